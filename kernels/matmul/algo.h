@@ -1,0 +1,45 @@
+/* A matmul algorithm, and what the launchers share. */
+#pragma once
+
+#include "kernels/matmul/problem.h"
+#include "runtime/device/gpu.h"
+
+typedef struct {
+  /* Whether the device can run it at all. */
+  bool (*available)(gb_device *device, gb_error *err);
+  /* Whether it can run this product, which is not empty. NULL if it runs them all, unaided. */
+  bool (*plan)(gb_device *device, const gb_product *product, size_t *workspace_bytes,
+               gb_error *err);
+  bool (*run)(gb_device *device, const gb_product *product, char *workspace, gb_error *err);
+} gb_matmul_algo;
+
+extern const gb_matmul_algo gb_matmul_reference, gb_matmul_simt, gb_matmul_split_k, gb_matmul_mma,
+    gb_matmul_wgmma, gb_matmul_cublas, gb_matmul_cublaslt;
+
+/* An operand that is an ordinary matrix: contiguous lines, `leading` elements apart. */
+typedef struct {
+  bool by_rows; /* its rows are the contiguous lines */
+  int64_t leading, length, lines;
+} gb_plain;
+
+typedef struct {
+  gb_plain a, b, c;
+} gb_plain_product;
+
+/* Fails unless all three are ordinary matrices, C is stored by rows, and k is not 0. */
+bool gb_product_as_plain(const gb_product *product, gb_plain_product *plain, gb_error *err);
+
+/* Whether every line of every matrix of the batch starts at a multiple of `bytes`. */
+bool gb_lines_are_aligned(const gb_operand *operand, const gb_plain *plain, int bytes);
+
+bool gb_needs_sm(const gb_device *device, int sm, gb_error *err);
+
+/* "nn", "nt", "tn" or "tt", as the transposes of a row-major product are known. */
+static inline const char *gb_transposes_name(const gb_plain_product *plain) {
+  static const char *const names[2][2] = {{"tn", "tt"}, {"nn", "nt"}};
+  return names[plain->a.by_rows][plain->b.by_rows];
+}
+
+static inline int64_t gb_tile_count(const gb_product *product, int rows, int columns) {
+  return product->batch * gb_cdiv(product->m, rows) * gb_cdiv(product->n, columns);
+}

@@ -1,0 +1,227 @@
+/* `cublas` and `cublaslt`, opened when first asked for. They are column-major, so they are given
+ * the transposed product: B first, then A. Neither may sum in less than the compute type. */
+#include "kernels/matmul/algo.h"
+
+#ifdef GB_CUDA_MAJOR
+
+#include "runtime/device/toolkit.h"
+
+#include <cublasLt.h>
+#include <cublas_v2.h>
+
+// clang-format off
+#define CUBLAS_FUNCTIONS(X)                                                                        \
+  X(cublasCreate) X(cublasSetStream) X(cublasSetWorkspace) X(cublasSetMathMode) X(cublasGemmEx)    \
+  X(cublasGemmStridedBatchedEx)
+#define CUBLASLT_FUNCTIONS(X)                                                                      \
+  X(cublasLtCreate) X(cublasLtGetStatusString) X(cublasLtMatmul) X(cublasLtMatmulAlgoGetHeuristic) \
+  X(cublasLtMatmulDescInit_internal) X(cublasLtMatmulDescSetAttribute)                             \
+  X(cublasLtMatrixLayoutInit_internal) X(cublasLtMatrixLayoutSetAttribute)                         \
+  X(cublasLtMatmulPreferenceInit_internal) X(cublasLtMatmulPreferenceSetAttribute)
+// clang-format on
+
+typedef struct {
+  CUBLAS_FUNCTIONS(GB_FUNCTION_MEMBER)
+  CUBLASLT_FUNCTIONS(GB_FUNCTION_MEMBER)
+} cublas_table;
+
+static cublas_table lib;
+
+/* What NVIDIA advises for Hopper. The libraries want it aligned, so a little more is asked for. */
+enum { WORKSPACE_BYTES = 32 << 20, WORKSPACE_ALIGNMENT = 256 };
+
+static char *aligned(char *workspace) {
+  return workspace + -(uintptr_t)workspace % WORKSPACE_ALIGNMENT;
+}
+
+static bool available(gb_device *device, gb_error *err) {
+#define ROW(name) GB_FUNCTION_SYMBOL(cublas_table, name)
+  static const gb_symbol lt[] = {CUBLASLT_FUNCTIONS(ROW)}, plain[] = {CUBLAS_FUNCTIONS(ROW)};
+  static bool opened;
+  if (!gb_needs_sm(device, 0, err)) return false;
+  if (device->dry || opened) return true;
+  opened =
+      gb_library_open("libcublasLt.so." GB_QUOTE(GB_CUDA_MAJOR), lt, GB_COUNT(lt), &lib, err) &&
+      gb_library_open("libcublas.so." GB_QUOTE(GB_CUDA_MAJOR), plain, GB_COUNT(plain), &lib, err);
+  return opened;
+}
+
+static bool check(cublasStatus_t status, const char *call, gb_error *err) {
+  return status == CUBLAS_STATUS_SUCCESS ||
+         gb_fail(err, "%s failed: %s", call, lib.cublasLtGetStatusString(status));
+}
+#define CUBLAS(err, name, ...) check(lib.name(__VA_ARGS__), #name, err)
+
+typedef struct {
+  gb_plain_product plain;
+  cublasOperation_t first, second;
+  cudaDataType in, out, scale;
+  cublasComputeType_t compute;
+  uint64_t one, zero; /* the bits of alpha and beta */
+} translation;
+
+static cudaDataType cuda_type(gb_dtype dtype) {
+  static const cudaDataType types[GB_DTYPE_COUNT] = {
+      [GB_F64] = CUDA_R_64F,   [GB_F32] = CUDA_R_32F, [GB_F16] = CUDA_R_16F,
+      [GB_BF16] = CUDA_R_16BF, [GB_I32] = CUDA_R_32I, [GB_I8] = CUDA_R_8I};
+  return types[dtype];
+}
+
+static bool translate(const gb_product *p, translation *t, gb_error *err) {
+  static const cublasComputeType_t computes[GB_DTYPE_COUNT] = {[GB_F64] = CUBLAS_COMPUTE_64F,
+                                                               [GB_F32] = CUBLAS_COMPUTE_32F,
+                                                               [GB_F16] = CUBLAS_COMPUTE_16F,
+                                                               [GB_I32] = CUBLAS_COMPUTE_32I};
+  gb_dtype in = p->a.dtype, sum = in == GB_F64                   ? GB_F64
+                                  : in == GB_I8                  ? GB_I32
+                                  : p->compute == GB_COMPUTE_F16 ? GB_F16
+                                                                 : GB_F32;
+  if (!gb_is_float(in) && (in != GB_I8 || p->c.dtype != GB_I32))
+    return gb_fail(err, "its only integer product is i8 into i32");
+  if (sum == GB_F16 && p->c.dtype != GB_F16) return gb_fail(err, "it writes f16 sums as f16 only");
+  if (!gb_product_as_plain(p, &t->plain, err)) return false;
+  const gb_plain_product *plain = &t->plain;
+  if ((p->m | p->n | p->k | p->batch | plain->a.leading | plain->b.leading | plain->c.leading) >
+      INT32_MAX)
+    return gb_fail(err, "it needs sizes below 2^31");
+  t->first = plain->b.by_rows ? CUBLAS_OP_T : CUBLAS_OP_N;
+  t->second = plain->a.by_rows ? CUBLAS_OP_N : CUBLAS_OP_T;
+  t->in = cuda_type(in);
+  t->out = cuda_type(p->c.dtype);
+  t->scale = cuda_type(sum);
+  t->compute = p->compute == GB_COMPUTE_TF32 ? CUBLAS_COMPUTE_32F_FAST_TF32 : computes[sum];
+  t->one = gb_encode(sum, 1);
+  t->zero = 0;
+  return true;
+}
+
+static bool plan_cublas(gb_device *device, const gb_product *p, size_t *workspace_bytes,
+                        gb_error *err) {
+  translation t;
+  *workspace_bytes = WORKSPACE_BYTES + WORKSPACE_ALIGNMENT;
+  if (!translate(p, &t, err)) return false;
+  return p->a.dtype != GB_I8 ||
+         ((p->m | p->n | p->k) % 4 == 0 && gb_lines_are_aligned(&p->a, &t.plain.a, 4) &&
+          gb_lines_are_aligned(&p->b, &t.plain.b, 4) &&
+          gb_lines_are_aligned(&p->c, &t.plain.c, 16)) ||
+         gb_fail(err, "for i8 it needs sizes and strides that are multiples of 4");
+}
+
+static bool run_cublas(gb_device *device, const gb_product *p, char *workspace, gb_error *err) {
+  static cublasHandle_t handle;
+  translation t;
+  if (device->dry) return true;
+  if (!handle &&
+      !(CUBLAS(err, cublasCreate, &handle) &&
+        CUBLAS(err, cublasSetStream, handle, device->gpu->stream(device)) &&
+        CUBLAS(err, cublasSetMathMode, handle, CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION)))
+    return false;
+  if (!translate(p, &t, err) ||
+      !CUBLAS(err, cublasSetWorkspace, handle, aligned(workspace), WORKSPACE_BYTES))
+    return false;
+  int m = (int)p->m, n = (int)p->n, k = (int)p->k, lda = (int)t.plain.a.leading,
+      ldb = (int)t.plain.b.leading, ldc = (int)t.plain.c.leading;
+  device->epoch++;
+  if (p->batch == 1)
+    return CUBLAS(err, cublasGemmEx, handle, t.first, t.second, n, m, k, &t.one, p->b.data, t.in,
+                  ldb, p->a.data, t.in, lda, &t.zero, p->c.data, t.out, ldc, t.compute,
+                  CUBLAS_GEMM_DEFAULT);
+  return CUBLAS(err, cublasGemmStridedBatchedEx, handle, t.first, t.second, n, m, k, &t.one,
+                p->b.data, t.in, ldb, p->b.batch_stride, p->a.data, t.in, lda, p->a.batch_stride,
+                &t.zero, p->c.data, t.out, ldc, p->c.batch_stride, (int)p->batch, t.compute,
+                CUBLAS_GEMM_DEFAULT);
+}
+
+static cublasLtHandle_t lt_handle;
+
+typedef struct {
+  translation t;
+  cublasLtMatmulDescOpaque_t operation;
+  cublasLtMatrixLayoutOpaque_t layouts[3]; /* of B, A and C */
+  cublasLtMatmulHeuristicResult_t choice;
+} lt_plan;
+
+#define SET(err, setter, object, attribute, type, value) \
+  CUBLAS(err, setter, object, attribute, &(type){(type)(value)}, sizeof(type))
+
+static bool lt_describe(const gb_product *p, lt_plan *plan, cublasLtMatmulPreference_t wishes,
+                        gb_error *err) {
+  const gb_operand *operands[] = {&p->b, &p->a, &p->c};
+  const gb_plain *plains[] = {&plan->t.plain.b, &plan->t.plain.a, &plan->t.plain.c};
+  for (int i = 0; i < 3; i++) {
+    cublasLtMatrixLayout_t layout = &plan->layouts[i];
+    int alignment = 256;
+    while (!gb_lines_are_aligned(operands[i], plains[i], alignment)) alignment /= 2;
+    if (!CUBLAS(err, cublasLtMatrixLayoutInit_internal, layout, sizeof *layout,
+                cuda_type(operands[i]->dtype), (uint64_t)plains[i]->length,
+                (uint64_t)plains[i]->lines, plains[i]->leading) ||
+        !SET(err, cublasLtMatrixLayoutSetAttribute, layout, CUBLASLT_MATRIX_LAYOUT_BATCH_COUNT,
+             int32_t, p->batch) ||
+        !SET(err, cublasLtMatrixLayoutSetAttribute, layout,
+             CUBLASLT_MATRIX_LAYOUT_STRIDED_BATCH_OFFSET, int64_t, operands[i]->batch_stride) ||
+        !SET(err, cublasLtMatmulPreferenceSetAttribute, wishes,
+             CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_A_BYTES + i, uint32_t, alignment) ||
+        !SET(err, cublasLtMatmulPreferenceSetAttribute, wishes,
+             CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_D_BYTES, uint32_t, alignment))
+      return false;
+  }
+  return CUBLAS(err, cublasLtMatmulDescInit_internal, &plan->operation, sizeof plan->operation,
+                plan->t.compute, plan->t.scale) &&
+         SET(err, cublasLtMatmulDescSetAttribute, &plan->operation, CUBLASLT_MATMUL_DESC_TRANSA,
+             int32_t, plan->t.first) &&
+         SET(err, cublasLtMatmulDescSetAttribute, &plan->operation, CUBLASLT_MATMUL_DESC_TRANSB,
+             int32_t, plan->t.second) &&
+         SET(err, cublasLtMatmulPreferenceSetAttribute, wishes,
+             CUBLASLT_MATMUL_PREF_MAX_WORKSPACE_BYTES, uint64_t, WORKSPACE_BYTES) &&
+         SET(err, cublasLtMatmulPreferenceSetAttribute, wishes,
+             CUBLASLT_MATMUL_PREF_REDUCTION_SCHEME_MASK, uint32_t,
+             CUBLASLT_REDUCTION_SCHEME_COMPUTE_TYPE);
+}
+
+static bool lt_choose(const gb_device *device, const gb_product *p, lt_plan *plan, gb_error *err) {
+  cublasLtMatmulPreferenceOpaque_t wishes;
+  int found = 0;
+  if (!translate(p, &plan->t, err)) return false;
+  if (device->dry) return true;
+  if ((!lt_handle && !CUBLAS(err, cublasLtCreate, &lt_handle)) ||
+      !CUBLAS(err, cublasLtMatmulPreferenceInit_internal, &wishes, sizeof wishes) ||
+      !lt_describe(p, plan, &wishes, err))
+    return false;
+  lib.cublasLtMatmulAlgoGetHeuristic(lt_handle, &plan->operation, &plan->layouts[0],
+                                     &plan->layouts[1], &plan->layouts[2], &plan->layouts[2],
+                                     &wishes, 1, &plan->choice, &found);
+  return found || gb_fail(err, "it has no kernel for these sizes, strides and dtypes");
+}
+
+static bool plan_cublaslt(gb_device *device, const gb_product *p, size_t *workspace_bytes,
+                          gb_error *err) {
+  lt_plan plan = {0};
+  if (!lt_choose(device, p, &plan, err)) return false;
+  if (plan.choice.workspaceSize) *workspace_bytes = plan.choice.workspaceSize + WORKSPACE_ALIGNMENT;
+  return true;
+}
+
+static bool run_cublaslt(gb_device *device, const gb_product *p, char *workspace, gb_error *err) {
+  lt_plan plan = {0};
+  if (device->dry) return true;
+  if (!lt_choose(device, p, &plan, err)) return false;
+  size_t bytes = plan.choice.workspaceSize;
+  device->epoch++;
+  return CUBLAS(err, cublasLtMatmul, lt_handle, &plan.operation, &plan.t.one, p->b.data,
+                &plan.layouts[0], p->a.data, &plan.layouts[1], &plan.t.zero, p->c.data,
+                &plan.layouts[2], p->c.data, &plan.layouts[2], &plan.choice.algo,
+                bytes ? aligned(workspace) : NULL, bytes, device->gpu->stream(device));
+}
+
+const gb_matmul_algo gb_matmul_cublas = {available, plan_cublas, run_cublas};
+const gb_matmul_algo gb_matmul_cublaslt = {available, plan_cublaslt, run_cublaslt};
+
+#else
+
+static bool available(gb_device *device, gb_error *err) {
+  return gb_fail(err, "this gbrun was built without the CUDA Toolkit");
+}
+
+const gb_matmul_algo gb_matmul_cublas = {available}, gb_matmul_cublaslt = {available};
+
+#endif

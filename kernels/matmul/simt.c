@@ -1,0 +1,102 @@
+/* The launchers of `simt` and `split_k`, which use no tensor cores and run every product. */
+#include "kernels/matmul/algo.h"
+
+#include "runtime/core/dtype.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+extern const gb_embedded gb_simt_fatbin, gb_sgemm_fatbin;
+
+static bool available(gb_device *device, gb_error *err) { return gb_needs_sm(device, 0, err); }
+
+static int general_tile(const gb_device *device, const gb_product *product) {
+  return gb_tile_count(product, 64, 64) >= device->info.sm_count / 2 ? 64 : 16;
+}
+
+static bool launch_general(gb_device *device, const gb_product *product, int64_t splits,
+                           int64_t stretch, gb_error *err) {
+  int tile = general_tile(device, product);
+  char symbol[64];
+  snprintf(symbol, sizeof symbol, "gb_simt_%s%s_%d", gb_dtype_names[product->a.dtype],
+           product->compute == GB_COMPUTE_F16 ? "_sums" : "", tile);
+  gb_launch launch = {.grid = {gb_tile_count(product, tile, tile), splits}, .block = {256}};
+  return gb_builtin_launch(device, &gb_simt_fatbin, symbol, launch,
+                           (void *[]){(void *)product, &stretch}, err);
+}
+
+static bool is_in_vectors(const gb_operand *operand, const gb_plain *plain) {
+  return gb_lines_are_aligned(operand, plain, 16) && plain->length % 4 == 0;
+}
+
+static bool suits_sgemm(const gb_device *device, const gb_product *product,
+                        gb_plain_product *plain) {
+  gb_error ignored;
+  return product->a.dtype == GB_F32 && product->k <= INT32_MAX &&
+         gb_min(product->m, product->n) > 64 &&
+         gb_tile_count(product, 128, 128) >= device->info.sm_count / 3 &&
+         gb_product_as_plain(product, plain, &ignored) && is_in_vectors(&product->a, &plain->a) &&
+         is_in_vectors(&product->b, &plain->b) && is_in_vectors(&product->c, &plain->c);
+}
+
+static bool run_simt(gb_device *device, const gb_product *product, char *workspace, gb_error *err) {
+  gb_plain_product plain;
+  if (!suits_sgemm(device, product, &plain))
+    return launch_general(device, product, 1, product->k, err);
+  /* The wide tile is the faster one, unless it leaves more of the last wave idle. */
+  int64_t sms = device->info.sm_count;
+  int columns = 2 * gb_cdiv(gb_tile_count(product, 128, 256), sms) <=
+                        gb_cdiv(gb_tile_count(product, 128, 128), sms)
+                    ? 256
+                    : 128;
+  if (getenv("GB_SGEMM")) columns = atoi(getenv("GB_SGEMM")); // TUNING
+  char symbol[64];
+  snprintf(symbol, sizeof symbol, "gb_sgemm_%d_%s", columns, gb_transposes_name(&plain));
+  gb_launch launch = {.grid = {gb_tile_count(product, 128, columns)}, .block = {256}};
+  return gb_builtin_launch(device, &gb_sgemm_fatbin, symbol, launch, (void *[]){(void *)product},
+                           err);
+}
+
+const gb_matmul_algo gb_matmul_simt = {available, NULL, run_simt};
+
+typedef struct {
+  int64_t count, stretch;
+  gb_operand partial; /* count * batch compact matrices */
+} split;
+
+/* At least two parts where k allows, and as many more as it takes to fill the GPU. */
+static split split_of(const gb_device *device, const gb_product *p) {
+  int tile = general_tile(device, p);
+  int64_t wanted = gb_max(
+      2, gb_min(INT64_C(4) * device->info.sm_count / gb_tile_count(p, tile, tile), p->k / 128));
+  int64_t stretch = gb_max(1, gb_cdiv(p->k, wanted));
+  if (stretch > 16) stretch = gb_cdiv(stretch, 16) * 16;
+  gb_dtype dtype = !gb_is_float(p->a.dtype) ? GB_I32 : p->a.dtype == GB_F64 ? GB_F64 : GB_F32;
+  return (split){
+      gb_max(1, gb_cdiv(p->k, stretch)), stretch, {NULL, {p->n}, {1}, p->m * p->n, dtype}};
+}
+
+/* Four bytes more, so that f64 sums can be aligned in any workspace. */
+static bool plan_split_k(gb_device *device, const gb_product *product, size_t *workspace_bytes,
+                         gb_error *err) {
+  split parts = split_of(device, product);
+  *workspace_bytes = (size_t)(parts.count * product->batch * parts.partial.batch_stride *
+                              gb_dtype_bytes(parts.partial.dtype)) +
+                     4;
+  return true;
+}
+
+static bool run_split_k(gb_device *device, const gb_product *product, char *workspace,
+                        gb_error *err) {
+  split parts = split_of(device, product);
+  parts.partial.data = workspace + (uintptr_t)workspace % 8;
+  gb_product into_parts = *product;
+  into_parts.c = parts.partial;
+  gb_launch total = {.grid = {gb_cdiv(product->batch * product->m * product->n, 256)},
+                     .block = {256}};
+  return launch_general(device, &into_parts, parts.count, parts.stretch, err) &&
+         gb_builtin_launch(device, &gb_simt_fatbin, "gb_split_k_total", total,
+                           (void *[]){(void *)product, &parts.partial, &parts.count}, err);
+}
+
+const gb_matmul_algo gb_matmul_split_k = {available, plan_split_k, run_split_k};

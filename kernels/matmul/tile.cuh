@@ -1,0 +1,84 @@
+// What the matmul kernels share: which tile a block takes, how a sum is stored, and the layout of
+// shared memory that the tensor cores read.
+#pragma once
+
+#include "kernels/matmul/problem.h"
+
+#include <cuda_bf16.h>
+#include <cuda_fp16.h>
+
+struct Tile {
+  int64_t batch, row, column; // of its first element
+};
+
+static __device__ __forceinline__ unsigned tiles_along(int64_t size, unsigned tile) {
+  return unsigned((size + tile - 1) / tile);
+}
+
+// Tiles are numbered down the columns of bands eight tiles high. The blocks that run at one time
+// then cover a patch that is nearly square, and find most of their A and B in L2.
+static __device__ __forceinline__ Tile tile_at(const gb_product &p, unsigned index, unsigned rows,
+                                               unsigned columns) {
+  constexpr unsigned BAND = 8;
+  const unsigned down = tiles_along(p.m, rows), across = tiles_along(p.n, columns);
+  const unsigned batch = index / (down * across), in_matrix = index - batch * down * across;
+  const unsigned top = in_matrix / (BAND * across) * BAND, in_band = in_matrix - top * across;
+  const unsigned height = min(BAND, down - top);
+  return {batch, int64_t(top + in_band % height) * rows, int64_t(in_band / height) * columns};
+}
+
+static __device__ __forceinline__ void store_sum(const gb_operand &c, int64_t at, float sum) {
+  if (c.dtype == GB_F32)
+    reinterpret_cast<float *>(c.data)[at] = sum;
+  else
+    reinterpret_cast<uint16_t *>(c.data)[at] = c.dtype == GB_F16
+                                                   ? __half_as_ushort(__float2half(sum))
+                                                   : __bfloat16_as_ushort(__float2bfloat16(sum));
+}
+
+static __device__ __forceinline__ void store_sum(const gb_operand &c, int64_t at, __half sum) {
+  store_sum(c, at, float(sum));
+}
+static __device__ __forceinline__ void store_sum(const gb_operand &c, int64_t at, double sum) {
+  reinterpret_cast<double *>(c.data)[at] = sum;
+}
+static __device__ __forceinline__ void store_sum(const gb_operand &c, int64_t at, uint32_t sum) {
+  gb_store_bits(c.dtype, c.data, at, sum);
+}
+
+static __device__ __forceinline__ uint32_t pack_pair(gb_dtype dtype, float low, float high) {
+  const __half2 f16 = __floats2half2_rn(low, high);
+  const __nv_bfloat162 bf16 = __floats2bfloat162_rn(low, high);
+  return dtype == GB_F16 ? reinterpret_cast<const uint32_t &>(f16)
+                         : reinterpret_cast<const uint32_t &>(bf16);
+}
+
+// For the edges of C, and wherever else no wider store is safe. It is kept out of line because the
+// tensor-core kernels would repeat it for each of their hundred accumulators.
+template <class Sum>
+static __device__ __noinline__ void store_pair(const gb_product &p, int64_t batch, int64_t row,
+                                               int64_t column, Sum first, Sum second) {
+  if (row >= p.m) return;
+  if (column < p.n) store_sum(p.c, gb_operand_at(&p.c, batch, row, column), first);
+  if (column + 1 < p.n) store_sum(p.c, gb_operand_at(&p.c, batch, row, column + 1), second);
+}
+
+// A panel is 64 lines of 128 bytes of an operand. Within each line the 16-byte chunks are permuted
+// by the line's number, so that a chunk from each of eight lines, which is what the tensor cores
+// fetch at once, falls in different banks. The copy engine knows this as the 128-byte swizzle.
+constexpr int PANEL_LINES = 64, LINE_BYTES = 128, PANEL_BYTES = PANEL_LINES * LINE_BYTES;
+
+static __device__ __forceinline__ uint32_t swizzled(uint32_t line, uint32_t chunk) {
+  return line * LINE_BYTES + (chunk ^ line % 8) * 16;
+}
+
+static __device__ __forceinline__ uint32_t shared_address(const void *pointer) {
+  return uint32_t(__cvta_generic_to_shared(pointer));
+}
+
+// Instantiates a kernel for the four transposes. The flags say that A's and B's lines run along k.
+#define FOR_EACH_TRANSPOSE(KERNEL, name, ...)  \
+  KERNEL(name##_nn, __VA_ARGS__, true, false)  \
+  KERNEL(name##_nt, __VA_ARGS__, true, true)   \
+  KERNEL(name##_tn, __VA_ARGS__, false, false) \
+  KERNEL(name##_tt, __VA_ARGS__, false, true)

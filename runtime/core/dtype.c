@@ -1,0 +1,36 @@
+#include "runtime/core/dtype.h"
+
+#include <stddef.h>
+
+const char *const gb_dtype_names[] = {"f64", "f32", "f16", "bf16", "e4m3", "e5m2", "i64", "i32",
+                                      "i16", "i8",  "u64", "u32",  "u16",  "u8",   NULL};
+
+/* A narrow float's tolerance is one or two units in its last place. Those of f32 and f64 leave
+ * room for a sum of some ten thousand terms taken in another order. */
+static const struct {
+  const char *ctype, *numpy;
+  double rtol;
+} dtypes[GB_DTYPE_COUNT] = {
+    [GB_F64] = {"double", "f8", 1e-11},
+    [GB_F32] = {"float", "f4", 1e-4},
+    [GB_F16] = {"__half", "f2", 2e-3},
+    [GB_BF16] = {"__nv_bfloat16", NULL, 1.6e-2},
+    [GB_E4M3] = {"__nv_fp8_e4m3", NULL, 0.125},
+    [GB_E5M2] = {"__nv_fp8_e5m2", NULL, 0.25},
+    [GB_I64] = {"long long", "i8", 0},
+    [GB_I32] = {"int", "i4", 0},
+    [GB_I16] = {"short", "i2", 0},
+    [GB_I8] = {"signed char", "i1", 0},
+    [GB_U64] = {"unsigned long long", "u8", 0},
+    [GB_U32] = {"unsigned int", "u4", 0},
+    [GB_U16] = {"unsigned short", "u2", 0},
+    [GB_U8] = {"unsigned char", "u1", 0},
+};
+
+const char *gb_dtype_ctype(gb_dtype dtype) { return dtypes[dtype].ctype; }
+double gb_dtype_rtol(gb_dtype dtype) { return dtypes[dtype].rtol; }
+const char *gb_dtype_numpy(gb_dtype dtype) { return dtypes[dtype].numpy; }
+
+bool gb_dtype_holds(gb_dtype dtype, int64_t value) {
+  return gb_decode_integer(dtype, (uint64_t)value & gb_dtype_mask(dtype)) == value;
+}

@@ -1,0 +1,143 @@
+#include "runtime/core/files.h"
+
+#include "runtime/core/hash.h"
+#include "runtime/core/memory.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <libgen.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+bool gb_file_read(const char *path, gb_text *content, gb_error *err) {
+  FILE *file = fopen(path, "rbe");
+  if (!file) return gb_fail(err, "cannot read %s: %s", path, strerror(errno));
+  char block[1 << 16];
+  size_t length;
+  do {
+    length = fread(block, 1, sizeof block, file);
+    gb_text_put(content, block, length);
+  } while (length == sizeof block);
+  bool ok = !ferror(file) || gb_fail(err, "cannot read %s: %s", path, strerror(errno));
+  fclose(file);
+  return ok;
+}
+
+bool gb_file_write(const char *path, const void *bytes, size_t length, gb_error *err) {
+  gb_output output;
+  if (!gb_output_open(&output, path, err)) return false;
+  fwrite(bytes, 1, length, output.file);
+  return gb_output_commit(&output, err);
+}
+
+uint64_t gb_file_hash(const char *path) {
+  FILE *file = fopen(path, "rbe");
+  if (!file) return 0;
+  char block[1 << 16];
+  uint64_t hash = 1;
+  for (size_t length; (length = fread(block, 1, sizeof block, file));)
+    hash = gb_hash(hash, block, length);
+  fclose(file);
+  return hash;
+}
+
+bool gb_is_file(const char *path) {
+  struct stat status;
+  return stat(path, &status) == 0 && !S_ISDIR(status.st_mode);
+}
+
+bool gb_is_folder(const char *path) {
+  struct stat status;
+  return stat(path, &status) == 0 && S_ISDIR(status.st_mode);
+}
+
+bool gb_make_folders(const char *path, gb_error *err) {
+  if (gb_is_folder(path)) return true;
+  char *parent = gb_path_folder(path);
+  bool ok = strcmp(parent, path) == 0 || gb_make_folders(parent, err);
+  free(parent);
+  if (!ok || mkdir(path, 0777) == 0) return ok;
+  int cause = errno;
+  return gb_is_folder(path) || gb_fail(err, "cannot make the folder %s: %s", path, strerror(cause));
+}
+
+const char *gb_scratch_folder(void) {
+  const char *folder = getenv("TMPDIR");
+  return folder && *folder ? folder : "/tmp";
+}
+
+FILE *gb_scratch_file(gb_error *err) {
+  char *path = gb_path_join(gb_scratch_folder(), "gbrun-XXXXXX");
+  int descriptor = mkostemp(path, O_CLOEXEC);
+  FILE *file = descriptor < 0 ? NULL : fdopen(descriptor, "w+");
+  if (file)
+    unlink(path);
+  else
+    gb_fail(err, "cannot make a temporary file in %s: %s", gb_scratch_folder(), strerror(errno));
+  free(path);
+  return file;
+}
+
+char *gb_path_join(const char *folder, const char *name) {
+  if (name[0] == '/' || strcmp(folder, ".") == 0) return gb_strdup(name);
+  return gb_format("%s%s%s", folder, gb_ends_with(folder, "/") ? "" : "/", name);
+}
+
+char *gb_path_folder(const char *path) {
+  char *copy = gb_strdup(path), *folder = gb_strdup(dirname(copy));
+  free(copy);
+  return folder;
+}
+
+const char *gb_path_name(const char *path) {
+  const char *slash = strrchr(path, '/');
+  return slash ? slash + 1 : path;
+}
+
+char *gb_path_absolute(const char *path) {
+  char *here = getcwd(NULL, 0), *absolute = gb_path_join(here ? here : ".", path);
+  free(here);
+  return absolute;
+}
+
+bool gb_output_open(gb_output *output, const char *path, gb_error *err) {
+  struct stat status;
+  bool exists = stat(path, &status) == 0, in_place = exists && !S_ISREG(status.st_mode);
+  /* Renaming onto a link would replace the link, not the file that it names. */
+  char *target = exists && !in_place ? realpath(path, NULL) : NULL;
+  *output = (gb_output){.path = target ? target : gb_strdup(path)};
+  char *folder = gb_path_folder(output->path);
+  if (gb_make_folders(folder, err)) {
+    if (!in_place)
+      output->temporary =
+          gb_format("%s/.%.200s.%d.part", folder, gb_path_name(path), (int)getpid());
+    output->file = fopen(in_place ? path : output->temporary, "wbe");
+    if (!output->file) gb_fail(err, "cannot write %s: %s", path, strerror(errno));
+  }
+  free(folder);
+  if (output->file) return true;
+  gb_output_discard(output);
+  return false;
+}
+
+bool gb_output_commit(gb_output *output, gb_error *err) {
+  bool ok = fflush(output->file) == 0 && !ferror(output->file);
+  int cause = errno;
+  bool closed = fclose(output->file) == 0;
+  output->file = NULL;
+  if (ok) {
+    ok = closed && (!output->temporary || rename(output->temporary, output->path) == 0);
+    cause = errno;
+  }
+  if (!ok) gb_fail(err, "cannot write %s: %s", output->path, strerror(cause));
+  gb_output_discard(output);
+  return ok;
+}
+
+void gb_output_discard(gb_output *output) {
+  if (output->file) fclose(output->file);
+  if (output->temporary) unlink(output->temporary);
+  free(output->temporary);
+  free(output->path);
+  *output = (gb_output){0};
+}

@@ -1,0 +1,36 @@
+/* Files and paths. Every returned string is the caller's to free. */
+#pragma once
+
+#include "runtime/core/text.h"
+
+#include <stdio.h>
+
+/* Appends the whole file to `content`. */
+bool gb_file_read(const char *path, gb_text *content, gb_error *err);
+bool gb_file_write(const char *path, const void *bytes, size_t length, gb_error *err);
+/* A hash of the file's content; 0 if it cannot be read. */
+uint64_t gb_file_hash(const char *path);
+bool gb_is_file(const char *path);
+bool gb_is_folder(const char *path);
+bool gb_make_folders(const char *path, gb_error *err);
+/* An anonymous read-write file in $TMPDIR that vanishes when it is closed. */
+FILE *gb_scratch_file(gb_error *err);
+const char *gb_scratch_folder(void);
+
+/* `name` itself if it is absolute. */
+char *gb_path_join(const char *folder, const char *name);
+char *gb_path_folder(const char *path);
+const char *gb_path_name(const char *path);
+char *gb_path_absolute(const char *path);
+
+/* A file that appears whole or not at all: it is written under another name and renamed after a
+ * checked close. Devices and pipes, which cannot be replaced, are written in place. */
+typedef struct {
+  FILE *file;
+  char *path, *temporary;
+} gb_output;
+
+/* Makes missing folders. After success, call exactly one of commit and discard. */
+bool gb_output_open(gb_output *output, const char *path, gb_error *err);
+bool gb_output_commit(gb_output *output, gb_error *err);
+void gb_output_discard(gb_output *output);

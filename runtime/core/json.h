@@ -1,0 +1,32 @@
+/* Jansson, with constructors that cannot return NULL and readers that cannot fail. */
+#pragma once
+
+#include "runtime/core/text.h"
+
+#include <jansson.h>
+
+/* Text that is not UTF-8 has its high bytes written as \xNN. */
+json_t *gb_json_text(const char *text);
+/* null for NaN and infinity, which JSON cannot hold. */
+json_t *gb_json_number(double value);
+
+void gb_json_set_text(json_t *object, const char *key, const char *text);
+void gb_json_set_number(json_t *object, const char *key, double value);
+void gb_json_set_integer(json_t *object, const char *key, int64_t value);
+/* Appends to the array at `key`, which is made if need be, and takes the reference to `item`. */
+void gb_json_push(json_t *object, const char *key, json_t *item);
+/* Appends a formatted string to the array at `key`, unless it is there already. */
+void gb_json_note(json_t *object, const char *key, const char *format, ...) GB_PRINTF(3, 4);
+
+/* "" where the key is missing or of another type. */
+const char *gb_json_get_text(const json_t *object, const char *key);
+/* NaN where the key is missing or of another type. */
+double gb_json_get_number(const json_t *object, const char *key);
+/* 0 where the key is missing or of another type. */
+int64_t gb_json_get_integer(const json_t *object, const char *key);
+bool gb_json_get_flag(const json_t *object, const char *key);
+
+/* Appends the value on one line. */
+void gb_json_dump(gb_text *text, const json_t *value);
+/* Appends a scalar as a person reads it: no quotes, floats as %.12g, nothing for null. */
+void gb_json_add_plain(gb_text *text, const json_t *value);

@@ -1,0 +1,33 @@
+/* Building and parsing text. */
+#pragma once
+
+#include "runtime/core/error.h"
+
+#include <stddef.h>
+#include <stdint.h>
+
+/* A growable string. It starts zeroed; its owner calls gb_text_free. */
+typedef struct {
+  char *data;
+  size_t length, capacity;
+} gb_text;
+
+void gb_text_put(gb_text *text, const char *bytes, size_t length);
+void gb_text_add(gb_text *text, const char *string);
+void gb_text_printf(gb_text *text, const char *format, ...) GB_PRINTF(2, 3);
+/* Appends a space unless the text is empty, then `word`, quoted if a shell would need it. */
+void gb_text_add_shell_word(gb_text *text, const char *word);
+void gb_text_truncate(gb_text *text, size_t length);
+void gb_text_free(gb_text *text);
+static inline const char *gb_text_get(const gb_text *text) { return text->data ? text->data : ""; }
+
+/* A new string that the caller frees. */
+char *gb_format(const char *format, ...) GB_PRINTF(1, 2) __attribute__((returns_nonnull));
+
+bool gb_starts_with(const char *text, const char *prefix);
+bool gb_ends_with(const char *text, const char *suffix);
+
+/* Both accept the whole of `text` or nothing. Numbers are finite and may be written `2^20`;
+ * integers may be written as any whole number. */
+bool gb_parse_number(const char *text, double *value);
+bool gb_parse_integer(const char *text, int64_t *value);

@@ -1,0 +1,101 @@
+#include "runtime/device/access.h"
+
+#include "runtime/core/memory.h"
+
+/* The mirror is fetched in pieces, so that one element of a huge tensor is cheap to read. A piece
+ * is valid while its stamp is one more than the device's epoch. */
+enum { PIECE_BYTES = 256 << 10 };
+
+static size_t storage_bytes(const gb_storage *storage) {
+  return (size_t)(gb_layout_span(&storage->body.layout) * gb_dtype_bytes(storage->body.dtype));
+}
+
+static size_t byte_in_storage(const gb_tensor *tensor, int64_t at) {
+  return (size_t)(tensor->view.data - tensor->storage->body.data +
+                  at * gb_dtype_bytes(tensor->view.dtype));
+}
+
+static bool mirror_piece(gb_storage *storage, size_t piece, gb_error *err) {
+  gb_device *device = storage->device;
+  size_t bytes = storage_bytes(storage), from = piece * PIECE_BYTES;
+  if (!storage->mirror) {
+    storage->mirror = malloc(bytes);
+    if (!storage->mirror) return gb_device_out_of_memory(gb_cpu_device(), bytes, err);
+    storage->mirror_epochs = gb_alloc(bytes / PIECE_BYTES + 1, sizeof(uint64_t));
+  }
+  if (storage->mirror_epochs[piece] == device->epoch + 1) return true;
+  size_t length = bytes - from < PIECE_BYTES ? bytes - from : PIECE_BYTES;
+  if (!device->ops->download(device, storage->mirror + from, storage->body.data + from, length,
+                             err))
+    return false;
+  storage->mirror_epochs[piece] = device->epoch + 1;
+  return true;
+}
+
+bool gb_tensor_get(const gb_tensor *tensor, int64_t at, uint64_t *bits, gb_error *err) {
+  gb_storage *storage = tensor->storage;
+  size_t byte = byte_in_storage(tensor, at);
+  bool remote = storage->device->gpu;
+  storage->read = true;
+  if (remote && !mirror_piece(storage, byte / PIECE_BYTES, err)) return false;
+  *bits =
+      gb_load_bits(tensor->view.dtype, (remote ? storage->mirror : storage->body.data) + byte, 0);
+  return true;
+}
+
+bool gb_tensor_set(const gb_tensor *tensor, int64_t at, uint64_t bits, gb_error *err) {
+  gb_storage *storage = tensor->storage;
+  size_t byte = byte_in_storage(tensor, at), size = (size_t)gb_dtype_bytes(tensor->view.dtype);
+  if (storage->mirror) gb_store_bits(tensor->view.dtype, storage->mirror + byte, 0, bits);
+  /* The low bytes come first: every machine that has CUDA is little-endian. */
+  return storage->device->ops->upload(storage->device, storage->body.data + byte, &bits, size, err);
+}
+
+bool gb_tensor_sweep(const gb_tensor *tensor, gb_sweep sweep, gb_tally *tally, gb_error *err) {
+  sweep.a = tensor->view;
+  return gb_device_sweep(gb_tensor_device(tensor), sweep, tally, err);
+}
+
+bool gb_tensor_randomize(const gb_tensor *tensor, uint64_t seed, gb_error *err) {
+  gb_sweep_op op = gb_is_float(tensor->view.dtype) ? GB_SWEEP_UNIFORM : GB_SWEEP_INTEGER;
+  return gb_tensor_sweep(tensor, (gb_sweep){op, .seed = seed, .x = -1, .y = 1}, NULL, err);
+}
+
+/* Both are compact and of one dtype, and one of them is on the host. */
+static bool transfer(const gb_tensor *to, const gb_tensor *from, gb_error *err) {
+  size_t bytes = (size_t)gb_tensor_bytes(from);
+  gb_device *target = gb_tensor_device(to), *source = gb_tensor_device(from);
+  if (!bytes) return true;
+  if (source->gpu) return source->ops->download(source, to->view.data, from->view.data, bytes, err);
+  target->epoch++;
+  return target->ops->upload(target, to->view.data, from->view.data, bytes, err);
+}
+
+static bool copy_through(gb_heap *heap, const gb_tensor *to, const gb_tensor *from,
+                         gb_device *device, gb_error *err) {
+  gb_tensor staged;
+  if (!gb_tensor_snapshot(heap, from, device, from->view.dtype, &staged, err)) return false;
+  bool ok = gb_tensor_copy(heap, to, &staged, err);
+  gb_tensor_release(&staged);
+  return ok;
+}
+
+bool gb_tensor_copy(gb_heap *heap, const gb_tensor *to, const gb_tensor *from, gb_error *err) {
+  gb_device *target = gb_tensor_device(to), *source = gb_tensor_device(from);
+  from->storage->read = true;
+  if (to->storage == from->storage) return copy_through(heap, to, from, source, err);
+  if (target == source)
+    return gb_tensor_sweep(to, (gb_sweep){GB_SWEEP_CONVERT, .b = from->view}, NULL, err);
+  if (!gb_layout_is_compact(&from->view.layout)) return copy_through(heap, to, from, source, err);
+  if (!gb_layout_is_compact(&to->view.layout) || to->view.dtype != from->view.dtype)
+    return copy_through(heap, to, from, target, err);
+  return transfer(to, from, err);
+}
+
+bool gb_tensor_snapshot(gb_heap *heap, const gb_tensor *from, gb_device *device, gb_dtype dtype,
+                        gb_tensor *copy, gb_error *err) {
+  if (!gb_tensor_make_internal(heap, device, dtype, &from->view.layout, copy, err)) return false;
+  if (gb_tensor_copy(heap, copy, from, err)) return true;
+  gb_tensor_release(copy);
+  return false;
+}

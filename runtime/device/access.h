@@ -1,0 +1,23 @@
+/* Moving a tensor's elements: to and from the host, and between tensors. */
+#pragma once
+
+#include "runtime/device/tensor.h"
+
+/* `at` is an offset in elements from the view's address. Reads come from a host mirror that any
+ * work on the device invalidates. */
+bool gb_tensor_get(const gb_tensor *tensor, int64_t at, uint64_t *bits, gb_error *err);
+bool gb_tensor_set(const gb_tensor *tensor, int64_t at, uint64_t bits, gb_error *err);
+
+/* Copies in row-major order, converting the dtype. The tensors have equal counts, and may have any
+ * layouts and devices, or overlap. */
+bool gb_tensor_copy(gb_heap *heap, const gb_tensor *to, const gb_tensor *from, gb_error *err);
+
+/* A compact internal copy on `device`, which the caller releases. */
+bool gb_tensor_snapshot(gb_heap *heap, const gb_tensor *from, gb_device *device, gb_dtype dtype,
+                        gb_tensor *copy, gb_error *err);
+
+/* Runs a sweep with the tensor as its `a`. */
+bool gb_tensor_sweep(const gb_tensor *tensor, gb_sweep sweep, gb_tally *tally, gb_error *err);
+
+/* The default fill: uniform in [-1, 1), or over an integer dtype's whole range. */
+bool gb_tensor_randomize(const gb_tensor *tensor, uint64_t seed, gb_error *err);

@@ -1,0 +1,10 @@
+/* The disk cache of compiled code, in $XDG_CACHE_HOME/gbrun. An entry appears by rename and carries
+ * a hash of its content, so concurrent runs are safe and a damaged entry is only a miss. Past
+ * $GBRUN_CACHE_MB (512), the entries used longest ago go. A cache that cannot be written is no
+ * error. */
+#pragma once
+
+#include "runtime/device/compile/compiler.h"
+
+bool gb_cache_load(uint64_t key, gb_compiled *out);
+void gb_cache_store(uint64_t key, const gb_compiled *compiled);

@@ -1,0 +1,145 @@
+/* Chooses the compiler, and stands the disk cache in front of it. */
+#include "runtime/device/compile/compiler.h"
+
+#include "runtime/core/embedded.h"
+#include "runtime/core/hash.h"
+#include "runtime/core/names.h"
+#include "runtime/device/compile/cache.h"
+#include "runtime/device/compile/scan.h"
+
+extern const gb_embedded gb_probe_header, gb_standard_header;
+
+void gb_source_free(gb_source *source) {
+  gb_text_free(&source->text);
+  gb_strings_free(&source->options);
+  gb_strings_free(&source->include);
+}
+
+void gb_compiled_free(gb_compiled *compiled) {
+  gb_text_free(&compiled->image);
+  gb_text_free(&compiled->symbol);
+  gb_text_free(&compiled->probe);
+  gb_text_free(&compiled->log);
+  gb_text_free(&compiled->compiler);
+}
+
+void gb_source_add_include_flags(const gb_source *source, gb_strings *flags) {
+  gb_list_push(flags, gb_format("-I%s", source->folder));
+  for (size_t i = 0; i < source->include.count; i++)
+    gb_list_push(flags, gb_format("-I%s", source->include.items[i]));
+}
+
+char *gb_source_probe_name(const gb_source *source) {
+  return gb_format("gbrun_probe<gbrun::parameters<decltype(&%s)>::codes>", source->name);
+}
+
+static bool mentions_any(const gb_text *text, const char *const *signs) {
+  for (; *signs; signs++)
+    if (strstr(gb_text_get(text), *signs)) return true;
+  return false;
+}
+
+/* NVRTC takes device code only. A file that also holds its launcher or a main goes to nvcc. */
+static bool needs_host_compiler(const gb_source *source, const gb_text *log) {
+  static const char *const in_source[] = {"<<<", " main(", NULL};
+  static const char *const in_log[] = {"open source file", "namespace \"std\"", "identifier \"cuda",
+                                       "host function",    "host variable",     NULL};
+  return mentions_any(&source->text, in_source) || mentions_any(log, in_log);
+}
+
+/* If the first error lies in gbrun's additions, the file is sound and the name is at fault. */
+static bool name_is_at_fault(const char *log) {
+  const char *error = strstr(log, "error"), *line = error;
+  while (line && line > log && line[-1] != '\n') line--;
+  return line && (gb_starts_with(line, "__nv_name_map") || gb_starts_with(line, "gbrun probe"));
+}
+
+static bool explain_name(const gb_source *source, const char *log, gb_error *err) {
+  gb_strings kernels = {0};
+  gb_scan_kernels(gb_text_get(&source->text), &kernels);
+  char *base = gb_strndup(source->name, strcspn(source->name, "<"));
+  const char *reason = strstr(log, "error");
+  if (gb_strings_find(&kernels, base) >= 0)
+    gb_fail(err, "'%s' does not name one kernel (a template needs its arguments): %.*s",
+            source->name, (int)strcspn(reason, "\n"), reason);
+  else
+    gb_name_unknown("kernel", source->name, (const char *const *)kernels.items, kernels.count, err);
+  free(base);
+  gb_strings_free(&kernels);
+  return gb_fail_within(err, "%s: ", source->path);
+}
+
+static bool explain(const gb_source *source, gb_text *log, gb_error *err) {
+  while (log->length && log->data[log->length - 1] == '\n') gb_text_truncate(log, log->length - 1);
+  if (!log->length) return false;
+  if (source->name && name_is_at_fault(log->data)) return explain_name(source, log->data, err);
+  return gb_fail(err, "%s does not compile:\n%s", source->path, log->data);
+}
+
+static bool build_kernel(const gb_source *source, gb_compiled *out, gb_error *err) {
+  char *text = gb_format("%s\n#line 1 \"gbrun probe\"\n%s", gb_text_get(&source->text),
+                         gb_probe_header.data);
+  bool ok = gb_nvrtc_compile(source, text, out, err);
+  if (!ok && strstr(gb_text_get(&out->log), "<cub/cub.cuh>")) {
+    gb_text_truncate(&out->log, 0);
+    gb_fail(
+        err,
+        "%s: <cub/cub.cuh> holds host code, which gb.kernel cannot run: include the block or warp "
+        "header that the kernel uses, or call CUB's device-wide algorithms through gb.library",
+        source->path);
+  } else if (!ok && needs_host_compiler(source, &out->log)) {
+    gb_compiled second = {0};
+    ok = gb_nvcc_compile(source, text, &second, err);
+    bool no_nvcc = !ok && err->cause == GB_CAUSE_ABSENT;
+    if (no_nvcc)
+      gb_text_printf(&second.log, "%s\nHost code needs nvcc: %s", gb_text_get(&out->log),
+                     err->message);
+    gb_compiled_free(out);
+    *out = second;
+  }
+  free(text);
+  return ok;
+}
+
+static uint64_t hash_strings(uint64_t hash, const gb_strings *list) {
+  for (size_t i = 0; i < list->count; i++) hash = gb_hash_text(hash, list->items[i]);
+  return gb_hash_text(hash, "end of list");
+}
+
+typedef bool builder(const gb_source *source, gb_compiled *out, gb_error *err);
+
+static bool build_cached(const gb_source *source, uint64_t key, builder *build,
+                         const gb_build_events *events, gb_compiled *out, gb_error *err) {
+  const char *parts[] = {GB_VERSION,
+                         gb_probe_header.data,
+                         gb_standard_header.data,
+                         gb_text_get(&source->text),
+                         source->name ? source->name : "",
+                         source->arch,
+                         source->path};
+  for (size_t i = 0; i < GB_COUNT(parts); i++) key = gb_hash_text(key, parts[i]);
+  key = hash_strings(hash_strings(key, &source->options), &source->include);
+  uint64_t before = key, after = key;
+  bool cacheable = gb_scan_headers(source, events->reads, &before);
+  if (cacheable && gb_cache_load(before, out)) return true;
+  events->compiling(true);
+  bool ok = build(source, out, err) || explain(source, &out->log, err);
+  events->compiling(false);
+  /* A header saved during the build may or may not be in the result. */
+  if (ok && cacheable && gb_scan_headers(source, NULL, &after) && after == before)
+    gb_cache_store(before, out);
+  return ok;
+}
+
+bool gb_compile_kernel(const gb_source *source, const gb_build_events *events, gb_compiled *out,
+                       gb_error *err) {
+  int version;
+  if (!gb_nvrtc_version(&version, err)) return gb_fail_within(err, "cannot compile kernels: ");
+  uint64_t compilers = gb_hash(gb_host_compiler_identity(source), &version, sizeof version);
+  return build_cached(source, compilers, build_kernel, events, out, err);
+}
+
+bool gb_compile_library(const gb_source *source, const gb_build_events *events, gb_compiled *out,
+                        gb_error *err) {
+  return build_cached(source, gb_host_compiler_identity(source), gb_link_library, events, out, err);
+}

@@ -1,0 +1,53 @@
+/* Turning a user's source into machine code, with NVRTC or nvcc. Neither needs a GPU. */
+#pragma once
+
+#include "runtime/core/memory.h"
+#include "runtime/core/text.h"
+
+/* What to build. It owns its lists and text. */
+typedef struct {
+  const char *path;   /* the file; for source given as text, a label for messages */
+  const char *folder; /* searched first for headers */
+  gb_text text;
+  const char *name; /* the kernel, which may be a template instance; NULL for a library */
+  const char *arch; /* such as "sm_90a" */
+  gb_strings options, include;
+} gb_source;
+
+void gb_source_free(gb_source *source);
+
+typedef struct {
+  gb_text image;  /* a cubin or a shared object */
+  gb_text symbol; /* the kernel's name in the image */
+  gb_text probe;  /* the mangled name that spells its parameter types: see include/probe.cuh */
+  gb_text log;
+  gb_text compiler;
+} gb_compiled;
+
+void gb_compiled_free(gb_compiled *compiled);
+
+/* Told of each file that a build reads, and of a compiler's start and end. */
+typedef struct {
+  void (*reads)(const char *path, uint64_t hash);
+  void (*compiling)(bool active);
+} gb_build_events;
+
+/* Both use the disk cache. `out` starts zeroed, and the caller frees it even after a failure. */
+bool gb_compile_kernel(const gb_source *source, const gb_build_events *events, gb_compiled *out,
+                       gb_error *err);
+bool gb_compile_library(const gb_source *source, const gb_build_events *events, gb_compiled *out,
+                        gb_error *err);
+
+/* The compilers themselves. `text` is the source with gbrun's additions. A compile error leaves
+ * the compiler's words in `out->log`. */
+bool gb_nvrtc_version(int *version, gb_error *err);
+bool gb_nvrtc_compile(const gb_source *source, const char *text, gb_compiled *out, gb_error *err);
+bool gb_nvcc_compile(const gb_source *source, const char *text, gb_compiled *out, gb_error *err);
+bool gb_link_library(const gb_source *source, gb_compiled *out, gb_error *err);
+/* Changes when the compiler for libraries and host code does. */
+uint64_t gb_host_compiler_identity(const gb_source *source);
+
+/* Adds -I for the source's folder and for each of its include folders. */
+void gb_source_add_include_flags(const gb_source *source, gb_strings *flags);
+/* The instance of the probe that belongs to the source's kernel. The caller frees it. */
+char *gb_source_probe_name(const gb_source *source);

@@ -1,0 +1,93 @@
+#include "runtime/device/compile/image.h"
+
+#include "runtime/core/hash.h"
+#include "runtime/core/memory.h"
+#include "runtime/device/toolkit.h"
+
+#include <elf.h>
+
+static bool within(const gb_text *image, uint64_t offset, uint64_t bytes) {
+  return offset <= image->length && bytes <= image->length - offset;
+}
+
+static bool read_at(const gb_text *image, uint64_t offset, void *value, size_t bytes) {
+  if (!within(image, offset, bytes)) return false;
+  memcpy(value, image->data + offset, bytes);
+  return true;
+}
+
+static bool is_elf(const gb_text *image) { return gb_starts_with(gb_text_get(image), ELFMAG); }
+bool gb_image_is_fatbin(const gb_text *image) {
+  return gb_starts_with(gb_text_get(image), "\x50\xED\x55\xBA");
+}
+
+static bool section(const gb_text *image, size_t index, Elf64_Shdr *out) {
+  Elf64_Ehdr header;
+  return is_elf(image) && read_at(image, 0, &header, sizeof header) && index < header.e_shnum &&
+         read_at(image, header.e_shoff + index * sizeof *out, out, sizeof *out);
+}
+
+/* The text always ends in a NUL, so any offset within it starts a string. */
+static const char *string_in(const gb_text *image, size_t table, uint64_t offset) {
+  Elf64_Shdr strings;
+  bool found = section(image, table, &strings) && within(image, strings.sh_offset, offset);
+  return found ? image->data + strings.sh_offset + offset : "";
+}
+
+bool gb_image_is_whole(const gb_text *image) {
+  Elf64_Ehdr header;
+  uint64_t payload;
+  if (gb_image_is_fatbin(image))
+    return read_at(image, 8, &payload, sizeof payload) && within(image, 16, payload);
+  return !is_elf(image) || (read_at(image, 0, &header, sizeof header) &&
+                            within(image, header.e_shoff, header.e_shnum * sizeof(Elf64_Shdr)) &&
+                            within(image, header.e_phoff, header.e_phnum * sizeof(Elf64_Phdr)));
+}
+
+static bool is_named(const char *symbol, const char *name) {
+  char *plain = gb_demangle(symbol);
+  bool same = strcmp(symbol, name) == 0 || strcmp(plain, name) == 0;
+  free(plain);
+  return same;
+}
+
+static char *ptx_symbol(const char *text, const char *name) {
+  static const char letters[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_$";
+  while (*(text += strcspn(text, letters))) {
+    char *word = gb_strndup(text, strspn(text, letters));
+    if (is_named(word, name)) return word;
+    text += strlen(word);
+    free(word);
+  }
+  return NULL;
+}
+
+char *gb_image_symbol(const gb_text *image, const char *name, size_t *bytes) {
+  if (gb_image_is_fatbin(image)) return gb_strdup(name);
+  if (!is_elf(image)) return ptx_symbol(gb_text_get(image), name);
+  Elf64_Shdr table;
+  Elf64_Sym entry;
+  for (size_t i = 0; section(image, i, &table); i++) {
+    for (uint64_t at = 0; table.sh_type == SHT_SYMTAB && at < table.sh_size &&
+                          read_at(image, table.sh_offset + at, &entry, sizeof entry);
+         at += sizeof entry) {
+      const char *symbol = string_in(image, table.sh_link, entry.st_name);
+      if (!is_named(symbol, name)) continue;
+      *bytes = entry.st_size;
+      return gb_strdup(symbol);
+    }
+  }
+  return NULL;
+}
+
+uint64_t gb_image_code_hash(const gb_text *image, const char *symbol) {
+  Elf64_Ehdr header;
+  Elf64_Shdr code;
+  for (size_t i = 0; read_at(image, 0, &header, sizeof header) && section(image, i, &code); i++) {
+    const char *name = string_in(image, header.e_shstrndx, code.sh_name);
+    if (gb_starts_with(name, ".text.") && strcmp(name + strlen(".text."), symbol) == 0 &&
+        within(image, code.sh_offset, code.sh_size))
+      return gb_hash(0, image->data + code.sh_offset, code.sh_size);
+  }
+  return gb_hash(0, gb_text_get(image), image->length);
+}

@@ -1,0 +1,15 @@
+/* Looking inside a cubin or PTX. A fatbin is opaque. */
+#pragma once
+
+#include "runtime/core/text.h"
+
+/* The symbol that is, or demangles to, `name`; NULL if there is none. The caller frees it. `bytes`
+ * is the size of a cubin's variable, and is otherwise left alone. */
+char *gb_image_symbol(const gb_text *image, const char *name, size_t *bytes);
+
+/* A hash of the kernel's machine code, or of the whole image where that cannot be singled out. */
+uint64_t gb_image_code_hash(const gb_text *image, const char *symbol);
+
+/* False for a cubin or fatbin that is cut short, which the driver would read past the end of. */
+bool gb_image_is_whole(const gb_text *image);
+bool gb_image_is_fatbin(const gb_text *image);

@@ -1,0 +1,30 @@
+/* A user's kernel, loaded on a GPU with its signature. */
+#pragma once
+
+#include "runtime/device/compile/compiler.h"
+#include "runtime/device/compile/signature.h"
+#include "runtime/device/gpu.h"
+
+/* It starts zeroed, and is closed even after a failure to load. */
+typedef struct {
+  gb_device *device;
+  gb_compiled compiled;
+  char *name;
+  void *module;
+  gb_function function;
+  gb_signature signature;
+} gb_kernel;
+
+/* True for .ptx, .cubin and .fatbin, which are loaded as they are. */
+bool gb_is_precompiled(const char *path);
+
+/* `declared` is NULL, or the signature to use in place of the source's own. A precompiled file
+ * needs one. */
+bool gb_kernel_load(gb_kernel *kernel, gb_device *device, const gb_source *source,
+                    const gb_signature *declared, const gb_build_events *events, gb_error *err);
+
+/* A __device__ or __constant__ variable of the kernel's module. */
+bool gb_kernel_global(const gb_kernel *kernel, const char *name, char **address, size_t *bytes,
+                      gb_error *err);
+
+void gb_kernel_close(gb_kernel *kernel);

@@ -1,0 +1,122 @@
+#include "runtime/device/compile/library.h"
+
+#include "runtime/core/files.h"
+#include "runtime/device/timing.h"
+
+#include <dlfcn.h>
+#include <errno.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+bool gb_is_shared_object(const char *path) {
+  return gb_ends_with(path, ".so") || strstr(gb_path_name(path), ".so.");
+}
+
+/* The descriptor stays open, so that no later library has the same path and is taken for this one.
+ */
+static char *path_in_memory(const gb_text *image, gb_error *err) {
+  int descriptor = memfd_create("gbrun library", MFD_CLOEXEC);
+  if (descriptor >= 0 && write(descriptor, image->data, image->length) == (ssize_t)image->length)
+    return gb_format("/proc/self/fd/%d", descriptor);
+  gb_fail(err, "cannot hold the library in memory: %s", strerror(errno));
+  return NULL;
+}
+
+static char *build(const gb_source *source, const gb_build_events *events, gb_error *err) {
+  gb_compiled compiled = {0};
+  char *path = gb_compile_library(source, events, &compiled, err)
+                   ? path_in_memory(&compiled.image, err)
+                   : NULL;
+  gb_compiled_free(&compiled);
+  return path;
+}
+
+bool gb_library_load(gb_library *library, gb_device *device, const gb_source *source,
+                     const gb_build_events *events, gb_error *err) {
+  *library = (gb_library){.device = device};
+  bool ready_made = gb_is_shared_object(source->path);
+  if (ready_made && device->dry) return true; /* it may need a driver to load */
+  char *path = ready_made ? gb_path_absolute(source->path) : build(source, events, err);
+  if (!path) return false;
+  library->handle = dlopen(path, RTLD_NOW);
+  free(path);
+  if (!library->handle) return gb_fail(err, "cannot load %s: %s", source->path, dlerror());
+  *(void **)&library->last_error = dlsym(library->handle, "gbrun_last_error");
+  return true;
+}
+
+/* NULL for what C's calling convention cannot be told of. */
+static ffi_type *type_of(const gb_param *param) {
+  static ffi_type *const scalars[GB_DTYPE_COUNT] = {
+      [GB_F64] = &ffi_type_double, [GB_F32] = &ffi_type_float,  [GB_I64] = &ffi_type_sint64,
+      [GB_I32] = &ffi_type_sint32, [GB_I16] = &ffi_type_sint16, [GB_I8] = &ffi_type_sint8,
+      [GB_U64] = &ffi_type_uint64, [GB_U32] = &ffi_type_uint32, [GB_U16] = &ffi_type_uint16,
+      [GB_U8] = &ffi_type_uint8};
+  if (param->kind == GB_PARAM_POINTER || param->kind == GB_PARAM_STREAM) return &ffi_type_pointer;
+  return param->kind == GB_PARAM_STRUCT ? NULL : scalars[param->dtype];
+}
+
+static bool parse_result(gb_library_function *function, const char *returns, ffi_type **type,
+                         gb_error *err) {
+  *type = &ffi_type_void;
+  function->returns = GB_RETURNS_NOTHING;
+  if (strcmp(returns, "void") == 0) return true;
+  function->returns = strcmp(returns, "cuda_error") == 0 ? GB_RETURNS_CUDA_ERROR : GB_RETURNS_VALUE;
+  if (!gb_param_parse(function->returns == GB_RETURNS_VALUE ? returns : "i32", &function->result,
+                      err))
+    return false;
+  *type = function->result.kind <= GB_PARAM_BOOL && !function->result.length
+              ? type_of(&function->result)
+              : NULL;
+  return *type ||
+         gb_fail(err, "a function returns void, cuda_error, bool, an integer, f32 or f64, not %s",
+                 returns);
+}
+
+bool gb_library_bind(gb_library_function *function, const gb_library *library, const char *name,
+                     const char *returns, gb_error *err) {
+  function->library = *library;
+  snprintf(function->name, sizeof function->name, "%s", name);
+  *(void **)&function->address = library->handle ? dlsym(library->handle, name) : NULL;
+  if (library->handle && !function->address)
+    return gb_fail(err, "the library has no function '%s' (in C++, declare it extern \"C\")", name);
+  const gb_signature *signature = &function->signature;
+  for (int i = 0; i < signature->count; i++) {
+    function->types[i] = type_of(&signature->params[i]);
+    if (!function->types[i])
+      return gb_fail(
+          err, "parameter %d of %s: a library function cannot take %s by value; pass a pointer",
+          i + 1, name, gb_param_describe(&signature->params[i]).text);
+  }
+  ffi_type *result;
+  return parse_result(function, returns, &result, err) &&
+         (ffi_prep_cif(&function->call, FFI_DEFAULT_ABI, (unsigned)signature->count, result,
+                       function->types) == FFI_OK ||
+          gb_fail(err, "libffi cannot call %s", name));
+}
+
+bool gb_library_call(gb_library_function *function, void **arguments, uint64_t *result,
+                     gb_error *err) {
+  const gb_library *library = &function->library;
+  gb_device *device = library->device;
+  *result = 0;
+  if (device->dry) return true;
+  /* Outside a sample, the library may use any stream and still find its inputs ready. A ready-made
+   * one keeps its launch errors to itself, so CUPTI has to watch for them. */
+  bool watch = device->timing && !device->timed && !library->last_error;
+  if (!device->timed && !device->ops->synchronize(device, err)) return false;
+  if (watch && !device->timing->watch_launches(device, true, err)) return false;
+  device->epoch++;
+  device->foreign_work = true;
+  ffi_call(&function->call, function->address, result, arguments);
+  *result &= gb_dtype_mask(function->result.dtype);
+  const char *failure = library->last_error ? library->last_error() : NULL;
+  bool ok = !watch || device->timing->watch_launches(device, false, err);
+  if (failure) ok = gb_fail(err, "a CUDA call or launch failed: %s", failure);
+  if (function->returns == GB_RETURNS_CUDA_ERROR && *result)
+    ok = gb_fail(err, "it returned CUDA error %d%s%s", (int)*result, failure ? ": " : "",
+                 failure ? failure : "");
+  if (ok && !device->timed) ok = device->ops->synchronize(device, err);
+  return ok || gb_fail_within(err, "%s: ", function->name);
+}

@@ -1,0 +1,43 @@
+/* A user's shared library, and calls into it through libffi. Libraries are never unloaded: the
+ * CUDA runtime inside one does not survive that. */
+#pragma once
+
+#include "runtime/device/compile/compiler.h"
+#include "runtime/device/compile/signature.h"
+#include "runtime/device/device.h"
+
+#include <ffi.h>
+
+typedef struct {
+  gb_device *device;
+  void *handle; /* NULL for a ready-made library on a dry device */
+  const char *(*last_error)(void);
+} gb_library;
+
+typedef enum { GB_RETURNS_NOTHING, GB_RETURNS_VALUE, GB_RETURNS_CUDA_ERROR } gb_returns;
+
+/* It points into itself, so it stays where it was bound. */
+typedef struct {
+  gb_library library;
+  char name[128];
+  void (*address)(void);
+  gb_signature signature;
+  gb_returns returns;
+  gb_param result;
+  ffi_cif call;
+  ffi_type *types[GB_MAX_PARAMS];
+} gb_library_function;
+
+/* True for a .so, which is loaded as it is; anything else is source. */
+bool gb_is_shared_object(const char *path);
+
+bool gb_library_load(gb_library *library, gb_device *device, const gb_source *source,
+                     const gb_build_events *events, gb_error *err);
+
+/* The caller has set `signature`. `returns` is "void", "cuda_error" or a scalar type. */
+bool gb_library_bind(gb_library_function *function, const gb_library *library, const char *name,
+                     const char *returns, gb_error *err);
+
+/* Fails if the function returns a CUDA error, or if a launch inside it failed. */
+bool gb_library_call(gb_library_function *function, void **arguments, uint64_t *result,
+                     gb_error *err);

@@ -1,0 +1,128 @@
+#include "runtime/device/compile/scan.h"
+
+#include "runtime/core/files.h"
+#include "runtime/core/hash.h"
+
+#include <ctype.h>
+
+typedef struct {
+  gb_strings folders, seen;
+  void (*reads)(const char *path, uint64_t hash);
+  uint64_t hash;
+  bool knowable;
+} header_scan;
+
+static void scan_text(header_scan *scan, const char *text, const char *folder);
+
+/* True if the file exists. */
+static bool visit(header_scan *scan, const char *folder, const char *name) {
+  char *path = gb_path_join(folder, name), *real = gb_is_file(path) ? realpath(path, NULL) : NULL;
+  gb_text text = {0};
+  gb_error ignored;
+  bool found = real;
+  if (found && gb_strings_find(&scan->seen, real) < 0 && gb_file_read(path, &text, &ignored)) {
+    gb_strings_add(&scan->seen, real);
+    scan->hash = gb_hash(gb_hash_text(scan->hash, name), text.data, text.length);
+    if (scan->reads) scan->reads(path, gb_file_hash(path));
+    char *own_folder = gb_path_folder(path);
+    scan_text(scan, text.data, own_folder);
+    free(own_folder);
+  }
+  gb_text_free(&text);
+  free(real);
+  free(path);
+  return found;
+}
+
+static void scan_text(header_scan *scan, const char *text, const char *folder) {
+  for (const char *at = text; (at = strchr(at, '#'));) {
+    at += 1 + strspn(at + 1, " \t");
+    if (!gb_starts_with(at, "include")) continue;
+    at += strlen("include");
+    at += strspn(at, " \t");
+    if (*at != '"' && *at != '<') {
+      scan->knowable = false;
+      continue;
+    }
+    char *name = gb_strndup(at + 1, strcspn(at + 1, "\">\n"));
+    bool found = *at == '"' && visit(scan, folder, name);
+    for (size_t i = 0; i < scan->folders.count && !found; i++)
+      found = visit(scan, scan->folders.items[i], name);
+    free(name);
+  }
+}
+
+bool gb_scan_headers(const gb_source *source, void (*reads)(const char *path, uint64_t hash),
+                     uint64_t *hash) {
+  header_scan scan = {.reads = reads, .hash = *hash, .knowable = true};
+  gb_strings_add(&scan.folders, source->folder);
+  for (size_t i = 0; i < source->include.count; i++)
+    gb_strings_add(&scan.folders, source->include.items[i]);
+  for (size_t i = 0; i < source->options.count; i++) {
+    const char *option = source->options.items[i];
+    if (gb_starts_with(option, "-I") && option[2])
+      gb_strings_add(&scan.folders, option + 2);
+    else if (strstr(option, "-include") || strstr(option, "-isystem") ||
+             gb_starts_with(option, "-I") || gb_is_file(option))
+      scan.knowable = false;
+  }
+  scan_text(&scan, gb_text_get(&source->text), source->folder);
+  *hash = scan.hash;
+  gb_strings_free(&scan.folders);
+  gb_strings_free(&scan.seen);
+  return scan.knowable;
+}
+
+static bool is_word(char c) { return isalnum((unsigned char)c) || c == '_'; }
+
+static const char *skip_comment(const char *at) {
+  if (gb_starts_with(at, "//")) return strchrnul(at, '\n');
+  const char *end = gb_starts_with(at, "/*") ? strstr(at, "*/") : NULL;
+  return end ? end + 2 : at;
+}
+
+/* Reads on to the first of `stops` outside brackets. `*word` becomes the last word outside them. */
+static const char *read_until(const char *at, const char *stops, gb_text *word) {
+  for (int depth = 0; *(at = skip_comment(at)) && (depth || !strchr(stops, *at)); at++) {
+    depth += !!strchr("(<[", *at) - (depth && strchr(")>]", *at));
+    if (depth || !is_word(*at)) continue;
+    if (!is_word(at[-1])) gb_text_truncate(word, 0);
+    gb_text_put(word, at, 1);
+  }
+  return at;
+}
+
+/* The opening bracket of the next kernel's parameters, or NULL. Attributes such as
+ * __launch_bounds__(256) may come between __global__ and the name. */
+static const char *next_kernel(const char *at, gb_text *name) {
+  while ((at = strstr(at, "__global__"))) {
+    at = read_until(at + strlen("__global__"), "(;{", name);
+    while (*at == '(' && gb_starts_with(gb_text_get(name), "__"))
+      at = read_until(read_until(at + 1, ")", name), "(;{", name);
+    if (*at == '(' && name->length) return at;
+  }
+  return NULL;
+}
+
+void gb_scan_kernels(const char *text, gb_strings *names) {
+  gb_text name = {0};
+  while ((text = next_kernel(text, &name)))
+    if (gb_strings_find(names, name.data) < 0) gb_strings_add(names, name.data);
+  gb_text_free(&name);
+}
+
+void gb_scan_parameters(const char *text, const char *name, gb_strings *names) {
+  char *qualified = gb_strndup(name, strcspn(name, "< "));
+  const char *base = strrchr(qualified, ':') ? strrchr(qualified, ':') + 1 : qualified;
+  gb_text word = {0};
+  do text = next_kernel(text, &word);
+  while (text && strcmp(word.data, base) != 0);
+  while (text && (*text == '(' || *text == ',')) {
+    gb_text_truncate(&word, 0);
+    text = read_until(text + 1, ",)=", &word);
+    gb_strings_add(names, gb_text_get(&word));
+    text = read_until(text, ",)", &word);
+  }
+  gb_text_free(&word);
+  free(qualified);
+}

@@ -1,0 +1,17 @@
+/* What can be learned from CUDA source by reading it, without a compiler. */
+#pragma once
+
+#include "runtime/device/compile/compiler.h"
+
+/* Folds into `hash` every header of the user's that the source may include, at any depth and in
+ * any branch, and reports each to `reads` if that is not NULL. The toolkit's headers are left to
+ * the compiler's version. False if the set cannot be known, as with `#include MACRO`. */
+bool gb_scan_headers(const gb_source *source, void (*reads)(const char *path, uint64_t hash),
+                     uint64_t *hash);
+
+/* Appends the names of the __global__ functions. */
+void gb_scan_kernels(const char *text, gb_strings *names);
+
+/* Appends the parameter names of the kernel `name`, as far as it can be found. For messages only.
+ */
+void gb_scan_parameters(const char *text, const char *name, gb_strings *names);

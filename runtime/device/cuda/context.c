@@ -1,0 +1,129 @@
+/* Opening the cuda device, and the operations that every device has. */
+#include "runtime/device/cuda/context.h"
+
+#include <stdio.h>
+
+gb_cuda_state gb_cuda;
+
+bool gb_cuda_check(CUresult result, const char *call, gb_error *err) {
+  if (gb_driver_check(result, call, err)) return true;
+  if (err->status == GB_CRASH) gb_cuda.device.faulted = true;
+  return false;
+}
+
+bool gb_cuda_synchronize(gb_device *device, gb_error *err) {
+  gb_cuda_break_hold();
+  return gb_cuda_check(gb_cu.CtxSynchronize(), "cuCtxSynchronize", err);
+}
+
+bool gb_cuda_allocate_mapped(size_t bytes, void **memory, gb_error *err) {
+  return GB_CU(err, MemHostAlloc, memory, bytes, CU_MEMHOSTALLOC_DEVICEMAP);
+}
+
+static bool upload(gb_device *device, char *to, const void *from, size_t bytes, gb_error *err) {
+  return GB_CU(err, MemcpyHtoDAsync, (CUdeviceptr)to, from, bytes, gb_cuda.stream);
+}
+
+static bool download(gb_device *device, void *to, const char *from, size_t bytes, gb_error *err) {
+  return gb_cuda_synchronize(device, err) && GB_CU(err, MemcpyDtoH, to, (CUdeviceptr)from, bytes);
+}
+
+static bool run_sweep(gb_device *device, const gb_sweep *sweep, gb_tally *tally, gb_error *err) {
+  static gb_tally *per_block;
+  if (!per_block &&
+      !gb_cuda_allocate_mapped(GB_SWEEP_MAX_BLOCKS * sizeof(gb_tally), (void **)&per_block, err))
+    return false;
+  int64_t blocks = gb_min(gb_cdiv(sweep->count, GB_SWEEP_THREADS), GB_SWEEP_MAX_BLOCKS);
+  void *params[] = {(void *)sweep, &per_block};
+  uint64_t epoch = device->epoch;
+  if (!gb_builtin_launch(device, &gb_sweep_fatbin, "gb_sweep_kernel",
+                         (gb_launch){.grid = {blocks}, .block = {GB_SWEEP_THREADS}}, params, err))
+    return false;
+  if (!tally) return true;
+  device->epoch = epoch; /* it only read */
+  if (!gb_cuda_synchronize(device, err)) return false;
+  for (int64_t i = 0; i < blocks; i++) gb_tally_merge(tally, &per_block[i]);
+  return true;
+}
+
+/* Only host code can make L2 lines persist. A card without the feature refuses these calls. */
+static void forget_persisting_lines(void) {
+  CUstreamAttrValue no_window = {0};
+  gb_cu.StreamSetAttribute(gb_cuda.stream, CU_STREAM_ATTRIBUTE_ACCESS_POLICY_WINDOW, &no_window);
+  gb_cu.CtxResetPersistingL2Cache();
+  gb_cu.CtxSetLimit(CU_LIMIT_PERSISTING_L2_CACHE_SIZE, 0);
+}
+
+static bool end_case(gb_device *device, gb_error *err) {
+  static uint64_t settled_epoch;
+  if (device->epoch == settled_epoch) return true;
+  settled_epoch = device->epoch;
+  if (!gb_cuda_synchronize(device, err)) return false;
+  if (device->foreign_work) forget_persisting_lines();
+  device->foreign_work = false;
+  gb_cuda_trim_pool(device);
+  return true;
+}
+
+static int attribute(CUdevice handle, CUdevice_attribute which) {
+  int value = 0;
+  gb_cu.DeviceGetAttribute(&value, which, handle);
+  return value;
+}
+
+/* As NVML and nvidia-smi spell it. */
+static void format_uuid(const CUuuid *uuid, char *text, size_t size) {
+  size_t used = (size_t)snprintf(text, size, "GPU");
+  for (int i = 0; i < 16; i++) {
+    bool dash = i == 0 || (i >= 4 && i <= 10 && i % 2 == 0);
+    used += (size_t)snprintf(text + used, size - used, "%s%02x", dash ? "-" : "",
+                             (unsigned char)uuid->bytes[i]);
+  }
+}
+
+bool gb_cuda_describe(int ordinal, gb_device_info *info, gb_error *err) {
+  int count = 0;
+  if (!gb_driver_open(err) || !GB_CU(err, DeviceGetCount, &count)) return false;
+  if (ordinal >= count)
+    return gb_fail_because(err, GB_CAUSE_ABSENT, "there is no cuda:%d: this machine has %d GPU%s",
+                           ordinal, count, count == 1 ? "" : "s");
+  CUdevice handle;
+  CUuuid uuid;
+  size_t memory;
+  *info = (gb_device_info){.ordinal = ordinal, .toolkit_version = CUDA_VERSION};
+  if (!GB_CU(err, DeviceGet, &handle, ordinal) ||
+      !GB_CU(err, DeviceGetName, info->name, sizeof info->name, handle) ||
+      !GB_CU(err, DeviceGetUuid, &uuid, handle) || !GB_CU(err, DeviceTotalMem, &memory, handle) ||
+      !GB_CU(err, DriverGetVersion, &info->driver_version))
+    return false;
+  format_uuid(&uuid, info->uuid, sizeof info->uuid);
+  info->memory_bytes = (int64_t)memory;
+  info->sm = 10 * attribute(handle, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) +
+             attribute(handle, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR);
+  info->sm_count = attribute(handle, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT);
+  info->l2_bytes = attribute(handle, CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE);
+  info->max_shared_bytes = attribute(handle, CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN);
+  /* The clock is in kHz and the bus in bits; data moves on both edges. */
+  info->peak_bytes_per_s = 2e3 / 8 * attribute(handle, CU_DEVICE_ATTRIBUTE_MEMORY_CLOCK_RATE) *
+                           attribute(handle, CU_DEVICE_ATTRIBUTE_GLOBAL_MEMORY_BUS_WIDTH);
+  return true;
+}
+
+gb_device *gb_cuda_device(int ordinal, gb_error *err) {
+  static const gb_device_ops ops = {gb_cuda_allocate, gb_cuda_release,     upload,  download,
+                                    run_sweep,        gb_cuda_synchronize, end_case};
+  gb_device *device = &gb_cuda.device;
+  if (!gb_cuda_describe(ordinal, &device->info, err)) return NULL;
+  gb_cuda_start_telemetry();
+  if (!GB_CU(err, DeviceGet, &gb_cuda.handle, ordinal) ||
+      !GB_CU(err, DevicePrimaryCtxRetain, &gb_cuda.context, gb_cuda.handle) ||
+      !GB_CU(err, CtxSetCurrent, gb_cuda.context) ||
+      !GB_CU(err, StreamCreate, &gb_cuda.stream, CU_STREAM_DEFAULT))
+    return NULL;
+  gb_cuda.threads_per_sm =
+      attribute(gb_cuda.handle, CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR);
+  device->ops = &ops;
+  device->gpu = &gb_cuda_gpu_ops;
+  device->timing = &gb_cuda_timing_ops;
+  return device;
+}

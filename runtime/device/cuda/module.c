@@ -1,0 +1,160 @@
+/* Modules, launches and tensor maps on the cuda device. */
+#include "runtime/core/hash.h"
+#include "runtime/device/cuda/context.h"
+
+static bool load_module(gb_device *device, const void *image, void **module, gb_error *err) {
+  char log[2048] = "";
+  CUjit_option options[] = {CU_JIT_ERROR_LOG_BUFFER, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES};
+  void *values[] = {log, gb_address(sizeof log)};
+  gb_cuda_break_hold(); /* loading waits for the device */
+  if (GB_CU(err, ModuleLoadDataEx, (CUmodule *)module, image, GB_COUNT(options), options, values))
+    return true;
+  return gb_fail_within(err, "%s%s", log, *log ? "\n" : "");
+}
+
+static void unload_module(gb_device *device, void *module) { gb_cu.ModuleUnload(module); }
+
+static bool find_function(gb_device *device, void *module, gb_function *function, gb_error *err) {
+  CUfunction handle;
+  int local_bytes;
+  gb_cuda_break_hold();
+  CUresult found = gb_cu.ModuleGetFunction(&handle, module, function->symbol);
+  if (found == CUDA_ERROR_NOT_FOUND)
+    return gb_fail(err, "the module has no kernel '%s'", function->symbol);
+  if (!gb_cuda_check(found, "cuModuleGetFunction", err) ||
+      !GB_CU(err, FuncGetAttribute, &function->registers, CU_FUNC_ATTRIBUTE_NUM_REGS, handle) ||
+      !GB_CU(err, FuncGetAttribute, &function->shared_bytes, CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES,
+             handle) ||
+      !GB_CU(err, FuncGetAttribute, &function->max_threads, CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK,
+             handle) ||
+      !GB_CU(err, FuncGetAttribute, &local_bytes, CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES, handle))
+    return false;
+  if (function->spill_bytes < 0) function->spill_bytes = local_bytes;
+  function->handle = handle;
+  return true;
+}
+
+static int parameter_sizes(gb_device *device, const gb_function *function, size_t *sizes,
+                           int most) {
+  int count = 0;
+  size_t offset;
+  while (count < most && gb_cu.FuncGetParamInfo(function->handle, (size_t)count, &offset,
+                                                &sizes[count]) == CUDA_SUCCESS)
+    count++;
+  return count;
+}
+
+static bool find_global(gb_device *device, void *module, const char *symbol, char **address,
+                        size_t *bytes, gb_error *err) {
+  CUdeviceptr pointer = 0;
+  CUresult found = gb_cu.ModuleGetGlobal(&pointer, bytes, module, symbol);
+  if (found == CUDA_ERROR_NOT_FOUND)
+    return gb_fail(err, "the module has no __device__ or __constant__ variable '%s'", symbol);
+  *address = gb_address(pointer);
+  return gb_cuda_check(found, "cuModuleGetGlobal", err);
+}
+
+static json_t *dimensions_json(const int64_t *size) {
+  return json_pack("[III]", (json_int_t)size[0], (json_int_t)size[1], (json_int_t)size[2]);
+}
+
+static void log_launch(json_t *log, const gb_function *function, const gb_launch *launch) {
+  int threads = (int)(launch->block[0] * launch->block[1] * launch->block[2]), blocks = 0;
+  gb_cu.OccupancyMaxActiveBlocksPerMultiprocessor(&blocks, function->handle, threads,
+                                                  (size_t)launch->shared);
+  json_t *entry = json_pack("{so so so}", "name", gb_json_text(function->name), "grid",
+                            dimensions_json(launch->grid), "block", dimensions_json(launch->block));
+  gb_json_set_integer(entry, "registers", function->registers);
+  gb_json_set_integer(entry, "spill_bytes", function->spill_bytes);
+  gb_json_set_integer(entry, "shared_bytes", function->shared_bytes + launch->shared);
+  gb_json_set_number(entry, "occupancy",
+                     32.0 * (double)(blocks * gb_cdiv(threads, 32)) / gb_cuda.threads_per_sm);
+  gb_json_set_text(entry, "code_hash", gb_hash_hex(function->code_hash).text);
+  json_object_set_new(log, function->symbol, entry);
+}
+
+/* Without opting in, static and dynamic shared memory together get 48 KiB, and a cluster 8 blocks.
+ */
+static bool opt_in(gb_function *function, const gb_launch *launch, int64_t cluster_blocks,
+                   gb_error *err) {
+  if (launch->shared > function->shared_opted &&
+      launch->shared + function->shared_bytes > 48 << 10) {
+    if (!GB_CU(err, FuncSetAttribute, function->handle,
+               CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, (int)launch->shared))
+      return false;
+    function->shared_opted = (int)launch->shared;
+  }
+  return cluster_blocks <= 8 || GB_CU(err, FuncSetAttribute, function->handle,
+                                      CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED, 1);
+}
+
+static bool launch_kernel(gb_device *device, gb_function *function, const gb_launch *launch,
+                          void **params, gb_error *err) {
+  const int64_t *grid = launch->grid, *block = launch->block, *cluster = launch->cluster;
+  int64_t cluster_blocks = cluster[0] * cluster[1] * cluster[2];
+  CUlaunchAttribute attributes[2];
+  CUlaunchConfig config = {(unsigned)grid[0],
+                           (unsigned)grid[1],
+                           (unsigned)grid[2],
+                           (unsigned)block[0],
+                           (unsigned)block[1],
+                           (unsigned)block[2],
+                           (unsigned)launch->shared,
+                           gb_cuda.stream,
+                           attributes,
+                           0};
+  if (cluster_blocks > 1)
+    attributes[config.numAttrs++] = (CUlaunchAttribute){
+        .id = CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION,
+        .value.clusterDim = {(unsigned)cluster[0], (unsigned)cluster[1], (unsigned)cluster[2]}};
+  if (launch->cooperative)
+    attributes[config.numAttrs++] =
+        (CUlaunchAttribute){.id = CU_LAUNCH_ATTRIBUTE_COOPERATIVE, .value.cooperative = 1};
+  if (!opt_in(function, launch, cluster_blocks, err)) return false;
+  if (device->launch_log) log_launch(device->launch_log, function, launch);
+  return GB_CU(err, LaunchKernelEx, &config, function->handle, params, NULL);
+}
+
+static CUtensorMapDataType tensor_map_dtype(gb_dtype dtype) {
+  switch (dtype) {
+  case GB_F64: return CU_TENSOR_MAP_DATA_TYPE_FLOAT64;
+  case GB_F32: return CU_TENSOR_MAP_DATA_TYPE_FLOAT32;
+  case GB_F16: return CU_TENSOR_MAP_DATA_TYPE_FLOAT16;
+  case GB_BF16: return CU_TENSOR_MAP_DATA_TYPE_BFLOAT16;
+  case GB_I64: return CU_TENSOR_MAP_DATA_TYPE_INT64;
+  case GB_U64: return CU_TENSOR_MAP_DATA_TYPE_UINT64;
+  case GB_I32: return CU_TENSOR_MAP_DATA_TYPE_INT32;
+  case GB_U32: return CU_TENSOR_MAP_DATA_TYPE_UINT32;
+  case GB_I16:
+  case GB_U16: return CU_TENSOR_MAP_DATA_TYPE_UINT16;
+  default: return CU_TENSOR_MAP_DATA_TYPE_UINT8;
+  }
+}
+
+/* The driver counts dimensions from the fastest, and leaves out the first stride. */
+static bool encode_tensor_map(gb_device *device, const gb_tensor_map_spec *spec, gb_tensor_map *map,
+                              gb_error *err) {
+  const gb_layout *layout = &spec->view.layout;
+  cuuint64_t shape[GB_MAX_RANK], strides[GB_MAX_RANK];
+  cuuint32_t box[GB_MAX_RANK], steps[GB_MAX_RANK];
+  for (int d = 0; d < layout->rank; d++) {
+    int ours = layout->rank - 1 - d;
+    shape[d] = (cuuint64_t)layout->shape[ours];
+    strides[d] = (cuuint64_t)(layout->strides[ours] * gb_dtype_bytes(spec->view.dtype));
+    box[d] = (cuuint32_t)spec->box[ours];
+    steps[d] = 1;
+  }
+  _Alignas(128) CUtensorMap encoded;
+  if (!GB_CU(err, TensorMapEncodeTiled, &encoded, tensor_map_dtype(spec->view.dtype),
+             (cuuint32_t)layout->rank, spec->view.data, shape, strides + 1, box, steps,
+             (CUtensorMapInterleave)spec->interleave, (CUtensorMapSwizzle)spec->swizzle,
+             (CUtensorMapL2promotion)spec->l2_promotion, (CUtensorMapFloatOOBfill)spec->oob_fill))
+    return false;
+  memcpy(map->bytes, &encoded, sizeof map->bytes);
+  return true;
+}
+
+static void *stream(gb_device *device) { return gb_cuda.stream; }
+
+const gb_gpu_ops gb_cuda_gpu_ops = {load_module, unload_module, find_function,     parameter_sizes,
+                                    find_global, launch_kernel, encode_tensor_map, stream};

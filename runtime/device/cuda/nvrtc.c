@@ -1,0 +1,126 @@
+/* NVRTC, with the toolkit's headers and stand-ins for the standard ones. */
+#include "runtime/core/embedded.h"
+#include "runtime/core/files.h"
+#include "runtime/device/compile/compiler.h"
+#include "runtime/device/toolkit.h"
+
+#include <nvrtc.h>
+#include <string.h>
+
+// clang-format off
+#define NVRTC_FUNCTIONS(X)                                                                         \
+  X(nvrtcVersion) X(nvrtcGetErrorString) X(nvrtcCreateProgram) X(nvrtcDestroyProgram)              \
+  X(nvrtcAddNameExpression) X(nvrtcCompileProgram) X(nvrtcGetProgramLogSize) X(nvrtcGetProgramLog) \
+  X(nvrtcGetCUBINSize) X(nvrtcGetCUBIN) X(nvrtcGetLoweredName)
+// clang-format on
+
+typedef struct {
+  NVRTC_FUNCTIONS(GB_FUNCTION_MEMBER)
+} nvrtc_table;
+
+extern const gb_embedded gb_standard_header, gb_element_header;
+static nvrtc_table nvrtc;
+
+bool gb_nvrtc_version(int *version, gb_error *err) {
+#define ROW(name) GB_FUNCTION_SYMBOL(nvrtc_table, name)
+  static const gb_symbol symbols[] = {NVRTC_FUNCTIONS(ROW)};
+  static int major, minor;
+  if (!major) {
+    if (!gb_library_open("libnvrtc.so." GB_QUOTE(GB_CUDA_MAJOR), symbols, GB_COUNT(symbols), &nvrtc,
+                         err))
+      return false;
+    nvrtc.nvrtcVersion(&major, &minor);
+    /* NVRTC opens this by name alone, which fails in a toolkit that is off the loader's path. */
+    char *builtins = gb_format("libnvrtc-builtins.so.%d.%d", major, minor);
+    gb_library_open(builtins, NULL, 0, NULL, err);
+    free(builtins);
+  }
+  *version = 1000 * major + 10 * minor;
+  return true;
+}
+
+static nvrtcResult create_program(nvrtcProgram *program, const char *text, const char *path) {
+  static const char *const names[] = {"gbrun/standard.cuh",
+                                      "gbrun/element.h",
+                                      "assert.h",
+                                      "cassert",
+                                      "float.h",
+                                      "cfloat",
+                                      "limits.h",
+                                      "climits",
+                                      "math.h",
+                                      "cmath",
+                                      "stdbool.h",
+                                      "stddef.h",
+                                      "cstddef",
+                                      "stdint.h",
+                                      "cstdint",
+                                      "inttypes.h",
+                                      "cinttypes",
+                                      "stdio.h",
+                                      "cstdio",
+                                      "stdlib.h",
+                                      "cstdlib",
+                                      "string.h",
+                                      "cstring",
+                                      "cuda.h"};
+  const char *contents[GB_COUNT(names)] = {gb_standard_header.data, gb_element_header.data};
+  for (size_t i = 2; i < GB_COUNT(names); i++) contents[i] = "#include <gbrun/standard.cuh>\n";
+  return nvrtc.nvrtcCreateProgram(program, text, path, GB_COUNT(names), contents, names);
+}
+
+static void add_flags(const gb_source *source, gb_strings *flags) {
+  gb_list_push(flags, gb_format("-arch=%s", source->arch));
+  gb_strings_add(flags, "-default-device");
+  gb_strings_add(flags, "--ptxas-options=-v");
+  gb_source_add_include_flags(source, flags);
+  char *header = gb_toolkit_find("include/cuda_fp16.h");
+  if (header) {
+    char *folder = gb_path_folder(header);
+    gb_list_push(flags, gb_format("-I%s", folder));
+    gb_list_push(flags, gb_format("-I%s/cccl", folder));
+    free(folder);
+  }
+  free(header);
+  for (size_t i = 0; i < source->options.count; i++)
+    gb_strings_add(flags, source->options.items[i]);
+}
+
+static void fetch(nvrtcProgram program, __typeof__(nvrtcGetCUBINSize) *get_size,
+                  __typeof__(nvrtcGetCUBIN) *get, gb_text *text) {
+  size_t size = 0;
+  get_size(program, &size);
+  char *bytes = gb_alloc(size + 1, 1);
+  if (size && get(program, bytes) == NVRTC_SUCCESS) gb_text_put(text, bytes, size);
+  free(bytes);
+}
+
+static void fetch_symbol(nvrtcProgram program, const char *expression, gb_text *symbol) {
+  const char *lowered = "";
+  nvrtc.nvrtcGetLoweredName(program, expression, &lowered);
+  gb_text_add(symbol, lowered);
+}
+
+bool gb_nvrtc_compile(const gb_source *source, const char *text, gb_compiled *out, gb_error *err) {
+  nvrtcProgram program;
+  nvrtcResult result = create_program(&program, text, source->path);
+  if (result != NVRTC_SUCCESS) return gb_fail(err, "NVRTC: %s", nvrtc.nvrtcGetErrorString(result));
+  gb_strings flags = {0};
+  char *probe = gb_source_probe_name(source);
+  add_flags(source, &flags);
+  nvrtc.nvrtcAddNameExpression(program, source->name);
+  nvrtc.nvrtcAddNameExpression(program, probe);
+  result = nvrtc.nvrtcCompileProgram(program, (int)flags.count, (const char *const *)flags.items);
+  fetch(program, nvrtc.nvrtcGetProgramLogSize, nvrtc.nvrtcGetProgramLog, &out->log);
+  gb_text_truncate(&out->log, strlen(gb_text_get(&out->log)));
+  if (result == NVRTC_SUCCESS) {
+    fetch(program, nvrtc.nvrtcGetCUBINSize, nvrtc.nvrtcGetCUBIN, &out->image);
+    fetch_symbol(program, source->name, &out->symbol);
+    fetch_symbol(program, probe, &out->probe);
+    gb_text_add(&out->compiler, "nvrtc");
+  }
+  nvrtc.nvrtcDestroyProgram(&program);
+  gb_strings_free(&flags);
+  free(probe);
+  return result == NVRTC_SUCCESS || gb_fail(err, "NVRTC: %s", nvrtc.nvrtcGetErrorString(result));
+}

@@ -1,0 +1,79 @@
+/* Clocks, power and throttle reasons from NVML. It starts on a thread of its own, while the context
+ * is being made. Some toolkits lack nvml.h, so the few calls used are declared here. */
+#include "runtime/device/cuda/context.h"
+#include "runtime/device/toolkit.h"
+
+#include <pthread.h>
+
+/* Each returns 0 for success. */
+int nvmlInit_v2(void);
+int nvmlSystemGetDriverVersion(char *version, unsigned length);
+int nvmlDeviceGetHandleByUUID(const char *uuid, void **gpu);
+int nvmlDeviceGetClockInfo(void *gpu, int clock, unsigned *megahertz);
+int nvmlDeviceGetPowerUsage(void *gpu, unsigned *milliwatts);
+int nvmlDeviceGetTemperature(void *gpu, int sensor, unsigned *celsius);
+int nvmlDeviceGetCurrentClocksThrottleReasons(void *gpu, unsigned long long *reasons);
+int nvmlDeviceGetComputeRunningProcesses_v3(void *gpu, unsigned *count, void *processes);
+enum { CLOCK_SM = 1, CLOCK_MEMORY = 2, SENSOR_DIE = 0 };
+
+// clang-format off
+#define NVML_FUNCTIONS(X)                                                                          \
+  X(nvmlInit_v2) X(nvmlSystemGetDriverVersion) X(nvmlDeviceGetHandleByUUID)                        \
+  X(nvmlDeviceGetClockInfo) X(nvmlDeviceGetPowerUsage) X(nvmlDeviceGetTemperature)                 \
+  X(nvmlDeviceGetCurrentClocksThrottleReasons) X(nvmlDeviceGetComputeRunningProcesses_v3)
+// clang-format on
+
+typedef struct {
+  NVML_FUNCTIONS(GB_FUNCTION_MEMBER)
+} nvml_table;
+
+static nvml_table nvml;
+static void *gpu;
+static char driver[96];
+static pthread_once_t once = PTHREAD_ONCE_INIT;
+
+static void open_nvml(void) {
+#define ROW(name) GB_FUNCTION_SYMBOL(nvml_table, name)
+  static const gb_symbol symbols[] = {NVML_FUNCTIONS(ROW)};
+  gb_error ignored;
+  if (!gb_library_open("libnvidia-ml.so.1", symbols, GB_COUNT(symbols), &nvml, &ignored) ||
+      nvml.nvmlInit_v2() != 0)
+    return;
+  nvml.nvmlSystemGetDriverVersion(driver, sizeof driver);
+  /* NVML and CUDA may number the devices differently. */
+  if (nvml.nvmlDeviceGetHandleByUUID(gb_cuda.device.info.uuid, &gpu) != 0) gpu = NULL;
+}
+
+static void *open_early(void *unused) {
+  pthread_once(&once, open_nvml);
+  return NULL;
+}
+
+void gb_cuda_start_telemetry(void) {
+  pthread_t thread;
+  if (pthread_create(&thread, NULL, open_early, NULL) == 0) pthread_detach(thread);
+}
+
+static double reading(int failure, const unsigned *value, double unit) {
+  return failure ? NAN : *value * unit;
+}
+
+bool gb_cuda_telemetry(gb_device *device, gb_telemetry *telemetry) {
+  pthread_once(&once, open_nvml);
+  if (!gpu) return false;
+  unsigned value = 0, processes = 0;
+  unsigned long long reasons = 0;
+  telemetry->sm_clock_hz = reading(nvml.nvmlDeviceGetClockInfo(gpu, CLOCK_SM, &value), &value, 1e6);
+  telemetry->memory_clock_hz =
+      reading(nvml.nvmlDeviceGetClockInfo(gpu, CLOCK_MEMORY, &value), &value, 1e6);
+  telemetry->power_w = reading(nvml.nvmlDeviceGetPowerUsage(gpu, &value), &value, 1e-3);
+  telemetry->temperature_c =
+      reading(nvml.nvmlDeviceGetTemperature(gpu, SENSOR_DIE, &value), &value, 1);
+  nvml.nvmlDeviceGetCurrentClocksThrottleReasons(gpu, &reasons);
+  /* Given no room for the list, it reports how long the list is. */
+  nvml.nvmlDeviceGetComputeRunningProcesses_v3(gpu, &processes, NULL);
+  telemetry->throttle = reasons;
+  telemetry->other_processes = processes > 1 ? (int)processes - 1 : 0;
+  telemetry->driver = driver;
+  return true;
+}

@@ -1,0 +1,54 @@
+#include "runtime/device/device.h"
+
+#include "runtime/core/units.h"
+
+json_t *gb_device_json(const char *kind, const gb_device_info *info) {
+  json_t *json = json_pack("{ss so}", "kind", kind, "name", gb_json_text(info->name));
+  gb_json_set_integer(json, "sm", info->sm);
+  gb_json_set_integer(json, "sm_count", info->sm_count);
+  gb_json_set_integer(json, "l2_bytes", info->l2_bytes);
+  gb_json_set_integer(json, "memory_bytes", info->memory_bytes);
+  gb_json_set_number(json, "peak_bytes_per_s", info->peak_bytes_per_s);
+  if (!info->driver_version) return json;
+  gb_json_set_integer(json, "ordinal", info->ordinal);
+  gb_json_set_text(json, "uuid", info->uuid);
+  json_object_set_new(
+      json, "driver",
+      json_sprintf("%d.%d", info->driver_version / 1000, info->driver_version % 1000 / 10));
+  json_object_set_new(
+      json, "toolkit",
+      json_sprintf("%d.%d", info->toolkit_version / 1000, info->toolkit_version % 1000 / 10));
+  return json;
+}
+
+bool gb_device_sweep(gb_device *device, gb_sweep sweep, gb_tally *tally, gb_error *err) {
+  if (tally) *tally = gb_tally_empty();
+  sweep.count = gb_layout_count(&sweep.a.layout);
+  if (!sweep.count) return true;
+  sweep.a.layout = gb_layout_collapsed(&sweep.a.layout);
+  sweep.b.layout = gb_layout_collapsed(&sweep.b.layout);
+  if (gb_sweep_writes(&sweep)) {
+    sweep.overlaps = gb_layout_may_overlap(&sweep.a.layout);
+    device->epoch++;
+  }
+  return device->ops->sweep(device, &sweep, tally, err);
+}
+
+bool gb_device_scratch(gb_device *device, size_t bytes, char **address, gb_error *err) {
+  if (device->scratch.bytes < bytes) {
+    gb_block larger;
+    if (!device->ops->allocate(device, bytes, false, &larger, err)) return false;
+    if (device->scratch.address) device->ops->release(device, &device->scratch);
+    device->scratch = larger;
+  }
+  *address = device->scratch.address;
+  return true;
+}
+
+bool gb_device_out_of_memory(const gb_device *device, size_t bytes, gb_error *err) {
+  bool ever = bytes <= (size_t)device->info.memory_bytes;
+  return gb_fail_because(err, GB_CAUSE_NO_MEMORY, "out of memory: %s is %s %s (%s in all)",
+                         gb_bytes_text((double)bytes).text,
+                         ever ? "more than is free on" : "too large for", device->info.name,
+                         gb_bytes_text((double)device->info.memory_bytes).text);
+}

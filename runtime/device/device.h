@@ -1,0 +1,76 @@
+/* The one interface to a place where tensors live and work runs. A device is used from one thread,
+ * queues its work in order, and lasts as long as the process. */
+#pragma once
+
+#include "runtime/core/json.h"
+#include "runtime/device/sweep.h"
+
+typedef struct gb_device gb_device;
+
+typedef struct {
+  char name[128], uuid[48];
+  int ordinal, sm, sm_count, max_shared_bytes, driver_version, toolkit_version;
+  int64_t l2_bytes, memory_bytes;
+  double peak_bytes_per_s; /* 0 where it is not known */
+} gb_device_info;
+
+/* Device memory, aligned to GB_ALIGNMENT. A guarded block has unmapped pages on both sides. */
+typedef struct {
+  char *address;
+  size_t bytes; /* at least what was asked for */
+  bool guarded;
+} gb_block;
+enum { GB_ALIGNMENT = 256 };
+
+typedef struct {
+  bool (*allocate)(gb_device *device, size_t bytes, bool guarded, gb_block *block, gb_error *err);
+  /* Never waits: queued work may go on using the block. */
+  void (*release)(gb_device *device, const gb_block *block);
+  bool (*upload)(gb_device *device, char *to, const void *from, size_t bytes, gb_error *err);
+  /* Waits for all work on the device. */
+  bool (*download)(gb_device *device, void *to, const char *from, size_t bytes, gb_error *err);
+  /* Waits only if `tally` is not NULL. */
+  bool (*sweep)(gb_device *device, const gb_sweep *sweep, gb_tally *tally, gb_error *err);
+  bool (*synchronize)(gb_device *device, gb_error *err);
+  /* Waits, and undoes whatever one case could leave for the next. */
+  bool (*end_case)(gb_device *device, gb_error *err);
+} gb_device_ops;
+
+struct gb_device {
+  const gb_device_ops *ops;
+  const struct gb_gpu_ops *gpu;       /* NULL on the cpu */
+  const struct gb_timing_ops *timing; /* NULL on the cpu and on a dry device */
+  gb_device_info info;
+  uint64_t epoch;    /* rises whenever the device's memory may have changed */
+  bool dry;          /* it holds no data and runs nothing */
+  bool faulted;      /* a fault has ruined it for the rest of the process */
+  bool timed;        /* what is queued now is part of a sample */
+  bool foreign_work; /* a user's library has run in this case */
+  gb_block scratch;
+  json_t *launch_log; /* while not NULL, each launch describes itself here, by symbol */
+};
+
+gb_device *gb_cpu_device(void);
+
+/* A GPU of architecture `sm` (90 for sm_90) in name only, for checking scripts without one. */
+gb_device *gb_dry_device(int sm);
+
+/* Both fail with GB_CAUSE_ABSENT where there is no driver or no GPU. */
+bool gb_cuda_describe(int ordinal, gb_device_info *info, gb_error *err);
+gb_device *gb_cuda_device(int ordinal, gb_error *err);
+
+static inline const char *gb_device_kind(const gb_device *device) {
+  return device->gpu ? "cuda" : "cpu";
+}
+
+/* A device's entry in a results file. */
+json_t *gb_device_json(const char *kind, const gb_device_info *info);
+
+/* `sweep.b`, if the operation has one, is on the same device and has as many elements. */
+bool gb_device_sweep(gb_device *device, gb_sweep sweep, gb_tally *tally, gb_error *err);
+
+/* Memory for an operation's own use, valid until the next call. */
+bool gb_device_scratch(gb_device *device, size_t bytes, char **address, gb_error *err);
+
+/* The error for a failed allocation. */
+bool gb_device_out_of_memory(const gb_device *device, size_t bytes, gb_error *err);

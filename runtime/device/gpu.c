@@ -1,0 +1,113 @@
+#include "runtime/device/gpu.h"
+
+#include "runtime/core/dtype.h"
+#include "runtime/core/hash.h"
+#include "runtime/core/memory.h"
+
+#define unfit(err, ...) gb_fail_because(err, GB_CAUSE_UNFIT, __VA_ARGS__)
+
+static bool launch_fits(const gb_device *device, const gb_function *function,
+                        const gb_launch *launch, gb_error *err) {
+  static const int64_t grid_limit[] = {INT32_MAX, 65535, 65535}, block_limit[] = {1024, 1024, 64};
+  for (int d = 0; d < 3; d++) {
+    if (launch->grid[d] > grid_limit[d])
+      return unfit(err, "grid.%c is %" PRId64 ", over the limit of %" PRId64, "xyz"[d],
+                   launch -> grid[d], grid_limit[d]);
+    if (launch->block[d] > block_limit[d])
+      return unfit(err, "block.%c is %" PRId64 " threads, over the limit of %" PRId64, "xyz"[d],
+                   launch -> block[d], block_limit[d]);
+    if (launch->grid[d] % launch->cluster[d])
+      return gb_fail(err, "grid.%c (%" PRId64 ") is not a multiple of cluster.%c (%" PRId64 ")",
+                     "xyz"[d], launch -> grid[d], "xyz"[d], launch -> cluster[d]);
+    if (launch->cluster[d] > 1 && device->info.sm < 90)
+      return unfit(err, "clusters need sm_90 or later");
+  }
+  int64_t threads = launch->block[0] * launch->block[1] * launch->block[2];
+  if (threads > function->max_threads)
+    return unfit(err, "a block of %" PRId64 " threads is over this kernel's limit of %d", threads,
+                 function->max_threads);
+  if (launch->shared > device->info.max_shared_bytes - function->shared_bytes)
+    return unfit(
+        err,
+        "%" PRId64
+        " bytes of dynamic and %d of static shared memory are over the device's limit of %d",
+        launch->shared, function->shared_bytes, device->info.max_shared_bytes);
+  return true;
+}
+
+bool gb_gpu_launch(gb_device *device, gb_function *function, gb_launch launch, void **params,
+                   gb_error *err) {
+  for (int d = 0; d < 3; d++) {
+    launch.grid[d] = gb_max(launch.grid[d], 1);
+    launch.block[d] = gb_max(launch.block[d], 1);
+    launch.cluster[d] = gb_max(launch.cluster[d], 1);
+  }
+  device->epoch++;
+  if (launch_fits(device, function, &launch, err) &&
+      device->gpu->launch(device, function, &launch, params, err))
+    return true;
+  return gb_fail_within(err, "cannot launch %s: ", function->name);
+}
+
+bool gb_gpu_tensor_map(gb_device *device, const gb_tensor_map_spec *spec, gb_tensor_map *map,
+                       gb_error *err) {
+  const gb_layout *layout = &spec->view.layout;
+  int last = layout->rank - 1, bytes = gb_dtype_bytes(spec->view.dtype);
+  if (device->info.sm < 90) return unfit(err, "a tensor map needs sm_90 or later");
+  if (last < 0 || last > 4)
+    return gb_fail(err, "a tensor map has 1 to 5 dimensions, not %d", last + 1);
+  if (layout->strides[last] != 1) return gb_fail(err, "a tensor map needs a last stride of 1");
+  if ((uintptr_t)spec->view.data % 16)
+    return gb_fail(err, "a tensor map needs an address that is a multiple of 16");
+  for (int d = 0; d <= last; d++) {
+    if (d < last && layout->strides[d] * bytes % 16)
+      return gb_fail(
+          err,
+          "a tensor map needs strides that are multiples of 16 bytes, and stride %d is %" PRId64
+          " bytes",
+          d, layout->strides[d] * bytes);
+    if (spec->box[d] < 1 || spec->box[d] > 256)
+      return gb_fail(err, "a box has 1 to 256 elements a side, not %" PRId64, spec->box[d]);
+  }
+  int64_t row = spec->box[last] * bytes;
+  if (row % 16)
+    return gb_fail(err, "a row of the box is %" PRId64 " bytes, not a multiple of 16", row);
+  if (!spec->interleave && spec->swizzle && row > 16 << spec->swizzle)
+    return gb_fail(err, "a row of the box is %" PRId64 " bytes, more than the swizzle's %d", row,
+                   16 << spec->swizzle);
+  return device->gpu->encode_tensor_map(device, spec, map, err);
+}
+
+typedef struct {
+  const gb_device *device;
+  const gb_embedded *fatbin;
+  void *module;
+  gb_function function;
+} builtin;
+
+static gb_function *find_builtin(gb_device *device, const gb_embedded *fatbin, const char *symbol,
+                                 gb_error *err) {
+  static GB_LIST(builtin) loaded;
+  builtin fresh = {device, fatbin, NULL, {.symbol = symbol, .spill_bytes = -1}};
+  for (size_t i = 0; i < loaded.count; i++) {
+    builtin *known = &loaded.items[i];
+    if (known->device != device || known->fatbin != fatbin) continue;
+    if (strcmp(known->function.symbol, symbol) == 0) return &known->function;
+    fresh.module = known->module;
+    fresh.function.code_hash = known->function.code_hash;
+  }
+  if (!fresh.module) {
+    if (!device->gpu->load_module(device, fatbin->data, &fresh.module, err)) return NULL;
+    fresh.function.code_hash = gb_hash(0, fatbin->data, gb_embedded_size(fatbin));
+  }
+  if (!device->gpu->find_function(device, fresh.module, &fresh.function, err)) return NULL;
+  fresh.function.name = fresh.function.symbol = gb_strdup(symbol);
+  gb_list_push(&loaded, fresh);
+  return &loaded.items[loaded.count - 1].function;
+}
+
+bool gb_builtin_launch(gb_device *device, const gb_embedded *fatbin, const char *symbol,
+                       gb_launch launch, void **params, gb_error *err) {
+  gb_function *function = find_builtin(device, fatbin, symbol, err);
+  return function && gb_gpu_launch(device, function, launch, params, err);
+}

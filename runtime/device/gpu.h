@@ -1,0 +1,65 @@
+/* What a GPU adds to a device: modules and launches. Built-in kernels and users' kernels go
+ * through the same calls. Nothing here needs a CUDA header. */
+#pragma once
+
+#include "runtime/core/embedded.h"
+#include "runtime/device/device.h"
+
+typedef struct {
+  const char *symbol, *name; /* as the module and as a person spell it; not owned */
+  uint64_t code_hash;
+  /* The device fills these in, except that a compiler's count of spills (not -1) is kept. */
+  int registers, spill_bytes, shared_bytes, max_threads;
+  void *handle;
+  int shared_opted; /* the dynamic shared memory opted into so far */
+} gb_function;
+
+/* A 0 in `grid`, `block` or `cluster` counts as 1. */
+typedef struct {
+  int64_t grid[3], block[3], cluster[3], shared;
+  bool cooperative;
+} gb_launch;
+
+/* A TMA descriptor and what it is made from. `box` is in the view's own order. The enumerations
+ * count as CUDA's do. */
+typedef struct {
+  gb_view view;
+  int64_t box[GB_MAX_RANK];
+  int interleave, swizzle, l2_promotion, oob_fill;
+} gb_tensor_map_spec;
+
+typedef struct {
+  unsigned char bytes[128];
+} gb_tensor_map;
+
+typedef struct gb_gpu_ops {
+  /* `image` is a cubin, a fatbin or NUL-terminated PTX. */
+  bool (*load_module)(gb_device *device, const void *image, void **module, gb_error *err);
+  void (*unload_module)(gb_device *device, void *module);
+  bool (*find_function)(gb_device *device, void *module, gb_function *function, gb_error *err);
+  /* The size of each parameter, and how many there are; -1 if the driver cannot tell. */
+  int (*parameter_sizes)(gb_device *device, const gb_function *function, size_t *sizes, int most);
+  bool (*find_global)(gb_device *device, void *module, const char *symbol, char **address,
+                      size_t *bytes, gb_error *err);
+  bool (*launch)(gb_device *device, gb_function *function, const gb_launch *launch, void **params,
+                 gb_error *err);
+  bool (*encode_tensor_map)(gb_device *device, const gb_tensor_map_spec *spec, gb_tensor_map *map,
+                            gb_error *err);
+  void *(*stream)(gb_device *device);
+} gb_gpu_ops;
+
+/* Fails with GB_CAUSE_UNFIT if the launch asks for more than the device or the kernel allows. */
+bool gb_gpu_launch(gb_device *device, gb_function *function, gb_launch launch, void **params,
+                   gb_error *err);
+
+/* Checks what the copy engine requires, and names what is not met. */
+bool gb_gpu_tensor_map(gb_device *device, const gb_tensor_map_spec *spec, gb_tensor_map *map,
+                       gb_error *err);
+
+/* Launches the kernel `symbol` of a built-in fatbin, loading it on first use. */
+bool gb_builtin_launch(gb_device *device, const gb_embedded *fatbin, const char *symbol,
+                       gb_launch launch, void **params, gb_error *err);
+
+static inline int64_t gb_cdiv(int64_t a, int64_t b) { return (a + b - 1) / b; }
+static inline int64_t gb_min(int64_t a, int64_t b) { return a < b ? a : b; }
+static inline int64_t gb_max(int64_t a, int64_t b) { return a > b ? a : b; }

@@ -1,0 +1,19 @@
+/* Takes the place of cuda/ in a build without the CUDA Toolkit. */
+#include "runtime/device/compile/compiler.h"
+#include "runtime/device/device.h"
+
+static bool absent(gb_error *err) {
+  return gb_fail_because(err, GB_CAUSE_ABSENT, "this gbrun was built without the CUDA Toolkit");
+}
+
+bool gb_cuda_describe(int ordinal, gb_device_info *info, gb_error *err) { return absent(err); }
+
+gb_device *gb_cuda_device(int ordinal, gb_error *err) {
+  absent(err);
+  return NULL;
+}
+
+bool gb_nvrtc_version(int *version, gb_error *err) { return absent(err); }
+bool gb_nvrtc_compile(const gb_source *source, const char *text, gb_compiled *out, gb_error *err) {
+  return absent(err);
+}

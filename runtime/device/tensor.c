@@ -1,0 +1,160 @@
+#include "runtime/device/tensor.h"
+
+#include "runtime/core/dtype.h"
+#include "runtime/core/memory.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+/* A signalling NaN where the dtype has one, so that a stray read spoils the answer and a stray
+ * update changes the bits. It differs between tensors, so that copying one band to another shows.
+ */
+static uint64_t paint_for(gb_dtype dtype, int ordinal) {
+  uint64_t tag = 1 + (uint64_t)ordinal % 63;
+  switch (dtype) {
+  case GB_F64: return 0x7FF4A5A5A5A5A500ULL | tag;
+  case GB_F32: return 0x7FA5A500 | tag;
+  case GB_F16: return 0x7D00 | tag;
+  case GB_BF16: return 0x7F80 | tag;
+  default: return (0xC3C3C3C3C3C3C3C0ULL | tag) & gb_dtype_mask(dtype);
+  }
+}
+
+gb_view gb_view_spanned(const gb_view *view) {
+  return (gb_view){view->data, view->dtype, gb_layout_flat(gb_layout_span(&view->layout))};
+}
+
+bool gb_views_intersect(const gb_view *a, const gb_view *b) {
+  if (!a->data || !b->data || !gb_layout_count(&a->layout) || !gb_layout_count(&b->layout))
+    return false;
+  if ((uintptr_t)a->data > (uintptr_t)b->data) return gb_views_intersect(b, a);
+  uintptr_t reach = gb_layout_is_compact(&a->layout) ? (uintptr_t)gb_layout_count(&a->layout) : 1;
+  return (uintptr_t)b->data - (uintptr_t)a->data < reach * (uintptr_t)gb_dtype_bytes(a->dtype);
+}
+
+bool gb_storage_paint(gb_storage *storage, gb_error *err) {
+  gb_sweep bands = {GB_SWEEP_SET, storage->bands, .bits = storage->paint};
+  gb_sweep gaps = {GB_SWEEP_SET, gb_view_spanned(&storage->body), .bits = storage->paint};
+  return gb_device_sweep(storage->device, bands, NULL, err) &&
+         (gb_layout_is_compact(&storage->body.layout) ||
+          gb_device_sweep(storage->device, gaps, NULL, err));
+}
+
+static gb_tensor adopt(gb_heap *heap, gb_device *device, gb_view view, const char *name) {
+  gb_storage *storage = gb_alloc(1, sizeof *storage);
+  *storage = (gb_storage){.next = heap->first,
+                          .link = &heap->first,
+                          .device = device,
+                          .body = view,
+                          .lifetime = heap->lifetime,
+                          .references = 1};
+  if (heap->first) heap->first->link = &storage->next;
+  heap->first = storage;
+  if (name) snprintf(storage->name, sizeof storage->name, "'%.60s'", name);
+  return (gb_tensor){storage, view};
+}
+
+gb_tensor gb_tensor_over(gb_heap *heap, gb_device *device, gb_view view, const char *name) {
+  return adopt(heap, device, view, name);
+}
+
+static bool check_offset(int64_t offset, gb_dtype dtype, gb_error *err) {
+  if (offset < 0 || offset > GB_MAX_ELEMENTS)
+    return gb_fail(err, "offset %" PRId64 " is %s", offset, offset < 0 ? "negative" : "too large");
+  return offset % gb_dtype_bytes(dtype) == 0 ||
+         gb_fail(err, "offset %" PRId64 " is not a multiple of the %d bytes of %s", offset,
+                 gb_dtype_bytes(dtype), gb_dtype_names[dtype]);
+}
+
+bool gb_tensor_make(gb_heap *heap, const gb_tensor_spec *spec, gb_tensor *tensor, gb_error *err) {
+  if (!check_offset(spec->offset, spec->dtype, err)) return false;
+  gb_device *device = spec->device;
+  int64_t size = gb_dtype_bytes(spec->dtype), bytes = gb_layout_span(&spec->layout) * size;
+  int64_t band = spec->internal ? 0 : GB_BAND_BYTES, start = band + spec->offset;
+  bool guarded = heap->guard && !spec->internal;
+  gb_block block;
+  if (!device->ops->allocate(device, (size_t)(start + bytes + band), guarded, &block, err))
+    return gb_fail_within(err, "cannot allocate %s %s: ", gb_dtype_names[spec->dtype],
+                          gb_layout_shape_text(&spec->layout).text);
+  if (guarded) {
+    start = (int64_t)block.bytes - bytes;
+    if (spec->has_offset) start -= (start - spec->offset) % 16;
+  }
+  *tensor =
+      adopt(heap, device, (gb_view){block.address + start, spec->dtype, spec->layout}, spec->name);
+  gb_storage *storage = tensor->storage;
+  storage->block = block;
+  if (spec->internal) return true;
+
+  heap->made++;
+  if (!spec->name)
+    snprintf(storage->name, sizeof storage->name, "%stensor %d",
+             heap->lifetime == GB_FOR_SCRIPT ? "kept " : "", heap->made);
+  storage->paint = paint_for(spec->dtype, heap->made + 31 * (int)heap->lifetime);
+  storage->bands = (gb_view){tensor->view.data - band,
+                             spec->dtype,
+                             {2, {guarded ? 1 : 2, band / size}, {(band + bytes) / size, 1}}};
+  /* Painting is GPU work, which would count toward a sample that is being taken. */
+  storage->painted = !device->timed;
+  if (!storage->painted || gb_storage_paint(storage, err)) return true;
+  gb_tensor_release(tensor);
+  return false;
+}
+
+bool gb_tensor_make_internal(gb_heap *heap, gb_device *device, gb_dtype dtype,
+                             const gb_layout *layout, gb_tensor *tensor, gb_error *err) {
+  gb_tensor_spec spec = {device, dtype, gb_layout_compacted(layout), .internal = true};
+  return gb_tensor_make(heap, &spec, tensor, err);
+}
+
+gb_tensor gb_tensor_share(const gb_tensor *tensor) {
+  tensor->storage->references++;
+  return *tensor;
+}
+
+bool gb_tensor_view(const gb_tensor *tensor, const gb_layout *layout, int64_t offset,
+                    gb_tensor *view, gb_error *err) {
+  if (!check_offset(offset, tensor->view.dtype, err)) return false;
+  const gb_view *body = &tensor->storage->body;
+  int64_t size = gb_dtype_bytes(body->dtype);
+  int64_t room = gb_layout_span(&body->layout) * size - (tensor->view.data - body->data);
+  int64_t reach = offset + gb_layout_span(layout) * size;
+  if (reach > room)
+    return gb_fail(err, "a view of shape %s reaches %" PRId64 " bytes into %s, which has %" PRId64,
+                   gb_layout_shape_text(layout).text, reach, gb_tensor_describe(tensor).text, room);
+  *view = gb_tensor_share(tensor);
+  view->view.data += offset;
+  view->view.layout = *layout;
+  return true;
+}
+
+static void free_memory(gb_storage *storage) {
+  if (!storage->link) return;
+  *storage->link = storage->next;
+  if (storage->next) storage->next->link = storage->link;
+  storage->link = NULL;
+  if (storage->block.address) storage->device->ops->release(storage->device, &storage->block);
+  free(storage->mirror);
+  free(storage->mirror_epochs);
+}
+
+void gb_tensor_release(gb_tensor *tensor) {
+  gb_storage *storage = tensor->storage;
+  tensor->storage = NULL;
+  if (!storage || --storage->references) return;
+  free_memory(storage);
+  free(storage);
+}
+
+void gb_heap_clear(gb_heap *heap, gb_lifetime lifetime) {
+  for (gb_storage *storage = heap->first; storage; storage = storage->next)
+    if (storage->lifetime <= lifetime) free_memory(storage);
+  heap->made = 0;
+}
+
+gb_tensor_text gb_tensor_describe(const gb_tensor *tensor) {
+  gb_tensor_text out;
+  snprintf(out.text, sizeof out.text, "%s (%s %s)", tensor->storage->name,
+           gb_dtype_names[tensor->view.dtype], gb_layout_shape_text(&tensor->view.layout).text);
+  return out;
+}

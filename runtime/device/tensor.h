@@ -1,0 +1,96 @@
+/* Tensors: a view of reference-counted storage. Storage has painted bands on both sides and in its
+ * gaps, so that stray writes can be found. A heap owns the memory and takes it back when a case or
+ * script ends, whoever still refers to it; such a tensor is no longer "live". */
+#pragma once
+
+#include "runtime/device/device.h"
+
+typedef enum { GB_FOR_CASE, GB_FOR_SCRIPT } gb_lifetime;
+enum { GB_BAND_BYTES = 1024 };
+
+typedef struct gb_storage {
+  struct gb_storage *next, **link; /* link is NULL once the memory is gone */
+  gb_device *device;
+  gb_block block; /* no address where the memory is someone else's */
+  gb_view body;   /* the tensor that it was made for */
+  gb_view bands;  /* one row before the body, and one after unless a guard page is there */
+  uint64_t paint; /* the bits of each element of the bands and gaps */
+  bool painted;
+  gb_lifetime lifetime;
+  int references;
+  char name[64];
+  char *mirror; /* a host copy, valid piece by piece: see access.c */
+  uint64_t *mirror_epochs;
+  /* For a proof that has to find out which tensors are outputs. */
+  uint64_t digest;
+  bool watched, read;
+} gb_storage;
+
+typedef struct {
+  gb_storage *storage; /* NULL in an absent tensor */
+  gb_view view;
+} gb_tensor;
+
+typedef struct {
+  gb_storage *first;
+  bool guard;           /* end each tensor against an unmapped page */
+  gb_lifetime lifetime; /* of the tensors made now */
+  int made;             /* numbers the nameless tensors of a case */
+} gb_heap;
+
+typedef struct {
+  gb_device *device;
+  gb_dtype dtype;
+  gb_layout layout;
+  int64_t offset;  /* bytes past an aligned address */
+  bool has_offset; /* keep that alignment even against a guard page */
+  bool internal;   /* no user code touches it: no bands, no guard, no number */
+  const char *name;
+} gb_tensor_spec;
+
+/* The elements are left undefined. The caller owns one reference. */
+bool gb_tensor_make(gb_heap *heap, const gb_tensor_spec *spec, gb_tensor *tensor, gb_error *err);
+/* A compact internal tensor with the shape of `layout`. */
+bool gb_tensor_make_internal(gb_heap *heap, gb_device *device, gb_dtype dtype,
+                             const gb_layout *layout, gb_tensor *tensor, gb_error *err);
+/* A tensor over memory that something else owns, such as a module's global. */
+gb_tensor gb_tensor_over(gb_heap *heap, gb_device *device, gb_view view, const char *name);
+/* Another reference to the same storage. */
+gb_tensor gb_tensor_share(const gb_tensor *tensor);
+/* `offset` is in bytes from the first element of `tensor`. The view stays within the storage. */
+bool gb_tensor_view(const gb_tensor *tensor, const gb_layout *layout, int64_t offset,
+                    gb_tensor *view, gb_error *err);
+/* Drops the reference and leaves the tensor absent. Harmless on an absent tensor. */
+void gb_tensor_release(gb_tensor *tensor);
+
+static inline bool gb_tensor_is_live(const gb_tensor *tensor) {
+  return tensor->storage && tensor->storage->link;
+}
+static inline gb_device *gb_tensor_device(const gb_tensor *tensor) {
+  return tensor->storage->device;
+}
+static inline int64_t gb_tensor_count(const gb_tensor *tensor) {
+  return gb_layout_count(&tensor->view.layout);
+}
+static inline int64_t gb_tensor_bytes(const gb_tensor *tensor) {
+  return gb_tensor_count(tensor) * gb_dtype_bytes(tensor->view.dtype);
+}
+
+/* The view's elements and the gaps between them, as one flat view. */
+gb_view gb_view_spanned(const gb_view *view);
+/* Whether two views of one device are known to share an element. Views with gaps may interleave,
+ * so they count only if they start at the same place. */
+bool gb_views_intersect(const gb_view *a, const gb_view *b);
+
+typedef struct {
+  char text[64 + 16 + sizeof(gb_layout_text)];
+} gb_tensor_text;
+
+/* "'out' (f32 [3, 4])", or "tensor 2 (f32 [3, 4])" for the second one made, if it has no name. */
+gb_tensor_text gb_tensor_describe(const gb_tensor *tensor);
+
+/* Frees the memory of every tensor that lives no longer than `lifetime`. */
+void gb_heap_clear(gb_heap *heap, gb_lifetime lifetime);
+
+/* Paints the bands, and the gaps if there are any, overwriting the elements between those. */
+bool gb_storage_paint(gb_storage *storage, gb_error *err);

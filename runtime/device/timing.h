@@ -1,0 +1,56 @@
+/* What a real GPU offers the measurement engine. */
+#pragma once
+
+#include "runtime/core/memory.h"
+#include "runtime/device/device.h"
+
+/* A kernel, copy or memset that ran, as CUPTI saw it. */
+typedef struct {
+  uint64_t start, end;  /* nanoseconds */
+  uint32_t correlation; /* rises with the API call that issued it */
+  bool other_stream;
+  const char *symbol; /* lasts as long as the process */
+  int registers;      /* 0 for copies and memsets */
+  int shared_bytes, local_bytes;
+} gb_activity;
+typedef GB_LIST(gb_activity) gb_activities;
+
+typedef struct {
+  double sm_clock_hz, memory_clock_hz, power_w, temperature_c;
+  uint64_t throttle; /* NVML's bits */
+  int other_processes;
+  const char *driver;
+} gb_telemetry;
+
+enum { GB_EVENT_SLOTS = 1024 };
+
+typedef struct gb_timing_ops {
+  /* Queues a read of twice the L2's size. */
+  bool (*empty_l2)(gb_device *device, gb_error *err);
+
+  /* Work queued after `hold` waits for `release`. If the host goes `patience` seconds without a
+   * `heartbeat`, or waits for the device, the hold breaks and `release` returns false. */
+  bool (*hold)(gb_device *device, double patience, gb_error *err);
+  void (*heartbeat)(gb_device *device);
+  bool (*release)(gb_device *device);
+
+  /* Turning it on fails, with the reason, where CUPTI is not to be had. */
+  bool (*trace)(gb_device *device, bool on, gb_error *err);
+  /* A correlation id above all that came before, and below all that follow. */
+  uint32_t (*mark)(gb_device *device);
+  /* After a synchronisation: replaces `activities` with what ran since the last call. */
+  bool (*collect)(gb_device *device, gb_activities *activities, gb_error *err);
+  /* Between the call with `on` and the one without, a failed launch by anyone fails the second. */
+  bool (*watch_launches)(gb_device *device, bool on, gb_error *err);
+
+  bool (*record_event)(gb_device *device, int slot, gb_error *err);
+  bool (*elapsed)(gb_device *device, int from, int to, double *seconds, gb_error *err);
+
+  bool (*begin_graph)(gb_device *device, gb_error *err);
+  bool (*end_graph)(gb_device *device, void **graph, gb_error *err);
+  bool (*launch_graph)(gb_device *device, void *graph, gb_error *err);
+  void (*free_graph)(gb_device *device, void *graph);
+
+  /* False where NVML is not to be had. */
+  bool (*telemetry)(gb_device *device, gb_telemetry *telemetry);
+} gb_timing_ops;

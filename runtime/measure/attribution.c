@@ -1,0 +1,67 @@
+#include "runtime/measure/attribution.h"
+
+#include <string.h>
+
+enum { MOST_KERNELS = 32 };
+
+static int by_correlation(const void *a, const void *b) {
+  const gb_activity *x = a, *y = b;
+  if (x->correlation != y->correlation) return x->correlation > y->correlation ? 1 : -1;
+  return (x->start > y->start) - (x->start < y->start);
+}
+
+void gb_sort_activities(gb_activities *activities) {
+  if (activities->count)
+    qsort(activities->items, activities->count, sizeof(gb_activity), by_correlation);
+}
+
+static size_t first_after(const gb_activities *activities, uint32_t mark) {
+  size_t low = 0, high = activities->count;
+  while (low < high) {
+    size_t middle = (low + high) / 2;
+    if (activities->items[middle].correlation > mark)
+      high = middle;
+    else
+      low = middle + 1;
+  }
+  return low;
+}
+
+/* MOST_KERNELS if there is no room for another. */
+static size_t kernel_index(gb_track *track, const gb_activity *activity) {
+  size_t index = 0;
+  while (index < track->kernels.count &&
+         strcmp(track->kernels.items[index].first.symbol, activity->symbol) != 0)
+    index++;
+  if (index == track->kernels.count && index < MOST_KERNELS)
+    gb_list_push(&track->kernels, (gb_kernel_track){.first = *activity});
+  return index;
+}
+
+gb_span gb_attribute(const gb_activities *activities, gb_marks marks, gb_track *track,
+                     bool warm_up) {
+  gb_span span = {0};
+  uint64_t start = UINT64_MAX, end = 0, totals[MOST_KERNELS + 1] = {0};
+  for (size_t i = first_after(activities, marks.from);
+       i < activities->count && activities->items[i].correlation < marks.to; i++) {
+    const gb_activity *activity = &activities->items[i];
+    if (activity->start < start) start = activity->start;
+    if (activity->end > end) end = activity->end;
+    span.count++;
+    span.other_streams |= activity->other_stream;
+    size_t index = kernel_index(track, activity);
+    totals[index] += activity->end - activity->start;
+    if (warm_up && index < track->kernels.count) track->kernels.items[index].launches++;
+  }
+  for (size_t k = 0; !warm_up && k < track->kernels.count; k++)
+    if (totals[k]) gb_list_push(&track->kernels.items[k].times, (double)totals[k] / 1e9);
+  span.seconds = span.count ? (double)(end - start) / 1e9 : 0;
+  return span;
+}
+
+bool gb_no_gpu_work(const gb_track *track, gb_error *err) {
+  return gb_fail(err,
+                 "a call of '%s' put no work on the GPU, so there is nothing to time; to time host "
+                 "code, use mode = \"host\"",
+                 track->side->name);
+}

@@ -1,0 +1,25 @@
+#include "runtime/measure/contrast.h"
+
+#include <math.h>
+
+const char *const gb_verdict_names[] = {"unclear", "same", "faster", "slower", NULL};
+
+static double block_total(const gb_series *series, size_t block) {
+  return fmax(series->items[2 * block] + series->items[2 * block + 1], 1e-12);
+}
+
+gb_contrast gb_contrast_of(const gb_series *base, const gb_series *other, double tolerance) {
+  size_t blocks = base->count / 2;
+  double *ratios = gb_alloc(blocks, sizeof(double));
+  for (size_t b = 0; b < blocks; b++) ratios[b] = log(block_total(base, b) / block_total(other, b));
+  gb_interval ratio = gb_midmean_interval(ratios, blocks);
+  free(ratios);
+  double lo = ratio.centre - ratio.half_width, hi = ratio.centre + ratio.half_width,
+         band = log1p(tolerance / 100);
+  gb_verdict verdict = GB_UNCLEAR;
+  if (lo > band) verdict = GB_FASTER;
+  if (hi < -band) verdict = GB_SLOWER;
+  if (lo >= -band && hi <= band) verdict = GB_SAME;
+  /* One block has no spread to judge by. */
+  return (gb_contrast){exp(ratio.centre), exp(lo), exp(hi), blocks > 1 ? verdict : GB_UNCLEAR};
+}

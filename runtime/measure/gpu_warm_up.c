@@ -1,0 +1,132 @@
+/* What comes before the first GPU sample: an unheld call that loads the code, a traced call that
+ * shows what the function does, and from those the choice of timer, hold and calls per sample. */
+#include "runtime/core/clock.h"
+#include "runtime/device/gpu.h"
+#include "runtime/measure/attribution.h"
+
+static bool refuse(gb_status status, const char *reason, gb_error *err) {
+  gb_error_set(err, status, GB_CAUSE_UNFIT, "%s", reason);
+  return false;
+}
+
+static bool check_mode(const gb_sampler *sampler, const gb_side *side, gb_error *err) {
+  if (gb_is_back_to_back(sampler->mode) && gb_workload_needs_preparing(side->workload))
+    return refuse(GB_SKIP, "calls run back to back, with no room for restore or setup between them",
+                  err);
+  if (sampler->mode == GB_GRAPH && side->synchronizes)
+    return refuse(GB_SKIP, "a function that synchronises cannot be captured", err);
+  return true;
+}
+
+static bool observe(gb_sampler *sampler, gb_track *track, bool traced, gb_error *err) {
+  gb_device *device = sampler->device;
+  const gb_workload *workload = track->side->workload;
+  if (!gb_workload_is_checked(workload) && !(gb_workload_prepare(workload, err) &&
+                                             workload->call(workload->context, GB_CALL_PLAIN, err)))
+    return false;
+  if (sampler->mode == GB_COLD && !device->timing->empty_l2(device, err)) return false;
+  uint64_t epoch = device->epoch;
+  double begun = gb_now();
+  if (!gb_workload_prepare(workload, err) || !device->ops->synchronize(device, err)) return false;
+
+  gb_marks marks = {traced ? device->timing->mark(device) : 0, 0};
+  uint64_t prepared = device->epoch;
+  double start = gb_now();
+  device->launch_log = track->launch_log = json_object();
+  bool ok = gb_sampler_call(sampler, track, GB_CALL_PLAIN, err);
+  device->launch_log = NULL;
+  track->host_seconds = gb_now() - start;
+  marks.to = traced ? device->timing->mark(device) : 0;
+  if (!ok || !device->ops->synchronize(device, err)) return false;
+
+  /* Without a trace, the wall time and the count of calls that changed the device have to do. */
+  gb_span span = {device->epoch - prepared, gb_now() - start, false};
+  sampler->block_seconds += (gb_now() - begun) * (double)gb_samples_per_block(sampler);
+  if (traced) {
+    if (!device->timing->collect(device, &sampler->activities, err)) return false;
+    gb_sort_activities(&sampler->activities);
+    span = gb_attribute(&sampler->activities, marks, track, true);
+  }
+  track->operations = (int64_t)(span.count + prepared - epoch);
+  track->call_seconds = span.seconds;
+  sampler->other_streams |= span.other_streams;
+  return span.count || gb_no_gpu_work(track, err);
+}
+
+static bool capture(const gb_sampler *sampler, gb_track *track, gb_error *err) {
+  gb_device *device = sampler->device;
+  bool ok = device->timing->begin_graph(device, err);
+  if (!ok) return false;
+  for (int64_t call = 0; ok && call < track->calls; call++)
+    ok = gb_sampler_call(sampler, track, GB_CALL_PLAIN, err);
+  gb_error unused;
+  ok = device->timing->end_graph(device, &track->graph, ok ? err : &unused) && ok;
+  /* The first launch uploads the graph. */
+  return (ok && device->timing->launch_graph(device, track->graph, err) &&
+          device->ops->synchronize(device, err)) ||
+         gb_fail_within(err, "cannot replay '%s' as a graph: ", track->side->name);
+}
+
+/* Runs until half a second has passed and two windows of load in a row took the same time, within
+ * 1 %, as the one before; at most for three seconds. Those samples are thrown away. */
+static bool settle(gb_sampler *sampler, gb_error *err) {
+  double start = gb_now(), previous = 0, limit = fmin(3, sampler->options->timeout / 2);
+  gb_series *times = &sampler->tracks[0].times;
+  for (int steady = 0; gb_now() - start < limit && (steady < 2 || gb_now() - start < 0.5);) {
+    if (!gb_sampler_take(sampler, (size_t)ceil(0.1 / sampler->block_seconds), err)) return false;
+    double median = gb_median(times->items, times->count);
+    steady = fabs(median - previous) <= 0.01 * median ? steady + 1 : 0;
+    previous = median;
+    for (size_t i = 0; i < sampler->count; i++) sampler->tracks[i].times.count = 0;
+  }
+  return true;
+}
+
+/* A sample is a millisecond of calls, so that the events' own 3 µs do not show, if so many fit. */
+static bool start_back_to_back(gb_sampler *sampler, gb_error *err) {
+  sampler->block_seconds = 0;
+  for (size_t i = 0; i < sampler->count; i++) {
+    gb_track *track = &sampler->tracks[i];
+    int64_t room = GB_QUEUE_BUDGET / (int64_t)gb_block_length(sampler) / track->operations;
+    track->calls = gb_max(2, gb_min(room, (int64_t)ceil(1e-3 / fmax(track->call_seconds, 1e-7))));
+    sampler->block_seconds += (double)(track->calls * (int64_t)gb_samples_per_block(sampler)) *
+                              (track->call_seconds + 5e-6);
+    if (sampler->mode == GB_GRAPH && !capture(sampler, track, err)) return false;
+  }
+  return sampler->mode != GB_SUSTAINED || settle(sampler, err);
+}
+
+bool gb_gpu_sampler_start(gb_sampler *sampler, gb_error *err) {
+  gb_device *device = sampler->device;
+  const gb_measure_options *options = sampler->options;
+  sampler->timer = GB_TIMER_EVENTS;
+  if (options->profile) return true;
+  sampler->held = true;
+  for (size_t i = 0; i < sampler->count; i++) {
+    if (!check_mode(sampler, sampler->tracks[i].side, err)) return false;
+    if (sampler->tracks[i].side->synchronizes) sampler->held = false;
+  }
+
+  bool traced = device->timing->trace(device, true, err);
+  if (options->timer == GB_TIMER_CUPTI && !gb_is_back_to_back(sampler->mode)) {
+    if (traced)
+      sampler->timer = GB_TIMER_CUPTI;
+    else if (gb_measure_option_given(options, "timer"))
+      return gb_fail_within(err, "the cupti timer was asked for, but ");
+    else
+      gb_json_note(sampler->notes, "warnings",
+                   "timed with events, which add about 3 µs, because %s", err->message);
+  }
+  for (size_t i = 0; i < sampler->count; i++)
+    if (!observe(sampler, &sampler->tracks[i], traced, err)) return false;
+  if (sampler->other_streams) sampler->held = false;
+  if (sampler->timer == GB_TIMER_CUPTI) return true;
+
+  if (sampler->other_streams)
+    return refuse(GB_ERROR,
+                  "the function puts work on other streams, which events would miss; use cold or "
+                  "warm with the cupti timer",
+                  err);
+  return device->timing->trace(device, false, err) &&
+         (!gb_is_back_to_back(sampler->mode) || start_back_to_back(sampler, err));
+}

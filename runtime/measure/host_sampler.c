@@ -1,0 +1,53 @@
+/* The `host` mode: the wall time of a call and its completion. */
+#include "runtime/core/clock.h"
+#include "runtime/measure/sampler.h"
+
+/* Long enough that reading the clock is a thousandth of it. */
+static const double shortest_sample = 30e-6;
+
+static bool time_sample(const gb_sampler *sampler, const gb_track *track, int64_t position,
+                        double *seconds, gb_error *err) {
+  gb_device *device = sampler->device;
+  if (!gb_workload_prepare(track->side->workload, err) || !device->ops->synchronize(device, err))
+    return false;
+  double start = gb_now();
+  for (int64_t call = 0; call < track->calls; call++) {
+    uint64_t epoch = device->epoch;
+    if (!gb_sampler_call(sampler, track, position, err)) return false;
+    if (device->epoch != epoch && !device->ops->synchronize(device, err)) return false;
+  }
+  *seconds = gb_now() - start;
+  return true;
+}
+
+static bool calibrate(gb_sampler *sampler, gb_track *track, gb_error *err) {
+  const gb_workload *workload = track->side->workload;
+  double seconds;
+  if (!gb_workload_is_checked(workload) &&
+      !time_sample(sampler, track, GB_CALL_PLAIN, &seconds, err))
+    return false;
+  for (;;) {
+    if (!time_sample(sampler, track, GB_CALL_PLAIN, &seconds, err)) return false;
+    if (seconds >= shortest_sample || gb_workload_needs_preparing(workload)) break;
+    track->calls *= 2;
+  }
+  sampler->block_seconds += seconds * (double)gb_samples_per_block(sampler);
+  return true;
+}
+
+bool gb_host_sampler_start(gb_sampler *sampler, gb_error *err) {
+  sampler->timer = GB_TIMER_CLOCK;
+  for (size_t i = 0; i < sampler->count && !sampler->options->profile; i++)
+    if (!calibrate(sampler, &sampler->tracks[i], err)) return false;
+  return true;
+}
+
+bool gb_host_sampler_take(gb_sampler *sampler, size_t blocks, gb_error *err) {
+  for (size_t slot = 0; slot < blocks * gb_block_length(sampler); slot++) {
+    gb_track *track = gb_sampler_track_at(sampler, slot);
+    double seconds;
+    if (!time_sample(sampler, track, (int64_t)track->times.count + 1, &seconds, err)) return false;
+    gb_list_push(&track->times, seconds / (double)track->calls);
+  }
+  return true;
+}

@@ -1,0 +1,179 @@
+#include "runtime/measure/measure.h"
+
+#include "runtime/core/clock.h"
+#include "runtime/measure/contrast.h"
+#include "runtime/measure/stopping.h"
+#include "runtime/measure/summary.h"
+#include "runtime/verify/guards.h"
+
+#include <string.h>
+
+/* No round of samples is planned to take longer, so that time bounds are kept. */
+static const double longest_round = 0.1;
+
+static size_t samples_taken(const gb_sampler *sampler) { return sampler->tracks[0].times.count; }
+
+static size_t blocks_for_next_round(const gb_measurement *m, const gb_sampler *sampler,
+                                    double seconds_left) {
+  const gb_measure_options *options = &m->options;
+  double taken = (double)samples_taken(sampler), per_block = (double)gb_samples_per_block(sampler);
+  double least = (double)options->min_samples, wanted = fmax(least - taken, fmax(6, taken / 2));
+  if (m->should_stop) {
+    wanted = fmax(least - taken, fmax(least, taken / 8));
+  } else if (options->rule->exact) {
+    wanted = fmax(least, (double)options->target_samples) - taken;
+  } else if (taken < least) {
+    /* Two samples for each batch of the interval, and up to eight where they come cheap. */
+    wanted = fmax(
+        wanted, fmax(12 - taken, fmin(48, 6 * floor(250e-6 * per_block / sampler->block_seconds))));
+  }
+  double affordable = fmin(longest_round, seconds_left) / sampler->block_seconds;
+  return (size_t)fmax(1, fmin(ceil(fmin(wanted, GB_MAX_SAMPLES - taken) / per_block), affordable));
+}
+
+static bool rule_is_met(const gb_measurement *m, const gb_sampler *sampler, size_t seen, bool *met,
+                        gb_error *err) {
+  *met = true;
+  for (size_t i = 0; *met && i < sampler->count; i++) {
+    const gb_track *track = &sampler->tracks[i];
+    if (!m->should_stop) {
+      *met = m->options.rule->is_met(&m->options,
+                                     &(gb_samples){track->times.items, track->times.count, seen,
+                                                   gb_sampler_tick(sampler, track)});
+      continue;
+    }
+    json_t *summary = gb_summary_of(sampler, track, m->tolerance, "");
+    bool ok = m->should_stop(m->context, summary, met, err);
+    json_decref(summary);
+    if (!ok) return false;
+  }
+  return true;
+}
+
+/* Whether every side has a verdict, and whether every speed-up is as precise as a time must be. */
+static void judge_contrast(const gb_measurement *m, const gb_sampler *sampler, bool *clear,
+                           bool *precise) {
+  *clear = true;
+  *precise = sampler->count > 1;
+  for (size_t i = 1; i < sampler->count; i++) {
+    gb_contrast contrast =
+        gb_contrast_of(&sampler->tracks[0].times, &sampler->tracks[i].times, m->tolerance);
+    if (contrast.verdict == GB_UNCLEAR) *clear = false;
+    if (100 * (contrast.hi / contrast.speedup - 1) > m->options.precision) *precise = false;
+  }
+}
+
+/* Sets `*stop` to what ends the measurement, or leaves it NULL. */
+static bool decide(const gb_measurement *m, const gb_sampler *sampler, size_t seen, double elapsed,
+                   const char **stop, gb_error *err) {
+  const gb_measure_options *options = &m->options;
+  const gb_stop_rule *rule =
+      m->should_stop ? &(const gb_stop_rule){.name = "function", .exact = true} : options->rule;
+  if (samples_taken(sampler) >= (size_t)options->min_samples) {
+    bool met, clear, precise;
+    if (!rule_is_met(m, sampler, seen, &met, err)) return false;
+    judge_contrast(m, sampler, &clear, &precise);
+    bool waits_for_verdict = !clear && gb_measure_option_given(options, "timeout");
+    if ((met || (precise && rule->interval)) && (clear || rule->exact))
+      *stop = rule->name;
+    else if (rule->patience && elapsed >= rule->patience && !waits_for_verdict)
+      *stop = "noise";
+  }
+  if (!*stop && elapsed >= options->timeout) *stop = "timeout";
+  if (!*stop && samples_taken(sampler) >= GB_MAX_SAMPLES) *stop = "limit";
+  return true;
+}
+
+static bool sample_until_done(const gb_measurement *m, gb_sampler *sampler, const char **stop,
+                              gb_error *err) {
+  if (m->options.profile) {
+    *stop = "profile";
+    return gb_sampler_take(sampler, 1, err);
+  }
+  double start = gb_now(), last_reading = start;
+  for (*stop = NULL; !*stop;) {
+    size_t seen = samples_taken(sampler);
+    if (!gb_sampler_take(sampler,
+                         blocks_for_next_round(m, sampler, m->options.timeout - (gb_now() - start)),
+                         err) ||
+        !decide(m, sampler, seen, gb_now() - start, stop, err))
+      return false;
+    if (!*stop && gb_now() - last_reading < longest_round) continue;
+    gb_note_telemetry(sampler);
+    last_reading = gb_now();
+  }
+  if (samples_taken(sampler) < (size_t)m->options.min_samples)
+    gb_json_note(sampler->notes, "warnings", "the timeout of %g s came before min_samples",
+                 m->options.timeout);
+  return true;
+}
+
+static bool measure_mode(const gb_measurement *m, gb_mode mode, json_t *summaries, gb_error *err) {
+  gb_sampler sampler = {m->device, mode, &m->options, m->progress, m->count};
+  for (size_t i = 0; i < m->count; i++) sampler.tracks[i].side = &m->sides[i];
+  const char *stop = NULL;
+  double start = gb_now();
+  bool ok = gb_sampler_start(&sampler, err) && sample_until_done(m, &sampler, &stop, err);
+  gb_json_set_number(sampler.notes, "wall_seconds", gb_now() - start);
+  for (size_t i = 0; ok && i < m->count; i++)
+    json_array_append_new(summaries,
+                          gb_summary_of(&sampler, &sampler.tracks[i], m->tolerance, stop));
+  gb_sampler_finish(&sampler);
+  return ok;
+}
+
+/* A mode that cannot serve is left out with a warning, unless no other can either. */
+static bool measure_modes(const gb_measurement *m, json_t *summaries, gb_error *err) {
+  gb_modes modes = m->device->gpu ? m->options.modes : (gb_modes){{GB_HOST}, 1};
+  gb_strings left_out = {0};
+  bool ok = true;
+  for (int i = 0; ok && i < modes.count; i++) {
+    if (measure_mode(m, modes.items[i], summaries, err)) continue;
+    ok = err->cause == GB_CAUSE_UNFIT;
+    if (!ok) break;
+    gb_error_prefix(err, "no %s time: ", gb_mode_names[modes.items[i]]);
+    err->cause = GB_CAUSE_OTHER;
+    gb_strings_add(&left_out, err->message);
+  }
+  ok = ok && json_array_size(summaries);
+  for (size_t i = 0; ok && i < left_out.count; i++)
+    gb_json_note(json_array_get(summaries, 0), "warnings", "%s", left_out.items[i]);
+  gb_strings_free(&left_out);
+  return ok;
+}
+
+static bool prove_sides(const gb_measurement *m, const char *when, gb_error *err) {
+  for (size_t i = 0; i < m->count; i++) {
+    const gb_side *side = &m->sides[i];
+    if (!gb_workload_is_checked(side->workload) || gb_workload_prove(side->workload, err)) continue;
+    if (err->status == GB_WRONG) gb_error_prefix(err, "%s", when);
+    return m->count > 1 && err->status != GB_SKIP ? gb_fail_within(err, "side '%s': ", side->name)
+                                                  : false;
+  }
+  return true;
+}
+
+bool gb_measure(const gb_measurement *measurement, json_t *summaries, gb_error *err) {
+  gb_measurement m = *measurement;
+  if (m.device->dry) m.options.profile = true;
+  return prove_sides(&m, "", err) && measure_modes(&m, summaries, err) &&
+         gb_check_paint(m.sides[0].workload->heap, err) &&
+         (m.options.profile || prove_sides(&m, "right before timing, wrong after it: ", err));
+}
+
+bool gb_time_calls(const gb_workload *workload, int64_t calls, double *seconds, gb_error *err) {
+  gb_device *device = workload->device;
+  const gb_timing_ops *timing = device->timing;
+  double start = gb_now();
+  bool ok = !timing || timing->record_event(device, 0, err);
+  device->timed = true;
+  for (int64_t call = 0; ok && call < (device->dry ? 1 : calls); call++)
+    ok = workload->call(workload->context, GB_CALL_PLAIN, err);
+  device->timed = false;
+  *seconds = gb_now() - start;
+  if (ok && timing)
+    ok = timing->record_event(device, 1, err) && device->ops->synchronize(device, err) &&
+         timing->elapsed(device, 0, 1, seconds, err);
+  *seconds /= (double)calls;
+  return ok;
+}

@@ -1,0 +1,22 @@
+/* A whole measurement: prove, sample in each mode until the stopping rule is met, prove again. */
+#pragma once
+
+#include "runtime/measure/sampler.h"
+
+typedef struct {
+  gb_device *device;
+  gb_measure_options options;
+  const gb_side *sides; /* more than one makes it a contrast */
+  size_t count;
+  double tolerance; /* a contrast's, in percent */
+  /* If not NULL, it takes the place of the stopping rule, and is asked about each side. */
+  bool (*should_stop)(void *context, json_t *summary, bool *stop, gb_error *err);
+  void *context;
+  void (*progress)(void); /* called after each round of samples */
+} gb_measurement;
+
+/* Appends a summary for each side in each mode that could serve, mode by mode. */
+bool gb_measure(const gb_measurement *measurement, json_t *summaries, gb_error *err);
+
+/* The mean time of `calls` calls: between one pair of events, or by the host's clock on the cpu. */
+bool gb_time_calls(const gb_workload *workload, int64_t calls, double *seconds, gb_error *err);

@@ -1,0 +1,56 @@
+#include "runtime/measure/sampler.h"
+
+#include "runtime/core/clock.h"
+
+/* Hopper's GPU clock steps by 32 ns, and reading the host's clock takes about as long. */
+static const double tick_seconds = 32e-9;
+
+double gb_sampler_tick(const gb_sampler *sampler, const gb_track *track) {
+  return tick_seconds / (double)track->calls;
+}
+
+gb_track *gb_sampler_track_at(gb_sampler *sampler, size_t slot) {
+  size_t length = gb_block_length(sampler), place = slot % length;
+  return &sampler->tracks[place < sampler->count ? place : length - 1 - place];
+}
+
+bool gb_sampler_call(const gb_sampler *sampler, const gb_track *track, int64_t position,
+                     gb_error *err) {
+  const gb_workload *workload = track->side->workload;
+  sampler->device->timed = true;
+  bool ok = workload->call(workload->context, position, err);
+  sampler->device->timed = false;
+  return ok;
+}
+
+bool gb_sampler_start(gb_sampler *sampler, gb_error *err) {
+  sampler->notes = json_object();
+  for (size_t i = 0; i < sampler->count; i++) sampler->tracks[i].calls = 1;
+  bool on_host = sampler->mode == GB_HOST || sampler->device->dry;
+  return on_host ? gb_host_sampler_start(sampler, err) : gb_gpu_sampler_start(sampler, err);
+}
+
+bool gb_sampler_take(gb_sampler *sampler, size_t blocks, gb_error *err) {
+  double start = gb_now();
+  bool ok = sampler->timer == GB_TIMER_CLOCK ? gb_host_sampler_take(sampler, blocks, err)
+                                             : gb_gpu_sampler_take(sampler, blocks, err);
+  sampler->block_seconds = (gb_now() - start) / (double)blocks;
+  sampler->progress();
+  return ok;
+}
+
+void gb_sampler_finish(gb_sampler *sampler) {
+  const gb_timing_ops *timing = sampler->device->timing;
+  gb_error ignored;
+  if (timing) timing->trace(sampler->device, false, &ignored);
+  for (size_t i = 0; i < sampler->count; i++) {
+    gb_track *track = &sampler->tracks[i];
+    if (timing && track->graph) timing->free_graph(sampler->device, track->graph);
+    for (size_t k = 0; k < track->kernels.count; k++) free(track->kernels.items[k].times.items);
+    free(track->kernels.items);
+    free(track->times.items);
+    json_decref(track->launch_log);
+  }
+  free(sampler->activities.items);
+  json_decref(sampler->notes);
+}

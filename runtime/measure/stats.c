@@ -1,0 +1,88 @@
+#include "runtime/measure/stats.h"
+
+#include <math.h>
+#include <string.h>
+
+enum { BATCHES = 6 };
+
+static int ascending(const void *a, const void *b) {
+  double x = *(const double *)a, y = *(const double *)b;
+  return (x > y) - (x < y);
+}
+
+static double *sorted_copy(const double *values, size_t count) {
+  double *copy = memcpy(gb_resize(NULL, count, sizeof(double)), values, count * sizeof(double));
+  qsort(copy, count, sizeof(double), ascending);
+  return copy;
+}
+
+/* Interpolates between neighbours, as NumPy does by default. */
+static double quantile(const double *sorted, size_t count, double fraction) {
+  double place = fraction * (double)(count - 1);
+  size_t below = (size_t)place, above = below + 1 < count ? below + 1 : below;
+  return sorted[below] + (place - (double)below) * (sorted[above] - sorted[below]);
+}
+
+/* Summing differences from the first value keeps the mean of equal values exact. */
+static double mean(const double *values, size_t count) {
+  double sum = 0;
+  for (size_t i = 0; i < count; i++) sum += values[i] - values[0];
+  return values[0] + sum / (double)count;
+}
+
+static double deviation(const double *values, size_t count) {
+  double centre = mean(values, count), sum = 0;
+  for (size_t i = 0; i < count; i++) sum += (values[i] - centre) * (values[i] - centre);
+  return count > 1 ? sqrt(sum / (double)(count - 1)) : 0;
+}
+
+double gb_median(const double *values, size_t count) {
+  double *sorted = sorted_copy(values, count), median = quantile(sorted, count, 0.5);
+  free(sorted);
+  return median;
+}
+
+static double midmean(const double *values, size_t count) {
+  double *sorted = sorted_copy(values, count);
+  size_t cut = (count + 1) / 4;
+  double middle = mean(sorted + cut, count - 2 * cut);
+  free(sorted);
+  return middle;
+}
+
+static gb_interval batch_interval(const double *values, size_t count,
+                                  double (*estimate)(const double *, size_t)) {
+  /* Student's t at 97.5 %, by the number of batches. */
+  static const double t[BATCHES + 1] = {0, 0, 12.706, 4.303, 3.182, 2.776, 2.571};
+  size_t batches = count < BATCHES ? count : BATCHES;
+  double estimates[BATCHES] = {0};
+  for (size_t b = 0; b < batches; b++) {
+    size_t from = b * count / batches, to = (b + 1) * count / batches;
+    estimates[b] = estimate(values + from, to - from);
+  }
+  return (gb_interval){estimate(values, count),
+                       t[batches] * deviation(estimates, batches) / sqrt((double)batches)};
+}
+
+gb_interval gb_median_interval(const double *values, size_t count) {
+  return batch_interval(values, count, gb_median);
+}
+gb_interval gb_midmean_interval(const double *values, size_t count) {
+  return batch_interval(values, count, midmean);
+}
+
+gb_stats gb_stats_of(const double *values, size_t count) {
+  double *sorted = sorted_copy(values, count);
+  gb_interval median = gb_median_interval(values, count);
+  gb_stats stats = {.median = median.centre,
+                    .mean = mean(values, count),
+                    .stdev = deviation(values, count),
+                    .min = sorted[0],
+                    .max = sorted[count - 1],
+                    .q1 = quantile(sorted, count, 0.25),
+                    .q3 = quantile(sorted, count, 0.75),
+                    .ci_lo = fmax(0, median.centre - median.half_width),
+                    .ci_hi = median.centre + median.half_width};
+  free(sorted);
+  return stats;
+}

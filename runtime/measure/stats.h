@@ -1,0 +1,27 @@
+/* Statistics of a series of samples, in the order they were taken. Every series has at least one.
+ */
+#pragma once
+
+#include "runtime/core/memory.h"
+
+typedef GB_LIST(double) gb_series;
+
+typedef struct {
+  double median, mean, stdev, min, max, q1, q3;
+  double ci_lo, ci_hi; /* the 95 % interval of the median */
+} gb_stats;
+
+typedef struct {
+  double centre, half_width;
+} gb_interval;
+
+gb_stats gb_stats_of(const double *values, size_t count);
+double gb_median(const double *values, size_t count);
+
+/* Neighbouring samples are correlated, so a 95 % interval comes from the spread between six
+ * consecutive batches of them, not between single samples. */
+gb_interval gb_median_interval(const double *values, size_t count);
+
+/* The same for the mean of the middle half. It resists outliers as the median does, and also
+ * resolves a difference smaller than the timer's tick. */
+gb_interval gb_midmean_interval(const double *values, size_t count);

@@ -1,0 +1,43 @@
+/* A benchmark, and its cases: the product of its axes, the last fastest. Cases are never listed;
+ * each is worked out from its index when it is wanted. */
+#pragma once
+
+#include "runtime/suite/axis.h"
+
+/* Of a row that stands more than once on its axis: which one it is, from 0, and of how many. */
+typedef struct {
+  uint32_t nth, total;
+} gb_repeat;
+
+/* It starts zeroed, and owns everything it points to. */
+typedef struct {
+  char *name;
+  char *origin; /* "script.lua:12" */
+  gb_axis axes[GB_MAX_AXES];
+  size_t axis_count;
+  gb_strings tune;
+  bool has_where, has_after;
+  /* Set by gb_bench_index. */
+  int64_t case_count;
+  gb_repeat *repeats[GB_MAX_AXES]; /* NULL for an axis whose rows all differ */
+} gb_bench;
+
+/* It starts zeroed, can be pointed at case after case, and is freed with gb_text_free(&id). */
+typedef struct {
+  const gb_bench *bench;
+  int64_t index;
+  size_t rows[GB_MAX_AXES];
+  gb_text id;
+} gb_case;
+
+/* Counts the cases, once the axes are final. Fails past GB_MAX_CASES. */
+bool gb_bench_index(gb_bench *bench, gb_error *err);
+/* Appends the name of every member of every axis. */
+void gb_bench_members(const gb_bench *bench, gb_strings *names);
+void gb_bench_free(gb_bench *bench);
+
+void gb_case_at(const gb_bench *bench, int64_t index, gb_case *out);
+/* Its parameters by name, without the nil ones. */
+json_t *gb_case_params(const gb_case *c);
+/* The same for cases that differ only along the axes under `tune`. */
+uint64_t gb_case_tuning_group(const gb_case *c);

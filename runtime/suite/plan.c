@@ -1,0 +1,124 @@
+#include "runtime/suite/plan.h"
+
+#include "runtime/core/hash.h"
+#include "runtime/core/names.h"
+
+#include <fnmatch.h>
+
+void gb_selection_free(gb_selection *selection) {
+  for (size_t i = 0; i < selection->axes.count; i++) gb_axis_spec_free(&selection->axes.items[i]);
+  gb_list_free(&selection->axes);
+  gb_strings_free(&selection->benchmarks);
+  gb_strings_free(&selection->cases);
+}
+
+static bool matches(const char *glob, const char *name) {
+  return strcmp(glob, name) == 0 || fnmatch(glob, name, 0) == 0;
+}
+
+bool gb_selection_has(const gb_selection *selection, const char *bench) {
+  bool named = !selection->benchmarks.count, has_case = !selection->cases.count;
+  for (size_t i = 0; i < selection->benchmarks.count; i++)
+    named |= matches(selection->benchmarks.items[i], bench);
+  for (size_t i = 0; i < selection->cases.count; i++) {
+    const char *id = selection->cases.items[i];
+    has_case |= gb_starts_with(id, bench) && strchr("/#", id[strlen(bench)]);
+  }
+  return named && has_case;
+}
+
+static bool applies(const gb_selection *selection, const gb_axis_spec *spec,
+                    const gb_bench *bench) {
+  return spec->scope < 0 || matches(selection->benchmarks.items[spec->scope], bench->name);
+}
+
+/* A spec that follows -b must fit. One for every benchmark is for those that have its names. */
+static bool check_spec(const gb_axis_spec *spec, const gb_bench *bench, gb_error *err) {
+  for (size_t a = 0; a < bench->axis_count; a++)
+    if (gb_axis_spec_fits(spec, &bench->axes[a])) return true;
+  gb_strings members = {0};
+  gb_bench_members(bench, &members);
+  const char *unknown = NULL;
+  for (size_t i = spec->names.count; i-- > 0;)
+    if (gb_strings_find(&members, spec->names.items[i]) < 0) unknown = spec->names.items[i];
+  if (unknown)
+    gb_name_unknown("axis", unknown, (const char *const *)members.items, members.count, err);
+  else
+    gb_fail(err, "those names are not zipped together here; give each its own -a");
+  gb_strings_free(&members);
+  return (unknown && spec->scope < 0) || gb_fail_within(err, "-a %.200s: ", spec->text);
+}
+
+static bool apply_axes(gb_plan *plan, const gb_selection *selection, gb_error *err) {
+  gb_bench *bench = plan->bench;
+  const gb_axis_spec *all = selection->axes.items;
+  for (size_t i = 0; i < selection->axes.count; i++)
+    if (applies(selection, &all[i], bench) && !check_spec(&all[i], bench, err)) return false;
+  const gb_axis_spec **specs = gb_alloc(selection->axes.count, sizeof(void *));
+  bool ok = true;
+  for (size_t a = 0; ok && a < bench->axis_count; a++) {
+    size_t count = 0;
+    for (size_t i = 0; i < selection->axes.count; i++)
+      if (applies(selection, &all[i], bench) && gb_axis_spec_fits(&all[i], &bench->axes[a]))
+        specs[count++] = &all[i];
+    ok = !count || gb_axis_apply(&bench->axes[a], specs, count, err);
+    plan->partial |= count > 0;
+  }
+  free(specs);
+  return ok;
+}
+
+static void choose_cases(gb_plan *plan, const gb_script_host *host, gb_script *script,
+                         const gb_strings *ids) {
+  const gb_bench *bench = plan->bench;
+  plan->chosen = gb_alloc((size_t)bench->case_count / 64 + 1, sizeof(uint64_t));
+  gb_case c = {0};
+  gb_error ignored;
+  for (int64_t index = 0; index < bench->case_count; index++) {
+    bool keep = true;
+    gb_case_at(bench, index, &c);
+    if (bench->has_where && !host->keeps(script, &c, &keep, &ignored))
+      keep = plan->where_failed = true;
+    if (!keep) continue;
+    if (ids && gb_strings_find(ids, c.id.data) < 0) {
+      plan->partial = true;
+      continue;
+    }
+    plan->chosen[index / 64] |= UINT64_C(1) << index % 64;
+    plan->count++;
+    plan->hash = gb_hash(plan->hash, c.id.data, c.id.length);
+  }
+  gb_text_free(&c.id);
+}
+
+bool gb_plan_make(gb_plan *plan, const gb_script_host *host, gb_script *script, gb_bench *bench,
+                  const gb_selection *selection, gb_error *err) {
+  plan->bench = bench;
+  if (!apply_axes(plan, selection, err) || !gb_bench_index(bench, err))
+    return gb_fail_within(err, "%s: ", bench->origin);
+  /* Asking for NAME/after asks for every case that it judges. */
+  char *after = gb_format("%s/after", bench->name);
+  bool whole = !selection->cases.count ||
+               (bench->has_after && gb_strings_find(&selection->cases, after) >= 0);
+  free(after);
+  choose_cases(plan, host, script, whole ? NULL : &selection->cases);
+  plan->wants_after = bench->has_after && (whole || plan->count);
+  return true;
+}
+
+int64_t gb_plan_next(const gb_plan *plan, int64_t index) {
+  do index++;
+  while (index < plan->bench->case_count && !(plan->chosen[index / 64] >> index % 64 & 1));
+  return index;
+}
+
+int64_t gb_plan_index(const gb_plan *plan, int64_t ordinal) {
+  int64_t word = 0;
+  for (; ordinal >= __builtin_popcountll(plan->chosen[word]); word++)
+    ordinal -= __builtin_popcountll(plan->chosen[word]);
+  int64_t index = gb_plan_next(plan, word * 64 - 1);
+  while (ordinal--) index = gb_plan_next(plan, index);
+  return index;
+}
+
+void gb_plan_free(gb_plan *plan) { free(plan->chosen); }

@@ -1,0 +1,35 @@
+/* Which of a benchmark's cases run: what -b, -a and --case select and `where` keeps. */
+#pragma once
+
+#include "runtime/suite/axis_spec.h"
+#include "runtime/suite/script.h"
+
+typedef struct {
+  gb_strings benchmarks; /* globs */
+  GB_LIST(gb_axis_spec) axes;
+  gb_strings cases; /* ids */
+} gb_selection;
+
+void gb_selection_free(gb_selection *selection);
+
+/* Whether -b and --case leave any part of the benchmark in. */
+bool gb_selection_has(const gb_selection *selection, const char *bench);
+
+/* It starts zeroed. The selected cases are numbered from 0 by their "ordinal". */
+typedef struct {
+  gb_bench *bench;
+  uint64_t *chosen; /* a bit for each case */
+  int64_t count;
+  uint64_t hash;     /* of the ids */
+  bool partial;      /* the selection changed the list, so `after` has not all it expects */
+  bool wants_after;  /* NAME/after is among the cases */
+  bool where_failed; /* for some case, which is chosen so that it reports the error */
+} gb_plan;
+
+/* Applies the selection to the benchmark's axes. Free the plan even after a failure. */
+bool gb_plan_make(gb_plan *plan, const gb_script_host *host, gb_script *script, gb_bench *bench,
+                  const gb_selection *selection, gb_error *err);
+/* The index of the first chosen case after `index`; -1 gives the first of all. */
+int64_t gb_plan_next(const gb_plan *plan, int64_t index);
+int64_t gb_plan_index(const gb_plan *plan, int64_t ordinal);
+void gb_plan_free(gb_plan *plan);

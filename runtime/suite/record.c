@@ -1,0 +1,127 @@
+#include "runtime/suite/record.h"
+
+#include "runtime/core/memory.h"
+#include "runtime/core/names.h"
+
+#include <string.h>
+
+const char *const gb_comparison_names[] = {"<", "<=", ">", ">=", "==", "~=", NULL};
+
+static json_t *fields_of(gb_record *record) {
+  if (!record->fields)
+    record->fields = json_pack("{s{} s[] s[]}", "records", "expects", "measurements");
+  return record->fields;
+}
+
+void gb_record_fail(gb_record *record, gb_status status, const char *message) {
+  enum { LONGEST_MESSAGE = 4096 };
+  if (status == GB_MISS && record->status == GB_MISS && record->message.length < LONGEST_MESSAGE)
+    gb_text_printf(&record->message, "\n%s", message);
+  if (status <= record->status) return;
+  record->status = status;
+  gb_text_truncate(&record->message, 0);
+  gb_text_add(&record->message, message);
+}
+
+static bool has_room(size_t count, const char *what, gb_error *err) {
+  return count < GB_MAX_ENTRIES || gb_fail(err, "a case holds at most %d %s", GB_MAX_ENTRIES, what);
+}
+
+static bool is_taken(const json_t *measurements, const char *name, const char *mode) {
+  for (size_t i = 0; i < json_array_size(measurements); i++) {
+    const json_t *other = json_array_get(measurements, i);
+    if (strcmp(gb_json_get_text(other, "name"), name) == 0 &&
+        strcmp(gb_json_get_text(other, "mode"), mode) == 0)
+      return true;
+  }
+  return false;
+}
+
+bool gb_record_measurement(gb_record *record, const json_t *summary, gb_error *err) {
+  json_t *measurements = json_object_get(fields_of(record), "measurements");
+  if (!has_room(json_array_size(measurements), "measurements", err)) return false;
+  json_t *stored = json_copy((json_t *)summary), *thinned = json_array();
+  const json_t *times = json_object_get(summary, "times");
+  size_t count = json_array_size(times), kept = count < GB_STORED_TIMES ? count : GB_STORED_TIMES;
+  for (size_t i = 0; i < kept; i++)
+    json_array_append(thinned, json_array_get(times, i * count / kept));
+  json_object_set_new(stored, "times", thinned);
+  /* A baseline finds a measurement by its name and mode. */
+  for (int n = 2;
+       is_taken(measurements, gb_json_get_text(stored, "name"), gb_json_get_text(stored, "mode"));
+       n++)
+    json_object_set_new(stored, "name",
+                        json_sprintf("%s#%d", gb_json_get_text(summary, "name"), n));
+  json_array_append_new(measurements, stored);
+  return true;
+}
+
+bool gb_record_value(gb_record *record, const char *name, json_t *value, const char *unit,
+                     gb_error *err) {
+  json_t *fields = fields_of(record), *values = json_object_get(fields, "records");
+  if (json_object_set_new(values, name, value) != 0)
+    return gb_fail(err, "a record's name must be UTF-8 text");
+  if (*unit && !json_object_get(fields, "units"))
+    json_object_set_new(fields, "units", json_object());
+  if (*unit) gb_json_set_text(json_object_get(fields, "units"), name, unit);
+  return has_room(json_object_size(values) - 1, "records", err);
+}
+
+void gb_record_warning(gb_record *record, const char *text) {
+  gb_json_note(fields_of(record), "warnings", "%s", text);
+}
+
+static void add_number(gb_text *text, const json_t *value) {
+  if (json_is_real(value))
+    gb_text_printf(text, "%.6g", json_real_value(value));
+  else if (json_is_null(value))
+    gb_text_add(text, "not finite");
+  else
+    gb_json_dump(text, value);
+}
+
+bool gb_record_expect(gb_record *record, const gb_expectation_result *result, gb_error *err) {
+  json_t *fields = fields_of(record);
+  const char *op = gb_comparison_names[result->comparison];
+  if (!has_room(json_array_size(json_object_get(fields, "expects")), "expectations", err))
+    return false;
+  json_t *entry = json_pack("{so sO ss sO sb}", "label", gb_json_text(result->label), "value",
+                            result->value, "op", op, "bound", result->bound, "ok", result->ok);
+  if (result->warn) json_object_set_new(entry, "warn", json_true());
+  gb_json_push(fields, "expects", entry);
+  if (result->ok) return true;
+  gb_text text = {0};
+  gb_text_printf(&text, "%s%s is ", result->origin, result->label);
+  add_number(&text, result->value);
+  gb_text_printf(&text, ", expected %s ", op);
+  add_number(&text, result->bound);
+  if (result->warn)
+    gb_record_warning(record, text.data);
+  else
+    gb_record_fail(record, GB_MISS, text.data);
+  gb_text_free(&text);
+  return true;
+}
+
+json_t *gb_record_finish(gb_record *record) {
+  json_t *outcome = json_pack("{ss so}", "status", gb_status_names[record->status], "message",
+                              gb_json_text(gb_text_get(&record->message)));
+  if (record->status >= GB_WRONG) {
+    json_decref(record->fields);
+    record->fields = NULL;
+  }
+  json_object_update_new(outcome, fields_of(record));
+  gb_text_free(&record->message);
+  *record = (gb_record){0};
+  return outcome;
+}
+
+json_t *gb_record_head(const char *id, const char *script, const char *bench, json_t *params) {
+  return json_pack("{so so so si so}", "id", gb_json_text(id), "script", gb_json_text(script),
+                   "bench", gb_json_text(bench), "device", 0, "params", params);
+}
+
+gb_status gb_record_status(const json_t *record) {
+  int status = gb_name_index(gb_status_names, gb_json_get_text(record, "status"));
+  return status < 0 ? GB_ERROR : (gb_status)status;
+}

@@ -1,0 +1,46 @@
+/* The outcome of one case, as it is gathered. */
+#pragma once
+
+#include "runtime/core/json.h"
+
+enum {
+  GB_STORED_TIMES = 1000, /* more samples than this are thinned evenly */
+  GB_MAX_ENTRIES = 1000,  /* measurements, expectations and records in a case, each */
+};
+
+/* It starts zeroed, which is a pass. */
+typedef struct {
+  gb_status status;
+  gb_text message;
+  json_t *fields; /* "records", "units", "expects", "measurements" and "warnings" */
+} gb_record;
+
+/* The more severe status stands, and the first message given for it; misses add theirs up. */
+void gb_record_fail(gb_record *record, gb_status status, const char *message);
+
+bool gb_record_measurement(gb_record *record, const json_t *summary, gb_error *err);
+/* Takes the reference to `value`. `unit` may be "". */
+bool gb_record_value(gb_record *record, const char *name, json_t *value, const char *unit,
+                     gb_error *err);
+void gb_record_warning(gb_record *record, const char *text);
+
+/* NULL-terminated. */
+extern const char *const gb_comparison_names[];
+
+typedef struct {
+  const char *label, *origin;
+  json_t *value, *bound; /* borrowed; null stands for NaN */
+  int comparison;
+  bool ok, warn;
+} gb_expectation_result;
+
+bool gb_record_expect(gb_record *record, const gb_expectation_result *result, gb_error *err);
+
+/* The fields of a case from "status" on, and frees the record. What was wrong keeps no times. */
+json_t *gb_record_finish(gb_record *record);
+
+/* The fields of a case before "status". Takes the reference to `params`. */
+json_t *gb_record_head(const char *id, const char *script, const char *bench, json_t *params);
+
+/* GB_ERROR if a finished record has no status that is known. */
+gb_status gb_record_status(const json_t *record);
