@@ -41,13 +41,14 @@ bool gb_storage_paint(gb_storage *storage, gb_error *err) {
 }
 
 static gb_tensor adopt(gb_heap *heap, gb_device *device, gb_view view, const char *name) {
+  static uint64_t serial;
   gb_storage *storage = gb_alloc(1, sizeof *storage);
   *storage = (gb_storage){.next = heap->first,
                           .link = &heap->first,
                           .device = device,
                           .body = view,
                           .lifetime = heap->lifetime,
-                          .references = 1};
+                          .references = 1, .serial = serial++};
   if (heap->first) heap->first->link = &storage->next;
   heap->first = storage;
   if (name) snprintf(storage->name, sizeof storage->name, "'%.60s'", name);

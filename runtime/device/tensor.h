@@ -18,6 +18,7 @@ typedef struct gb_storage {
   bool painted;
   gb_lifetime lifetime;
   int references;
+  uint64_t serial; /* rises in the order of making */
   char name[64];
   char *mirror; /* a host copy, valid piece by piece: see access.c */
   uint64_t *mirror_epochs;

@@ -4,7 +4,7 @@
 #include "runtime/core/json.h"
 #include "runtime/core/memory.h"
 
-enum { GB_MAX_AXES = 32, GB_MAX_CASES = 10000000 };
+enum { GB_MAX_BENCHES = 10000, GB_MAX_AXES = 32, GB_MAX_CASES = 10000000 };
 
 typedef enum { GB_NIL, GB_BOOLEAN, GB_INTEGER, GB_FLOAT, GB_STRING } gb_value_type;
 

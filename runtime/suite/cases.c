@@ -95,18 +95,3 @@ json_t *gb_case_params(const gb_case *c) {
   }
   return params;
 }
-
-uint64_t gb_case_tuning_group(const gb_case *c) {
-  gb_text rest = {0};
-  for (size_t a = 0; a < c->bench->axis_count; a++) {
-    const gb_axis *axis = &c->bench->axes[a];
-    for (size_t i = 0; i < axis->names.count; i++) {
-      if (gb_strings_find(&c->bench->tune, axis->names.items[i]) < 0)
-        gb_value_add_to_id(&rest, &gb_axis_row(axis, c->rows[a])[i]);
-      gb_text_add(&rest, "/");
-    }
-  }
-  uint64_t group = gb_hash_text(0, gb_text_get(&rest));
-  gb_text_free(&rest);
-  return group;
-}

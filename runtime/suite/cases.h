@@ -39,5 +39,3 @@ void gb_bench_free(gb_bench *bench);
 void gb_case_at(const gb_bench *bench, int64_t index, gb_case *out);
 /* Its parameters by name, without the nil ones. */
 json_t *gb_case_params(const gb_case *c);
-/* The same for cases that differ only along the axes under `tune`. */
-uint64_t gb_case_tuning_group(const gb_case *c);

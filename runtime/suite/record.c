@@ -116,9 +116,9 @@ json_t *gb_record_finish(gb_record *record) {
   return outcome;
 }
 
-json_t *gb_record_head(const char *id, const char *script, const char *bench, json_t *params) {
+json_t *gb_record_head(const char *id, const char *script, const char *bench, int device, json_t *params) {
   return json_pack("{so so so si so}", "id", gb_json_text(id), "script", gb_json_text(script),
-                   "bench", gb_json_text(bench), "device", 0, "params", params);
+                   "bench", gb_json_text(bench), "device", device, "params", params);
 }
 
 gb_status gb_record_status(const json_t *record) {

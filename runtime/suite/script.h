@@ -16,7 +16,8 @@ typedef struct {
   const gb_measure_options *measure;
   const char *library_folder;     /* the bundled scripts/lib */
   gb_build_events events;         /* `reads` is also told of modules and data files */
-  void (*measuring)(bool active); /* repeated with true as a measurement makes progress */
+  void (*measuring)(bool active);
+  void (*progress)(void); /* a measurement is still taking samples */
   void (*declares_param)(const char *name);
 } gb_context;
 

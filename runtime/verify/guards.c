@@ -73,6 +73,16 @@ bool gb_check_paint(gb_heap *heap, gb_error *err) {
   return true;
 }
 
+bool gb_repaint(gb_heap *heap, gb_error *err) {
+  bool ok = true;
+  for (gb_storage *storage = heap->first; ok && storage; storage = storage->next) {
+    gb_tensor body = {storage, storage->body}, saved = {0};
+    ok = !storage->painted || (gb_tensor_snapshot(heap, &body, storage->device, body.view.dtype, &saved, err) && gb_storage_paint(storage, err) && gb_tensor_copy(heap, &body, &saved, err));
+    gb_tensor_release(&saved);
+  }
+  return ok;
+}
+
 void gb_operands_add(gb_operands *operands, const gb_tensor *tensor, bool constant) {
   if (operands->count == GB_COUNT(operands->items)) return;
   operands->items[operands->count].tensor = tensor;

@@ -15,6 +15,12 @@ void gb_source_free(gb_source *source) {
   gb_strings_free(&source->include);
 }
 
+gb_arch gb_arch_of(int sm) {
+  gb_arch arch;
+  snprintf(arch.text, sizeof arch.text, "sm_%d%s", sm, sm >= 90 ? "a" : "");
+  return arch;
+}
+
 void gb_compiled_free(gb_compiled *compiled) {
   gb_text_free(&compiled->image);
   gb_text_free(&compiled->symbol);

@@ -17,6 +17,13 @@ typedef struct {
 void gb_source_free(gb_source *source);
 
 typedef struct {
+  char text[16];
+} gb_arch;
+
+/* The architecture that has all of a GPU's instructions: "sm_86", "sm_90a". */
+gb_arch gb_arch_of(int sm);
+
+typedef struct {
   gb_text image;  /* a cubin or a shared object */
   gb_text symbol; /* the kernel's name in the image */
   gb_text probe;  /* the mangled name that spells its parameter types: see include/probe.cuh */

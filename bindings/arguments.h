@@ -1,0 +1,30 @@
+/* Converting Lua values to the parameters of a kernel or a library function. */
+#pragma once
+
+#include "bindings/tensor.h"
+
+#include "runtime/device/compile/signature.h"
+#include "runtime/verify/guards.h"
+
+/* A gb.struct. Its user value maps each tensor that it points into to whether that is const. */
+typedef struct {
+  size_t bytes, alignment;
+  unsigned char data[];
+} gb_struct;
+
+typedef struct {
+  void *pointers[GB_MAX_PARAMS]; /* to each argument's bytes */
+  uint64_t words[GB_MAX_PARAMS];
+  gb_operands operands;
+} gb_arguments;
+
+/* The bits of a scalar, bool or pointer. */
+uint64_t gb_lua_word(lua_State *L, int index, const gb_param *param, const char *what);
+
+/* Converts the values from `first` on. They must stay on the stack until the call is made. */
+void gb_lua_arguments(lua_State *L, int first, const char *function, const gb_signature *signature, gb_arguments *arguments);
+
+/* Const inputs are watched only during a proof; otherwise this does nothing. */
+void gb_lua_add_operand(lua_State *L, gb_operands *operands, const gb_tensor *tensor, bool constant);
+
+void gb_lua_signature(lua_State *L, int index, gb_signature *signature);

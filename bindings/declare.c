@@ -1,0 +1,160 @@
+/* gb.bench, gb.axis and the helpers that make axes. */
+#include "bindings/measure.h"
+
+#include "runtime/core/names.h"
+#include "runtime/suite/axis_spec.h"
+
+#include <string.h>
+
+static int free_axis(lua_State *L) {
+  gb_axis_free(lua_touserdata(L, 1));
+  return 0;
+}
+
+static void add_value(lua_State *L, gb_axis *axis, const char *name) {
+  gb_value value = {GB_NIL};
+  if (!lua_isnil(L, -1)) value = gb_lua_scalar(L, -1, "an axis's value");
+  if (value.type == GB_FLOAT && !isfinite(value.number)) gb_lua_fail(L, "the values of '%s' must be finite", name);
+  gb_axis_add(axis, &value);
+}
+
+/* A row may have keys that the axis leaves out, unless one looks like a slip for a missing name. */
+static void check_spelling(lua_State *L, int row, const gb_axis *axis, const char *missing) {
+  for (lua_pushnil(L); lua_next(L, row); lua_pop(L, 1)) {
+    const char *key = lua_type(L, -2) == LUA_TSTRING ? lua_tostring(L, -2) : NULL;
+    if (key && gb_strings_find(&axis->names, key) < 0 && gb_name_nearest(key, &missing, 1))
+      gb_lua_fail(L, "unknown axis '%s' in a row; did you mean '%s'?", key, missing);
+  }
+}
+
+static void add_row(lua_State *L, gb_axis *axis) {
+  int row = lua_gettop(L);
+  gb_lua_expect_type(L, row, LUA_TTABLE, "a row of a zipped axis");
+  if (lua_rawlen(L, row) > axis->names.count) gb_lua_fail(L, "a row has %zu values, but the axis has %zu names", (size_t)lua_rawlen(L, row), axis->names.count);
+  for (size_t i = 0; i < axis->names.count; i++, lua_settop(L, row)) {
+    const char *name = axis->names.items[i];
+    if (!gb_lua_has(L, row, name) && lua_rawgeti(L, row, (lua_Integer)i + 1) == LUA_TNIL) check_spelling(L, row, axis, name);
+    add_value(L, axis, name);
+  }
+}
+
+static int l_axis(lua_State *L) {
+  const char *names = gb_lua_text(L, 1, "an axis's name");
+  int64_t rows = gb_lua_list(L, 2, "an axis's values");
+  lua_settop(L, 2);
+  gb_axis *axis = gb_lua_new(L, "gb.axis", sizeof *axis, (const luaL_Reg[]){{"__gc", free_axis}, {NULL}});
+  GB_TRY(L, gb_axis_name(axis, names, &err));
+  for (int64_t i = 1; i <= rows; i++, lua_settop(L, 3)) {
+    lua_rawgeti(L, 2, i);
+    if (axis->names.count > 1)
+      add_row(L, axis);
+    else
+      add_value(L, axis, names);
+  }
+  return 1;
+}
+
+static void copy_axes(lua_State *L, gb_bench *bench, gb_strings *members) {
+  if (!gb_lua_has(L, 1, "axes")) return;
+  int64_t count = gb_lua_list(L, -1, "axes");
+  if (count > GB_MAX_AXES) gb_lua_fail(L, "a benchmark has at most %d axes", GB_MAX_AXES);
+  for (; bench->axis_count < (size_t)count; lua_pop(L, 1)) {
+    gb_axis *copy = &bench->axes[bench->axis_count++];
+    lua_rawgeti(L, -1, (lua_Integer)bench->axis_count);
+    const gb_axis *axis = gb_lua_object(L, -1, "gb.axis", "each of axes");
+    for (size_t i = 0; i < axis->names.count; i++) {
+      const char *name = axis->names.items[i];
+      if (gb_strings_find(members, name) >= 0) gb_lua_fail(L, "two axes are named '%s'", name);
+      gb_strings_add(members, name);
+      gb_strings_add(&copy->names, name);
+    }
+    for (size_t i = 0; i < axis->cells.count; i++) gb_axis_add(copy, &axis->cells.items[i]);
+  }
+}
+
+static bool has_function(lua_State *L, const char *key) {
+  if (!gb_lua_has(L, 1, key)) return false;
+  gb_lua_expect_type(L, -1, LUA_TFUNCTION, key);
+  return true;
+}
+
+static void name_bench(lua_State *L, gb_bench *bench) {
+  const gb_script *script = gb_script_of(L);
+  gb_lua_require(L, 1, "name", "gb.bench");
+  const char *name = gb_lua_text(L, -1, "name"), *where = gb_lua_where(L);
+  json_t *valid = gb_lua_scoped_json(L, json_string(name));
+  if (!*name || !valid || strpbrk(name, "\n\r")) gb_lua_fail(L, "a benchmark's name is one line of UTF-8 text");
+  for (size_t i = 0; i < script->benches.count; i++)
+    if (strcmp(script->benches.items[i]->name, name) == 0) gb_lua_fail(L, "a benchmark named '%s' was already declared at %s", name, script->benches.items[i]->origin);
+  bench->name = gb_strdup(name);
+  bench->origin = gb_strndup(where, *where ? strlen(where) - 2 : 0);
+}
+
+static void release_bench(void *bench) { gb_bench_free(bench); }
+
+static int l_bench(lua_State *L) {
+  gb_script *script = gb_script_of(L);
+  if (script->loaded) gb_lua_fail(L, "gb.bench belongs at the top level of a script, not inside a case");
+  if (script->benches.count == GB_MAX_BENCHES) gb_lua_fail(L, "a script declares at most %d benchmarks", GB_MAX_BENCHES);
+  gb_lua_measure_options(L, 1, "gb.bench", GB_NAMES("name", "axes", "where", "run", "after", "tune", "device"));
+  gb_bench *bench = gb_lua_scoped(L, sizeof *bench, release_bench);
+  gb_strings *members = gb_lua_scoped_strings(L);
+  name_bench(L, bench);
+  if (!has_function(L, "run")) gb_lua_fail(L, "gb.bench needs 'run'");
+  bench->has_where = has_function(L, "where");
+  bench->has_after = has_function(L, "after");
+  if (gb_lua_has(L, 1, "device")) gb_lua_choice(L, -1, "device", GB_NAMES("cuda", "cpu"));
+  copy_axes(L, bench, members);
+  gb_lua_opt_texts(L, 1, "tune", &bench->tune);
+  for (size_t i = 0; i < bench->tune.count; i++) {
+    lua_pushstring(L, bench->tune.items[i]);
+    if (gb_strings_find(members, bench->tune.items[i]) < 0) gb_lua_unknown(L, -1, "axis in tune", members);
+    lua_pop(L, 1);
+  }
+
+  gb_bench *kept = memcpy(gb_alloc(1, sizeof *kept), bench, sizeof *kept);
+  *bench = (gb_bench){0};
+  gb_list_push(&script->benches, kept);
+  /* A copy, because a loop may declare several benchmarks by changing one table. */
+  gb_lua_push_merged(L, (const int[]){1}, 1);
+  lua_rawsetp(L, LUA_REGISTRYINDEX, kept);
+  gb_list_push(members, NULL);
+  lua_newtable(L);
+  gb_lua_make_strict(L, "axis", (const char *const *)members->items);
+  lua_getmetatable(L, -1);
+  lua_rawsetp(L, LUA_REGISTRYINDEX, kept->axes);
+  return 0;
+}
+
+static int push_range(lua_State *L, bool pow2) {
+  gb_value bounds[3] = {[2] = {GB_INTEGER, .integer = 1}};
+  for (int i = 0; i < (lua_isnoneornil(L, 3) ? 2 : 3); i++) {
+    if (!isfinite(gb_lua_number(L, i + 1, "a range's start, end and step"))) gb_lua_fail(L, "a range must be finite");
+    bounds[i] = gb_lua_scalar(L, i + 1, "");
+  }
+  int64_t count;
+  GB_TRY(L, gb_range_count(&bounds[0], &bounds[1], &bounds[2], &count, &err));
+  lua_createtable(L, (int)count, 0);
+  for (int64_t i = 0; i < count; i++) {
+    gb_value value = gb_range_at(&bounds[0], &bounds[2], i);
+    if (pow2) GB_TRY(L, gb_value_pow2(&value, &err));
+    gb_lua_push_scalar(L, &value);
+    lua_rawseti(L, -2, i + 1);
+  }
+  return 1;
+}
+
+static int l_range(lua_State *L) { return push_range(L, false); }
+static int l_pow2(lua_State *L) { return push_range(L, true); }
+
+static int l_cdiv(lua_State *L) {
+  int64_t a = gb_lua_integer(L, 1, "the dividend"), b = gb_lua_integer(L, 2, "the divisor");
+  if (b <= 0) gb_lua_wrong_type(L, 2, "the divisor", "positive");
+  lua_pushinteger(L, a / b + (a % b > 0));
+  return 1;
+}
+
+void gb_open_declare(lua_State *L) {
+  static const luaL_Reg functions[] = {{"bench", l_bench}, {"axis", l_axis}, {"range", l_range}, {"pow2", l_pow2}, {"cdiv", l_cdiv}, {NULL}};
+  luaL_setfuncs(L, functions, 0);
+}

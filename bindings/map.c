@@ -1,0 +1,39 @@
+/* gb.map. */
+#include "bindings/source.h"
+
+#include "runtime/device/compile/map.h"
+
+static void read_inputs(lua_State *L, int table, gb_map *map) {
+  gb_lua_expect_type(L, table, LUA_TTABLE, "the inputs");
+  if (lua_rawlen(L, table)) gb_lua_fail(L, "gb.map takes its inputs by name, such as { x = x }");
+  gb_strings *names = gb_lua_scoped_strings(L);
+  gb_lua_keys(L, table, names);
+  if (names->count > GB_MAX_MAP_INPUTS) gb_lua_fail(L, "gb.map takes at most %d inputs", GB_MAX_MAP_INPUTS);
+  for (; map->count < (int)names->count; map->count++, lua_pop(L, 1)) {
+    gb_map_input *input = &map->inputs[map->count];
+    input->name = names->items[map->count];
+    if (lua_getfield(L, table, input->name) == LUA_TNUMBER) {
+      input->dtype = lua_isinteger(L, -1) ? GB_I64 : GB_F64;
+      input->bits = gb_lua_bits(L, -1, input->dtype, input->name);
+    } else {
+      input->tensor = gb_lua_tensor(L, -1, input->name);
+      input->dtype = input->tensor->view.dtype;
+    }
+  }
+}
+
+static int l_map(lua_State *L) {
+  gb_tensor_spec spec = {gb_script_of(L)->device, gb_lua_dtype(L, 1), gb_lua_layout(L, 2, 0)};
+  gb_map map = {gb_lua_text(L, 3, "the code")};
+  if (!lua_isnoneornil(L, 4)) read_inputs(L, 4, &map);
+  gb_lua_need_gpu(L);
+  gb_lua_source *source = gb_lua_new_source(L, "gb.map");
+  source->source.name = "gb_map";
+  GB_TRY(L, gb_map_source(&map, spec.dtype, &source->source.text, &err));
+  gb_kernel *kernel = gb_lua_build_once(L, source, "", gb_lua_build_kernel, NULL);
+  const gb_tensor *out = gb_lua_make_tensor(L, &spec);
+  GB_TRY(L, gb_map_run(gb_heap_of(L), kernel, &map, out, &err));
+  return 1;
+}
+
+void gb_open_map(lua_State *L) { luaL_setfuncs(L, (const luaL_Reg[]){{"map", l_map}, {NULL}}, 0); }

@@ -1,0 +1,207 @@
+/* gb.measure and gb.contrast. */
+#include "bindings/measure.h"
+
+#include <string.h>
+
+#define SIDE_KEYS "flops", "bytes", "items", "check", "rtol", "atol", "restore", "setup", "sync"
+
+/* As the command line would spell the value on top, so that one parser serves both. */
+static const char *setting_text(lua_State *L, const char *name) {
+  if (lua_type(L, -1) == LUA_TNUMBER) {
+    char digits[32];
+    snprintf(digits, sizeof digits, "%.15g", lua_tonumber(L, -1));
+    return lua_pushstring(L, digits);
+  }
+  if (!lua_istable(L, -1)) return luaL_tolstring(L, -1, NULL);
+  int list = lua_gettop(L);
+  const char *text = "";
+  for (int64_t i = 1, count = gb_lua_list(L, list, name); i <= count; i++) {
+    luaL_checkstack(L, 2, NULL);
+    lua_rawgeti(L, list, i);
+    text = lua_pushfstring(L, "%s%s%s", text, i > 1 ? "," : "", gb_lua_text(L, -1, name));
+  }
+  return text;
+}
+
+static gb_measure_options read_settings(lua_State *L, int table) {
+  gb_measure_options layer = {0};
+  int top = lua_gettop(L);
+  const char *name;
+  for (int i = 0; (name = gb_measure_option_name(i)); i++, lua_settop(L, top))
+    if (gb_lua_has(L, table, name)) GB_TRY(L, gb_measure_option_set(&layer, name, setting_text(L, name), &err));
+  if (gb_lua_has(L, table, "stop") && !lua_isfunction(L, -1))
+    GB_TRY(L, gb_measure_option_set(&layer, "stopping_criterion", gb_lua_text(L, -1, "stop"), &err));
+  lua_settop(L, top);
+  return layer;
+}
+
+gb_measure_options gb_lua_measure_options(lua_State *L, int index, const char *function, const char *const *more) {
+  const char *keys[48] = {SIDE_KEYS, "stop"};
+  size_t count = 0;
+  while (keys[count]) count++;
+  for (; *more; more++) keys[count++] = *more;
+  for (int i = 0; (keys[count] = gb_measure_option_name(i)); i++) count++;
+  gb_lua_options(L, index, function, keys);
+  return read_settings(L, index);
+}
+
+static int ask_rule(lua_State *L) {
+  json_t *summaries = gb_lua_scoped_json(L, json_pack("[O]", lua_touserdata(L, 2)));
+  lua_pushvalue(L, 1);
+  gb_lua_push_summary(L, summaries, 0, 1);
+  lua_call(L, 1, 1);
+  return 1;
+}
+
+typedef struct {
+  lua_State *L;
+  int declaration, options; /* the tables of the benchmark and of this call, on the stack */
+  int rule;                 /* a stopping rule's function, on the stack */
+  gb_measurement measurement;
+  gb_side sides[GB_MAX_SIDES];
+  gb_tensors *judged;
+} request;
+
+static bool should_stop(void *context, json_t *summary, bool *stop, gb_error *err) {
+  const request *r = context;
+  lua_pushcfunction(r->L, ask_rule);
+  lua_pushvalue(r->L, r->rule);
+  lua_pushlightuserdata(r->L, summary);
+  if (!gb_lua_call(r->L, 2, 1, err)) return false;
+  *stop = lua_toboolean(r->L, -1);
+  lua_pop(r->L, 1);
+  return true;
+}
+
+/* The benchmark's settings, then the call's, then the command line's. */
+static void open_request(lua_State *L, request *r, const char *function, const char *const *more) {
+  const gb_script *script = gb_script_of(L);
+  gb_lua_record(L, function);
+  gb_measure_options own = gb_lua_measure_options(L, 2, function, more), options = gb_measure_defaults();
+  lua_settop(L, 2);
+  gb_lua_push_declaration(L, script->bench);
+  *r = (request){L, 3, 2};
+  gb_measure_options inherited = read_settings(L, r->declaration);
+  gb_measure_options_overlay(&options, &inherited);
+  gb_measure_options_overlay(&options, &own);
+  gb_modes modes = options.modes;
+  gb_measure_options_overlay(&options, script->context->measure);
+  if (modes.count == 1 && modes.items[0] == GB_HOST) options.modes = modes;
+
+  bool has_rule = lua_getfield(L, r->options, "stop") == LUA_TFUNCTION ||
+                  (!gb_measure_option_given(&own, "stopping_criterion") && lua_getfield(L, r->declaration, "stop") == LUA_TFUNCTION);
+  r->rule = lua_gettop(L);
+  if (gb_measure_option_given(script->context->measure, "stopping_criterion")) has_rule = false;
+  r->measurement = (gb_measurement){script->device, options, r->sides, 0, 1, has_rule ? should_stop : NULL, r, script->context->progress};
+}
+
+/* `own` is the index of the side's own options, or 0. */
+static void add_side(request *r, const char *name, int function, int own) {
+  lua_State *L = r->L;
+  int options = gb_lua_push_merged(L, (const int[]){r->declaration, r->options, own}, own ? 3 : 2);
+  gb_workload *workload = &gb_lua_new_workload(L, function, options)->workload;
+  if (!r->judged) r->judged = workload->judged;
+  workload->judged = r->judged;
+  r->sides[r->measurement.count++] = (gb_side){name, workload, gb_lua_opt_amount(L, options, "flops", 0), gb_lua_opt_amount(L, options, "bytes", 0),
+                                               gb_lua_opt_amount(L, options, "items", 0), gb_lua_opt_flag(L, options, "sync")};
+}
+
+static json_t *measure(request *r, const char *function) {
+  lua_State *L = r->L;
+  const gb_context *context = gb_script_of(L)->context;
+  json_t *summaries = gb_lua_scoped_json(L, json_array());
+  gb_lua_enter_workload(L, function);
+  gb_error err;
+  context->measuring(true);
+  bool ok = gb_measure(&r->measurement, summaries, &err);
+  context->measuring(false);
+  if (!ok) gb_lua_raise(L, &err);
+  return summaries;
+}
+
+/* Of a contrast, it is the second side that is being tuned. The case goes no further. */
+static _Noreturn void join_rematch(request *r, struct gb_rematch *match) {
+  lua_State *L = r->L;
+  if (match->entered < match->count) {
+    match->sides[match->entered] = r->sides[r->measurement.count > 1];
+    match->sides[match->entered].name = match->cases[match->entered].id.data;
+    if (++match->entered < match->count) {
+      gb_lua_run_case(L, &match->cases[match->entered]);
+    } else {
+      r->measurement.sides = match->sides;
+      r->measurement.count = match->count;
+      r->measurement.options.modes.count = 1;
+      json_array_extend(match->summaries, measure(r, "gb.measure"));
+      match->done = true;
+    }
+  }
+  match->entered = match->count;
+  gb_lua_fail_as(L, GB_SKIP, "a case measured nothing");
+}
+
+static json_t *measure_and_record(request *r, const char *function) {
+  gb_script *script = gb_script_of(r->L);
+  if (script->rematch && !script->caller) join_rematch(r, script->rematch);
+  json_t *summaries = measure(r, function);
+  for (size_t i = 0; !script->context->device->dry && i < json_array_size(summaries); i++)
+    GB_TRY(r->L, gb_record_measurement(script->record, json_array_get(summaries, i), &err));
+  return summaries;
+}
+
+static int l_measure(lua_State *L) {
+  request r;
+  open_request(L, &r, "gb.measure", GB_NAMES("name"));
+  add_side(&r, gb_lua_opt_text(L, 2, "name", gb_script_of(L)->bench->name), 1, 0);
+  gb_lua_push_summary(L, measure_and_record(&r, "gb.measure"), 0, 1);
+  return 1;
+}
+
+static void read_side(request *r, int64_t position) {
+  lua_State *L = r->L;
+  luaL_checkstack(L, LUA_MINSTACK, NULL);
+  if (lua_rawgeti(L, 1, position) != LUA_TTABLE) gb_lua_wrong_type(L, -1, "a side", "{ name, function, options }");
+  int side = lua_gettop(L);
+  if (gb_lua_list(L, side, "a side, { name, function, options },") > 3) gb_lua_fail(L, "a side is { name, function, options }");
+  for (int i = 1; i <= 3; i++) lua_rawgeti(L, side, i);
+  const char *name = gb_lua_text(L, side + 1, "a side's name");
+  for (size_t i = 0; i < r->measurement.count; i++)
+    if (strcmp(r->sides[i].name, name) == 0) gb_lua_fail(L, "two sides are named '%s'", name);
+  gb_lua_options(L, side + 3, "a side", GB_NAMES(SIDE_KEYS));
+  add_side(r, name, side + 2, side + 3);
+}
+
+static void apply_gate(lua_State *L, const json_t *summary) {
+  gb_record *record = gb_script_of(L)->record;
+  const char *verdict = gb_json_get_text(summary, "verdict");
+  bool slower = strcmp(verdict, "slower") == 0;
+  if (!slower && strcmp(verdict, "unclear") != 0) return;
+  char text[1024];
+  snprintf(text, sizeof text, "%s'%s' %s than '%s': its speed-up is %.4f (%.4f to %.4f)", gb_lua_where(L), gb_json_get_text(summary, "name"), slower ? "is slower" : "may be slower or faster",
+           gb_json_get_text(summary, "versus"), gb_json_get_number(summary, "speedup"), gb_json_get_number(summary, "speedup_lo"), gb_json_get_number(summary, "speedup_hi"));
+  lua_pop(L, 1);
+  if (slower)
+    gb_record_fail(record, GB_MISS, text);
+  else
+    gb_record_warning(record, text);
+}
+
+static int l_contrast(lua_State *L) {
+  request r;
+  int64_t count = gb_lua_list(L, 1, "the sides");
+  if (count < 2 || count > GB_MAX_SIDES) gb_lua_fail(L, "a contrast has 2 to %d sides", GB_MAX_SIDES);
+  open_request(L, &r, "gb.contrast", GB_NAMES("tolerance", "gate"));
+  r.measurement.tolerance = gb_lua_opt_amount(L, 2, "tolerance", 1);
+  bool gate = gb_lua_opt_flag(L, 2, "gate") && !r.measurement.options.profile && !gb_script_of(L)->context->device->dry;
+  for (int64_t i = 1; i <= count; i++) read_side(&r, i);
+  const json_t *summaries = measure_and_record(&r, "gb.contrast");
+  for (size_t i = 0; gate && i < json_array_size(summaries); i++) apply_gate(L, json_array_get(summaries, i));
+  lua_newtable(L);
+  for (size_t i = 0; i < (size_t)count; i++) {
+    gb_lua_push_summary(L, summaries, i, (size_t)count);
+    lua_setfield(L, -2, r.sides[i].name);
+  }
+  gb_lua_make_strict(L, "side", NULL);
+  return 1;
+}
+
+void gb_open_measure(lua_State *L) { luaL_setfuncs(L, (const luaL_Reg[]){{"measure", l_measure}, {"contrast", l_contrast}, {NULL}}, 0); }

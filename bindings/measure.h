@@ -1,0 +1,23 @@
+/* What gb.bench and the script interface need of gb.measure. */
+#pragma once
+
+#include "bindings/prove.h"
+
+#include "runtime/measure/measure.h"
+
+/* Checks a table that may hold any option of gb.measure, and `more`. Returns its settings. */
+gb_measure_options gb_lua_measure_options(lua_State *L, int index, const char *function, const char *const *more);
+
+/* Cases being measured against each other. Each runs up to its first measurement and there starts
+ * the next, so that the last finds all of their tensors alive. */
+struct gb_rematch {
+  const gb_case *cases;
+  size_t count;
+  json_t *summaries;
+  size_t entered;
+  gb_side sides[GB_MAX_SIDES];
+  bool done;
+};
+
+/* summary.c: pushes the summary of one of `sides` sides, with its other modes in `modes`. */
+void gb_lua_push_summary(lua_State *L, const json_t *summaries, size_t side, size_t sides);

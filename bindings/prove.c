@@ -1,0 +1,194 @@
+/* gb.check, gb.compare, gb.assert, and the differences of two tensors. */
+#include "bindings/prove.h"
+
+static lua_State *push_reference(const gb_lua_workload *w, int reference) {
+  lua_State *L = w->script->caller;
+  lua_rawgeti(L, LUA_REGISTRYINDEX, reference);
+  return L;
+}
+
+static bool call_function(void *context, int64_t position, gb_error *err) {
+  gb_lua_workload *w = context;
+  lua_State *L = push_reference(w, w->call);
+  if (position > 0)
+    lua_pushinteger(L, position);
+  else
+    lua_pushnil(L);
+  w->script->proving = position == GB_CALL_PROOF;
+  bool ok = gb_lua_call(L, 1, 0, err);
+  w->script->proving = false;
+  return ok;
+}
+
+static bool call_setup(void *context, gb_error *err) {
+  const gb_lua_workload *w = context;
+  return gb_lua_call(push_reference(w, w->setup), 0, 0, err);
+}
+
+static bool call_judge(void *context, gb_error *err) {
+  const gb_lua_workload *w = context;
+  lua_State *L = push_reference(w, w->judge);
+  if (!gb_lua_call(L, 0, 1, err)) return false;
+  bool refused = lua_isboolean(L, -1) && !lua_toboolean(L, -1);
+  lua_pop(L, 1);
+  return !refused || gb_fail_as(err, GB_WRONG, "the check returned false");
+}
+
+static void release_workload(void *memory) {
+  gb_lua_workload *w = memory;
+  int references[] = {w->call, w->setup, w->judge};
+  for (size_t i = 0; i < GB_COUNT(references); i++)
+    if (references[i]) luaL_unref(w->script->L, LUA_REGISTRYINDEX, references[i]);
+  gb_workload_free(&w->workload);
+  gb_tensors_free(&w->judged);
+}
+
+static gb_tolerance read_tolerance(lua_State *L, int table, gb_tolerance outer) {
+  return (gb_tolerance){gb_lua_opt_amount(L, table, "rtol", outer.rtol), gb_lua_opt_amount(L, table, "atol", outer.atol), gb_lua_opt_flag(L, table, "unordered")};
+}
+
+/* A tensor as it is; anything else in the widest dtype of the output's kind. */
+static const gb_tensor *reference_for(lua_State *L, int index, const gb_tensor *out) {
+  if (gb_lua_is_tensor(L, index)) return gb_lua_tensor(L, index, "the reference");
+  gb_dtype dtype = out->view.dtype, wide = gb_is_float(dtype) ? GB_F64 : dtype == GB_U64 ? GB_U64 : GB_I64;
+  return gb_lua_evaluate(L, index, wide, &out->view.layout, "the reference");
+}
+
+static bool comes_before(const gb_tensor *a, const gb_tensor *b) {
+  if (a->storage != b->storage) return a->storage->serial < b->storage->serial;
+  return a->view.data != b->view.data ? a->view.data < b->view.data : (uintptr_t)a < (uintptr_t)b;
+}
+
+/* Pushes the output that follows `previous` in the order of making; a table's own order varies. */
+static const gb_tensor *next_output(lua_State *L, int check, const gb_tensor *previous) {
+  const gb_tensor *next = NULL;
+  lua_pushnil(L);
+  for (lua_pushnil(L); lua_next(L, check); lua_pop(L, 1)) {
+    const gb_tensor *out = gb_lua_tensor(L, -2, "each key of check, as in { [out] = reference },");
+    if ((previous && !comes_before(previous, out)) || (next && !comes_before(out, next))) continue;
+    next = out;
+    lua_copy(L, -2, -3);
+  }
+  return next;
+}
+
+static void read_expectations(lua_State *L, gb_workload *workload, int check, gb_tolerance common) {
+  if (!lua_istable(L, check)) gb_lua_wrong_type(L, check, "check", "{ [out] = reference } or a function");
+  for (const gb_tensor *out = NULL; (out = next_output(L, check, out)); lua_settop(L, check)) {
+    gb_tolerance tolerance = common;
+    lua_rawget(L, check);
+    if (gb_lua_is_keyed(L, check + 1)) {
+      gb_lua_options(L, check + 1, "check", GB_NAMES("ref", "rtol", "atol", "unordered"));
+      tolerance = read_tolerance(L, check + 1, common);
+      gb_lua_require(L, check + 1, "ref", "check");
+    }
+    const gb_tensor *ref = reference_for(L, -1, out);
+    GB_TRY(L, gb_workload_expect(workload, out, ref, tolerance, &err));
+  }
+  if (!workload->expectations.count) gb_lua_fail(L, "check names no output, so it could not fail");
+}
+
+static void read_restored(lua_State *L, gb_workload *workload) {
+  bool single = gb_lua_is_tensor(L, -1);
+  for (int64_t i = 1, count = single ? 1 : gb_lua_list(L, -1, "restore"); i <= count; i++, lua_pop(L, 1)) {
+    if (single)
+      lua_pushvalue(L, -1);
+    else
+      lua_rawgeti(L, -1, i);
+    GB_TRY(L, gb_workload_restore(workload, gb_lua_tensor(L, -1, "each of restore"), &err));
+  }
+}
+
+static int keep_function(lua_State *L, int index, const char *what) {
+  gb_lua_expect_type(L, index, LUA_TFUNCTION, what);
+  lua_pushvalue(L, index);
+  return luaL_ref(L, LUA_REGISTRYINDEX);
+}
+
+gb_lua_workload *gb_lua_new_workload(lua_State *L, int function, int options) {
+  gb_lua_workload *w = gb_lua_scoped(L, sizeof *w, release_workload);
+  int top = lua_gettop(L);
+  w->script = gb_script_of(L);
+  w->workload = (gb_workload){gb_heap_of(L), w->script->device, call_function, .judged = &w->judged, .context = w};
+  w->call = keep_function(L, function, "what is called");
+  if (gb_lua_has(L, options, "setup")) {
+    w->setup = keep_function(L, -1, "setup");
+    w->workload.setup = call_setup;
+  }
+  if (gb_lua_has(L, options, "restore")) read_restored(L, &w->workload);
+  gb_tolerance tolerance = read_tolerance(L, options, GB_DEFAULT_TOLERANCE);
+  if (lua_getfield(L, options, "check") == LUA_TFUNCTION) {
+    w->judge = keep_function(L, -1, "check");
+    w->workload.judge = call_judge;
+  } else if (!lua_isnil(L, -1)) {
+    read_expectations(L, &w->workload, lua_gettop(L), tolerance);
+  }
+  lua_settop(L, top);
+  return w;
+}
+
+static void leave_workload(void *memory) { (*(gb_script **)memory)->caller = NULL; }
+
+void gb_lua_enter_workload(lua_State *L, const char *function) {
+  gb_script *script = gb_script_of(L);
+  if (script->caller) gb_lua_fail(L, "%s cannot be called from a function that is being proved or timed", function);
+  *(gb_script **)gb_lua_scoped(L, sizeof(void *), leave_workload) = script;
+  script->caller = L;
+}
+
+static int l_check(lua_State *L) {
+  gb_lua_record(L, "gb.check");
+  gb_lua_options(L, 3, "gb.check", GB_NAMES("rtol", "atol", "restore", "setup"));
+  if (lua_isnil(L, 2)) gb_lua_wrong_type(L, 2, "check", "{ [out] = reference } or a function");
+  int options = gb_lua_push_merged(L, (const int[]){3}, 1);
+  lua_pushvalue(L, 2);
+  lua_setfield(L, options, "check");
+  const gb_lua_workload *w = gb_lua_new_workload(L, 1, options);
+  gb_lua_enter_workload(L, "gb.check");
+  GB_TRY(L, gb_workload_prove(&w->workload, &err));
+  return 0;
+}
+
+static void release_expectation(void *expectation) { gb_expectation_free(expectation); }
+
+static int l_compare(lua_State *L) {
+  gb_lua_options(L, 3, "gb.compare", GB_NAMES("rtol", "atol", "unordered"));
+  bool plain = lua_type(L, 1) == LUA_TNUMBER || lua_istable(L, 1);
+  if (plain && gb_script_of(L)->context->device->dry) return 0;
+  gb_layout flat = gb_layout_flat(lua_istable(L, 1) ? (int64_t)lua_rawlen(L, 1) : 1);
+  const gb_tensor *got = plain ? gb_lua_evaluate(L, 1, GB_F64, &flat, "what is compared") : gb_lua_tensor(L, 1, "what is compared");
+  if (plain) snprintf(got->storage->name, sizeof got->storage->name, "the Lua value");
+  const gb_tensor *ref = reference_for(L, 2, got);
+  gb_tolerance tolerance = read_tolerance(L, 3, GB_DEFAULT_TOLERANCE);
+  gb_expectation *expectation = gb_lua_scoped(L, sizeof *expectation, release_expectation);
+  GB_TRY(L, gb_expectation_make(gb_heap_of(L), got, ref, tolerance, expectation, &err) && gb_expectation_check(gb_heap_of(L), expectation, &err));
+  lua_pushboolean(L, true);
+  return 1;
+}
+
+static int l_assert(lua_State *L) {
+  if (lua_toboolean(L, 1) || gb_script_of(L)->context->device->dry) return 0;
+  gb_lua_fail_as(L, GB_WRONG, "%s", lua_isnoneornil(L, 2) ? "an assertion failed" : luaL_tolstring(L, 2, NULL));
+}
+
+static int push_difference(lua_State *L, bool relative) {
+  double difference;
+  if (lua_type(L, 1) == LUA_TNUMBER) {
+    double a = lua_tonumber(L, 1);
+    difference = fabs(a - gb_lua_number(L, 2, "the second value"));
+    if (relative) difference = a == 0 ? 0 : difference / fabs(a);
+  } else {
+    const gb_tensor *a = gb_lua_tensor(L, 1, "the first value"), *b = gb_lua_tensor(L, 2, "the second value");
+    GB_TRY(L, gb_largest_difference(gb_heap_of(L), a, b, relative, &difference, &err));
+  }
+  lua_pushnumber(L, difference);
+  return 1;
+}
+
+static int l_abs_diff(lua_State *L) { return push_difference(L, false); }
+static int l_rel_abs_diff(lua_State *L) { return push_difference(L, true); }
+
+void gb_open_prove(lua_State *L) {
+  static const luaL_Reg functions[] = {{"check", l_check}, {"compare", l_compare}, {"assert", l_assert}, {"abs_diff", l_abs_diff}, {"rel_abs_diff", l_rel_abs_diff}, {NULL}};
+  luaL_setfuncs(L, functions, 0);
+}

@@ -1,0 +1,91 @@
+#include "bindings/source.h"
+
+#include "runtime/core/files.h"
+
+#include <string.h>
+
+static void release_source(void *memory) {
+  gb_lua_source *source = memory;
+  gb_source_free(&source->source);
+  free(source->folder);
+}
+
+gb_lua_source *gb_lua_new_source(lua_State *L, const char *label) {
+  const gb_script *script = gb_script_of(L);
+  gb_lua_source *source = gb_lua_scoped(L, sizeof *source, release_source);
+  source->arch = gb_arch_of(script->device->info.sm);
+  source->source = (gb_source){.path = label, .folder = script->folder, .arch = source->arch.text};
+  return source;
+}
+
+/* A list of "NAME=value", or a table by name, whose order must not matter. */
+static void read_defines(lua_State *L, gb_strings *options) {
+  if (!gb_lua_has(L, 1, "defines")) return;
+  int table = lua_gettop(L);
+  gb_lua_expect_type(L, table, LUA_TTABLE, "defines");
+  gb_strings *names = gb_lua_scoped_strings(L);
+  gb_lua_keys(L, table, names);
+  for (lua_Integer i = 1; lua_rawgeti(L, table, i) != LUA_TNIL; i++, lua_pop(L, 1)) {
+    const char *define = gb_lua_text(L, -1, "a define");
+    gb_list_push(options, gb_format("-D%s", define));
+  }
+  for (size_t i = 0; i < names->count; i++, lua_pop(L, 1)) {
+    const char *name = names->items[i];
+    lua_getfield(L, table, name);
+    gb_value value = gb_lua_scalar(L, -1, "a define");
+    if (value.type == GB_STRING)
+      gb_list_push(options, gb_format("-D%s=%s", name, value.string));
+    else if (value.type == GB_FLOAT)
+      gb_list_push(options, gb_format("-D%s=%.17g", name, value.number));
+    else
+      gb_list_push(options, gb_format("-D%s=%lld", name, value.type == GB_BOOLEAN ? value.boolean : (long long)value.integer));
+  }
+}
+
+gb_lua_source *gb_lua_read_source(lua_State *L, const char *function) {
+  const char *file = gb_lua_opt_text(L, 1, "file", NULL), *text = gb_lua_opt_text(L, 1, "source", NULL);
+  if (!file == !text) gb_lua_fail(L, "%s needs either 'file' or 'source'", function);
+  gb_lua_source *made = gb_lua_new_source(L, file ? gb_lua_resolve(L, file) : "source");
+  gb_source *source = &made->source;
+  made->is_file = file;
+  if (file)
+    source->folder = made->folder = gb_path_folder(source->path);
+  else
+    gb_text_add(&source->text, text);
+  source->arch = gb_lua_opt_text(L, 1, "arch", source->arch);
+  if (!gb_starts_with(source->arch, "sm_")) gb_lua_fail(L, "arch is such as \"sm_90a\", not \"%.100s\"", source->arch);
+  read_defines(L, &source->options);
+  gb_lua_opt_texts(L, 1, "options", &source->options);
+  gb_strings *folders = gb_lua_scoped_strings(L);
+  gb_lua_opt_texts(L, 1, "include", folders);
+  for (size_t i = 0; i < folders->count; i++, lua_pop(L, 1)) gb_strings_add(&source->include, gb_lua_resolve(L, folders->items[i]));
+  return made;
+}
+
+/* Editors put a byte-order mark first, where it stays only until gbrun adds a line before it. */
+static bool read_file(lua_State *L, gb_source *source, gb_error *err) {
+  if (!gb_file_read(source->path, &source->text, err)) return false;
+  gb_script_of(L)->context->events.reads(source->path, gb_file_hash(source->path));
+  if (gb_starts_with(source->text.data, "\xEF\xBB\xBF")) memset(source->text.data, ' ', 3);
+  return true;
+}
+
+void *gb_lua_build_once(lua_State *L, gb_lua_source *made, const char *extra, gb_lua_builder *build, const void *context) {
+  gb_source *source = &made->source;
+  gb_text *key = gb_lua_scoped_text(L);
+  gb_text_printf(key, "%s\1%s\1%s\1%s\1%s\1%s", gb_device_kind(gb_script_of(L)->device), source->path, gb_text_get(&source->text), source->name ? source->name : "", source->arch, extra);
+  for (size_t i = 0; i < source->options.count; i++) gb_text_printf(key, "\1%s", source->options.items[i]);
+  for (size_t i = 0; i < source->include.count; i++) gb_text_printf(key, "\2%s", source->include.items[i]);
+  luaL_getsubtable(L, LUA_REGISTRYINDEX, "gb.builds");
+  int builds = lua_gettop(L);
+  if (!gb_lua_has(L, builds, key->data)) {
+    gb_error err;
+    bool ok = (!made->is_file || read_file(L, source, &err)) && build(L, source, context, &err);
+    if (!ok && err.status != GB_ERROR) gb_lua_raise(L, &err);
+    if (!ok) lua_pushstring(L, err.message);
+    lua_pushvalue(L, -1);
+    lua_setfield(L, builds, key->data);
+  }
+  if (lua_isstring(L, -1)) gb_lua_fail(L, "%s", lua_tostring(L, -1));
+  return lua_touserdata(L, -1);
+}
