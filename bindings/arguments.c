@@ -5,7 +5,8 @@
 
 #include <inttypes.h>
 
-void gb_lua_add_operand(lua_State *L, gb_operands *operands, const gb_tensor *tensor, bool constant) {
+void gb_lua_add_operand(lua_State *L, gb_operands *operands, const gb_tensor *tensor,
+                        bool constant) {
   if (gb_script_of(L)->proving) gb_operands_add(operands, tensor, constant);
 }
 
@@ -14,9 +15,12 @@ static uint64_t pointer_bits(lua_State *L, int index, const gb_param *param, con
   const gb_tensor *tensor = gb_lua_tensor(L, index, what);
   const gb_device *wanted = param->host ? gb_cpu_device() : gb_script_of(L)->device;
   if (gb_tensor_device(tensor) != wanted)
-    gb_lua_fail(L, "%s is a %s pointer, but %s is a %s tensor", what, wanted->gpu ? "device" : "host", gb_tensor_describe(tensor).text, wanted->gpu ? "host" : "device");
+    gb_lua_fail(L, "%s is a %s pointer, but %s is a %s tensor", what,
+                wanted->gpu ? "device" : "host", gb_tensor_describe(tensor).text,
+                wanted->gpu ? "host" : "device");
   if (!param->any_dtype && tensor->view.dtype != param->dtype)
-    gb_lua_fail(L, "%s takes a tensor of %s, not %s", what, gb_dtype_names[param->dtype], gb_tensor_describe(tensor).text);
+    gb_lua_fail(L, "%s takes a tensor of %s, not %s", what, gb_dtype_names[param->dtype],
+                gb_tensor_describe(tensor).text);
   return (uintptr_t)tensor->view.data;
 }
 
@@ -28,27 +32,38 @@ uint64_t gb_lua_word(lua_State *L, int index, const gb_param *param, const char 
   }
   uint64_t bits = gb_lua_bits(L, index, param->dtype, what);
   double number = lua_tonumber(L, index);
-  if (isfinite(number) && !isfinite(gb_decode(param->dtype, bits))) gb_lua_fail(L, "%s is %g, which does not fit %s", what, number, gb_dtype_names[param->dtype]);
+  if (isfinite(number) && !isfinite(gb_decode(param->dtype, bits)))
+    gb_lua_fail(L, "%s is %g, which does not fit %s", what, number, gb_dtype_names[param->dtype]);
   return bits;
 }
 
-static void *struct_bytes(lua_State *L, int index, const gb_param *param, const char *what, gb_operands *operands) {
+static void *struct_bytes(lua_State *L, int index, const gb_param *param, const char *what,
+                          gb_operands *operands) {
   gb_struct *value = gb_lua_object(L, index, "gb.struct", what);
-  if (param->bytes && value->bytes != param->bytes) gb_lua_fail(L, "%s has %zu bytes, but the struct given has %zu", what, param->bytes, value->bytes);
+  if (param->bytes && value->bytes != param->bytes)
+    gb_lua_fail(L, "%s has %zu bytes, but the struct given has %zu", what, param->bytes,
+                value->bytes);
   lua_getiuservalue(L, index, 1);
-  for (lua_pushnil(L); lua_next(L, -2); lua_pop(L, 1)) gb_lua_add_operand(L, operands, gb_lua_tensor(L, -2, "a tensor in the struct"), lua_toboolean(L, -1));
+  for (lua_pushnil(L); lua_next(L, -2); lua_pop(L, 1))
+    gb_lua_add_operand(L, operands, gb_lua_tensor(L, -2, "a tensor in the struct"),
+                       lua_toboolean(L, -1));
   lua_pop(L, 1);
   return value->data;
 }
 
-static _Noreturn void wrong_count(lua_State *L, const char *function, const gb_signature *signature, int wanted, int given) {
+static _Noreturn void wrong_count(lua_State *L, const char *function, const gb_signature *signature,
+                                  int wanted, int given) {
   gb_text *list = gb_lua_scoped_text(L);
   for (int i = 0; i < signature->count; i++)
-    if (signature->params[i].kind != GB_PARAM_STREAM) gb_text_printf(list, "%s%s", list->length ? ", " : "", gb_param_describe(&signature->params[i]).text);
-  gb_lua_fail(L, "%s takes %d argument%s (%s), not %d", function, wanted, wanted == 1 ? "" : "s", gb_text_get(list), given);
+    if (signature->params[i].kind != GB_PARAM_STREAM)
+      gb_text_printf(list, "%s%s", list->length ? ", " : "",
+                     gb_param_describe(&signature->params[i]).text);
+  gb_lua_fail(L, "%s takes %d argument%s (%s), not %d", function, wanted, wanted == 1 ? "" : "s",
+              gb_text_get(list), given);
 }
 
-void gb_lua_arguments(lua_State *L, int first, const char *function, const gb_signature *signature, gb_arguments *arguments) {
+void gb_lua_arguments(lua_State *L, int first, const char *function, const gb_signature *signature,
+                      gb_arguments *arguments) {
   gb_device *device = gb_script_of(L)->device;
   int wanted = 0, given = lua_gettop(L) - first + 1;
   for (int i = 0; i < signature->count; i++) wanted += signature->params[i].kind != GB_PARAM_STREAM;
@@ -62,24 +77,30 @@ void gb_lua_arguments(lua_State *L, int first, const char *function, const gb_si
       continue;
     }
     char what[256];
-    snprintf(what, sizeof what, "parameter %d of %.100s (%s)", i + 1, function, gb_param_describe(param).text);
+    snprintf(what, sizeof what, "parameter %d of %.100s (%s)", i + 1, function,
+             gb_param_describe(param).text);
     if (param->kind == GB_PARAM_STRUCT)
       arguments->pointers[i] = struct_bytes(L, index, param, what, &arguments->operands);
     else
       arguments->words[i] = gb_lua_word(L, index, param, what);
-    if (gb_lua_is_tensor(L, index)) gb_lua_add_operand(L, &arguments->operands, lua_touserdata(L, index), param->constant);
+    if (gb_lua_is_tensor(L, index))
+      gb_lua_add_operand(L, &arguments->operands, lua_touserdata(L, index), param->constant);
     index++;
   }
 }
 
 void gb_lua_signature(lua_State *L, int index, gb_signature *signature) {
   int64_t count = gb_lua_list(L, index, "the signature");
-  if (count > GB_MAX_PARAMS) gb_lua_fail(L, "a signature has at most %d parameters, not %" PRId64, GB_MAX_PARAMS, count);
+  if (count > GB_MAX_PARAMS)
+    gb_lua_fail(L, "a signature has at most %d parameters, not %" PRId64, GB_MAX_PARAMS, count);
   signature->count = (int)count;
   for (int i = 0; i < count; i++) {
     lua_rawgeti(L, index, i + 1);
-    GB_TRY(L, gb_param_parse(gb_lua_text(L, -1, "each type of a signature"), &signature->params[i], &err));
-    if (signature->params[i].length) gb_lua_fail(L, "an array such as \"%s\" can only be a field of a struct", lua_tostring(L, -1));
+    GB_TRY(L, gb_param_parse(gb_lua_text(L, -1, "each type of a signature"), &signature->params[i],
+                             &err));
+    if (signature->params[i].length)
+      gb_lua_fail(L, "an array such as \"%s\" can only be a field of a struct",
+                  lua_tostring(L, -1));
     lua_pop(L, 1);
   }
 }

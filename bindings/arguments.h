@@ -22,9 +22,11 @@ typedef struct {
 uint64_t gb_lua_word(lua_State *L, int index, const gb_param *param, const char *what);
 
 /* Converts the values from `first` on. They must stay on the stack until the call is made. */
-void gb_lua_arguments(lua_State *L, int first, const char *function, const gb_signature *signature, gb_arguments *arguments);
+void gb_lua_arguments(lua_State *L, int first, const char *function, const gb_signature *signature,
+                      gb_arguments *arguments);
 
 /* Const inputs are watched only during a proof; otherwise this does nothing. */
-void gb_lua_add_operand(lua_State *L, gb_operands *operands, const gb_tensor *tensor, bool constant);
+void gb_lua_add_operand(lua_State *L, gb_operands *operands, const gb_tensor *tensor,
+                        bool constant);
 
 void gb_lua_signature(lua_State *L, int index, gb_signature *signature);

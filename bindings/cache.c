@@ -64,4 +64,6 @@ static int l_cache(lua_State *L) {
   return count;
 }
 
-void gb_open_cache(lua_State *L) { luaL_setfuncs(L, (const luaL_Reg[]){{"cache", l_cache}, {NULL}}, 0); }
+void gb_open_cache(lua_State *L) {
+  luaL_setfuncs(L, (const luaL_Reg[]){{"cache", l_cache}, {NULL}}, 0);
+}

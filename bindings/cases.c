@@ -26,7 +26,8 @@ static bool enter(gb_script *script, lua_CFunction work, const void *argument, g
   lua_pushcfunction(script->L, work);
   lua_pushlightuserdata(script->L, (void *)argument);
   bool ok = gb_lua_call(script->L, 1, 0, err);
-  if (script->verdict.status == GB_PASS || (!ok && err->status >= script->verdict.status)) return ok;
+  if (script->verdict.status == GB_PASS || (!ok && err->status >= script->verdict.status))
+    return ok;
   *err = script->verdict;
   return false;
 }
@@ -54,12 +55,14 @@ static int run_file(lua_State *L) {
 
 static gb_script *load(gb_context *context, const char *path, gb_error *err) {
   gb_script *script = gb_alloc(1, sizeof *script);
-  *script = (gb_script){.context = context, .folder = gb_path_folder(path), .device = context->device};
+  *script =
+      (gb_script){.context = context, .folder = gb_path_folder(path), .device = context->device};
   script->L = lua_newstate(allocate, script);
   if (script->L) *(gb_script **)lua_getextraspace(script->L) = script;
   context->events.reads(path, gb_file_hash(path));
   context->heap.lifetime = GB_FOR_SCRIPT;
-  script->loaded = script->L ? enter(script, run_file, path, err) : gb_fail(err, "there is no memory for a Lua state");
+  script->loaded = script->L ? enter(script, run_file, path, err)
+                             : gb_fail(err, "there is no memory for a Lua state");
   context->heap.lifetime = GB_FOR_CASE;
   context->heap.made = 0;
   if (script->loaded) return script;
@@ -67,9 +70,13 @@ static gb_script *load(gb_context *context, const char *path, gb_error *err) {
   return NULL;
 }
 
-static gb_bench *bench_at(gb_script *script, size_t index) { return index < script->benches.count ? script->benches.items[index] : NULL; }
+static gb_bench *bench_at(gb_script *script, size_t index) {
+  return index < script->benches.count ? script->benches.items[index] : NULL;
+}
 
-void gb_lua_push_declaration(lua_State *L, const gb_bench *bench) { lua_rawgetp(L, LUA_REGISTRYINDEX, bench); }
+void gb_lua_push_declaration(lua_State *L, const gb_bench *bench) {
+  lua_rawgetp(L, LUA_REGISTRYINDEX, bench);
+}
 
 /* The benchmark's cases share one strict metatable, which is kept under the address of its axes. */
 static void push_params(lua_State *L, const gb_case *c) {
@@ -102,7 +109,9 @@ static int ask_where(lua_State *L) {
   return 0;
 }
 
-static bool keeps(gb_script *script, const gb_case *c, bool *keep, gb_error *err) { return enter(script, ask_where, &(question){c, keep}, err); }
+static bool keeps(gb_script *script, const gb_case *c, bool *keep, gb_error *err) {
+  return enter(script, ask_where, &(question){c, keep}, err);
+}
 
 /* Pushes the benchmark's function `name`, on the device that the benchmark asks for. */
 static void begin(lua_State *L, const char *id, const char *name) {
@@ -132,7 +141,8 @@ static int drop_cache(lua_State *L) {
 }
 
 /* Whatever gave a wrong answer may also have spoilt the tensors that outlive its case. */
-static bool enter_case(gb_script *script, const gb_bench *bench, gb_record *record, lua_CFunction work, const void *argument, gb_error *err) {
+static bool enter_case(gb_script *script, const gb_bench *bench, gb_record *record,
+                       lua_CFunction work, const void *argument, gb_error *err) {
   gb_heap *heap = &script->context->heap;
   script->bench = bench;
   script->record = record;
@@ -142,13 +152,15 @@ static bool enter_case(gb_script *script, const gb_bench *bench, gb_record *reco
   script->device = script->context->device;
   gb_heap_clear(heap, GB_FOR_CASE);
   gb_error ignored;
-  if (!ok && err->status == GB_WRONG && enter(script, drop_cache, NULL, &ignored)) gb_repaint(heap, &ignored);
+  if (!ok && err->status == GB_WRONG && enter(script, drop_cache, NULL, &ignored))
+    gb_repaint(heap, &ignored);
   return ok;
 }
 
 static void run(gb_script *script, const gb_case *c, gb_record *record) {
   gb_error err;
-  if (!enter_case(script, c->bench, record, call_run, c, &err)) gb_record_fail(record, err.status, err.message);
+  if (!enter_case(script, c->bench, record, call_run, c, &err))
+    gb_record_fail(record, err.status, err.message);
 }
 
 typedef json_t *record_source(void);
@@ -174,12 +186,15 @@ static int call_after(lua_State *L) {
   return 0;
 }
 
-static void after(gb_script *script, const gb_bench *bench, record_source *next, gb_record *record) {
+static void after(gb_script *script, const gb_bench *bench, record_source *next,
+                  gb_record *record) {
   gb_error err;
-  if (!enter_case(script, bench, record, call_after, &next, &err)) gb_record_fail(record, err.status, err.message);
+  if (!enter_case(script, bench, record, call_after, &next, &err))
+    gb_record_fail(record, err.status, err.message);
 }
 
-static bool rematch(gb_script *script, const gb_case *cases, size_t count, json_t *summaries, gb_error *err) {
+static bool rematch(gb_script *script, const gb_case *cases, size_t count, json_t *summaries,
+                    gb_error *err) {
   struct gb_rematch match = {cases, count, summaries};
   gb_record discarded = {0};
   script->rematch = &match;

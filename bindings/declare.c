@@ -14,7 +14,8 @@ static int free_axis(lua_State *L) {
 static void add_value(lua_State *L, gb_axis *axis, const char *name) {
   gb_value value = {GB_NIL};
   if (!lua_isnil(L, -1)) value = gb_lua_scalar(L, -1, "an axis's value");
-  if (value.type == GB_FLOAT && !isfinite(value.number)) gb_lua_fail(L, "the values of '%s' must be finite", name);
+  if (value.type == GB_FLOAT && !isfinite(value.number))
+    gb_lua_fail(L, "the values of '%s' must be finite", name);
   gb_axis_add(axis, &value);
 }
 
@@ -30,10 +31,13 @@ static void check_spelling(lua_State *L, int row, const gb_axis *axis, const cha
 static void add_row(lua_State *L, gb_axis *axis) {
   int row = lua_gettop(L);
   gb_lua_expect_type(L, row, LUA_TTABLE, "a row of a zipped axis");
-  if (lua_rawlen(L, row) > axis->names.count) gb_lua_fail(L, "a row has %zu values, but the axis has %zu names", (size_t)lua_rawlen(L, row), axis->names.count);
+  if (lua_rawlen(L, row) > axis->names.count)
+    gb_lua_fail(L, "a row has %zu values, but the axis has %zu names", (size_t)lua_rawlen(L, row),
+                axis->names.count);
   for (size_t i = 0; i < axis->names.count; i++, lua_settop(L, row)) {
     const char *name = axis->names.items[i];
-    if (!gb_lua_has(L, row, name) && lua_rawgeti(L, row, (lua_Integer)i + 1) == LUA_TNIL) check_spelling(L, row, axis, name);
+    if (!gb_lua_has(L, row, name) && lua_rawgeti(L, row, (lua_Integer)i + 1) == LUA_TNIL)
+      check_spelling(L, row, axis, name);
     add_value(L, axis, name);
   }
 }
@@ -42,7 +46,8 @@ static int l_axis(lua_State *L) {
   const char *names = gb_lua_text(L, 1, "an axis's name");
   int64_t rows = gb_lua_list(L, 2, "an axis's values");
   lua_settop(L, 2);
-  gb_axis *axis = gb_lua_new(L, "gb.axis", sizeof *axis, (const luaL_Reg[]){{"__gc", free_axis}, {NULL}});
+  gb_axis *axis =
+      gb_lua_new(L, "gb.axis", sizeof *axis, (const luaL_Reg[]){{"__gc", free_axis}, {NULL}});
   GB_TRY(L, gb_axis_name(axis, names, &err));
   for (int64_t i = 1; i <= rows; i++, lua_settop(L, 3)) {
     lua_rawgeti(L, 2, i);
@@ -83,9 +88,12 @@ static void name_bench(lua_State *L, gb_bench *bench) {
   gb_lua_require(L, 1, "name", "gb.bench");
   const char *name = gb_lua_text(L, -1, "name"), *where = gb_lua_where(L);
   json_t *valid = gb_lua_scoped_json(L, json_string(name));
-  if (!*name || !valid || strpbrk(name, "\n\r")) gb_lua_fail(L, "a benchmark's name is one line of UTF-8 text");
+  if (!*name || !valid || strpbrk(name, "\n\r"))
+    gb_lua_fail(L, "a benchmark's name is one line of UTF-8 text");
   for (size_t i = 0; i < script->benches.count; i++)
-    if (strcmp(script->benches.items[i]->name, name) == 0) gb_lua_fail(L, "a benchmark named '%s' was already declared at %s", name, script->benches.items[i]->origin);
+    if (strcmp(script->benches.items[i]->name, name) == 0)
+      gb_lua_fail(L, "a benchmark named '%s' was already declared at %s", name,
+                  script->benches.items[i]->origin);
   bench->name = gb_strdup(name);
   bench->origin = gb_strndup(where, *where ? strlen(where) - 2 : 0);
 }
@@ -94,9 +102,12 @@ static void release_bench(void *bench) { gb_bench_free(bench); }
 
 static int l_bench(lua_State *L) {
   gb_script *script = gb_script_of(L);
-  if (script->loaded) gb_lua_fail(L, "gb.bench belongs at the top level of a script, not inside a case");
-  if (script->benches.count == GB_MAX_BENCHES) gb_lua_fail(L, "a script declares at most %d benchmarks", GB_MAX_BENCHES);
-  gb_lua_measure_options(L, 1, "gb.bench", GB_NAMES("name", "axes", "where", "run", "after", "tune", "device"));
+  if (script->loaded)
+    gb_lua_fail(L, "gb.bench belongs at the top level of a script, not inside a case");
+  if (script->benches.count == GB_MAX_BENCHES)
+    gb_lua_fail(L, "a script declares at most %d benchmarks", GB_MAX_BENCHES);
+  gb_lua_measure_options(L, 1, "gb.bench",
+                         GB_NAMES("name", "axes", "where", "run", "after", "tune", "device"));
   gb_bench *bench = gb_lua_scoped(L, sizeof *bench, release_bench);
   gb_strings *members = gb_lua_scoped_strings(L);
   name_bench(L, bench);
@@ -108,7 +119,8 @@ static int l_bench(lua_State *L) {
   gb_lua_opt_texts(L, 1, "tune", &bench->tune);
   for (size_t i = 0; i < bench->tune.count; i++) {
     lua_pushstring(L, bench->tune.items[i]);
-    if (gb_strings_find(members, bench->tune.items[i]) < 0) gb_lua_unknown(L, -1, "axis in tune", members);
+    if (gb_strings_find(members, bench->tune.items[i]) < 0)
+      gb_lua_unknown(L, -1, "axis in tune", members);
     lua_pop(L, 1);
   }
 
@@ -129,7 +141,8 @@ static int l_bench(lua_State *L) {
 static int push_range(lua_State *L, bool pow2) {
   gb_value bounds[3] = {[2] = {GB_INTEGER, .integer = 1}};
   for (int i = 0; i < (lua_isnoneornil(L, 3) ? 2 : 3); i++) {
-    if (!isfinite(gb_lua_number(L, i + 1, "a range's start, end and step"))) gb_lua_fail(L, "a range must be finite");
+    if (!isfinite(gb_lua_number(L, i + 1, "a range's start, end and step")))
+      gb_lua_fail(L, "a range must be finite");
     bounds[i] = gb_lua_scalar(L, i + 1, "");
   }
   int64_t count;
@@ -155,6 +168,7 @@ static int l_cdiv(lua_State *L) {
 }
 
 void gb_open_declare(lua_State *L) {
-  static const luaL_Reg functions[] = {{"bench", l_bench}, {"axis", l_axis}, {"range", l_range}, {"pow2", l_pow2}, {"cdiv", l_cdiv}, {NULL}};
+  static const luaL_Reg functions[] = {{"bench", l_bench}, {"axis", l_axis}, {"range", l_range},
+                                       {"pow2", l_pow2},   {"cdiv", l_cdiv}, {NULL}};
   luaL_setfuncs(L, functions, 0);
 }

@@ -14,7 +14,9 @@ static const char *push_joined(lua_State *L, const char *folder, const char *nam
 static int resolve(lua_State *L) {
   const gb_script *script = gb_script_of(L);
   const char *name = lua_tostring(L, 1), *own = push_joined(L, script->folder, name);
-  if (gb_is_file(own) || gb_is_folder(own) || !gb_is_file(push_joined(L, script->context->library_folder, name))) lua_pushstring(L, own);
+  if (gb_is_file(own) || gb_is_folder(own) ||
+      !gb_is_file(push_joined(L, script->context->library_folder, name)))
+    lua_pushstring(L, own);
   return 1;
 }
 
@@ -44,13 +46,16 @@ static int search_module(lua_State *L) {
     lua_pushstring(L, path);
     return 2;
   }
-  lua_pushfstring(L, "no file '%s.lua' in %s or in the bundled library", stem, gb_script_of(L)->folder);
+  lua_pushfstring(L, "no file '%s.lua' in %s or in the bundled library", stem,
+                  gb_script_of(L)->folder);
   return 1;
 }
 
 static int open_gb(lua_State *L) {
-  static void (*const parts[])(lua_State *) = {gb_open_declare, gb_open_info, gb_open_tensor, gb_open_cache, gb_open_ops, gb_open_kernel, gb_open_struct,
-                                               gb_open_library, gb_open_map, gb_open_prove, gb_open_measure, gb_open_judge, gb_open_timers};
+  static void (*const parts[])(lua_State *) = {
+      gb_open_declare, gb_open_info,   gb_open_tensor,  gb_open_cache, gb_open_ops,
+      gb_open_kernel,  gb_open_struct, gb_open_library, gb_open_map,   gb_open_prove,
+      gb_open_measure, gb_open_judge,  gb_open_timers};
   lua_newtable(L);
   for (size_t i = 0; i < GB_COUNT(parts); i++) parts[i](L);
   gb_lua_make_strict(L, "field of gb", NULL);
@@ -59,7 +64,10 @@ static int open_gb(lua_State *L) {
 
 static int refuse_exit(lua_State *L) {
   gb_error *verdict = &gb_script_of(L)->verdict;
-  if (verdict->status < GB_ERROR) gb_fail_because(verdict, GB_CAUSE_SCRIPT, "%sa script cannot call os.exit; leave a case with gb.skip or error", gb_lua_where(L));
+  if (verdict->status < GB_ERROR)
+    gb_fail_because(verdict, GB_CAUSE_SCRIPT,
+                    "%sa script cannot call os.exit; leave a case with gb.skip or error",
+                    gb_lua_where(L));
   gb_lua_raise(L, verdict);
 }
 
@@ -69,7 +77,8 @@ static int declare_global(lua_State *L) {
   lua_pushvalue(L, 2);
   bool known = lua_rawget(L, lua_upvalueindex(1)) != LUA_TNIL;
   if (!known && lua_getstack(L, 1, &frame) && lua_getinfo(L, "S", &frame) && frame.what[0] == 'L')
-    gb_lua_fail(L, "assignment to the undeclared global '%s'; declare it with local", luaL_tolstring(L, 2, NULL));
+    gb_lua_fail(L, "assignment to the undeclared global '%s'; declare it with local",
+                luaL_tolstring(L, 2, NULL));
   lua_pushvalue(L, 2);
   lua_pushboolean(L, true);
   lua_rawset(L, lua_upvalueindex(1));

@@ -16,13 +16,17 @@ static void push_value(lua_State *L, int source, const gb_layout *layout, int64_
   lua_call(L, layout->rank, 1);
 }
 
-gb_tensor *gb_lua_evaluate(lua_State *L, int index, gb_dtype dtype, const gb_layout *layout, const char *what) {
+gb_tensor *gb_lua_evaluate(lua_State *L, int index, gb_dtype dtype, const gb_layout *layout,
+                           const char *what) {
   index = lua_absindex(L, index);
   int64_t count = gb_layout_count(layout);
   if (lua_istable(L, index) && gb_lua_list(L, index, what) != count)
-    gb_lua_fail(L, "%s lists %" PRId64 " values, but shape %s has %" PRId64, what, (int64_t)lua_rawlen(L, index), gb_layout_shape_text(layout).text, count);
-  if (!lua_istable(L, index) && !lua_isfunction(L, index) && lua_type(L, index) != LUA_TNUMBER) gb_lua_wrong_type(L, index, what, "a number, a flat list or a function of the indices");
-  gb_tensor *host = gb_lua_make_tensor(L, &(gb_tensor_spec){gb_cpu_device(), dtype, gb_layout_compacted(layout), .internal = true});
+    gb_lua_fail(L, "%s lists %" PRId64 " values, but shape %s has %" PRId64, what,
+                (int64_t)lua_rawlen(L, index), gb_layout_shape_text(layout).text, count);
+  if (!lua_istable(L, index) && !lua_isfunction(L, index) && lua_type(L, index) != LUA_TNUMBER)
+    gb_lua_wrong_type(L, index, what, "a number, a flat list or a function of the indices");
+  gb_tensor *host = gb_lua_make_tensor(
+      L, &(gb_tensor_spec){gb_cpu_device(), dtype, gb_layout_compacted(layout), .internal = true});
   char each[64];
   snprintf(each, sizeof each, "a value of %s", what);
   for (int64_t i = 0; i < count; i++, lua_pop(L, 1)) {
@@ -48,14 +52,16 @@ static gb_sweep distribution(lua_State *L, int table, gb_dtype dtype) {
   gb_lua_options(L, table, "fill", GB_NAMES("uniform", "normal"));
   gb_sweep sweep = {GB_SWEEP_NORMAL};
   bool normal = read_pair(L, table, "normal", &sweep);
-  if (normal == read_pair(L, table, "uniform", &sweep)) gb_lua_fail(L, "fill takes uniform or normal, not both");
+  if (normal == read_pair(L, table, "uniform", &sweep))
+    gb_lua_fail(L, "fill takes uniform or normal, not both");
   if (normal && sweep.y < 0) gb_lua_fail(L, "normal takes { mean, sd }, and sd is not negative");
   if (normal) return sweep;
   if (sweep.y < sweep.x) gb_lua_fail(L, "uniform takes { lo, hi }, and lo is not above hi");
   sweep.op = gb_is_float(dtype) ? GB_SWEEP_UNIFORM : GB_SWEEP_INTEGER;
   if (gb_is_float(dtype)) return sweep;
   sweep.bits = gb_lua_bits(L, -2, dtype, "uniform's lo");
-  sweep.range = ((gb_lua_bits(L, -1, dtype, "uniform's hi") - sweep.bits) & gb_dtype_mask(dtype)) + 1;
+  sweep.range =
+      ((gb_lua_bits(L, -1, dtype, "uniform's hi") - sweep.bits) & gb_dtype_mask(dtype)) + 1;
   return sweep;
 }
 
@@ -65,7 +71,9 @@ void gb_lua_fill(lua_State *L, const gb_tensor *tensor, int index) {
   if (lua_isnil(L, index)) {
     GB_TRY(L, gb_tensor_randomize(tensor, seed, &err));
   } else if (lua_type(L, index) == LUA_TNUMBER) {
-    GB_TRY(L, gb_tensor_sweep(tensor, (gb_sweep){GB_SWEEP_SET, .bits = gb_lua_bits(L, index, dtype, "fill")}, NULL, &err));
+    GB_TRY(L, gb_tensor_sweep(
+                  tensor, (gb_sweep){GB_SWEEP_SET, .bits = gb_lua_bits(L, index, dtype, "fill")},
+                  NULL, &err));
   } else if (gb_lua_is_keyed(L, index)) {
     gb_sweep sweep = distribution(L, index, dtype);
     sweep.seed = seed;

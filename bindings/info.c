@@ -9,13 +9,15 @@
 /* The last -D of that name wins. */
 static const char *find_override(const gb_strings *defines, const char *name) {
   for (size_t i = defines->count; i-- > 0;)
-    if (gb_starts_with(defines->items[i], name) && defines->items[i][strlen(name)] == '=') return defines->items[i] + strlen(name) + 1;
+    if (gb_starts_with(defines->items[i], name) && defines->items[i][strlen(name)] == '=')
+      return defines->items[i] + strlen(name) + 1;
   return NULL;
 }
 
 static int l_param(lua_State *L) {
   const gb_context *context = gb_script_of(L)->context;
-  const char *name = gb_lua_text(L, 1, "a parameter's name"), *text = find_override(context->defines, name);
+  const char *name = gb_lua_text(L, 1, "a parameter's name"),
+             *text = find_override(context->defines, name);
   gb_lua_options(L, 3, "gb.param", GB_NAMES("path"));
   bool is_path = gb_lua_opt_flag(L, 3, "path");
   if (!lua_isnil(L, 2)) gb_lua_scalar(L, 2, "a parameter's default");
@@ -25,13 +27,16 @@ static int l_param(lua_State *L) {
   if (!text) {
     lua_pushvalue(L, 2);
   } else if (lua_isinteger(L, 2)) {
-    if (!gb_parse_integer(text, &integer)) gb_lua_fail(L, "-D %s takes a whole number, as its default is, not '%.100s'", name, text);
+    if (!gb_parse_integer(text, &integer))
+      gb_lua_fail(L, "-D %s takes a whole number, as its default is, not '%.100s'", name, text);
     lua_pushinteger(L, integer);
   } else if (lua_type(L, 2) == LUA_TNUMBER) {
-    if (!gb_parse_number(text, &number)) gb_lua_fail(L, "-D %s takes a number, not '%.100s'", name, text);
+    if (!gb_parse_number(text, &number))
+      gb_lua_fail(L, "-D %s takes a number, not '%.100s'", name, text);
     lua_pushnumber(L, number);
   } else if (lua_isboolean(L, 2)) {
-    if (strcmp(text, "true") != 0 && strcmp(text, "false") != 0) gb_lua_fail(L, "-D %s takes true or false, not '%.100s'", name, text);
+    if (strcmp(text, "true") != 0 && strcmp(text, "false") != 0)
+      gb_lua_fail(L, "-D %s takes true or false, not '%.100s'", name, text);
     lua_pushboolean(L, *text == 't');
   } else {
     gb_text *value = gb_lua_scoped_text(L);
@@ -43,7 +48,10 @@ static int l_param(lua_State *L) {
 
 static int l_dtype(lua_State *L) {
   gb_dtype dtype = gb_lua_dtype(L, 1);
-  gb_lua_push_json(L, gb_lua_scoped_json(L, json_pack("{ss si ss sf sb}", "name", gb_dtype_names[dtype], "bytes", gb_dtype_bytes(dtype), "ctype", gb_dtype_ctype(dtype), "rtol", gb_dtype_rtol(dtype), "float", gb_is_float(dtype))));
+  gb_lua_push_json(L, gb_lua_scoped_json(
+                          L, json_pack("{ss si ss sf sb}", "name", gb_dtype_names[dtype], "bytes",
+                                       gb_dtype_bytes(dtype), "ctype", gb_dtype_ctype(dtype),
+                                       "rtol", gb_dtype_rtol(dtype), "float", gb_is_float(dtype))));
   gb_lua_make_strict(L, "field of a dtype", NULL);
   return 1;
 }

@@ -24,7 +24,9 @@ static bool has_real_values(lua_State *L) { return !gb_script_of(L)->context->de
 static int l_expect(lua_State *L) {
   gb_record *record = gb_lua_record(L, "gb.expect");
   gb_lua_options(L, 5, "gb.expect", GB_NAMES("warn"));
-  gb_expectation_result result = {gb_lua_text(L, 1, "the label"), .comparison = gb_lua_choice(L, 3, "comparison", gb_comparison_names)};
+  gb_expectation_result result = {gb_lua_text(L, 1, "the label"),
+                                  .comparison =
+                                      gb_lua_choice(L, 3, "comparison", gb_comparison_names)};
   if (result.comparison < EQUAL) {
     gb_lua_number(L, 2, "the value");
     gb_lua_number(L, 4, "the bound");
@@ -42,12 +44,20 @@ static int l_expect(lua_State *L) {
 
 static int l_record(lua_State *L) {
   gb_record *record = gb_lua_record(L, "gb.record");
-  const char *name = gb_lua_text(L, 1, "the name"), *unit = lua_isnoneornil(L, 3) ? "" : gb_lua_text(L, 3, "the unit");
+  const char *name = gb_lua_text(L, 1, "the name"),
+             *unit = lua_isnoneornil(L, 3) ? "" : gb_lua_text(L, 3, "the unit");
   json_t *value = scalar_json(L, 2, "the value");
   if (has_real_values(L)) GB_TRY(L, gb_record_value(record, name, json_incref(value), unit, &err));
   return 0;
 }
 
-static int l_skip(lua_State *L) { gb_lua_fail_as(L, GB_SKIP, "%s", lua_isnoneornil(L, 1) ? "no reason was given" : gb_lua_text(L, 1, "the reason")); }
+static int l_skip(lua_State *L) {
+  gb_lua_fail_as(L, GB_SKIP, "%s",
+                 lua_isnoneornil(L, 1) ? "no reason was given" : gb_lua_text(L, 1, "the reason"));
+}
 
-void gb_open_judge(lua_State *L) { luaL_setfuncs(L, (const luaL_Reg[]){{"expect", l_expect}, {"record", l_record}, {"skip", l_skip}, {NULL}}, 0); }
+void gb_open_judge(lua_State *L) {
+  luaL_setfuncs(
+      L, (const luaL_Reg[]){{"expect", l_expect}, {"record", l_record}, {"skip", l_skip}, {NULL}},
+      0);
+}

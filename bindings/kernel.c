@@ -6,9 +6,11 @@
 
 #include <inttypes.h>
 
-/* One that was asked for at the top level of a script, on the cpu, is empty, and skips its users. */
+/* One that was asked for at the top level of a script, on the cpu, is empty, and skips its users.
+ */
 static gb_kernel *self(lua_State *L) {
-  gb_kernel *kernel = gb_lua_object(L, 1, "gb.kernel", "the kernel (call its methods with a colon)");
+  gb_kernel *kernel =
+      gb_lua_object(L, 1, "gb.kernel", "the kernel (call its methods with a colon)");
   gb_lua_need_gpu(L);
   return kernel;
 }
@@ -27,7 +29,8 @@ static int l_launch(lua_State *L) {
   const gb_script *script = gb_script_of(L);
   gb_kernel *kernel = self(L);
   gb_lua_options(L, 2, "launch", GB_NAMES("grid", "block", "shared", "cluster", "cooperative"));
-  gb_launch launch = {.shared = gb_lua_opt_integer(L, 2, "shared", 0), .cooperative = gb_lua_opt_flag(L, 2, "cooperative")};
+  gb_launch launch = {.shared = gb_lua_opt_integer(L, 2, "shared", 0),
+                      .cooperative = gb_lua_opt_flag(L, 2, "cooperative")};
   if (launch.shared < 0) gb_lua_fail(L, "shared cannot be negative");
   read_dimensions(L, "grid", launch.grid, true);
   read_dimensions(L, "block", launch.block, true);
@@ -35,10 +38,12 @@ static int l_launch(lua_State *L) {
   gb_arguments arguments;
   gb_lua_arguments(L, 3, kernel->name, &kernel->signature, &arguments);
   gb_error err;
-  if (gb_operands_before(&arguments.operands, &err) && gb_gpu_launch(kernel->device, &kernel->function, launch, arguments.pointers, &err) &&
+  if (gb_operands_before(&arguments.operands, &err) &&
+      gb_gpu_launch(kernel->device, &kernel->function, launch, arguments.pointers, &err) &&
       gb_operands_after(&arguments.operands, kernel->name, &err))
     return 0;
-  if (err.cause == GB_CAUSE_UNFIT && script->bench && script->bench->tune.count) err.status = GB_SKIP;
+  if (err.cause == GB_CAUSE_UNFIT && script->bench && script->bench->tune.count)
+    err.status = GB_SKIP;
   gb_lua_raise(L, &err);
 }
 
@@ -48,7 +53,9 @@ static int l_global(lua_State *L) {
   gb_view view = {.dtype = gb_lua_dtype(L, 3)};
   size_t bytes, each = (size_t)gb_dtype_bytes(view.dtype);
   GB_TRY(L, gb_kernel_global(kernel, name, &view.data, &bytes, &err));
-  if (bytes % each) gb_lua_fail(L, "'%s' has %zu bytes, which is no whole number of %s", name, bytes, gb_dtype_names[view.dtype]);
+  if (bytes % each)
+    gb_lua_fail(L, "'%s' has %zu bytes, which is no whole number of %s", name, bytes,
+                gb_dtype_names[view.dtype]);
   view.layout = gb_layout_flat((int64_t)(bytes / each));
   gb_tensor *tensor = gb_lua_push_tensor(L);
   *tensor = gb_tensor_over(gb_heap_of(L), kernel->device, view, name);
@@ -57,11 +64,14 @@ static int l_global(lua_State *L) {
 
 static int l_index(lua_State *L) {
   static const luaL_Reg methods[] = {{"launch", l_launch}, {"global", l_global}, {NULL}};
-  if (strcmp(gb_lua_text(L, 2, "a kernel's field"), "info") != 0) return gb_lua_method(L, "field of a kernel", methods, GB_NAMES("info"));
+  if (strcmp(gb_lua_text(L, 2, "a kernel's field"), "info") != 0)
+    return gb_lua_method(L, "field of a kernel", methods, GB_NAMES("info"));
   const gb_kernel *kernel = self(L);
   const gb_function *f = &kernel->function;
-  json_t *info = json_pack("{si si si si ss ss}", "registers", f->registers, "spill_bytes", f->spill_bytes, "shared_bytes", f->shared_bytes, "max_threads", f->max_threads,
-                           "code_hash", gb_hash_hex(f->code_hash).text, "compiler", gb_text_get(&kernel->compiled.compiler));
+  json_t *info = json_pack("{si si si si ss ss}", "registers", f->registers, "spill_bytes",
+                           f->spill_bytes, "shared_bytes", f->shared_bytes, "max_threads",
+                           f->max_threads, "code_hash", gb_hash_hex(f->code_hash).text, "compiler",
+                           gb_text_get(&kernel->compiled.compiler));
   gb_lua_push_json(L, gb_lua_scoped_json(L, info));
   gb_lua_make_strict(L, "field of a kernel's info", NULL);
   return 1;
@@ -73,17 +83,22 @@ static int l_close(lua_State *L) {
 }
 
 static gb_kernel *push_kernel(lua_State *L) {
-  return gb_lua_new(L, "gb.kernel", sizeof(gb_kernel), (const luaL_Reg[]){{"__index", l_index}, {"__gc", l_close}, {NULL}});
+  return gb_lua_new(L, "gb.kernel", sizeof(gb_kernel),
+                    (const luaL_Reg[]){{"__index", l_index}, {"__gc", l_close}, {NULL}});
 }
 
-bool gb_lua_build_kernel(lua_State *L, const gb_source *source, const void *signature, gb_error *err) {
+bool gb_lua_build_kernel(lua_State *L, const gb_source *source, const void *signature,
+                         gb_error *err) {
   gb_script *script = gb_script_of(L);
-  return gb_kernel_load(push_kernel(L), script->device, source, signature, &script->context->events, err);
+  return gb_kernel_load(push_kernel(L), script->device, source, signature, &script->context->events,
+                        err);
 }
 
 static int l_kernel(lua_State *L) {
   const gb_script *script = gb_script_of(L);
-  gb_lua_options(L, 1, "gb.kernel", GB_NAMES("file", "source", "name", "defines", "options", "include", "arch", "signature"));
+  gb_lua_options(
+      L, 1, "gb.kernel",
+      GB_NAMES("file", "source", "name", "defines", "options", "include", "arch", "signature"));
   gb_lua_source *source = gb_lua_read_source(L, "gb.kernel");
   gb_lua_require(L, 1, "name", "gb.kernel");
   source->source.name = gb_lua_text(L, -1, "name");
@@ -91,14 +106,18 @@ static int l_kernel(lua_State *L) {
   gb_text *types = gb_lua_scoped_text(L);
   bool declared = gb_lua_has(L, 1, "signature");
   if (declared) gb_lua_signature(L, -1, &signature);
-  for (int i = 0; declared && i < signature.count; i++) gb_text_printf(types, "%s,", gb_param_describe(&signature.params[i]).text);
+  for (int i = 0; declared && i < signature.count; i++)
+    gb_text_printf(types, "%s,", gb_param_describe(&signature.params[i]).text);
   if (!script->loaded && !script->device->gpu) {
     push_kernel(L);
     return 1;
   }
   gb_lua_need_gpu(L);
-  gb_lua_build_once(L, source, gb_text_get(types), gb_lua_build_kernel, declared ? &signature : NULL);
+  gb_lua_build_once(L, source, gb_text_get(types), gb_lua_build_kernel,
+                    declared ? &signature : NULL);
   return 1;
 }
 
-void gb_open_kernel(lua_State *L) { luaL_setfuncs(L, (const luaL_Reg[]){{"kernel", l_kernel}, {NULL}}, 0); }
+void gb_open_kernel(lua_State *L) {
+  luaL_setfuncs(L, (const luaL_Reg[]){{"kernel", l_kernel}, {NULL}}, 0);
+}

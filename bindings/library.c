@@ -11,7 +11,8 @@ static int l_call(lua_State *L) {
   gb_arguments arguments;
   uint64_t result;
   gb_lua_arguments(L, 1, function->name, &function->signature, &arguments);
-  GB_TRY(L, gb_operands_before(&arguments.operands, &err) && gb_library_call(function, arguments.pointers, &result, &err) &&
+  GB_TRY(L, gb_operands_before(&arguments.operands, &err) &&
+                gb_library_call(function, arguments.pointers, &result, &err) &&
                 gb_operands_after(&arguments.operands, function->name, &err));
   if (function->returns != GB_RETURNS_VALUE) return 0;
   if (function->result.kind == GB_PARAM_BOOL)
@@ -22,8 +23,10 @@ static int l_call(lua_State *L) {
 }
 
 static int l_func(lua_State *L) {
-  const gb_library *library = gb_lua_object(L, 1, "gb.library", "the library (call its methods with a colon)");
-  const char *name = gb_lua_text(L, 2, "the function's name"), *returns = lua_isnoneornil(L, 4) ? "void" : gb_lua_text(L, 4, "the return type");
+  const gb_library *library =
+      gb_lua_object(L, 1, "gb.library", "the library (call its methods with a colon)");
+  const char *name = gb_lua_text(L, 2, "the function's name"),
+             *returns = lua_isnoneornil(L, 4) ? "void" : gb_lua_text(L, 4, "the return type");
   lua_settop(L, 4);
   gb_library_function *function = gb_lua_new(L, "gb.function", sizeof *function, NULL);
   gb_lua_signature(L, 3, &function->signature);
@@ -32,10 +35,13 @@ static int l_func(lua_State *L) {
   return 1;
 }
 
-static int l_index(lua_State *L) { return gb_lua_method(L, "field of a library", (const luaL_Reg[]){{"func", l_func}, {NULL}}, NULL); }
+static int l_index(lua_State *L) {
+  return gb_lua_method(L, "field of a library", (const luaL_Reg[]){{"func", l_func}, {NULL}}, NULL);
+}
 
 static gb_library *push_library(lua_State *L) {
-  return gb_lua_new(L, "gb.library", sizeof(gb_library), (const luaL_Reg[]){{"__index", l_index}, {NULL}});
+  return gb_lua_new(L, "gb.library", sizeof(gb_library),
+                    (const luaL_Reg[]){{"__index", l_index}, {NULL}});
 }
 
 static bool build(lua_State *L, const gb_source *source, const void *unused, gb_error *err) {
@@ -45,9 +51,11 @@ static bool build(lua_State *L, const gb_source *source, const void *unused, gb_
 
 static int l_library(lua_State *L) {
   const gb_script *script = gb_script_of(L);
-  gb_lua_options(L, 1, "gb.library", GB_NAMES("file", "source", "defines", "options", "include", "arch"));
+  gb_lua_options(L, 1, "gb.library",
+                 GB_NAMES("file", "source", "defines", "options", "include", "arch"));
   gb_lua_source *source = gb_lua_read_source(L, "gb.library");
-  bool is_cuda = !gb_is_shared_object(source->source.path) && !gb_ends_with(source->source.path, ".c");
+  bool is_cuda =
+      !gb_is_shared_object(source->source.path) && !gb_ends_with(source->source.path, ".c");
   if (is_cuda && !script->loaded && !script->device->gpu) {
     push_library(L);
     return 1;
@@ -57,4 +65,6 @@ static int l_library(lua_State *L) {
   return 1;
 }
 
-void gb_open_library(lua_State *L) { luaL_setfuncs(L, (const luaL_Reg[]){{"library", l_library}, {NULL}}, 0); }
+void gb_open_library(lua_State *L) {
+  luaL_setfuncs(L, (const luaL_Reg[]){{"library", l_library}, {NULL}}, 0);
+}

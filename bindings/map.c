@@ -8,7 +8,8 @@ static void read_inputs(lua_State *L, int table, gb_map *map) {
   if (lua_rawlen(L, table)) gb_lua_fail(L, "gb.map takes its inputs by name, such as { x = x }");
   gb_strings *names = gb_lua_scoped_strings(L);
   gb_lua_keys(L, table, names);
-  if (names->count > GB_MAX_MAP_INPUTS) gb_lua_fail(L, "gb.map takes at most %d inputs", GB_MAX_MAP_INPUTS);
+  if (names->count > GB_MAX_MAP_INPUTS)
+    gb_lua_fail(L, "gb.map takes at most %d inputs", GB_MAX_MAP_INPUTS);
   for (; map->count < (int)names->count; map->count++, lua_pop(L, 1)) {
     gb_map_input *input = &map->inputs[map->count];
     input->name = names->items[map->count];

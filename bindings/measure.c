@@ -28,14 +28,17 @@ static gb_measure_options read_settings(lua_State *L, int table) {
   int top = lua_gettop(L);
   const char *name;
   for (int i = 0; (name = gb_measure_option_name(i)); i++, lua_settop(L, top))
-    if (gb_lua_has(L, table, name)) GB_TRY(L, gb_measure_option_set(&layer, name, setting_text(L, name), &err));
+    if (gb_lua_has(L, table, name))
+      GB_TRY(L, gb_measure_option_set(&layer, name, setting_text(L, name), &err));
   if (gb_lua_has(L, table, "stop") && !lua_isfunction(L, -1))
-    GB_TRY(L, gb_measure_option_set(&layer, "stopping_criterion", gb_lua_text(L, -1, "stop"), &err));
+    GB_TRY(L,
+           gb_measure_option_set(&layer, "stopping_criterion", gb_lua_text(L, -1, "stop"), &err));
   lua_settop(L, top);
   return layer;
 }
 
-gb_measure_options gb_lua_measure_options(lua_State *L, int index, const char *function, const char *const *more) {
+gb_measure_options gb_lua_measure_options(lua_State *L, int index, const char *function,
+                                          const char *const *more) {
   const char *keys[48] = {SIDE_KEYS, "stop"};
   size_t count = 0;
   while (keys[count]) count++;
@@ -77,7 +80,8 @@ static bool should_stop(void *context, json_t *summary, bool *stop, gb_error *er
 static void open_request(lua_State *L, request *r, const char *function, const char *const *more) {
   const gb_script *script = gb_script_of(L);
   gb_lua_record(L, function);
-  gb_measure_options own = gb_lua_measure_options(L, 2, function, more), options = gb_measure_defaults();
+  gb_measure_options own = gb_lua_measure_options(L, 2, function, more),
+                     options = gb_measure_defaults();
   lua_settop(L, 2);
   gb_lua_push_declaration(L, script->bench);
   *r = (request){L, 3, 2};
@@ -89,10 +93,13 @@ static void open_request(lua_State *L, request *r, const char *function, const c
   if (modes.count == 1 && modes.items[0] == GB_HOST) options.modes = modes;
 
   bool has_rule = lua_getfield(L, r->options, "stop") == LUA_TFUNCTION ||
-                  (!gb_measure_option_given(&own, "stopping_criterion") && lua_getfield(L, r->declaration, "stop") == LUA_TFUNCTION);
+                  (!gb_measure_option_given(&own, "stopping_criterion") &&
+                   lua_getfield(L, r->declaration, "stop") == LUA_TFUNCTION);
   r->rule = lua_gettop(L);
   if (gb_measure_option_given(script->context->measure, "stopping_criterion")) has_rule = false;
-  r->measurement = (gb_measurement){script->device, options, r->sides, 0, 1, has_rule ? should_stop : NULL, r, script->context->progress};
+  r->measurement = (gb_measurement){
+      script->device,           options, r->sides, 0, 1, has_rule ? should_stop : NULL, r,
+      script->context->progress};
 }
 
 /* `own` is the index of the side's own options, or 0. */
@@ -102,8 +109,12 @@ static void add_side(request *r, const char *name, int function, int own) {
   gb_workload *workload = &gb_lua_new_workload(L, function, options)->workload;
   if (!r->judged) r->judged = workload->judged;
   workload->judged = r->judged;
-  r->sides[r->measurement.count++] = (gb_side){name, workload, gb_lua_opt_amount(L, options, "flops", 0), gb_lua_opt_amount(L, options, "bytes", 0),
-                                               gb_lua_opt_amount(L, options, "items", 0), gb_lua_opt_flag(L, options, "sync")};
+  r->sides[r->measurement.count++] = (gb_side){name,
+                                               workload,
+                                               gb_lua_opt_amount(L, options, "flops", 0),
+                                               gb_lua_opt_amount(L, options, "bytes", 0),
+                                               gb_lua_opt_amount(L, options, "items", 0),
+                                               gb_lua_opt_flag(L, options, "sync")};
 }
 
 static json_t *measure(request *r, const char *function) {
@@ -159,9 +170,11 @@ static int l_measure(lua_State *L) {
 static void read_side(request *r, int64_t position) {
   lua_State *L = r->L;
   luaL_checkstack(L, LUA_MINSTACK, NULL);
-  if (lua_rawgeti(L, 1, position) != LUA_TTABLE) gb_lua_wrong_type(L, -1, "a side", "{ name, function, options }");
+  if (lua_rawgeti(L, 1, position) != LUA_TTABLE)
+    gb_lua_wrong_type(L, -1, "a side", "{ name, function, options }");
   int side = lua_gettop(L);
-  if (gb_lua_list(L, side, "a side, { name, function, options },") > 3) gb_lua_fail(L, "a side is { name, function, options }");
+  if (gb_lua_list(L, side, "a side, { name, function, options },") > 3)
+    gb_lua_fail(L, "a side is { name, function, options }");
   for (int i = 1; i <= 3; i++) lua_rawgeti(L, side, i);
   const char *name = gb_lua_text(L, side + 1, "a side's name");
   for (size_t i = 0; i < r->measurement.count; i++)
@@ -176,8 +189,11 @@ static void apply_gate(lua_State *L, const json_t *summary) {
   bool slower = strcmp(verdict, "slower") == 0;
   if (!slower && strcmp(verdict, "unclear") != 0) return;
   char text[1024];
-  snprintf(text, sizeof text, "%s'%s' %s than '%s': its speed-up is %.4f (%.4f to %.4f)", gb_lua_where(L), gb_json_get_text(summary, "name"), slower ? "is slower" : "may be slower or faster",
-           gb_json_get_text(summary, "versus"), gb_json_get_number(summary, "speedup"), gb_json_get_number(summary, "speedup_lo"), gb_json_get_number(summary, "speedup_hi"));
+  snprintf(text, sizeof text, "%s'%s' %s than '%s': its speed-up is %.4f (%.4f to %.4f)",
+           gb_lua_where(L), gb_json_get_text(summary, "name"),
+           slower ? "is slower" : "may be slower or faster", gb_json_get_text(summary, "versus"),
+           gb_json_get_number(summary, "speedup"), gb_json_get_number(summary, "speedup_lo"),
+           gb_json_get_number(summary, "speedup_hi"));
   lua_pop(L, 1);
   if (slower)
     gb_record_fail(record, GB_MISS, text);
@@ -188,13 +204,16 @@ static void apply_gate(lua_State *L, const json_t *summary) {
 static int l_contrast(lua_State *L) {
   request r;
   int64_t count = gb_lua_list(L, 1, "the sides");
-  if (count < 2 || count > GB_MAX_SIDES) gb_lua_fail(L, "a contrast has 2 to %d sides", GB_MAX_SIDES);
+  if (count < 2 || count > GB_MAX_SIDES)
+    gb_lua_fail(L, "a contrast has 2 to %d sides", GB_MAX_SIDES);
   open_request(L, &r, "gb.contrast", GB_NAMES("tolerance", "gate"));
   r.measurement.tolerance = gb_lua_opt_amount(L, 2, "tolerance", 1);
-  bool gate = gb_lua_opt_flag(L, 2, "gate") && !r.measurement.options.profile && !gb_script_of(L)->context->device->dry;
+  bool gate = gb_lua_opt_flag(L, 2, "gate") && !r.measurement.options.profile &&
+              !gb_script_of(L)->context->device->dry;
   for (int64_t i = 1; i <= count; i++) read_side(&r, i);
   const json_t *summaries = measure_and_record(&r, "gb.contrast");
-  for (size_t i = 0; gate && i < json_array_size(summaries); i++) apply_gate(L, json_array_get(summaries, i));
+  for (size_t i = 0; gate && i < json_array_size(summaries); i++)
+    apply_gate(L, json_array_get(summaries, i));
   lua_newtable(L);
   for (size_t i = 0; i < (size_t)count; i++) {
     gb_lua_push_summary(L, summaries, i, (size_t)count);
@@ -204,4 +223,6 @@ static int l_contrast(lua_State *L) {
   return 1;
 }
 
-void gb_open_measure(lua_State *L) { luaL_setfuncs(L, (const luaL_Reg[]){{"measure", l_measure}, {"contrast", l_contrast}, {NULL}}, 0); }
+void gb_open_measure(lua_State *L) {
+  luaL_setfuncs(L, (const luaL_Reg[]){{"measure", l_measure}, {"contrast", l_contrast}, {NULL}}, 0);
+}

@@ -6,7 +6,8 @@
 #include "runtime/measure/measure.h"
 
 /* Checks a table that may hold any option of gb.measure, and `more`. Returns its settings. */
-gb_measure_options gb_lua_measure_options(lua_State *L, int index, const char *function, const char *const *more);
+gb_measure_options gb_lua_measure_options(lua_State *L, int index, const char *function,
+                                          const char *const *more);
 
 /* Cases being measured against each other. Each runs up to its first measurement and there starts
  * the next, so that the last finds all of their tensors alive. */

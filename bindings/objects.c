@@ -7,7 +7,8 @@
 
 void gb_lua_unknown(lua_State *L, int key, const char *what, const gb_strings *known) {
   gb_error err;
-  gb_name_unknown(what, luaL_tolstring(L, key, NULL), (const char *const *)known->items, known->count, &err);
+  gb_name_unknown(what, luaL_tolstring(L, key, NULL), (const char *const *)known->items,
+                  known->count, &err);
   gb_lua_raise(L, &err);
 }
 
@@ -40,7 +41,8 @@ void gb_lua_make_strict(lua_State *L, const char *what, const char *const *optio
   lua_setmetatable(L, -2);
 }
 
-int gb_lua_method(lua_State *L, const char *what, const luaL_Reg *methods, const char *const *fields) {
+int gb_lua_method(lua_State *L, const char *what, const luaL_Reg *methods,
+                  const char *const *fields) {
   const char *key = gb_lua_text(L, 2, what);
   for (const luaL_Reg *method = methods; method->name; method++) {
     if (strcmp(method->name, key) != 0) continue;

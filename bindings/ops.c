@@ -14,7 +14,8 @@ static void read_argument(lua_State *L, const gb_op_param *param, gb_arg *arg) {
     arg->integer = lua_toboolean(L, -1);
     break;
   case GB_ARG_PAIR:
-    if (gb_lua_integers(L, -1, param->name, pair, 2) != 2) gb_lua_fail(L, "%s takes two whole numbers", param->name);
+    if (gb_lua_integers(L, -1, param->name, pair, 2) != 2)
+      gb_lua_fail(L, "%s takes two whole numbers", param->name);
     arg->integer = pair[0];
     arg->second = pair[1];
     break;
@@ -31,7 +32,8 @@ static const gb_op *read_call(lua_State *L, gb_op_call *call) {
   call->device = gb_script_of(L)->device;
   for (int i = 0; keys[i]; i++, lua_settop(L, 1)) {
     const gb_op_param *param = &op->params[i];
-    call->args[i] = (gb_arg){gb_lua_has(L, 1, keys[i]), .number = param->fallback, .integer = (int64_t)param->fallback};
+    call->args[i] = (gb_arg){gb_lua_has(L, 1, keys[i]), .number = param->fallback,
+                             .integer = (int64_t)param->fallback};
     if (call->args[i].given)
       read_argument(L, param, &call->args[i]);
     else if (param->required)
@@ -42,7 +44,8 @@ static const gb_op *read_call(lua_State *L, gb_op_call *call) {
 
 static size_t prepare(lua_State *L, const gb_op *op, gb_op_call *call) {
   size_t workspace_bytes;
-  GB_TRY(L, gb_op_prepare(op, call, &workspace_bytes, &err) || gb_fail_within(&err, "gb.ops.%s: ", op->name));
+  GB_TRY(L, gb_op_prepare(op, call, &workspace_bytes, &err) ||
+                gb_fail_within(&err, "gb.ops.%s: ", op->name));
   return workspace_bytes;
 }
 
@@ -53,13 +56,19 @@ static int l_call(lua_State *L) {
   size_t workspace_bytes = prepare(L, op, &call);
   gb_arg *result = gb_op_arg(op, &call, GB_ARG_RESULT);
   if (result && result->given) lua_getfield(L, 1, op->params[result - call.args].name);
-  if (result && !result->given) result->tensor = *gb_lua_make_tensor(L, &(gb_tensor_spec){call.device, result->tensor.view.dtype, result->tensor.view.layout});
+  if (result && !result->given)
+    result->tensor = *gb_lua_make_tensor(
+        L, &(gb_tensor_spec){call.device, result->tensor.view.dtype, result->tensor.view.layout});
 
   gb_operands operands;
   operands.count = 0;
   for (int i = 0; op->params[i].name; i++)
-    if (call.args[i].tensor.storage) gb_lua_add_operand(L, &operands, &call.args[i].tensor, op->params[i].type == GB_ARG_INPUT);
-  GB_TRY(L, gb_operands_before(&operands, &err) && (gb_op_run(op, &call, workspace_bytes, &err) || gb_fail_within(&err, "gb.ops.%s: ", op->name)) && gb_operands_after(&operands, op->name, &err));
+    if (call.args[i].tensor.storage)
+      gb_lua_add_operand(L, &operands, &call.args[i].tensor, op->params[i].type == GB_ARG_INPUT);
+  GB_TRY(L, gb_operands_before(&operands, &err) &&
+                (gb_op_run(op, &call, workspace_bytes, &err) ||
+                 gb_fail_within(&err, "gb.ops.%s: ", op->name)) &&
+                gb_operands_after(&operands, op->name, &err));
   return result != NULL;
 }
 
@@ -107,7 +116,9 @@ static void push_functions(lua_State *L, const gb_op *op, const luaL_Reg *functi
 void gb_open_ops(lua_State *L) {
   lua_newtable(L);
   for (const gb_op *const *op = gb_ops; *op; op++) {
-    push_functions(L, *op, (const luaL_Reg[]){{"supports", l_supports}, {"workspace_bytes", l_workspace_bytes}, {NULL}});
+    push_functions(L, *op,
+                   (const luaL_Reg[]){
+                       {"supports", l_supports}, {"workspace_bytes", l_workspace_bytes}, {NULL}});
     push_functions(L, *op, (const luaL_Reg[]){{"__call", l_call}, {"__index", l_index}, {NULL}});
     lua_setmetatable(L, -2);
     lua_setfield(L, -2, (*op)->name);

@@ -44,13 +44,17 @@ static void release_workload(void *memory) {
 }
 
 static gb_tolerance read_tolerance(lua_State *L, int table, gb_tolerance outer) {
-  return (gb_tolerance){gb_lua_opt_amount(L, table, "rtol", outer.rtol), gb_lua_opt_amount(L, table, "atol", outer.atol), gb_lua_opt_flag(L, table, "unordered")};
+  return (gb_tolerance){gb_lua_opt_amount(L, table, "rtol", outer.rtol),
+                        gb_lua_opt_amount(L, table, "atol", outer.atol),
+                        gb_lua_opt_flag(L, table, "unordered")};
 }
 
 /* A tensor as it is; anything else in the widest dtype of the output's kind. */
 static const gb_tensor *reference_for(lua_State *L, int index, const gb_tensor *out) {
   if (gb_lua_is_tensor(L, index)) return gb_lua_tensor(L, index, "the reference");
-  gb_dtype dtype = out->view.dtype, wide = gb_is_float(dtype) ? GB_F64 : dtype == GB_U64 ? GB_U64 : GB_I64;
+  gb_dtype dtype = out->view.dtype, wide = gb_is_float(dtype) ? GB_F64
+                                           : dtype == GB_U64  ? GB_U64
+                                                              : GB_I64;
   return gb_lua_evaluate(L, index, wide, &out->view.layout, "the reference");
 }
 
@@ -73,7 +77,8 @@ static const gb_tensor *next_output(lua_State *L, int check, const gb_tensor *pr
 }
 
 static void read_expectations(lua_State *L, gb_workload *workload, int check, gb_tolerance common) {
-  if (!lua_istable(L, check)) gb_lua_wrong_type(L, check, "check", "{ [out] = reference } or a function");
+  if (!lua_istable(L, check))
+    gb_lua_wrong_type(L, check, "check", "{ [out] = reference } or a function");
   for (const gb_tensor *out = NULL; (out = next_output(L, check, out)); lua_settop(L, check)) {
     gb_tolerance tolerance = common;
     lua_rawget(L, check);
@@ -90,7 +95,8 @@ static void read_expectations(lua_State *L, gb_workload *workload, int check, gb
 
 static void read_restored(lua_State *L, gb_workload *workload) {
   bool single = gb_lua_is_tensor(L, -1);
-  for (int64_t i = 1, count = single ? 1 : gb_lua_list(L, -1, "restore"); i <= count; i++, lua_pop(L, 1)) {
+  for (int64_t i = 1, count = single ? 1 : gb_lua_list(L, -1, "restore"); i <= count;
+       i++, lua_pop(L, 1)) {
     if (single)
       lua_pushvalue(L, -1);
     else
@@ -109,7 +115,8 @@ gb_lua_workload *gb_lua_new_workload(lua_State *L, int function, int options) {
   gb_lua_workload *w = gb_lua_scoped(L, sizeof *w, release_workload);
   int top = lua_gettop(L);
   w->script = gb_script_of(L);
-  w->workload = (gb_workload){gb_heap_of(L), w->script->device, call_function, .judged = &w->judged, .context = w};
+  w->workload = (gb_workload){gb_heap_of(L), w->script->device, call_function, .judged = &w->judged,
+                              .context = w};
   w->call = keep_function(L, function, "what is called");
   if (gb_lua_has(L, options, "setup")) {
     w->setup = keep_function(L, -1, "setup");
@@ -131,7 +138,8 @@ static void leave_workload(void *memory) { (*(gb_script **)memory)->caller = NUL
 
 void gb_lua_enter_workload(lua_State *L, const char *function) {
   gb_script *script = gb_script_of(L);
-  if (script->caller) gb_lua_fail(L, "%s cannot be called from a function that is being proved or timed", function);
+  if (script->caller)
+    gb_lua_fail(L, "%s cannot be called from a function that is being proved or timed", function);
   *(gb_script **)gb_lua_scoped(L, sizeof(void *), leave_workload) = script;
   script->caller = L;
 }
@@ -156,19 +164,22 @@ static int l_compare(lua_State *L) {
   bool plain = lua_type(L, 1) == LUA_TNUMBER || lua_istable(L, 1);
   if (plain && gb_script_of(L)->context->device->dry) return 0;
   gb_layout flat = gb_layout_flat(lua_istable(L, 1) ? (int64_t)lua_rawlen(L, 1) : 1);
-  const gb_tensor *got = plain ? gb_lua_evaluate(L, 1, GB_F64, &flat, "what is compared") : gb_lua_tensor(L, 1, "what is compared");
+  const gb_tensor *got = plain ? gb_lua_evaluate(L, 1, GB_F64, &flat, "what is compared")
+                               : gb_lua_tensor(L, 1, "what is compared");
   if (plain) snprintf(got->storage->name, sizeof got->storage->name, "the Lua value");
   const gb_tensor *ref = reference_for(L, 2, got);
   gb_tolerance tolerance = read_tolerance(L, 3, GB_DEFAULT_TOLERANCE);
   gb_expectation *expectation = gb_lua_scoped(L, sizeof *expectation, release_expectation);
-  GB_TRY(L, gb_expectation_make(gb_heap_of(L), got, ref, tolerance, expectation, &err) && gb_expectation_check(gb_heap_of(L), expectation, &err));
+  GB_TRY(L, gb_expectation_make(gb_heap_of(L), got, ref, tolerance, expectation, &err) &&
+                gb_expectation_check(gb_heap_of(L), expectation, &err));
   lua_pushboolean(L, true);
   return 1;
 }
 
 static int l_assert(lua_State *L) {
   if (lua_toboolean(L, 1) || gb_script_of(L)->context->device->dry) return 0;
-  gb_lua_fail_as(L, GB_WRONG, "%s", lua_isnoneornil(L, 2) ? "an assertion failed" : luaL_tolstring(L, 2, NULL));
+  gb_lua_fail_as(L, GB_WRONG, "%s",
+                 lua_isnoneornil(L, 2) ? "an assertion failed" : luaL_tolstring(L, 2, NULL));
 }
 
 static int push_difference(lua_State *L, bool relative) {
@@ -178,7 +189,8 @@ static int push_difference(lua_State *L, bool relative) {
     difference = fabs(a - gb_lua_number(L, 2, "the second value"));
     if (relative) difference = a == 0 ? 0 : difference / fabs(a);
   } else {
-    const gb_tensor *a = gb_lua_tensor(L, 1, "the first value"), *b = gb_lua_tensor(L, 2, "the second value");
+    const gb_tensor *a = gb_lua_tensor(L, 1, "the first value"),
+                    *b = gb_lua_tensor(L, 2, "the second value");
     GB_TRY(L, gb_largest_difference(gb_heap_of(L), a, b, relative, &difference, &err));
   }
   lua_pushnumber(L, difference);
@@ -189,6 +201,8 @@ static int l_abs_diff(lua_State *L) { return push_difference(L, false); }
 static int l_rel_abs_diff(lua_State *L) { return push_difference(L, true); }
 
 void gb_open_prove(lua_State *L) {
-  static const luaL_Reg functions[] = {{"check", l_check}, {"compare", l_compare}, {"assert", l_assert}, {"abs_diff", l_abs_diff}, {"rel_abs_diff", l_rel_abs_diff}, {NULL}};
+  static const luaL_Reg functions[] = {
+      {"check", l_check},       {"compare", l_compare},           {"assert", l_assert},
+      {"abs_diff", l_abs_diff}, {"rel_abs_diff", l_rel_abs_diff}, {NULL}};
   luaL_setfuncs(L, functions, 0);
 }

@@ -38,12 +38,15 @@ static void read_defines(lua_State *L, gb_strings *options) {
     else if (value.type == GB_FLOAT)
       gb_list_push(options, gb_format("-D%s=%.17g", name, value.number));
     else
-      gb_list_push(options, gb_format("-D%s=%lld", name, value.type == GB_BOOLEAN ? value.boolean : (long long)value.integer));
+      gb_list_push(options,
+                   gb_format("-D%s=%lld", name,
+                             value.type == GB_BOOLEAN ? value.boolean : (long long)value.integer));
   }
 }
 
 gb_lua_source *gb_lua_read_source(lua_State *L, const char *function) {
-  const char *file = gb_lua_opt_text(L, 1, "file", NULL), *text = gb_lua_opt_text(L, 1, "source", NULL);
+  const char *file = gb_lua_opt_text(L, 1, "file", NULL),
+             *text = gb_lua_opt_text(L, 1, "source", NULL);
   if (!file == !text) gb_lua_fail(L, "%s needs either 'file' or 'source'", function);
   gb_lua_source *made = gb_lua_new_source(L, file ? gb_lua_resolve(L, file) : "source");
   gb_source *source = &made->source;
@@ -53,12 +56,14 @@ gb_lua_source *gb_lua_read_source(lua_State *L, const char *function) {
   else
     gb_text_add(&source->text, text);
   source->arch = gb_lua_opt_text(L, 1, "arch", source->arch);
-  if (!gb_starts_with(source->arch, "sm_")) gb_lua_fail(L, "arch is such as \"sm_90a\", not \"%.100s\"", source->arch);
+  if (!gb_starts_with(source->arch, "sm_"))
+    gb_lua_fail(L, "arch is such as \"sm_90a\", not \"%.100s\"", source->arch);
   read_defines(L, &source->options);
   gb_lua_opt_texts(L, 1, "options", &source->options);
   gb_strings *folders = gb_lua_scoped_strings(L);
   gb_lua_opt_texts(L, 1, "include", folders);
-  for (size_t i = 0; i < folders->count; i++, lua_pop(L, 1)) gb_strings_add(&source->include, gb_lua_resolve(L, folders->items[i]));
+  for (size_t i = 0; i < folders->count; i++, lua_pop(L, 1))
+    gb_strings_add(&source->include, gb_lua_resolve(L, folders->items[i]));
   return made;
 }
 
@@ -70,12 +75,17 @@ static bool read_file(lua_State *L, gb_source *source, gb_error *err) {
   return true;
 }
 
-void *gb_lua_build_once(lua_State *L, gb_lua_source *made, const char *extra, gb_lua_builder *build, const void *context) {
+void *gb_lua_build_once(lua_State *L, gb_lua_source *made, const char *extra, gb_lua_builder *build,
+                        const void *context) {
   gb_source *source = &made->source;
   gb_text *key = gb_lua_scoped_text(L);
-  gb_text_printf(key, "%s\1%s\1%s\1%s\1%s\1%s", gb_device_kind(gb_script_of(L)->device), source->path, gb_text_get(&source->text), source->name ? source->name : "", source->arch, extra);
-  for (size_t i = 0; i < source->options.count; i++) gb_text_printf(key, "\1%s", source->options.items[i]);
-  for (size_t i = 0; i < source->include.count; i++) gb_text_printf(key, "\2%s", source->include.items[i]);
+  gb_text_printf(key, "%s\1%s\1%s\1%s\1%s\1%s", gb_device_kind(gb_script_of(L)->device),
+                 source->path, gb_text_get(&source->text), source->name ? source->name : "",
+                 source->arch, extra);
+  for (size_t i = 0; i < source->options.count; i++)
+    gb_text_printf(key, "\1%s", source->options.items[i]);
+  for (size_t i = 0; i < source->include.count; i++)
+    gb_text_printf(key, "\2%s", source->include.items[i]);
   luaL_getsubtable(L, LUA_REGISTRYINDEX, "gb.builds");
   int builds = lua_gettop(L);
   if (!gb_lua_has(L, builds, key->data)) {

@@ -20,7 +20,7 @@ struct gb_script {
   const gb_bench *bench;
   gb_record *record; /* NULL outside a case */
   uint64_t seed, streams;
-  gb_error verdict; /* the worst skip, wrong answer or fault raised; no pcall undoes it */
+  gb_error verdict;  /* the worst skip, wrong answer or fault raised; no pcall undoes it */
   lua_State *caller; /* the thread that is inside a proof or measurement, or NULL */
   bool proving;
   struct gb_rematch *rematch;
@@ -36,13 +36,14 @@ static inline gb_heap *gb_heap_of(lua_State *L) { return &gb_script_of(L)->conte
 /* Pushes "file:line: " for the innermost call in the user's own code. */
 const char *gb_lua_where(lua_State *L);
 _Noreturn void gb_lua_raise(lua_State *L, const gb_error *err);
-_Noreturn void gb_lua_fail_as(lua_State *L, gb_status status, const char *format, ...) GB_PRINTF(3, 4);
+_Noreturn void gb_lua_fail_as(lua_State *L, gb_status status, const char *format, ...)
+    GB_PRINTF(3, 4);
 #define gb_lua_fail(L, ...) gb_lua_fail_as(L, GB_ERROR, __VA_ARGS__)
 
 /* Raises if a runtime call fails. The call names its error `&err`. */
-#define GB_TRY(L, call) \
-  do { \
-    gb_error err; \
+#define GB_TRY(L, call)                 \
+  do {                                  \
+    gb_error err;                       \
     if (!(call)) gb_lua_raise(L, &err); \
   } while (0)
 

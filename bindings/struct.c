@@ -6,7 +6,8 @@
 #include <string.h>
 
 /* `tensors` is the index of its user value. */
-static int push_struct(lua_State *L, const void *data, size_t bytes, size_t alignment, int tensors) {
+static int push_struct(lua_State *L, const void *data, size_t bytes, size_t alignment,
+                       int tensors) {
   gb_struct *value = gb_lua_new(L, "gb.struct", sizeof *value + bytes, NULL);
   value->bytes = bytes;
   value->alignment = alignment;
@@ -25,7 +26,8 @@ typedef struct {
 
 static void append(lua_State *L, builder *b, const void *data, size_t bytes, size_t alignment) {
   size_t at = (b->bytes + alignment - 1) / alignment * alignment;
-  if (at + bytes > GB_MAX_PARAM_BYTES) gb_lua_fail(L, "a struct has at most %d bytes", GB_MAX_PARAM_BYTES);
+  if (at + bytes > GB_MAX_PARAM_BYTES)
+    gb_lua_fail(L, "a struct has at most %d bytes", GB_MAX_PARAM_BYTES);
   memcpy(b->data + at, data, bytes);
   b->bytes = at + bytes;
   if (alignment > b->alignment) b->alignment = alignment;
@@ -66,7 +68,8 @@ static void append_value(lua_State *L, builder *b, const gb_param *param, const 
 
 /* A field is { name, type, value }, or { name, struct }. */
 static void append_field(lua_State *L, builder *b, int field) {
-  if (!lua_istable(L, field)) gb_lua_wrong_type(L, field, "a struct's field", "{ name, type, value }");
+  if (!lua_istable(L, field))
+    gb_lua_wrong_type(L, field, "a struct's field", "{ name, type, value }");
   lua_rawgeti(L, field, 1);
   const char *what = lua_pushfstring(L, "field '%s'", gb_lua_text(L, -1, "a field's name"));
   gb_param param = {GB_PARAM_STRUCT};
@@ -74,9 +77,11 @@ static void append_field(lua_State *L, builder *b, int field) {
     GB_TRY(L, gb_param_parse(lua_tostring(L, -1), &param, &err));
     lua_rawgeti(L, field, 3);
   }
-  if (param.kind == GB_PARAM_STREAM) gb_lua_fail(L, "%s: a stream cannot be part of a struct", what);
+  if (param.kind == GB_PARAM_STREAM)
+    gb_lua_fail(L, "%s: a stream cannot be part of a struct", what);
   if (!param.length) append_value(L, b, &param, what);
-  if (param.length && gb_lua_list(L, -1, what) != param.length) gb_lua_fail(L, "%s takes a list of %d values", what, param.length);
+  if (param.length && gb_lua_list(L, -1, what) != param.length)
+    gb_lua_fail(L, "%s takes a list of %d values", what, param.length);
   for (int i = 1; i <= param.length; i++) {
     lua_rawgeti(L, -1, i);
     append_value(L, b, &param, what);
@@ -100,12 +105,14 @@ static int l_struct(lua_State *L) {
 /* A size in bytes may be written 128, "128" or "128B", and no size as 0 or "none". */
 static int byte_choice(lua_State *L, const char *key, const char *const *names) {
   if (!gb_lua_has(L, 1, key)) return 0;
-  if (lua_isnumber(L, -1)) lua_pushfstring(L, lua_tointeger(L, -1) ? "%IB" : "none", lua_tointeger(L, -1));
+  if (lua_isnumber(L, -1))
+    lua_pushfstring(L, lua_tointeger(L, -1) ? "%IB" : "none", lua_tointeger(L, -1));
   return gb_lua_choice(L, -1, key, names);
 }
 
 static int l_tensor_map(lua_State *L) {
-  gb_lua_options(L, 1, "gb.tensor_map", GB_NAMES("tensor", "box", "swizzle", "interleave", "l2_promotion", "oob_fill"));
+  gb_lua_options(L, 1, "gb.tensor_map",
+                 GB_NAMES("tensor", "box", "swizzle", "interleave", "l2_promotion", "oob_fill"));
   gb_lua_need_gpu(L);
   lua_settop(L, 1);
   lua_newtable(L);
@@ -114,14 +121,19 @@ static int l_tensor_map(lua_State *L) {
   gb_tensor_map_spec spec = {gb_lua_tensor(L, -1, "tensor")->view};
   note_tensor(L, -1, false);
   gb_lua_require(L, 1, "box", "gb.tensor_map");
-  if (gb_lua_integers(L, -1, "box", spec.box, GB_MAX_RANK) != spec.view.layout.rank) gb_lua_fail(L, "box must have %d sizes, as the tensor has", spec.view.layout.rank);
+  if (gb_lua_integers(L, -1, "box", spec.box, GB_MAX_RANK) != spec.view.layout.rank)
+    gb_lua_fail(L, "box must have %d sizes, as the tensor has", spec.view.layout.rank);
   spec.swizzle = byte_choice(L, "swizzle", GB_NAMES("none", "32B", "64B", "128B"));
   spec.interleave = byte_choice(L, "interleave", GB_NAMES("none", "16B", "32B"));
   spec.l2_promotion = byte_choice(L, "l2_promotion", GB_NAMES("none", "64B", "128B", "256B"));
-  if (gb_lua_has(L, 1, "oob_fill")) spec.oob_fill = gb_lua_choice(L, -1, "oob_fill", GB_NAMES("zero", "nan", "none")) % 2;
+  if (gb_lua_has(L, 1, "oob_fill"))
+    spec.oob_fill = gb_lua_choice(L, -1, "oob_fill", GB_NAMES("zero", "nan", "none")) % 2;
   gb_tensor_map map;
   GB_TRY(L, gb_gpu_tensor_map(gb_script_of(L)->device, &spec, &map, &err));
   return push_struct(L, map.bytes, sizeof map.bytes, 64, TENSORS);
 }
 
-void gb_open_struct(lua_State *L) { luaL_setfuncs(L, (const luaL_Reg[]){{"struct", l_struct}, {"tensor_map", l_tensor_map}, {NULL}}, 0); }
+void gb_open_struct(lua_State *L) {
+  luaL_setfuncs(L, (const luaL_Reg[]){{"struct", l_struct}, {"tensor_map", l_tensor_map}, {NULL}},
+                0);
+}

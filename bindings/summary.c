@@ -11,11 +11,14 @@ static int l_summary(lua_State *L) {
   gb_lua_expect_type(L, 1, LUA_TTABLE, "the summary (call its method with a colon)");
   const char *tag = gb_lua_text(L, 2, "the tag"), *field;
   GB_TRY(L, field = gb_summary_field_for_tag(tag, &err));
-  const char *mode = gb_starts_with(tag, "nv/cold/") ? "cold" : gb_starts_with(tag, "nv/batch/") ? "batch" : "host";
+  const char *mode = gb_starts_with(tag, "nv/cold/")    ? "cold"
+                     : gb_starts_with(tag, "nv/batch/") ? "batch"
+                                                        : "host";
   const char *own = gb_lua_opt_text(L, 1, "mode", "");
   lua_getfield(L, 1, "modes");
   if (!gb_lua_has(L, -1, mode)) {
-    if (*mode != 'c' && strcmp(own, mode) != 0 && strcmp(own, "host") != 0) gb_lua_fail(L, "'%s' needs mode \"%s\", which was not measured", tag, mode);
+    if (*mode != 'c' && strcmp(own, mode) != 0 && strcmp(own, "host") != 0)
+      gb_lua_fail(L, "'%s' needs mode \"%s\", which was not measured", tag, mode);
     lua_pushvalue(L, 1);
   }
   lua_getfield(L, -1, field);
@@ -29,7 +32,9 @@ static void push_one(lua_State *L, const json_t *summary) {
   lua_newtable(L);
   lua_setfield(L, -2, "modes");
   gb_lua_make_strict(L, "field of a summary",
-                     GB_NAMES("flops", "bytes", "items", "flops_per_s", "bytes_per_s", "items_per_s", "bandwidth_use", "speedup", "speedup_lo", "speedup_hi", "verdict", "versus", "warnings", "gpu", "wall_seconds", "counters"));
+                     GB_NAMES("flops", "bytes", "items", "flops_per_s", "bytes_per_s",
+                              "items_per_s", "bandwidth_use", "speedup", "speedup_lo", "speedup_hi",
+                              "verdict", "versus", "warnings", "gpu", "wall_seconds", "counters"));
 }
 
 void gb_lua_push_summary(lua_State *L, const json_t *summaries, size_t side, size_t sides) {

@@ -12,7 +12,10 @@ bool gb_lua_is_tensor(lua_State *L, int index) { return luaL_testudata(L, index,
 gb_tensor *gb_lua_tensor(lua_State *L, int index, const char *what) {
   if (!gb_lua_is_tensor(L, index)) gb_lua_wrong_type(L, index, what, "a tensor");
   gb_tensor *tensor = lua_touserdata(L, index);
-  if (!gb_tensor_is_live(tensor)) gb_lua_fail(L, "%s was freed when its case ended; to keep a tensor between cases, make it in gb.cache", what);
+  if (!gb_tensor_is_live(tensor))
+    gb_lua_fail(
+        L, "%s was freed when its case ended; to keep a tensor between cases, make it in gb.cache",
+        what);
   return tensor;
 }
 
@@ -36,7 +39,8 @@ gb_layout gb_lua_layout(lua_State *L, int shape_index, int options) {
   int64_t shape[GB_MAX_RANK], strides[GB_MAX_RANK];
   int rank = gb_lua_integers(L, shape_index, "shape", shape, GB_MAX_RANK);
   bool strided = options && gb_lua_has(L, options, "strides");
-  if (strided && gb_lua_integers(L, -1, "strides", strides, GB_MAX_RANK) != rank) gb_lua_fail(L, "strides must have %d values, as the shape has", rank);
+  if (strided && gb_lua_integers(L, -1, "strides", strides, GB_MAX_RANK) != rank)
+    gb_lua_fail(L, "strides must have %d values, as the shape has", rank);
   lua_pop(L, strided);
   gb_layout layout;
   GB_TRY(L, gb_layout_make(&layout, rank, shape, strided ? strides : NULL, &err));
@@ -65,7 +69,9 @@ static int l_tensor(lua_State *L) {
 }
 
 static int push_copy(lua_State *L, const gb_tensor *from, gb_device *device, int options) {
-  gb_tensor_spec spec = {device_option(L, options, device), from->view.dtype, gb_layout_compacted(&from->view.layout), .name = gb_lua_opt_text(L, options, "name", NULL)};
+  gb_tensor_spec spec = {device_option(L, options, device), from->view.dtype,
+                         gb_layout_compacted(&from->view.layout),
+                         .name = gb_lua_opt_text(L, options, "name", NULL)};
   if (gb_lua_has(L, options, "dtype")) spec.dtype = gb_lua_dtype(L, -1);
   const gb_tensor *copy = gb_lua_make_tensor(L, &spec);
   GB_TRY(L, gb_tensor_copy(gb_heap_of(L), copy, from, &err));
@@ -92,7 +98,8 @@ static int l_save(lua_State *L) {
   const gb_tensor *tensor = self(L);
   const char *path = gb_lua_resolve(L, gb_lua_text(L, 2, "the path"));
   /* A dry run holds no data, and must not put its zeros in place of a real file. */
-  if (!gb_script_of(L)->context->device->dry) GB_TRY(L, gb_npy_save(gb_heap_of(L), tensor, path, &err));
+  if (!gb_script_of(L)->context->device->dry)
+    GB_TRY(L, gb_npy_save(gb_heap_of(L), tensor, path, &err));
   return 0;
 }
 
@@ -100,11 +107,16 @@ static int l_save(lua_State *L) {
 static int64_t element_offset(lua_State *L, const gb_tensor *tensor, int first) {
   const gb_layout *layout = &tensor->view.layout;
   int given = lua_gettop(L) - first + 1;
-  if (given != layout->rank && given != 1) gb_lua_fail(L, "%s takes %d indices, not %d", gb_tensor_describe(tensor).text, layout->rank, given);
+  if (given != layout->rank && given != 1)
+    gb_lua_fail(L, "%s takes %d indices, not %d", gb_tensor_describe(tensor).text, layout->rank,
+                given);
   int64_t flat = 0;
   for (int d = 0; d < given; d++) {
-    int64_t index = gb_lua_integer(L, first + d, "an index"), size = given == 1 ? gb_tensor_count(tensor) : layout->shape[d];
-    if (index < 0 || index >= size) gb_lua_fail(L, "index %" PRId64 " is outside %s; indices start at 0", index, gb_tensor_describe(tensor).text);
+    int64_t index = gb_lua_integer(L, first + d, "an index"),
+            size = given == 1 ? gb_tensor_count(tensor) : layout->shape[d];
+    if (index < 0 || index >= size)
+      gb_lua_fail(L, "index %" PRId64 " is outside %s; indices start at 0", index,
+                  gb_tensor_describe(tensor).text);
     flat = flat * size + index;
   }
   return gb_layout_offset(layout, flat);
@@ -132,7 +144,9 @@ static int l_set(lua_State *L) {
 static int l_values(lua_State *L) {
   const gb_tensor *tensor = self(L);
   int64_t count = gb_tensor_count(tensor), most = GB_LUA_MEMORY_LIMIT / 32;
-  if (count > most) gb_lua_fail(L, "%s is too large for a Lua list: the limit is %" PRId64 " values", gb_tensor_describe(tensor).text, most);
+  if (count > most)
+    gb_lua_fail(L, "%s is too large for a Lua list: the limit is %" PRId64 " values",
+                gb_tensor_describe(tensor).text, most);
   lua_createtable(L, (int)count, 0);
   for (int64_t i = 0; i < count; i++) {
     push_element(L, tensor, gb_layout_offset(&tensor->view.layout, i));
@@ -150,7 +164,9 @@ static int l_fill(lua_State *L) {
 
 static int l_copy_from(lua_State *L) {
   const gb_tensor *to = self(L), *from = gb_lua_tensor(L, 2, "the source");
-  if (gb_tensor_count(to) != gb_tensor_count(from)) gb_lua_fail(L, "cannot copy %s into %s: their sizes differ", gb_tensor_describe(from).text, gb_tensor_describe(to).text);
+  if (gb_tensor_count(to) != gb_tensor_count(from))
+    gb_lua_fail(L, "cannot copy %s into %s: their sizes differ", gb_tensor_describe(from).text,
+                gb_tensor_describe(to).text);
   GB_TRY(L, gb_tensor_copy(gb_heap_of(L), to, from, &err));
   lua_settop(L, 1);
   return 1;
@@ -176,10 +192,14 @@ static void push_integers(lua_State *L, const int64_t *values, int count) {
 static int l_index(lua_State *L) {
   enum { DTYPE, SHAPE, STRIDES, COUNT, BYTES, ON };
   static const char *const fields[] = {"dtype", "shape", "strides", "count", "bytes", "on", NULL};
-  static const luaL_Reg methods[] = {{"get", l_get}, {"set", l_set}, {"values", l_values}, {"fill", l_fill}, {"clone", l_clone}, {"copy_from", l_copy_from}, {"view", l_view}, {"save", l_save}, {NULL}};
+  static const luaL_Reg methods[] = {
+      {"get", l_get},   {"set", l_set},     {"values", l_values},
+      {"fill", l_fill}, {"clone", l_clone}, {"copy_from", l_copy_from},
+      {"view", l_view}, {"save", l_save},   {NULL}};
   const gb_tensor *tensor = self(L);
   const gb_layout *layout = &tensor->view.layout;
-  if (lua_type(L, 2) == LUA_TNUMBER) gb_lua_fail(L, "read a tensor's element with t:get(i), not t[i]");
+  if (lua_type(L, 2) == LUA_TNUMBER)
+    gb_lua_fail(L, "read a tensor's element with t:get(i), not t[i]");
   switch (gb_name_index(fields, gb_lua_text(L, 2, "a tensor's field"))) {
   case DTYPE: lua_pushstring(L, gb_dtype_names[tensor->view.dtype]); return 1;
   case SHAPE: push_integers(L, layout->shape, layout->rank); return 1;
@@ -203,9 +223,15 @@ static int l_release(lua_State *L) {
 }
 
 gb_tensor *gb_lua_push_tensor(lua_State *L) {
-  static const luaL_Reg metamethods[] = {{"__index", l_index}, {"__tostring", l_tostring}, {"__gc", l_release}, {"__close", l_release}, {NULL}};
+  static const luaL_Reg metamethods[] = {{"__index", l_index},
+                                         {"__tostring", l_tostring},
+                                         {"__gc", l_release},
+                                         {"__close", l_release},
+                                         {NULL}};
   luaL_checkstack(L, LUA_MINSTACK, NULL);
   return gb_lua_new(L, "gb.tensor", sizeof(gb_tensor), metamethods);
 }
 
-void gb_open_tensor(lua_State *L) { luaL_setfuncs(L, (const luaL_Reg[]){{"tensor", l_tensor}, {"load", l_load}, {NULL}}, 0); }
+void gb_open_tensor(lua_State *L) {
+  luaL_setfuncs(L, (const luaL_Reg[]){{"tensor", l_tensor}, {"load", l_load}, {NULL}}, 0);
+}

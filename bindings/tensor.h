@@ -20,4 +20,5 @@ gb_layout gb_lua_layout(lua_State *L, int shape, int options);
 /* Fills by any of the forms that `fill` takes, or by default for nil. */
 void gb_lua_fill(lua_State *L, const gb_tensor *tensor, int index);
 /* Pushes a host tensor with the values of a number, a flat list or a function of the indices. */
-gb_tensor *gb_lua_evaluate(lua_State *L, int index, gb_dtype dtype, const gb_layout *layout, const char *what);
+gb_tensor *gb_lua_evaluate(lua_State *L, int index, gb_dtype dtype, const gb_layout *layout,
+                           const char *what);

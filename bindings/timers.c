@@ -16,12 +16,15 @@ static int l_timeit(lua_State *L) {
   gb_lua_enter_workload(L, "gb.timeit");
   double seconds;
   GB_TRY(L, gb_time_calls(&w->workload, calls, &seconds, &err));
-  if (label && !w->script->context->device->dry) printf("[TIMEIT] %s: %s\n", label, luaL_gsub(L, gb_seconds_text(seconds).text, " ", ""));
+  if (label && !w->script->context->device->dry)
+    printf("[TIMEIT] %s: %s\n", label, luaL_gsub(L, gb_seconds_text(seconds).text, " ", ""));
   lua_pushnumber(L, seconds);
   return 1;
 }
 
-static double *started_at(lua_State *L) { return gb_lua_object(L, 1, "gb.timer", "the timer (call its methods with a colon)"); }
+static double *started_at(lua_State *L) {
+  return gb_lua_object(L, 1, "gb.timer", "the timer (call its methods with a colon)");
+}
 
 static int l_tic(lua_State *L) {
   double *start = started_at(L);
@@ -35,19 +38,29 @@ static int l_toc(lua_State *L) {
   return 1;
 }
 
-static int l_index(lua_State *L) { return gb_lua_method(L, "field of a timer", (const luaL_Reg[]){{"tic", l_tic}, {"toc", l_toc}, {NULL}}, NULL); }
+static int l_index(lua_State *L) {
+  return gb_lua_method(L, "field of a timer",
+                       (const luaL_Reg[]){{"tic", l_tic}, {"toc", l_toc}, {NULL}}, NULL);
+}
 
 static int l_timer(lua_State *L) {
-  double *start = gb_lua_new(L, "gb.timer", sizeof *start, (const luaL_Reg[]){{"__index", l_index}, {NULL}});
+  double *start =
+      gb_lua_new(L, "gb.timer", sizeof *start, (const luaL_Reg[]){{"__index", l_index}, {NULL}});
   *start = gb_now();
   return 1;
 }
 
 static int l_sleep(lua_State *L) {
   double seconds = gb_lua_number(L, 1, "the pause");
-  if (!(seconds >= 0 && seconds <= 1e6)) gb_lua_wrong_type(L, 1, "the pause", "from 0 to 1e6 seconds");
-  for (struct timespec left = gb_timespec(seconds); nanosleep(&left, &left) != 0 && errno == EINTR;) continue;
+  if (!(seconds >= 0 && seconds <= 1e6))
+    gb_lua_wrong_type(L, 1, "the pause", "from 0 to 1e6 seconds");
+  for (struct timespec left = gb_timespec(seconds); nanosleep(&left, &left) != 0 && errno == EINTR;)
+    continue;
   return 0;
 }
 
-void gb_open_timers(lua_State *L) { luaL_setfuncs(L, (const luaL_Reg[]){{"timeit", l_timeit}, {"timer", l_timer}, {"sleep", l_sleep}, {NULL}}, 0); }
+void gb_open_timers(lua_State *L) {
+  luaL_setfuncs(
+      L, (const luaL_Reg[]){{"timeit", l_timeit}, {"timer", l_timer}, {"sleep", l_sleep}, {NULL}},
+      0);
+}

@@ -9,8 +9,11 @@
 void gb_lua_wrong_type(lua_State *L, int index, const char *what, const char *wanted) {
   int type = lua_type(L, index);
   if (type == LUA_TNONE || type == LUA_TNIL) gb_lua_fail(L, "%s must be %s, not nil", what, wanted);
-  if (type == LUA_TSTRING) gb_lua_fail(L, "%s must be %s, not the string \"%.100s\"", what, wanted, lua_tostring(L, index));
-  if (type == LUA_TTABLE || type == LUA_TFUNCTION) gb_lua_fail(L, "%s must be %s, not a %s", what, wanted, lua_typename(L, type));
+  if (type == LUA_TSTRING)
+    gb_lua_fail(L, "%s must be %s, not the string \"%.100s\"", what, wanted,
+                lua_tostring(L, index));
+  if (type == LUA_TTABLE || type == LUA_TFUNCTION)
+    gb_lua_fail(L, "%s must be %s, not a %s", what, wanted, lua_typename(L, type));
   gb_lua_fail(L, "%s must be %s, not %s", what, wanted, luaL_tolstring(L, index, NULL));
 }
 
@@ -25,7 +28,8 @@ int64_t gb_lua_integer(lua_State *L, int index, const char *what) {
   int is_whole;
   int64_t value = lua_tointegerx(L, index, &is_whole);
   if (is_whole && lua_type(L, index) == LUA_TNUMBER) return value;
-  if (fabs(lua_tonumber(L, index)) >= 0x1p63) gb_lua_fail(L, "%s is %g, which overflows a 64-bit integer", what, lua_tonumber(L, index));
+  if (fabs(lua_tonumber(L, index)) >= 0x1p63)
+    gb_lua_fail(L, "%s is %g, which overflows a 64-bit integer", what, lua_tonumber(L, index));
   gb_lua_wrong_type(L, index, what, "a whole number");
 }
 
@@ -48,14 +52,17 @@ int gb_lua_choice(lua_State *L, int index, const char *what, const char *const *
   return choice;
 }
 
-gb_dtype gb_lua_dtype(lua_State *L, int index) { return (gb_dtype)gb_lua_choice(L, index, "dtype", gb_dtype_names); }
+gb_dtype gb_lua_dtype(lua_State *L, int index) {
+  return (gb_dtype)gb_lua_choice(L, index, "dtype", gb_dtype_names);
+}
 
 int64_t gb_lua_list(lua_State *L, int index, const char *what) {
   index = lua_absindex(L, index);
   if (!lua_istable(L, index)) gb_lua_wrong_type(L, index, what, "a list");
   int64_t length = (int64_t)lua_rawlen(L, index), keys = 0;
   for (lua_pushnil(L); lua_next(L, index); lua_pop(L, 1)) keys++;
-  if (keys != length) gb_lua_fail(L, "%s must be a list, with no named keys and no nil in it", what);
+  if (keys != length)
+    gb_lua_fail(L, "%s must be a list, with no named keys and no nil in it", what);
   return length;
 }
 
@@ -84,7 +91,8 @@ int gb_lua_integers(lua_State *L, int index, const char *what, int64_t *values, 
 
 gb_value gb_lua_scalar(lua_State *L, int index, const char *what) {
   if (lua_isboolean(L, index)) return (gb_value){GB_BOOLEAN, .boolean = lua_toboolean(L, index)};
-  if (lua_type(L, index) == LUA_TSTRING) return (gb_value){GB_STRING, .string = (char *)gb_lua_text(L, index, what)};
+  if (lua_type(L, index) == LUA_TSTRING)
+    return (gb_value){GB_STRING, .string = (char *)gb_lua_text(L, index, what)};
   if (lua_isinteger(L, index)) return (gb_value){GB_INTEGER, .integer = lua_tointeger(L, index)};
   if (!lua_isnumber(L, index)) gb_lua_wrong_type(L, index, what, "a number, string or boolean");
   return gb_value_of_number(lua_tonumber(L, index));
@@ -103,9 +111,11 @@ void gb_lua_push_scalar(lua_State *L, const gb_value *value) {
 uint64_t gb_lua_bits(lua_State *L, int index, gb_dtype dtype, const char *what) {
   double number = gb_lua_number(L, index, what);
   if (gb_is_float(dtype)) return gb_encode(dtype, number);
-  if (dtype == GB_U64 && !lua_isinteger(L, index) && number >= 0x1p63 && number < 0x1p64) return (uint64_t)number;
+  if (dtype == GB_U64 && !lua_isinteger(L, index) && number >= 0x1p63 && number < 0x1p64)
+    return (uint64_t)number;
   int64_t value = gb_lua_integer(L, index, what);
-  if (!gb_dtype_holds(dtype, value)) gb_lua_fail(L, "%s is %" PRId64 ", which does not fit %s", what, value, gb_dtype_names[dtype]);
+  if (!gb_dtype_holds(dtype, value))
+    gb_lua_fail(L, "%s is %" PRId64 ", which does not fit %s", what, value, gb_dtype_names[dtype]);
   return (uint64_t)value & gb_dtype_mask(dtype);
 }
 
@@ -123,16 +133,22 @@ void gb_lua_options(lua_State *L, int index, const char *function, const char *c
     lua_newtable(L);
     lua_replace(L, index);
   }
-  if (!lua_istable(L, index)) gb_lua_fail(L, "%s takes a table of options there, not a %s", function, luaL_typename(L, index));
+  if (!lua_istable(L, index))
+    gb_lua_fail(L, "%s takes a table of options there, not a %s", function,
+                luaL_typename(L, index));
   /* The first in sorted order, because a table's own order changes from run to run. */
   const char *unknown = NULL;
   for (lua_pushnil(L); lua_next(L, index); lua_pop(L, 1)) {
-    if (lua_type(L, -2) != LUA_TSTRING) gb_lua_fail(L, "%s takes its options by name, such as { %s = ... }", function, keys[0] ? keys[0] : "name");
+    if (lua_type(L, -2) != LUA_TSTRING)
+      gb_lua_fail(L, "%s takes its options by name, such as { %s = ... }", function,
+                  keys[0] ? keys[0] : "name");
     const char *key = lua_tostring(L, -2);
     if (gb_name_index(keys, key) < 0 && (!unknown || strcmp(key, unknown) < 0)) unknown = key;
   }
   int ignored;
-  if (unknown) GB_TRY(L, gb_name_choose("option", keys, unknown, &ignored, &err) || gb_fail_within(&err, "%s: ", function));
+  if (unknown)
+    GB_TRY(L, gb_name_choose("option", keys, unknown, &ignored, &err) ||
+                  gb_fail_within(&err, "%s: ", function));
 }
 
 bool gb_lua_has(lua_State *L, int table, const char *key) {

@@ -54,7 +54,8 @@ void gb_lua_make_strict(lua_State *L, const char *what, const char *const *optio
 /* The error for the key at `key`, which is not among `known`. */
 _Noreturn void gb_lua_unknown(lua_State *L, int key, const char *what, const gb_strings *known);
 /* For an __index: pushes the method that argument 2 names, or raises. `fields` help the message. */
-int gb_lua_method(lua_State *L, const char *what, const luaL_Reg *methods, const char *const *fields);
+int gb_lua_method(lua_State *L, const char *what, const luaL_Reg *methods,
+                  const char *const *fields);
 
 /* Pushes zeroed userdata of a class, which is registered at first use. */
 void *gb_lua_new(lua_State *L, const char *class_name, size_t bytes, const luaL_Reg *metamethods);

@@ -48,7 +48,8 @@ static gb_tensor adopt(gb_heap *heap, gb_device *device, gb_view view, const cha
                           .device = device,
                           .body = view,
                           .lifetime = heap->lifetime,
-                          .references = 1, .serial = serial++};
+                          .references = 1,
+                          .serial = serial++};
   if (heap->first) heap->first->link = &storage->next;
   heap->first = storage;
   if (name) snprintf(storage->name, sizeof storage->name, "'%.60s'", name);

@@ -116,7 +116,8 @@ json_t *gb_record_finish(gb_record *record) {
   return outcome;
 }
 
-json_t *gb_record_head(const char *id, const char *script, const char *bench, int device, json_t *params) {
+json_t *gb_record_head(const char *id, const char *script, const char *bench, int device,
+                       json_t *params) {
   return json_pack("{so so so si so}", "id", gb_json_text(id), "script", gb_json_text(script),
                    "bench", gb_json_text(bench), "device", device, "params", params);
 }

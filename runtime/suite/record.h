@@ -40,7 +40,8 @@ bool gb_record_expect(gb_record *record, const gb_expectation_result *result, gb
 json_t *gb_record_finish(gb_record *record);
 
 /* The fields of a case before "status". Takes the reference to `params`. */
-json_t *gb_record_head(const char *id, const char *script, const char *bench, int device, json_t *params);
+json_t *gb_record_head(const char *id, const char *script, const char *bench, int device,
+                       json_t *params);
 
 /* GB_ERROR if a finished record has no status that is known. */
 gb_status gb_record_status(const json_t *record);

@@ -77,7 +77,9 @@ bool gb_repaint(gb_heap *heap, gb_error *err) {
   bool ok = true;
   for (gb_storage *storage = heap->first; ok && storage; storage = storage->next) {
     gb_tensor body = {storage, storage->body}, saved = {0};
-    ok = !storage->painted || (gb_tensor_snapshot(heap, &body, storage->device, body.view.dtype, &saved, err) && gb_storage_paint(storage, err) && gb_tensor_copy(heap, &body, &saved, err));
+    ok = !storage->painted ||
+         (gb_tensor_snapshot(heap, &body, storage->device, body.view.dtype, &saved, err) &&
+          gb_storage_paint(storage, err) && gb_tensor_copy(heap, &body, &saved, err));
     gb_tensor_release(&saved);
   }
   return ok;

@@ -6,7 +6,8 @@
 /* The bands around every live tensor, and the gaps between its rows. */
 bool gb_check_paint(gb_heap *heap, gb_error *err);
 
-/* Mends the paint of every live tensor, so that one case's stray write is not blamed on the next. */
+/* Mends the paint of every live tensor, so that one case's stray write is not blamed on the next.
+ */
 bool gb_repaint(gb_heap *heap, gb_error *err);
 
 /* A hash of the tensor's elements. */

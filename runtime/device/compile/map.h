@@ -24,4 +24,5 @@ typedef struct {
 bool gb_map_source(const gb_map *map, gb_dtype dtype, gb_text *source, gb_error *err);
 
 /* `out` is compact. Reading outside an input is an error. */
-bool gb_map_run(gb_heap *heap, gb_kernel *kernel, const gb_map *map, const gb_tensor *out, gb_error *err);
+bool gb_map_run(gb_heap *heap, gb_kernel *kernel, const gb_map *map, const gb_tensor *out,
+                gb_error *err);

@@ -21,5 +21,7 @@ template <gb_dtype DTYPE, class Wide, int NUMBER> struct gb_input {
   }
 };
 
-__device__ inline uint64_t gb_result(gb_dtype dtype, double value) { return gb_encode(dtype, value); }
+__device__ inline uint64_t gb_result(gb_dtype dtype, double value) {
+  return gb_encode(dtype, value);
+}
 __device__ inline uint64_t gb_result(gb_dtype, long long value) { return value; }
