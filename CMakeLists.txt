@@ -39,7 +39,10 @@ gbrun_require(xxHash xxhash.h libxxhash-dev xxhash)
 gbrun_require(libffi ffi.h libffi-dev ffi)
 
 include(kernels/embed.cmake)
+file(RELATIVE_PATH installed_scripts ${CMAKE_INSTALL_FULL_BINDIR}
+  ${CMAKE_INSTALL_FULL_DATADIR}/gbrun/scripts)
 target_compile_definitions(gbrun_settings INTERFACE _GNU_SOURCE GB_VERSION="${PROJECT_VERSION}"
+  GB_INSTALLED_SCRIPTS="${installed_scripts}"
   GB_TOOLKIT_ROOT="${GBRUN_TOOLKIT_ROOT}" GB_SOURCE_SCRIPTS="${PROJECT_SOURCE_DIR}/scripts")
 
 file(GLOB_RECURSE GBRUN_ENGINE CONFIGURE_DEPENDS runtime/*.c kernels/*.c)
@@ -47,7 +50,9 @@ file(GLOB GBRUN_BINDINGS CONFIGURE_DEPENDS bindings/*.c)
 if(GBRUN_NVCC)
   target_compile_definitions(gbrun_settings INTERFACE GB_CUDA_MAJOR=${CUDAToolkit_VERSION_MAJOR})
   target_include_directories(gbrun_settings SYSTEM INTERFACE ${CUDAToolkit_INCLUDE_DIRS}
-    ${GBRUN_TOOLKIT_ROOT}/extras/CUPTI/include)
+    ${GBRUN_TOOLKIT_ROOT}/extras/CUPTI/include ${PROJECT_BINARY_DIR}/empty_headers)
+  # cupti_profiler_host.h includes <string>, and does not use it.
+  file(CONFIGURE OUTPUT empty_headers/string CONTENT "")
   list(FILTER GBRUN_ENGINE EXCLUDE REGEX "/runtime/device/no_cuda\\.c$")
 else()
   list(FILTER GBRUN_ENGINE EXCLUDE REGEX "/runtime/device/cuda/[^/]*$")

@@ -167,8 +167,25 @@ static int l_cdiv(lua_State *L) {
   return 1;
 }
 
+/* For modules: refuses unknown keys as gb's own functions do, and returns a copy. */
+static int l_options(lua_State *L) {
+  const char *function = gb_lua_text(L, 1, "the function's name"),
+             *list = gb_lua_text(L, 3, "the keys");
+  gb_strings *keys = gb_lua_scoped_strings(L);
+  gb_strings_split(keys, list, ' ');
+  gb_list_push(keys, NULL);
+  gb_lua_options(L, 2, function, (const char *const *)keys->items);
+  gb_lua_push_merged(L, (const int[]){2}, 1);
+  return 1;
+}
+
 void gb_open_declare(lua_State *L) {
-  static const luaL_Reg functions[] = {{"bench", l_bench}, {"axis", l_axis}, {"range", l_range},
-                                       {"pow2", l_pow2},   {"cdiv", l_cdiv}, {NULL}};
+  static const luaL_Reg functions[] = {{"bench", l_bench},
+                                       {"axis", l_axis},
+                                       {"range", l_range},
+                                       {"pow2", l_pow2},
+                                       {"cdiv", l_cdiv},
+                                       {"options", l_options},
+                                       {NULL}};
   luaL_setfuncs(L, functions, 0);
 }

@@ -223,7 +223,7 @@ void gb_lua_push_json(lua_State *L, const json_t *value) {
   luaL_checkstack(L, 3, NULL);
   if (json_is_object(value)) {
     lua_createtable(L, 0, (int)json_object_size(value));
-    json_object_foreach((json_t *)value, key, item) {
+    json_object_foreach ((json_t *)value, key, item) {
       gb_lua_push_json(L, item);
       lua_setfield(L, -2, key);
     }

@@ -77,6 +77,24 @@ void gb_json_dump(gb_text *text, const json_t *value) {
                      JSON_COMPACT | JSON_ENCODE_ANY | JSON_REAL_PRECISION(15));
 }
 
+void gb_json_write(FILE *file, const json_t *value) {
+  gb_text text = {0};
+  gb_json_dump(&text, value);
+  fputs(gb_text_get(&text), file);
+  gb_text_free(&text);
+}
+
+void gb_json_write_line(FILE *file, const char *tag, json_t *value) {
+  fprintf(file, "%s ", tag);
+  gb_json_write(file, value);
+  fputc('\n', file);
+  json_decref(value);
+}
+
+json_t *gb_json_parse(const char *text) {
+  return text ? json_loads(text, JSON_DECODE_ANY, NULL) : NULL;
+}
+
 void gb_json_add_plain(gb_text *text, const json_t *value) {
   if (json_is_string(value))
     gb_text_add(text, json_string_value(value));

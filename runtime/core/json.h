@@ -4,6 +4,7 @@
 #include "runtime/core/text.h"
 
 #include <jansson.h>
+#include <string.h>
 
 /* Text that is not UTF-8 has its high bytes written as \xNN. */
 json_t *gb_json_text(const char *text);
@@ -26,7 +27,22 @@ double gb_json_get_number(const json_t *object, const char *key);
 int64_t gb_json_get_integer(const json_t *object, const char *key);
 bool gb_json_get_flag(const json_t *object, const char *key);
 
+static inline bool gb_json_has(const json_t *object, const char *key, const char *text) {
+  return strcmp(gb_json_get_text(object, key), text) == 0;
+}
+
+/* Loops over the array at `key`, if there is one, with `item` as each element. */
+#define GB_JSON_EACH(item, object, key)                                                        \
+  for (size_t item##_index = 0, item##_more = 1; item##_more; item##_more = 0)                 \
+    for (json_t * item; ((item) = json_array_get(json_object_get(object, key), item##_index)); \
+         item##_index++)
+
 /* Appends the value on one line. */
 void gb_json_dump(gb_text *text, const json_t *value);
+/* Writes "tag value" as one line, and takes the reference to `value`, which may be NULL. */
+void gb_json_write_line(FILE *file, const char *tag, json_t *value);
+void gb_json_write(FILE *file, const json_t *value);
+/* NULL if `text` is NULL or is not JSON. */
+json_t *gb_json_parse(const char *text);
 /* Appends a scalar as a person reads it: no quotes, floats as %.12g, nothing for null. */
 void gb_json_add_plain(gb_text *text, const json_t *value);

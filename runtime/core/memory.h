@@ -39,5 +39,6 @@ void gb_strings_add(gb_strings *list, const char *text);
 int gb_strings_find(const gb_strings *list, const char *text);
 /* Appends the pieces of `text` between separators, trimmed of spaces. */
 void gb_strings_split(gb_strings *list, const char *text, char separator);
+void gb_strings_extend(gb_strings *list, const gb_strings *more);
 void gb_strings_sort(gb_strings *list);
 void gb_strings_free(gb_strings *list);

@@ -22,6 +22,14 @@ typedef struct {
   const char *driver;
 } gb_telemetry;
 
+/* Hardware counters to read over one call, which is repeated for as many passes as they need. */
+typedef struct {
+  const char **metrics;
+  size_t count;
+  bool (*prepare)(void *context, gb_error *err), (*call)(void *context, gb_error *err);
+  void *context;
+} gb_counting;
+
 enum { GB_EVENT_SLOTS = 1024 };
 
 typedef struct gb_timing_ops {
@@ -50,6 +58,9 @@ typedef struct gb_timing_ops {
   bool (*end_graph)(gb_device *device, void **graph, gb_error *err);
   bool (*launch_graph)(gb_device *device, void *graph, gb_error *err);
   void (*free_graph)(gb_device *device, void *graph);
+
+  /* Fails with GB_CAUSE_ABSENT where counters cannot be read at all. */
+  bool (*count)(gb_device *device, const gb_counting *job, double *values, gb_error *err);
 
   /* False where NVML is not to be had. */
   bool (*telemetry)(gb_device *device, gb_telemetry *telemetry);

@@ -2,6 +2,7 @@
 
 #include "runtime/core/clock.h"
 #include "runtime/measure/contrast.h"
+#include "runtime/measure/counters.h"
 #include "runtime/measure/stopping.h"
 #include "runtime/measure/summary.h"
 #include "runtime/verify/guards.h"
@@ -119,6 +120,9 @@ static bool measure_mode(const gb_measurement *m, gb_mode mode, json_t *summarie
     json_array_append_new(summaries,
                           gb_summary_of(&sampler, &sampler.tracks[i], m->tolerance, stop));
   gb_sampler_finish(&sampler);
+  for (size_t i = 0; ok && *m->options.counters && !m->options.profile && i < m->count; i++)
+    ok = gb_add_counters(json_array_get(summaries, json_array_size(summaries) - m->count + i),
+                         &m->sides[i], mode, m->options.counters, err);
   return ok;
 }
 

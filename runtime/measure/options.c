@@ -5,6 +5,7 @@
 #include "runtime/core/text.h"
 #include "runtime/measure/stopping.h"
 
+#include <stdio.h>
 #include <string.h>
 
 const char *const gb_mode_names[] = {"cold", "warm", "batch", "graph", "sustained", "host", NULL};
@@ -37,6 +38,11 @@ static bool parse_flag(const setting *s, const char *text, void *value, gb_error
   *flag = strcmp(text, "true") == 0;
   return *flag || strcmp(text, "false") == 0 ||
          gb_fail(err, "%s takes true or false, not '%.100s'", s->name, text);
+}
+
+static bool parse_counters(const setting *s, const char *text, void *value, gb_error *err) {
+  return (*text && (size_t)snprintf(value, s->size, "%s", text) < s->size) ||
+         gb_fail(err, "counters takes \"default\" or metrics' names, in under %zu bytes", s->size);
 }
 
 static bool parse_modes(const setting *s, const char *text, void *value, gb_error *err) {
@@ -87,6 +93,7 @@ static const setting settings[] = {
     {"max_angle", FIELD(max_angle), parse_number, 0, 90, "entropy"},
     {"min_r2", FIELD(min_r2), parse_number, 0, 1, "entropy"},
     {"target_samples", FIELD(target_samples), parse_count, .rule = "sample-count"},
+    {"counters", FIELD(counters), parse_counters},
     {"profile", FIELD(profile), parse_flag},
 };
 

@@ -27,6 +27,7 @@ typedef struct {
   double precision, timeout, max_noise, min_time, max_angle, min_r2;
   int64_t min_samples, target_samples;
   bool profile;
+  char counters[4096]; /* as --counters lists them */
 } gb_measure_options;
 
 gb_measure_options gb_measure_defaults(void);

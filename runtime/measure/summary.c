@@ -75,7 +75,7 @@ static json_t *kernels_json(const gb_track *track) {
   for (size_t k = 0; k < track->kernels.count; k++)
     json_array_append_new(kernels, kernel_json(track, &track->kernels.items[k]));
   if (!track->kernels.count)
-    json_object_foreach(track->launch_log, symbol, entry) json_array_append(kernels, entry);
+    json_object_foreach (track->launch_log, symbol, entry) json_array_append(kernels, entry);
   return kernels;
 }
 

@@ -27,14 +27,11 @@ static bool has_room(size_t count, const char *what, gb_error *err) {
   return count < GB_MAX_ENTRIES || gb_fail(err, "a case holds at most %d %s", GB_MAX_ENTRIES, what);
 }
 
-static bool is_taken(const json_t *measurements, const char *name, const char *mode) {
-  for (size_t i = 0; i < json_array_size(measurements); i++) {
-    const json_t *other = json_array_get(measurements, i);
-    if (strcmp(gb_json_get_text(other, "name"), name) == 0 &&
-        strcmp(gb_json_get_text(other, "mode"), mode) == 0)
-      return true;
-  }
-  return false;
+json_t *gb_record_find(const json_t *record, const char *name, const char *mode) {
+  GB_JSON_EACH (measurement, record, "measurements")
+    if (gb_json_has(measurement, "name", name) && gb_json_has(measurement, "mode", mode))
+      return measurement;
+  return NULL;
 }
 
 bool gb_record_measurement(gb_record *record, const json_t *summary, gb_error *err) {
@@ -47,8 +44,8 @@ bool gb_record_measurement(gb_record *record, const json_t *summary, gb_error *e
     json_array_append(thinned, json_array_get(times, i * count / kept));
   json_object_set_new(stored, "times", thinned);
   /* A baseline finds a measurement by its name and mode. */
-  for (int n = 2;
-       is_taken(measurements, gb_json_get_text(stored, "name"), gb_json_get_text(stored, "mode"));
+  for (int n = 2; gb_record_find(record->fields, gb_json_get_text(stored, "name"),
+                                 gb_json_get_text(stored, "mode"));
        n++)
     json_object_set_new(stored, "name",
                         json_sprintf("%s#%d", gb_json_get_text(summary, "name"), n));
@@ -125,4 +122,13 @@ json_t *gb_record_head(const char *id, const char *script, const char *bench, in
 gb_status gb_record_status(const json_t *record) {
   int status = gb_name_index(gb_status_names, gb_json_get_text(record, "status"));
   return status < 0 ? GB_ERROR : (gb_status)status;
+}
+
+void gb_record_demote(json_t *record, gb_status status, const char *message) {
+  gb_record outcome = {gb_record_status(record)};
+  gb_text_add(&outcome.message, gb_json_get_text(record, "message"));
+  gb_record_fail(&outcome, status, message);
+  gb_json_set_text(record, "status", gb_status_names[outcome.status]);
+  gb_json_set_text(record, "message", outcome.message.data);
+  gb_text_free(&outcome.message);
 }

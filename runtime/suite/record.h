@@ -43,5 +43,11 @@ json_t *gb_record_finish(gb_record *record);
 json_t *gb_record_head(const char *id, const char *script, const char *bench, int device,
                        json_t *params);
 
+/* Raises a finished record's status, by the rule of gb_record_fail. */
+void gb_record_demote(json_t *record, gb_status status, const char *message);
+
+/* The measurement of that name and mode, or NULL. */
+json_t *gb_record_find(const json_t *record, const char *name, const char *mode);
+
 /* GB_ERROR if a finished record has no status that is known. */
 gb_status gb_record_status(const json_t *record);

@@ -47,6 +47,9 @@ uint32_t gb_cuda_mark(gb_device *device);
 bool gb_cuda_collect(gb_device *device, gb_activities *activities, gb_error *err);
 bool gb_cuda_watch_launches(gb_device *device, bool on, gb_error *err);
 
+/* counters.c */
+bool gb_cuda_count(gb_device *device, const gb_counting *job, double *values, gb_error *err);
+
 /* telemetry.c */
 void gb_cuda_start_telemetry(void);
 bool gb_cuda_telemetry(gb_device *device, gb_telemetry *telemetry);

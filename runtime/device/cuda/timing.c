@@ -65,5 +65,6 @@ const gb_timing_ops gb_cuda_timing_ops = {
     .end_graph = end_graph,
     .launch_graph = launch_graph,
     .free_graph = free_graph,
+    .count = gb_cuda_count,
     .telemetry = gb_cuda_telemetry,
 };

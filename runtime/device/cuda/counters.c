@@ -1,0 +1,179 @@
+/* Hardware counters through CUPTI's range profiler. One range spans a whole call, however many
+ * kernels it launches, and the caller repeats the call for each pass that the counters need. */
+#include "runtime/device/cuda/context.h"
+
+#if __has_include(<cupti_range_profiler.h>)
+
+#include "runtime/device/toolkit.h"
+
+#include <cupti_profiler_host.h>
+#include <cupti_profiler_target.h>
+#include <cupti_range_profiler.h>
+#include <cupti_target.h>
+
+// clang-format off
+#define PROFILER_FUNCTIONS(X)                                                                      \
+  X(cuptiGetResultString) X(cuptiProfilerInitialize) X(cuptiDeviceGetChipName)                     \
+  X(cuptiProfilerGetCounterAvailability) X(cuptiProfilerHostInitialize)                            \
+  X(cuptiProfilerHostDeinitialize) X(cuptiProfilerHostConfigAddMetrics)                            \
+  X(cuptiProfilerHostGetConfigImageSize) X(cuptiProfilerHostGetConfigImage)                        \
+  X(cuptiProfilerHostEvaluateToGpuValues) X(cuptiRangeProfilerEnable) X(cuptiRangeProfilerDisable) \
+  X(cuptiRangeProfilerGetCounterDataSize) X(cuptiRangeProfilerCounterDataImageInitialize)          \
+  X(cuptiRangeProfilerSetConfig) X(cuptiRangeProfilerStart) X(cuptiRangeProfilerStop)              \
+  X(cuptiRangeProfilerPushRange) X(cuptiRangeProfilerPopRange) X(cuptiRangeProfilerDecodeData)
+// clang-format on
+
+typedef struct {
+  PROFILER_FUNCTIONS(GB_FUNCTION_MEMBER)
+} profiler_table;
+
+static profiler_table cupti;
+
+static bool check(CUptiResult result, const char *call, gb_error *err) {
+  const char *text = "an unknown error";
+  if (result == CUPTI_SUCCESS) return true;
+  cupti.cuptiGetResultString(result, &text);
+  if (result == CUPTI_ERROR_INSUFFICIENT_PRIVILEGES)
+    return gb_fail_because(err, GB_CAUSE_ABSENT,
+                           "this user may not read the GPU's counters; run as root, or load the "
+                           "driver with NVreg_RestrictProfilingToAdminUsers=0");
+  return gb_fail_because(err, GB_CAUSE_ABSENT, "%s failed: %s", call, text);
+}
+
+/* Every call takes one struct that starts with its own size. */
+#define PARAMS(type, ...) \
+  (CUpti_##type##_Params) { .structSize = CUpti_##type##_Params_STRUCT_SIZE, __VA_ARGS__ }
+#define CUPTI(err, name, params) check(cupti.cupti##name(params), "cupti" #name, err)
+
+typedef struct {
+  const gb_counting *job;
+  CUpti_Profiler_Host_Object *host;
+  CUpti_RangeProfiler_Object *profiler;
+  uint8_t *availability, *config, *data;
+  size_t config_bytes, data_bytes;
+} collection;
+
+static bool open_profiler(gb_error *err) {
+#define ROW(name) GB_FUNCTION_SYMBOL(profiler_table, name)
+  static const gb_symbol symbols[] = {PROFILER_FUNCTIONS(ROW)};
+  static bool opened;
+  opened = opened || (gb_library_open("libcupti.so." GB_QUOTE(GB_CUDA_MAJOR), symbols,
+                                      GB_COUNT(symbols), &cupti, err) &&
+                      CUPTI(err, ProfilerInitialize, &PARAMS(Profiler_Initialize)));
+  if (!opened) err->cause = GB_CAUSE_ABSENT;
+  return opened;
+}
+
+static bool open_host(collection *c, gb_error *err) {
+  CUpti_Device_GetChipName_Params chip =
+      PARAMS(Device_GetChipName, .deviceIndex = (size_t)gb_cuda.device.info.ordinal);
+  CUpti_Profiler_GetCounterAvailability_Params image =
+      PARAMS(Profiler_GetCounterAvailability, .ctx = gb_cuda.context);
+  if (!CUPTI(err, DeviceGetChipName, &chip) || !CUPTI(err, ProfilerGetCounterAvailability, &image))
+    return false;
+  image.pCounterAvailabilityImage = c->availability =
+      gb_alloc(image.counterAvailabilityImageSize, 1);
+  CUpti_Profiler_Host_Initialize_Params host =
+      PARAMS(Profiler_Host_Initialize, .profilerType = CUPTI_PROFILER_TYPE_RANGE_PROFILER,
+             .pChipName = chip.pChipName, .pCounterAvailabilityImage = c->availability);
+  bool ok = CUPTI(err, ProfilerGetCounterAvailability, &image) &&
+            CUPTI(err, ProfilerHostInitialize, &host);
+  c->host = host.pHostObject;
+  return ok;
+}
+
+static bool make_config(collection *c, gb_error *err) {
+  for (size_t i = 0; i < c->job->count; i++)
+    if (!CUPTI(err, ProfilerHostConfigAddMetrics,
+               &PARAMS(Profiler_Host_ConfigAddMetrics, .pHostObject = c->host,
+                       .ppMetricNames = c->job->metrics + i, .numMetrics = 1)))
+      return gb_fail(
+          err, "this GPU has no metric '%s'; ncu --query-metrics-mode all lists those that it has",
+          c->job->metrics[i]);
+  CUpti_Profiler_Host_GetConfigImageSize_Params size =
+      PARAMS(Profiler_Host_GetConfigImageSize, .pHostObject = c->host);
+  if (!CUPTI(err, ProfilerHostGetConfigImageSize, &size)) return false;
+  c->config = gb_alloc(c->config_bytes = size.configImageSize, 1);
+  return CUPTI(err, ProfilerHostGetConfigImage,
+               &PARAMS(Profiler_Host_GetConfigImage, .pHostObject = c->host,
+                       .configImageSize = c->config_bytes, .pConfigImage = c->config));
+}
+
+static bool enable(collection *c, gb_error *err) {
+  CUpti_RangeProfiler_Enable_Params enabled = PARAMS(RangeProfiler_Enable, .ctx = gb_cuda.context);
+  if (!CUPTI(err, RangeProfilerEnable, &enabled)) return false;
+  c->profiler = enabled.pRangeProfilerObject;
+  CUpti_RangeProfiler_GetCounterDataSize_Params size =
+      PARAMS(RangeProfiler_GetCounterDataSize, .pRangeProfilerObject = c->profiler,
+             .pMetricNames = c->job->metrics, .numMetrics = c->job->count, .maxNumOfRanges = 1,
+             .maxNumRangeTreeNodes = 1);
+  if (!CUPTI(err, RangeProfilerGetCounterDataSize, &size)) return false;
+  c->data = gb_alloc(c->data_bytes = size.counterDataSize, 1);
+  return CUPTI(err, RangeProfilerCounterDataImageInitialize,
+               &PARAMS(RangeProfiler_CounterDataImage_Initialize,
+                       .pRangeProfilerObject = c->profiler, .counterDataSize = c->data_bytes,
+                       .pCounterData = c->data)) &&
+         CUPTI(err, RangeProfilerSetConfig,
+               &PARAMS(RangeProfiler_SetConfig, .pRangeProfilerObject = c->profiler,
+                       .configSize = c->config_bytes, .pConfig = c->config,
+                       .counterDataImageSize = c->data_bytes, .pCounterDataImage = c->data,
+                       .range = CUPTI_UserRange, .replayMode = CUPTI_UserReplay,
+                       .maxRangesPerPass = 1, .numNestingLevels = 1, .minNestingLevel = 1,
+                       .targetNestingLevel = 1));
+}
+
+/* The range is closed even if the call fails. */
+static bool run_pass(const collection *c, bool *last, gb_error *err) {
+  gb_device *device = &gb_cuda.device;
+  if (!gb_cuda_synchronize(device, err) ||
+      !CUPTI(err, RangeProfilerStart,
+             &PARAMS(RangeProfiler_Start, .pRangeProfilerObject = c->profiler)))
+    return false;
+  gb_error later;
+  bool pushed = c->job->prepare(c->job->context, err) && gb_cuda_synchronize(device, err) &&
+                CUPTI(err, RangeProfilerPushRange,
+                      &PARAMS(RangeProfiler_PushRange, .pRangeProfilerObject = c->profiler,
+                              .pRangeName = "call"));
+  bool ok = pushed && c->job->call(c->job->context, err) && gb_cuda_synchronize(device, err);
+  ok = pushed &&
+       CUPTI(ok ? err : &later, RangeProfilerPopRange,
+             &PARAMS(RangeProfiler_PopRange, .pRangeProfilerObject = c->profiler)) &&
+       ok;
+  CUpti_RangeProfiler_Stop_Params stop =
+      PARAMS(RangeProfiler_Stop, .pRangeProfilerObject = c->profiler);
+  ok = CUPTI(ok ? err : &later, RangeProfilerStop, &stop) && ok;
+  *last = stop.isAllPassSubmitted;
+  return ok;
+}
+
+bool gb_cuda_count(gb_device *device, const gb_counting *job, double *values, gb_error *err) {
+  collection c = {job};
+  bool ok = open_profiler(err) && open_host(&c, err) && make_config(&c, err) && enable(&c, err);
+  for (bool last = false; ok && !last;) ok = run_pass(&c, &last, err);
+  ok = ok &&
+       CUPTI(err, RangeProfilerDecodeData,
+             &PARAMS(RangeProfiler_DecodeData, .pRangeProfilerObject = c.profiler)) &&
+       CUPTI(err, ProfilerHostEvaluateToGpuValues,
+             &PARAMS(Profiler_Host_EvaluateToGpuValues, .pHostObject = c.host,
+                     .pCounterDataImage = c.data, .counterDataImageSize = c.data_bytes,
+                     .ppMetricNames = job->metrics, .numMetrics = job->count,
+                     .pMetricValues = values));
+  if (c.profiler)
+    cupti.cuptiRangeProfilerDisable(
+        &PARAMS(RangeProfiler_Disable, .pRangeProfilerObject = c.profiler));
+  if (c.host)
+    cupti.cuptiProfilerHostDeinitialize(&PARAMS(Profiler_Host_Deinitialize, .pHostObject = c.host));
+  free(c.availability);
+  free(c.config);
+  free(c.data);
+  return ok;
+}
+
+#else
+
+bool gb_cuda_count(gb_device *device, const gb_counting *job, double *values, gb_error *err) {
+  return gb_fail_because(err, GB_CAUSE_ABSENT,
+                         "gbrun must be built with CUDA 12.6 or later to read counters");
+}
+
+#endif

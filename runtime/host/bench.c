@@ -1,0 +1,261 @@
+/* One benchmark of a run: its cases go from the worker to the journal, and once they are settled,
+ * from the journal to the results. */
+#include "runtime/host/console.h"
+#include "runtime/host/run.h"
+#include "runtime/suite/merge.h"
+
+/* Cases are dealt in turn across all benchmarks. One that is judged as a whole stays whole. */
+gb_share gb_run_deal(gb_run *run, int64_t *dealt, const json_t *about) {
+  int64_t shards = run->assignment.shards, count = gb_json_get_integer(about, "count");
+  int64_t first = (run->assignment.shard + shards - *dealt % shards) % shards;
+  bool whole = gb_json_get_flag(about, "after") || json_array_size(json_object_get(about, "tune"));
+  *dealt += whole ? 1 : count;
+  if (whole) return (gb_share){about, first, 1, first ? 0 : count};
+  return (gb_share){about, first, shards, (count - first + shards - 1) / shards};
+}
+
+static void add_outcome(gb_text *record, const gb_error *err) {
+  gb_record failure = {0};
+  gb_record_fail(&failure, err->status, err->message);
+  json_t *outcome = gb_record_finish(&failure);
+  gb_json_dump(record, outcome);
+  json_decref(outcome);
+}
+
+/* Joins the object in `record` and the worker's next outcome into one, or the reason that there was
+ * none. False if the run was interrupted. */
+static bool await_outcome(gb_run *run, gb_text *record, gb_status *status) {
+  gb_error err;
+  const char *line = gb_supervisor_await(&run->supervisor, &err),
+             *outcome = line ? gb_line_after(line, "outcome") : NULL;
+  if (!line && gb_interrupted()) {
+    gb_run_end(run, NULL);
+    return false;
+  }
+  if (line && !outcome) {
+    gb_supervisor_kill(&run->supervisor);
+    gb_fail_as(&err, GB_CRASH, "the worker's replies were garbled");
+  }
+  size_t seam = --record->length;
+  *status = outcome ? (gb_status)(*outcome - '0') : err.status;
+  if (outcome)
+    gb_text_add(record, outcome + 1);
+  else
+    add_outcome(record, &err);
+  record->data[seam] = ',';
+  return true;
+}
+
+void gb_run_command_cases(gb_run *run, const char *tag, const gb_share *share, int64_t position,
+                          int64_t count) {
+  int64_t from = share->first + position * share->stride;
+  gb_supervisor_command(&run->supervisor, "running the case", tag,
+                        json_pack("{sO sI sI sI}", "bench", json_object_get(share->about, "number"),
+                                  "from", (json_int_t)from, "stride", (json_int_t)share->stride,
+                                  "count", (json_int_t)count));
+}
+
+void gb_run_cases(gb_run *run, const gb_share *share, int64_t position, int64_t count,
+                  void (*take)(void *context, gb_status status, const char *record),
+                  void *context) {
+  gb_supervisor *s = &run->supervisor;
+  gb_run_command_cases(run, "run", share, position, count);
+  gb_text record = {0};
+  gb_error err = {GB_CRASH, GB_CAUSE_OTHER, "the worker's replies were garbled"};
+  for (gb_status status; count-- && s->pid && !s->ruined;) {
+    const char *line = gb_supervisor_await(s, &err),
+               *head = line ? gb_line_after(line, "head") : NULL;
+    if (!head) {
+      gb_supervisor_kill(s);
+      if (gb_interrupted() || ++run->failed_starts >= 3) gb_run_end(run, &err);
+      break;
+    }
+    run->failed_starts = 0;
+    gb_supervisor_begin(s, "running the case");
+    gb_text_truncate(&run->progress.head, 0);
+    gb_text_add(&run->progress.head, head);
+    gb_text_truncate(&record, 0);
+    gb_text_add(&record, head);
+    if (await_outcome(run, &record, &status)) take(context, status, record.data);
+  }
+  gb_text_free(&record);
+}
+
+static void check_journal(gb_run *run) {
+  gb_error err;
+  if (!gb_journal_check(&run->journal, &err)) gb_run_end(run, &err);
+}
+
+static void journal_case(void *context, gb_status status, const char *record) {
+  gb_run *run = context;
+  gb_journal_case(&run->journal, status, record);
+  run->progress.done++;
+  check_journal(run);
+  if (run->options->fail_fast && gb_status_failed(status)) gb_run_end(run, NULL);
+}
+
+/* The start of a record that stands for no case of the worker's. */
+static void add_head(gb_text *record, const gb_run *run, const json_t *about, const char *suffix) {
+  const char *script = run->scripts->items[run->script].name,
+             *bench = gb_json_get_text(about, "name");
+  char *id = gb_format("%s%s", about ? bench : script, suffix);
+  json_t *head = gb_record_head(id, script, bench, 0, json_object());
+  gb_json_dump(record, head);
+  json_decref(head);
+  free(id);
+}
+
+static void add_made_up_record(gb_text *record, const gb_run *run, const json_t *about,
+                               const char *suffix, const gb_error *err) {
+  add_head(record, run, about, suffix);
+  size_t seam = --record->length;
+  add_outcome(record, err);
+  record->data[seam] = ',';
+}
+
+static void journal_refusal(gb_run *run, const json_t *about, const gb_error *err) {
+  gb_text record = {0};
+  add_made_up_record(&record, run, about, "", err);
+  journal_case(run, err->status, record.data);
+  gb_journal_settle(&run->journal);
+  gb_text_free(&record);
+}
+
+/* A baseline knows a script by its name in the folder that was run. */
+static void add_rerun(const gb_run *run, json_t *record, const json_t *about) {
+  const gb_options *options = run->options;
+  const gb_script_file *script = &run->scripts->items[run->script];
+  int device = run->assignment.device;
+  gb_text command = {0};
+  gb_text_add_shell_word(&command, options->argv[0]);
+  if (options->verb == GB_CHECK) gb_text_add(&command, " check");
+  gb_text_add_shell_word(&command, options->baseline && about && strchr(script->name, '/')
+                                       ? script->input
+                                       : script->path);
+  if (device != GB_DEFAULT_DEVICE)
+    gb_text_printf(&command, device == GB_THE_CPU ? " -d cpu" : " -d %d", device);
+  if (options->shaping.length) gb_text_printf(&command, " %s", options->shaping.data);
+  if (about) gb_text_add(&command, " --case");
+  if (about) gb_text_add_shell_word(&command, gb_json_get_text(record, "id"));
+  gb_json_set_text(record, "rerun", command.data);
+  gb_text_free(&command);
+}
+
+typedef struct {
+  gb_run *run;
+  const gb_share *share;
+} publisher;
+
+static void publish_case(void *context, const gb_journaled *c) {
+  gb_run *run = ((publisher *)context)->run;
+  const gb_share *share = ((publisher *)context)->share;
+  bool ordered = run->assignment.is_part || run->options->shards;
+  json_t *record =
+      run->baseline || ordered || gb_status_failed(c->status) ? gb_json_parse(c->text) : NULL;
+  if (!record) {
+    gb_results_add_text(run->results, run->scripts->items[run->script].name,
+                        gb_json_get_text(share->about, "name"), c->status, c->text);
+    return;
+  }
+  if (run->baseline)
+    gb_baseline_judge(run->baseline, record, run->device, gb_journal_entry(&run->journal)->settled);
+  if (gb_status_failed(gb_record_status(record))) add_rerun(run, record, share->about);
+  if (ordered)
+    gb_json_set_integer(record, "order",
+                        gb_case_order(run->script,
+                                      (size_t)gb_json_get_integer(share->about, "number"),
+                                      share->first + c->position * share->stride));
+  gb_results_add(run->results, record);
+  json_decref(record);
+}
+
+static void send_records(gb_run *run, int64_t from) {
+  FILE *commands = run->supervisor.commands;
+  GB_EACH_CASE_IN (c, run->results, &((gb_group){.from = from, .to = run->results->size}))
+    fprintf(commands, "record %s\n", c.text);
+  gb_supervisor_command(&run->supervisor, "running `after`", "end", NULL);
+}
+
+/* The benchmark's records are in the results, from `from` on. */
+static void run_after(gb_run *run, const json_t *about, int64_t from) {
+  gb_text record = {0};
+  gb_error err = {GB_SKIP};
+  gb_status status;
+  bool dry = run->options->verb == GB_CHECK, skipped = dry || gb_json_get_flag(about, "partial");
+  if (skipped)
+    gb_fail_as(&err, GB_SKIP,
+               dry ? "`after` needs real results"
+                   : "`after` needs every case, and only some were selected");
+  if (skipped || !gb_run_ready(run, &err)) {
+    add_made_up_record(&record, run, about, "/after", &err);
+  } else {
+    gb_supervisor_command(&run->supervisor, "running `after`", "after",
+                          json_pack("{sO}", "bench", json_object_get(about, "number")));
+    send_records(run, from);
+    add_head(&record, run, about, "/after");
+    await_outcome(run, &record, &status);
+  }
+  json_t *parsed = run->ended ? NULL : gb_json_parse(record.data);
+  if (parsed) gb_journal_after(&run->journal, parsed);
+  json_decref(parsed);
+  gb_text_free(&record);
+}
+
+static void publish_after(gb_run *run, const gb_share *share, int64_t from) {
+  if (!gb_journal_entry(&run->journal)->after && !run->ended) run_after(run, share->about, from);
+  const json_t *record = gb_journal_entry(&run->journal)->after;
+  gb_text text = {0};
+  gb_json_dump(&text, record);
+  if (record)
+    publish_case(&(publisher){run, share},
+                 &(gb_journaled){share->count + 1, 0, gb_record_status(record), text.data});
+  gb_text_free(&text);
+}
+
+static void publish(gb_run *run, const gb_share *share, bool with_after) {
+  gb_results *results = run->results;
+  int64_t from = results->size;
+  gb_journal_each(&run->journal, publish_case, &(publisher){run, share});
+  if (with_after) publish_after(run, share, from);
+  check_journal(run);
+  if (results->size == from) return;
+  const gb_group *group = &results->groups.items[results->groups.count - 1];
+  if (!run->assignment.is_part)
+    gb_terminal_group(gb_console(), results, group, &run->options->style);
+  fflush(gb_console());
+  if (run->options->fail_fast &&
+      group->counts.all > group->counts.of[GB_PASS] + group->counts.of[GB_SKIP])
+    gb_run_end(run, NULL);
+}
+
+static bool enter(gb_run *run, const json_t *about) {
+  gb_error err;
+  if (gb_journal_enter(&run->journal, run->scripts->items[run->script].name,
+                       gb_json_get_text(about, "name"), gb_json_get_text(about, "hash"), &err))
+    return true;
+  gb_run_end(run, &err);
+  return false;
+}
+
+void gb_run_refusal(gb_run *run, const json_t *about, const gb_error *err) {
+  if (!enter(run, about)) return;
+  if (!gb_journal_entry(&run->journal)->count) journal_refusal(run, about, err);
+  publish(run, &(gb_share){about}, false);
+}
+
+void gb_run_bench(gb_run *run, const json_t *about) {
+  gb_share share = gb_run_deal(run, &run->dealt, about);
+  bool with_after = gb_json_get_flag(about, "after") && !share.first;
+  if ((!share.count && !with_after) || !enter(run, about)) return;
+  const gb_entry *entry = gb_journal_entry(&run->journal);
+  run->progress.skipped += entry->count;
+  for (gb_error err; !entry->settled && entry->count < share.count && !run->ended;) {
+    if (gb_run_ready(run, &err))
+      gb_run_cases(run, &share, entry->count, share.count - entry->count, journal_case, run);
+    else if (!run->ended)
+      journal_refusal(run, about, &err);
+  }
+  if (!entry->settled && !run->ended) gb_run_settle(run, &share);
+  if (!entry->settled && !run->ended) gb_journal_settle(&run->journal);
+  publish(run, &share, with_after);
+}

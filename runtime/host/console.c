@@ -1,0 +1,69 @@
+#include "runtime/host/console.h"
+
+#include "runtime/core/clock.h"
+
+#include <signal.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+static volatile sig_atomic_t interrupt;
+static bool on_standard_error, has_progress, line_is_shown;
+static double last_shown;
+
+static void note_signal(int number) { interrupt = number; }
+
+static bool is_terminal(FILE *file) {
+  const char *kind = getenv("TERM");
+  return isatty(fileno(file)) && !(kind && strcmp(kind, "dumb") == 0);
+}
+
+void gb_console_open(gb_options *options) {
+  on_standard_error = options->verb == GB_LIST_CASES;
+  for (size_t i = 0; i < GB_REPORT_COUNT; i++)
+    on_standard_error |= gb_is_standard_output(options->outputs[i]);
+  const char *no_color = getenv("NO_COLOR");
+  options->style.color = options->color == GB_COLOR_AUTO
+                             ? is_terminal(gb_console()) && !(no_color && *no_color)
+                             : options->color == GB_COLOR_ALWAYS;
+  has_progress = is_terminal(stderr) && !options->style.quiet && options->verb != GB_LIST_CASES;
+  last_shown = gb_now();
+
+  /* A closed pipe and a file size limit become errors from the write that meets them. */
+  signal(SIGPIPE, SIG_IGN);
+  signal(SIGXFSZ, SIG_IGN);
+  signal(SIGCHLD, SIG_DFL);
+  static const int endings[] = {SIGINT, SIGTERM, SIGHUP};
+  for (size_t i = 0; i < GB_COUNT(endings); i++)
+    if (signal(endings[i], note_signal) == SIG_IGN && endings[i] == SIGHUP)
+      signal(SIGHUP, SIG_IGN); /* nohup */
+}
+
+FILE *gb_console(void) {
+  if (line_is_shown) fputs("\r\033[K", stderr);
+  line_is_shown = false;
+  return on_standard_error ? stderr : stdout;
+}
+
+bool gb_progress_is_due(void) { return has_progress && gb_now() - last_shown > 0.1; }
+
+void gb_progress_show(const char *text) {
+  struct winsize size = {0};
+  ioctl(STDERR_FILENO, TIOCGWINSZ, &size);
+  int length = (int)strnlen(text, size.ws_col ? size.ws_col - 1U : 79);
+  while (length && (text[length] & 0xC0) == 0x80) length--;
+  fflush(stdout);
+  fprintf(stderr, "\r%.*s\033[K", length, text);
+  line_is_shown = true;
+  last_shown = gb_now();
+}
+
+void gb_progress_disable(void) { has_progress = false; }
+
+int gb_interrupted(void) { return interrupt; }
+
+int gb_complain(const gb_error *err) {
+  fflush(gb_console());
+  fprintf(stderr, "gbrun: %s\n", err->message);
+  return interrupt ? 128 + interrupt
+                   : gb_status_exit_code(err->status < GB_ERROR ? GB_ERROR : err->status);
+}

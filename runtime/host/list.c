@@ -1,0 +1,21 @@
+/* `gbrun list`: a run that prints the ids of its cases instead of running them. */
+#include "runtime/host/run.h"
+
+void gb_list_bench(gb_run *run, const json_t *about) {
+  gb_share share = gb_run_deal(run, &run->dealt, about);
+  gb_supervisor *s = &run->supervisor;
+  gb_error err;
+  if (share.count) gb_run_command_cases(run, "list", &share, 0, share.count);
+  for (int64_t i = 0; i < share.count && !run->ended; i++) {
+    const char *line = gb_supervisor_await(s, &err);
+    json_t *id = line ? gb_json_parse(gb_line_after(line, "id")) : NULL;
+    if (json_is_string(id)) puts(json_string_value(id));
+    if (!line || ferror(stdout)) gb_run_end(run, line ? NULL : &err);
+    json_decref(id);
+  }
+  if (gb_json_get_flag(about, "after") && !share.first)
+    printf("%s/after\n", gb_json_get_text(about, "name"));
+  if (json_object_get(about, "warning"))
+    gb_results_problem(run->results, "%s: %s", gb_json_get_text(about, "origin"),
+                       gb_json_get_text(about, "warning"));
+}

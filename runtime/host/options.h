@@ -1,0 +1,72 @@
+/* The command line. */
+#pragma once
+
+#include "runtime/report/report.h"
+#include "runtime/suite/plan.h"
+
+typedef enum {
+  GB_RUN,
+  GB_LIST_CASES,
+  GB_CHECK,
+  GB_COMPARE,
+  GB_REPORT,
+  GB_MERGE,
+  GB_SUBMIT,
+  GB_DEVICES
+} gb_verb;
+
+/* Any other device is a GPU's ordinal. */
+enum {
+  GB_DEFAULT_DEVICE = -3,
+  GB_ALL_GPUS = -2,
+  GB_THE_CPU = -1,
+  GB_MAX_DEVICES = 64,
+  GB_MAX_SHARDS = 1000
+};
+
+/* It borrows from argv. */
+typedef struct {
+  const gb_script_host *host;
+  char **argv;
+  gb_verb verb;
+  bool help, version;
+  gb_strings inputs;
+
+  gb_selection selection;
+  gb_strings defines;
+  GB_LIST(int) devices;
+  bool spread;
+  int64_t shard, shards; /* 0 shards: the run is whole */
+  int64_t seed;
+  gb_measure_options measure;
+  int sm; /* what `check` compiles for */
+
+  double case_timeout; /* 0 if it was not given */
+  bool guard, fail_fast, resume;
+  const char *baseline;
+  double tolerance;
+  const char *outputs[GB_REPORT_COUNT];
+  gb_style style;
+  enum { GB_COLOR_AUTO, GB_COLOR_ALWAYS, GB_COLOR_NEVER } color;
+
+  int64_t array_size;
+  gb_strings sbatch;
+
+  /* Options as shell words: those that shape a case, and those that pick among the cases. */
+  gb_text shaping, picking;
+} gb_options;
+
+/* Free the options even after a failure. */
+bool gb_options_parse(gb_options *options, int argc, char **argv, gb_error *err);
+void gb_options_free(gb_options *options);
+void gb_print_help(FILE *out);
+
+static inline bool gb_is_standard_output(const char *path) {
+  return path && (strcmp(path, "-") == 0 || strcmp(path, "stdout") == 0);
+}
+
+/* Whether some of the scripts' cases are left out by choice. */
+static inline bool gb_options_select(const gb_options *options) {
+  return options->selection.benchmarks.count || options->selection.axes.count ||
+         options->selection.cases.count;
+}

@@ -1,0 +1,58 @@
+#include "runtime/host/provenance.h"
+
+#include "runtime/core/command.h"
+#include "runtime/core/files.h"
+
+#include <sys/utsname.h>
+#include <time.h>
+
+void gb_add_command(json_t *header, const gb_options *options) {
+  gb_text command = {0};
+  for (char **word = options->argv; *word; word++) gb_text_add_shell_word(&command, *word);
+  gb_json_set_text(header, "command", gb_text_get(&command));
+  gb_text_free(&command);
+}
+
+void gb_add_deciding_options(gb_text *words, const gb_options *options) {
+  const gb_text *parts[] = {&options->shaping, &options->picking};
+  for (size_t i = 0; i < GB_COUNT(parts); i++)
+    gb_text_printf(words, "%s%s", words->length && parts[i]->length ? " " : "",
+                   gb_text_get(parts[i]));
+}
+
+static void add_commit(json_t *header, const char *script) {
+  char *folder = gb_path_folder(script);
+  gb_text output = {0};
+  gb_error ignored;
+  bool found = false;
+  if (gb_command_run(
+          (const char *const[]){"git", "-C", folder, "rev-parse", "--verify", "HEAD", NULL},
+          &output, &found, &ignored) &&
+      found)
+    json_object_set_new(header, "commit",
+                        json_stringn(gb_text_get(&output), strcspn(gb_text_get(&output), "\n")));
+  gb_text_free(&output);
+  free(folder);
+}
+
+void gb_add_provenance(json_t *header, const gb_options *options, const char *script) {
+  char started[32];
+  time_t now = time(NULL);
+  strftime(started, sizeof started, "%FT%TZ", gmtime(&now));
+  struct utsname machine;
+  uname(&machine);
+  gb_text words = {0};
+  gb_add_deciding_options(&words, options);
+  gb_json_set_text(header, "version", GB_VERSION);
+  gb_add_command(header, options);
+  gb_json_set_text(header, "options", words.data);
+  gb_json_set_integer(header, "seed", options->seed);
+  gb_json_set_text(header, "started", started);
+  gb_json_set_text(header, "host", machine.nodename);
+  add_commit(header, script);
+  if (options->shards)
+    json_object_set_new(header, "shard",
+                        json_pack("{sI sI}", "index", (json_int_t)options->shard, "count",
+                                  (json_int_t)options->shards));
+  gb_text_free(&words);
+}

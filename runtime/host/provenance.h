@@ -1,0 +1,11 @@
+/* Where results came from. */
+#pragma once
+
+#include "runtime/host/options.h"
+
+/* Adds the version, command line, seed, time, host, and the git commit of the script's folder. */
+void gb_add_provenance(json_t *header, const gb_options *options, const char *script);
+/* The command line alone. */
+void gb_add_command(json_t *header, const gb_options *options);
+/* Appends the options that decide which cases run and what comes of them, as shell words. */
+void gb_add_deciding_options(gb_text *words, const gb_options *options);

@@ -1,0 +1,83 @@
+/* A run of scripts on one device: the state that its steps share. */
+#pragma once
+
+#include "runtime/host/supervisor.h"
+#include "runtime/suite/baseline.h"
+#include "runtime/suite/journal.h"
+
+/* What a run is to do. */
+typedef struct {
+  int device;
+  int64_t shard, shards; /* 1 shard: every case */
+  const char *journal;   /* NULL if it cannot be resumed */
+  bool is_part;          /* of a run on several devices: it prints no tables */
+} gb_assignment;
+
+/* The cases of a benchmark that fall to this run: `count` of them, `stride` ordinals apart. */
+typedef struct {
+  const json_t *about; /* as the worker described it */
+  int64_t first, stride, count;
+} gb_share;
+
+typedef struct {
+  const gb_options *options;
+  const gb_script_files *scripts;
+  gb_assignment assignment;
+  gb_baseline *baseline; /* may be NULL */
+  gb_results *results;
+  gb_journal journal;
+  gb_supervisor supervisor;
+  json_t *device;
+
+  size_t script;
+  json_t *loaded;       /* the worker's description of that script */
+  bool worker_is_ready; /* it has that script loaded */
+  int failed_starts;
+  int64_t dealt; /* counts the cases of all shards, to deal them out */
+  uint64_t plan; /* a hash of every list of cases */
+  json_t *seen;  /* what the options could refer to: see unused.c */
+  bool ended;    /* by an interrupt, --fail-fast, or a problem that it cannot get past */
+
+  struct {
+    int64_t done, skipped, total; /* cases of this script; skipped ones are from the journal */
+    double since;
+    gb_text head; /* of the case that is running */
+  } progress;
+} gb_run;
+
+/* Fills `results`, unless the run cannot start. The caller ends it with gb_run_close either way. */
+bool gb_run_scripts(gb_run *run, gb_error *err);
+/* The journal is kept if the run can go on from it, or if its results were not `saved`. */
+void gb_run_close(gb_run *run, bool saved);
+
+/* Ends the run early, with a problem unless it was interrupted. */
+void gb_run_end(gb_run *run, const gb_error *err);
+/* Makes sure of a sound worker with the script loaded. False if the run has ended instead, or the
+ * script now lists other cases. */
+bool gb_run_ready(gb_run *run, gb_error *err);
+
+/* bench.c */
+
+/* Runs a benchmark's share, or goes on with it, and adds it to the results. */
+void gb_run_bench(gb_run *run, const json_t *about);
+/* Reports a script or benchmark that has no cases to run, because of `err`, as one case. */
+void gb_run_refusal(gb_run *run, const json_t *about, const gb_error *err);
+/* Takes the benchmark's turn in the deal. */
+gb_share gb_run_deal(gb_run *run, int64_t *dealt, const json_t *about);
+/* Sends `run` or `list` for `count` cases of the share from `position` on. */
+void gb_run_command_cases(gb_run *run, const char *tag, const gb_share *share, int64_t position,
+                          int64_t count);
+/* Runs `count` cases of the share from `position` on, and gives each to `take`. It stops early if
+ * the worker is lost or the run ends. */
+void gb_run_cases(gb_run *run, const gb_share *share, int64_t position, int64_t count,
+                  void (*take)(void *context, gb_status status, const char *record), void *context);
+
+/* settle.c: measures suspected regressions again, and marks the best of tuned cases. */
+void gb_run_settle(gb_run *run, const gb_share *share);
+
+/* list.c */
+void gb_list_bench(gb_run *run, const json_t *about);
+
+/* unused.c: the options that named nothing in any script. */
+void gb_note_names(gb_run *run);
+void gb_check_unused(gb_run *run);

@@ -1,0 +1,114 @@
+/* What is decided once a benchmark has all its cases. Each decision amends the journal. */
+#include "runtime/host/console.h"
+#include "runtime/host/run.h"
+#include "runtime/suite/tune.h"
+
+typedef struct {
+  gb_run *run;
+  GB_LIST(gb_journaled) cases; /* without their text */
+} suspects;
+
+static void find_suspect(void *context, const gb_journaled *c) {
+  suspects *found = context;
+  json_t *record = gb_json_parse(c->text);
+  if (gb_baseline_judge(found->run->baseline, record, found->run->device, false))
+    gb_list_push(&found->cases, *c);
+  json_decref(record);
+}
+
+static void keep_record(void *kept, gb_status status, const char *record) {
+  *(json_t **)kept = gb_json_parse(record);
+}
+
+/* Only the suspected measurements are replaced, so that each must regress twice. A case that fails
+ * in any other way this time has that failure. */
+static void confirm(gb_run *run, const gb_share *share, const gb_journaled *suspect) {
+  json_t *again = NULL;
+  gb_error err;
+  while (!again && gb_run_ready(run, &err))
+    gb_run_cases(run, share, suspect->position, 1, keep_record, &again);
+  if (!again) return;
+  json_t *record = gb_journal_read(&run->journal, suspect->at), *judged = json_deep_copy(record);
+  gb_baseline_judge(run->baseline, judged, run->device, false);
+  GB_JSON_EACH (first, judged, "measurements") {
+    json_t *second =
+        gb_record_find(again, gb_json_get_text(first, "name"), gb_json_get_text(first, "mode"));
+    if (!second || !gb_baseline_is_suspect(first)) continue;
+    json_object_set(second, "first_median", json_object_get(first, "median"));
+    json_array_set(json_object_get(record, "measurements"), first_index, second);
+  }
+  gb_journal_amend(&run->journal, suspect->position,
+                   gb_record_status(again) >= GB_ERROR ? again : record);
+  json_decref(judged);
+  json_decref(record);
+  json_decref(again);
+}
+
+static void confirm_regressions(gb_run *run, const gb_share *share) {
+  suspects found = {run};
+  gb_journal_each(&run->journal, find_suspect, &found);
+  if (found.cases.count) gb_supervisor_kill(&run->supervisor);
+  for (size_t i = 0; i < found.cases.count; i++) confirm(run, share, &found.cases.items[i]);
+  free(found.cases.items);
+}
+
+static void add_candidate(void *tuning, const gb_journaled *c) {
+  json_t *record = c->status == GB_PASS ? gb_json_parse(c->text) : NULL;
+  gb_tuning_add(tuning, record, c->position, c->at);
+  json_decref(record);
+}
+
+static json_t *rematch(gb_run *run, const gb_share *share, const gb_leaders *leaders, size_t count,
+                       gb_error *err) {
+  if (!gb_run_ready(run, err)) return NULL;
+  json_t *command = json_pack("{sO}", "bench", json_object_get(share->about, "number"));
+  for (size_t i = 0; i < count; i++)
+    gb_json_push(command, "ordinals", json_integer(leaders->items[i].position));
+  gb_supervisor_command(&run->supervisor, "measuring the leaders again", "rematch", command);
+  json_t *summaries = gb_supervisor_answer(&run->supervisor, err);
+  if (gb_interrupted()) gb_run_end(run, NULL);
+  return summaries;
+}
+
+static void mark_best(gb_run *run, const gb_share *share, const gb_leaders *leaders) {
+  size_t count = run->options->measure.profile ? 1 : gb_leaders_in_contention(leaders);
+  gb_error err;
+  json_t *summaries = count > 1 ? rematch(run, share, leaders, count, &err) : NULL;
+  const struct gb_leader *winner = &leaders->items[gb_rematch_winner(summaries)];
+  json_t *record = gb_journal_read(&run->journal, winner->at);
+  json_object_set_new(record, "best", json_true());
+  if (count > 1 && !summaries)
+    gb_json_note(record, "warnings",
+                 "the leaders could not be measured again, so luck may have chosen the best: %s",
+                 err.message);
+  for (size_t i = 0; i < json_array_size(summaries); i++) {
+    const json_t *side = json_array_get(summaries, i);
+    gb_json_push(record, "rematch",
+                 json_pack("{sO sO sO}", "id", json_object_get(side, "name"), "median",
+                           json_object_get(side, "median"), "speedup",
+                           json_object_get(side, "speedup")));
+  }
+  if (!run->ended) gb_journal_amend(&run->journal, winner->position, record);
+  json_decref(record);
+  json_decref(summaries);
+}
+
+/* A run that was cut off while settling may have marked a winner already. */
+static bool is_decided(const gb_run *run, const gb_leaders *leaders) {
+  bool decided = false;
+  for (size_t i = 0; i < leaders->count; i++) {
+    json_t *record = gb_journal_read(&run->journal, leaders->items[i].at);
+    decided |= gb_json_get_flag(record, "best");
+    json_decref(record);
+  }
+  return decided;
+}
+
+void gb_run_settle(gb_run *run, const gb_share *share) {
+  gb_tuning tuning = {json_object_get(share->about, "tune")};
+  if (run->baseline) confirm_regressions(run, share);
+  if (json_array_size(tuning.axes)) gb_journal_each(&run->journal, add_candidate, &tuning);
+  for (size_t i = 0; i < tuning.groups.count && !run->ended; i++)
+    if (!is_decided(run, &tuning.groups.items[i])) mark_best(run, share, &tuning.groups.items[i]);
+  gb_tuning_free(&tuning);
+}

@@ -1,0 +1,51 @@
+/* The supervisor's hold on one worker: starting it, commanding it, and ending it when a phase runs
+ * past its deadline. The supervisor itself touches neither CUDA nor Lua. */
+#pragma once
+
+#include "runtime/host/worker.h"
+
+#include <sys/types.h>
+
+typedef struct {
+  const char *name;
+  double limit, left; /* `left` is what remained when a phase began inside it */
+} gb_phase;
+
+/* The owner sets the fields up to `context`, and zeroes the rest. */
+typedef struct {
+  const gb_options *options;
+  const gb_script_files *scripts;
+  int device;
+  /* Told of `file` and `param`, and with a NULL tag whenever the progress line is due. */
+  void (*notice)(void *context, const char *tag, json_t *value);
+  void *context;
+
+  pid_t pid; /* 0 while there is no worker */
+  FILE *commands;
+  gb_lines replies, output;
+  bool ruined;
+  gb_phase phases[3];
+  int depth;
+  double deadline;
+} gb_supervisor;
+
+/* Forks, and does not wait: the worker's first answer is its device. */
+bool gb_supervisor_start(gb_supervisor *s, gb_error *err);
+
+/* Starts the clock of a phase, such as "loading the script". */
+void gb_supervisor_begin(gb_supervisor *s, const char *phase);
+/* Begins a phase with a command, and takes the reference to `value`. */
+void gb_supervisor_command(gb_supervisor *s, const char *phase, const char *tag, json_t *value);
+
+/* The next line that is for the caller. NULL, with the worker gone, if it crashed or hung or the
+ * run was interrupted. */
+const char *gb_supervisor_await(gb_supervisor *s, gb_error *err);
+/* The value of `done`, which the caller releases; NULL after `failed` too. */
+json_t *gb_supervisor_answer(gb_supervisor *s, gb_error *err);
+
+/* Asks an idle worker to end, and does not wait. */
+void gb_supervisor_dismiss(gb_supervisor *s);
+/* Waits for a dismissed worker. */
+void gb_supervisor_reap(gb_supervisor *s);
+/* Ends the worker, if there is one, and its children. */
+void gb_supervisor_kill(gb_supervisor *s);

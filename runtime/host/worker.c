@@ -1,0 +1,275 @@
+#include "runtime/host/worker.h"
+
+#include "runtime/core/clock.h"
+#include "runtime/core/files.h"
+#include "runtime/core/hash.h"
+#include "runtime/suite/tune.h"
+
+#include <locale.h>
+#include <poll.h>
+#include <pthread.h>
+#include <signal.h>
+#include <unistd.h>
+
+/* A process has one. */
+static struct {
+  const gb_options *options;
+  const gb_script_files *files;
+  gb_lines commands;
+  FILE *replies;
+  gb_context context;
+  const gb_script_file *file;
+  gb_script *script;
+  GB_LIST(gb_plan) plans;
+  int device;
+  bool records_follow;
+} worker;
+
+static void say(const char *tag, json_t *value) {
+  gb_json_write_line(worker.replies, tag, value);
+  fflush(worker.replies);
+}
+
+static void note_file(const char *path, uint64_t hash) {
+  say("file", json_pack("{so ss}", "path", gb_json_text(path), "hash", gb_hash_hex(hash).text));
+}
+static void note_compiling(bool active) {
+  say(active ? "enter" : "leave", json_string("compiling"));
+}
+static void note_measuring(bool active) {
+  say(active ? "enter" : "leave", json_string("measuring"));
+}
+
+static void note_param(const char *name) {
+  static gb_strings told;
+  if (gb_strings_find(&told, name) >= 0) return;
+  gb_strings_add(&told, name);
+  say("param", gb_json_text(name));
+}
+
+static void note_progress(void) {
+  static double last;
+  if (gb_now() - last < 0.02) return;
+  last = gb_now();
+  say("beat", NULL);
+}
+
+/* Waits for the device, so that a fault is blamed on the work that caused it. */
+static bool finish_work(gb_error *err) {
+  gb_device *device = worker.context.device;
+  bool ok = device->ops->end_case(device, err);
+  fflush(stdout);
+  if (device->faulted) say("ruined", NULL);
+  return ok;
+}
+
+static void reply(bool ok, json_t *answer, const gb_error *err) {
+  if (!ok) json_decref(answer);
+  say(ok ? "done" : "failed", ok ? answer
+                                 : json_pack("{ss so}", "status", gb_status_names[err->status],
+                                             "message", gb_json_text(err->message)));
+}
+
+/* It is not flushed, so that it can travel with the next case's head. */
+static void send_outcome(gb_record *record) {
+  gb_error err;
+  if (!finish_work(&err)) gb_record_fail(record, err.status, err.message);
+  fprintf(worker.replies, "outcome %d", record->status);
+  json_t *outcome = gb_record_finish(record);
+  gb_json_write(worker.replies, outcome);
+  fputc('\n', worker.replies);
+  json_decref(outcome);
+}
+
+static json_t *texts_json(const gb_strings *texts) {
+  json_t *list = json_array();
+  for (size_t i = 0; i < texts->count; i++)
+    json_array_append_new(list, gb_json_text(texts->items[i]));
+  return list;
+}
+
+static json_t *plan_bench(gb_bench *bench) {
+  gb_plan plan = {0};
+  gb_strings members = {0};
+  gb_error err;
+  bool ok = gb_plan_make(&plan, worker.options->host, worker.script, bench,
+                         &worker.options->selection, &err);
+  gb_list_push(&worker.plans, plan);
+  gb_bench_members(bench, &members);
+  json_t *about = json_pack(
+      "{sI ss so so so sI ss sb sb}", "number", (json_int_t)worker.plans.count - 1, "name",
+      bench->name, "origin", gb_json_text(bench->origin), "members", texts_json(&members), "tune",
+      texts_json(&bench->tune), "count", (json_int_t)plan.count, "hash",
+      gb_hash_hex(plan.hash).text, "partial", plan.partial, "after", plan.wants_after);
+  if (!ok) gb_json_set_text(about, "error", err.message);
+  if (plan.where_failed)
+    gb_json_set_text(about, "warning", "`where` failed for some cases; running them shows why");
+  gb_strings_free(&members);
+  return about;
+}
+
+static void load(const json_t *command) {
+  const gb_script_host *host = worker.options->host;
+  gb_error err, late;
+  worker.file = &worker.files->items[gb_json_get_integer(command, "script")];
+  worker.script = host->load(&worker.context, worker.file->path, &err);
+  json_t *answer = json_pack("{s[] s[]}", "benches", "names");
+  gb_bench *bench;
+  for (size_t i = 0; worker.script && (bench = host->bench(worker.script, i)); i++) {
+    gb_json_push(answer, "names", json_string(bench->name));
+    if (gb_selection_has(&worker.options->selection, bench->name))
+      gb_json_push(answer, "benches", plan_bench(bench));
+    note_progress();
+  }
+  bool settled = finish_work(&late);
+  reply(worker.script && settled, answer, settled ? &err : &late);
+}
+
+static void close_script(const json_t *command) {
+  gb_error err;
+  for (size_t i = 0; i < worker.plans.count; i++) gb_plan_free(&worker.plans.items[i]);
+  gb_list_free(&worker.plans);
+  if (worker.script) worker.options->host->close(worker.script);
+  worker.script = NULL;
+  reply(finish_work(&err), json_object(), &err);
+}
+
+static const gb_plan *plan_of(const json_t *command) {
+  return &worker.plans.items[gb_json_get_integer(command, "bench")];
+}
+
+static void each_case(const json_t *command, void (*visit)(const gb_plan *plan, const gb_case *c)) {
+  const gb_plan *plan = plan_of(command);
+  int64_t index = gb_plan_index(plan, gb_json_get_integer(command, "from")),
+          stride = gb_json_get_integer(command, "stride");
+  gb_case c = {0};
+  for (int64_t left = gb_json_get_integer(command, "count");
+       left-- && !worker.context.device->faulted;) {
+    gb_case_at(plan->bench, index, &c);
+    visit(plan, &c);
+    for (int64_t i = 0; left && i < stride; i++) index = gb_plan_next(plan, index);
+  }
+  gb_text_free(&c.id);
+}
+
+static void run_case(const gb_plan *plan, const gb_case *c) {
+  const gb_script_host *host = worker.options->host;
+  say("head", gb_record_head(c->id.data, worker.file->name, c->bench->name, 0, gb_case_params(c)));
+  gb_record record = {0};
+  gb_error err;
+  bool keep;
+  if (plan->where_failed && !host->keeps(worker.script, c, &keep, &err))
+    gb_record_fail(&record, err.status, err.message);
+  else
+    host->run(worker.script, c, &record);
+  if (worker.options->fail_fast && gb_status_failed(record.status))
+    worker.context.device->faulted = true;
+  send_outcome(&record);
+}
+
+static void list_case(const gb_plan *plan, const gb_case *c) {
+  gb_json_write_line(worker.replies, "id", gb_json_text(c->id.data));
+}
+
+static void run(const json_t *command) { each_case(command, run_case); }
+static void list(const json_t *command) { each_case(command, list_case); }
+
+static json_t *next_record(void) {
+  json_t *record = worker.records_follow && gb_lines_next(&worker.commands)
+                       ? gb_json_parse(gb_line_after(worker.commands.line, "record"))
+                       : NULL;
+  worker.records_follow = record;
+  return record;
+}
+
+static void after(const json_t *command) {
+  gb_record record = {0};
+  worker.records_follow = true;
+  worker.options->host->after(worker.script, plan_of(command)->bench, next_record, &record);
+  while (worker.records_follow) json_decref(next_record());
+  send_outcome(&record);
+}
+
+static void rematch(const json_t *command) {
+  const gb_plan *plan = plan_of(command);
+  gb_case cases[GB_LEADERS] = {0};
+  size_t count = 0;
+  GB_JSON_EACH (ordinal, command, "ordinals")
+    gb_case_at(plan->bench, gb_plan_index(plan, json_integer_value(ordinal)), &cases[count++]);
+  json_t *summaries = json_array();
+  gb_error err, late;
+  bool ok = worker.options->host->rematch(worker.script, cases, count, summaries, &err),
+       settled = finish_work(&late);
+  reply(ok && settled, summaries, settled ? &err : &late);
+  for (size_t i = 0; i < count; i++) gb_text_free(&cases[i].id);
+}
+
+static bool open_device(void) {
+  gb_error err = {0};
+  gb_device *device = worker.options->verb == GB_CHECK ? gb_dry_device(worker.options->sm)
+                      : worker.device == GB_THE_CPU
+                          ? gb_cpu_device()
+                          : gb_cuda_device(worker.device < 0 ? 0 : worker.device, &err);
+  bool falls_back = !device && worker.device == GB_DEFAULT_DEVICE && err.cause == GB_CAUSE_ABSENT;
+  if (falls_back) device = gb_cpu_device();
+  json_t *about = device ? gb_device_json(gb_device_kind(device), &device->info) : NULL;
+  if (falls_back) gb_json_set_text(about, "note", err.message);
+  reply(device, about, &err);
+  worker.context.device = device;
+  return device;
+}
+
+/* The supervisor's end closes when it dies, however it dies. */
+static void *die_with_supervisor(void *unused) {
+  struct pollfd pipe = {worker.commands.descriptor, 0, 0};
+  while (poll(&pipe, 1, -1) < 1) continue;
+  kill(0, SIGKILL);
+  return NULL;
+}
+
+static void obey(const char *line) {
+  static const struct {
+    const char *tag;
+    void (*handle)(const json_t *command);
+  } handlers[] = {{"load", load},   {"run", run},         {"list", list},
+                  {"after", after}, {"rematch", rematch}, {"close", close_script}};
+  size_t i = 0;
+  while (!gb_line_after(line, handlers[i].tag) && i + 1 < GB_COUNT(handlers)) i++;
+  json_t *command = gb_json_parse(gb_line_after(line, handlers[i].tag));
+  handlers[i].handle(command);
+  json_decref(command);
+  fflush(worker.replies);
+}
+
+void gb_worker_serve(const gb_options *options, const gb_script_files *scripts, int device,
+                     int commands, int replies) {
+  /* A thread's own locale is one that os.setlocale cannot change. */
+  uselocale(newlocale(LC_ALL_MASK, "C", NULL));
+  setvbuf(stdout, NULL, _IOLBF, 0);
+  char *bundled = gb_bundled_scripts();
+  worker.options = options;
+  worker.files = scripts;
+  worker.device = device;
+  worker.commands = gb_lines_of_pipe(commands);
+  worker.replies = fdopen(replies, "w");
+  worker.context = (gb_context){.heap.guard = options->guard,
+                                .seed = (uint64_t)options->seed,
+                                .defines = &options->defines,
+                                .measure = &options->measure,
+                                .library_folder = gb_path_join(bundled, "lib"),
+                                .events = {note_file, note_compiling},
+                                .measuring = note_measuring,
+                                .progress = note_progress,
+                                .declares_param = note_param};
+  free(bundled);
+  pthread_t lifeline;
+  if (pthread_create(&lifeline, NULL, die_with_supervisor, NULL) != 0) _exit(EXIT_FAILURE);
+  if (open_device())
+    while (gb_lines_next(&worker.commands) && !gb_line_after(worker.commands.line, "quit"))
+      obey(worker.commands.line);
+#ifndef __SANITIZE_ADDRESS__
+  /* CUDA's own exit handlers are slow, and needed only by a profiler. */
+  if (!options->measure.profile) _exit(EXIT_SUCCESS);
+#endif
+  exit(EXIT_SUCCESS);
+}

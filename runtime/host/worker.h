@@ -1,0 +1,22 @@
+/* The process that holds a device and runs scripts. It talks with its supervisor over two pipes, in
+ * lines of a tag and JSON:
+ *
+ *   command                          replies, in the end
+ *   (start)                          done {device}
+ *   load {"script": i}               done {"benches": [...]}
+ *   run {"bench", "from", "stride", "count"}
+ *                                    for each case: head {...}, then outcome 0{...} with its status
+ * as a digit list {the same}                  for each case: id "..." after {"bench"}, record
+ * {...}..., end outcome 0{...} rematch {"bench", "ordinals"}    done [summaries] close done {}
+ *
+ * Any command may end in `failed {"status", "message"}`. Meanwhile the worker may say: `enter
+ * "phase"` and `leave`, `beat`, `file {"path", "hash"}`, `param "name"`, and `ruined`, after which
+ * it answers the present command and no other. */
+#pragma once
+
+#include "runtime/host/options.h"
+#include "runtime/host/scripts.h"
+
+/* Serves until `commands` is closed, which also kills it if it is busy. */
+_Noreturn void gb_worker_serve(const gb_options *options, const gb_script_files *scripts,
+                               int device, int commands, int replies);

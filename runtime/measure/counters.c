@@ -1,0 +1,82 @@
+#include "runtime/measure/counters.h"
+
+/* What "default" stands for. Each can also be asked for by its short name. */
+static const char *const defaults[][2] = {
+    {"dram_bytes", "dram__bytes.sum"},
+    {"l1_hit_pct", "l1tex__t_sector_hit_rate.pct"},
+    {"l2_hit_pct", "lts__t_sector_hit_rate.pct"},
+    {"load_efficiency_pct", "smsp__sass_average_data_bytes_per_sector_mem_global_op_ld.pct"},
+    {"store_efficiency_pct", "smsp__sass_average_data_bytes_per_sector_mem_global_op_st.pct"},
+    {"occupancy_pct", "sm__warps_active.avg.pct_of_peak_sustained_active"},
+    {"tensor_pct", "sm__pipe_tensor_cycles_active.avg.pct_of_peak_sustained_active"},
+};
+
+static const char *metric_of(const char *name) {
+  for (size_t i = 0; i < GB_COUNT(defaults); i++)
+    if (strcmp(defaults[i][0], name) == 0) return defaults[i][1];
+  return name;
+}
+
+static void expand(const char *list, gb_strings *names) {
+  gb_strings words = {0};
+  gb_strings_split(&words, list, ',');
+  for (size_t w = 0; w < words.count; w++) {
+    bool all = strcmp(words.items[w], "default") == 0;
+    for (size_t i = 0; i < (all ? GB_COUNT(defaults) : 1); i++) {
+      const char *name = all ? defaults[i][0] : words.items[w];
+      if (gb_strings_find(names, name) < 0) gb_strings_add(names, name);
+    }
+  }
+  gb_strings_free(&words);
+}
+
+typedef struct {
+  const gb_workload *workload;
+  gb_mode mode;
+} subject;
+
+static bool prepare(void *context, gb_error *err) {
+  const subject *s = context;
+  gb_device *device = s->workload->device;
+  return gb_workload_prepare(s->workload, err) &&
+         (s->mode != GB_COLD || device->timing->empty_l2(device, err));
+}
+
+static bool call(void *context, gb_error *err) {
+  const gb_workload *workload = ((const subject *)context)->workload;
+  return workload->call(workload->context, GB_CALL_PLAIN, err);
+}
+
+/* A range lasts longer than its kernels, so a throughput is worked out from the measured time. */
+static void store(json_t *summary, const gb_strings *names, const double *values) {
+  json_t *counters = json_object();
+  for (size_t i = 0; i < names->count; i++) {
+    gb_json_set_number(counters, names->items[i], values[i]);
+    if (strcmp(names->items[i], "dram_bytes") == 0)
+      gb_json_set_number(counters, "dram_bytes_per_s",
+                         values[i] / gb_json_get_number(summary, "median"));
+  }
+  json_object_set_new(summary, "counters", counters);
+}
+
+bool gb_add_counters(json_t *summary, const gb_side *side, gb_mode mode, const char *list,
+                     gb_error *err) {
+  gb_device *device = side->workload->device;
+  gb_strings names = {0};
+  expand(list, &names);
+  const char *metrics[GB_MAX_COUNTERS];
+  double values[GB_MAX_COUNTERS];
+  bool ok = (names.count <= GB_MAX_COUNTERS ||
+             gb_fail(err, "at most %d counters can be read at once", GB_MAX_COUNTERS)) &&
+            (device->timing || gb_fail_because(err, GB_CAUSE_ABSENT, "they need a GPU"));
+  for (size_t i = 0; ok && i < names.count; i++) metrics[i] = metric_of(names.items[i]);
+  ok = ok && device->timing->count(device,
+                                   &(gb_counting){metrics, names.count, prepare, call,
+                                                  &(subject){side->workload, mode}},
+                                   values, err);
+  if (ok) store(summary, &names, values);
+  gb_strings_free(&names);
+  if (ok || err->cause != GB_CAUSE_ABSENT) return ok;
+  gb_json_note(summary, "warnings", "no counters: %s", err->message);
+  return true;
+}

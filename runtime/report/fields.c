@@ -1,0 +1,112 @@
+#include "runtime/report/fields.h"
+
+#include "runtime/core/names.h"
+#include "runtime/core/units.h"
+
+#include <math.h>
+
+void gb_add_quantity(gb_text *cell, const json_t *value, const char *unit) {
+  if (json_is_real(value) || (json_is_integer(value) && *unit))
+    gb_text_add(cell, gb_quantity_of(json_number_value(value), unit).text);
+  else
+    gb_json_add_plain(cell, value);
+}
+
+static void add_interval(gb_text *cell, const gb_field *field, const json_t *measurement) {
+  double half =
+      gb_json_get_number(measurement, "ci_hi") / gb_json_get_number(measurement, "median") - 1;
+  if (isfinite(half)) gb_text_printf(cell, "±%.1f %%", 100 * half);
+}
+
+static void add_speedup(gb_text *cell, const gb_field *field, const json_t *measurement) {
+  if (json_object_get(measurement, "versus"))
+    gb_text_printf(cell, "%.3f×", gb_json_get_number(measurement, field->key));
+}
+
+static void add_verdict(gb_text *cell, const gb_field *field, const json_t *measurement) {
+  if (json_object_get(measurement, "versus"))
+    gb_text_add(cell, gb_json_get_text(measurement, "verdict"));
+}
+
+static void add_change(gb_text *cell, const gb_field *field, const json_t *measurement) {
+  const json_t *change = json_object_get(measurement, "baseline");
+  if (change) gb_text_printf(cell, "%+.2f %%", 100 * gb_json_get_number(change, "change"));
+}
+
+static void add_kernels(gb_text *cell, const gb_field *field, const json_t *measurement) {
+  enum { MOST = 4, LONGEST_NAME = 28 };
+  size_t count = json_array_size(json_object_get(measurement, "kernels"));
+  GB_JSON_EACH (kernel, measurement, "kernels") {
+    if (count < 2 || kernel_index == MOST || !json_object_get(kernel, "median")) break;
+    const char *name = gb_json_get_text(kernel, "name");
+    int length = (int)strcspn(name, "<");
+    if (length > LONGEST_NAME) length = LONGEST_NAME;
+    while (length && (name[length] & 0xC0) == 0x80) length--;
+    gb_text_printf(cell, "%s%.*s %s", kernel_index ? " + " : "", length, name,
+                   gb_seconds_text(gb_json_get_number(kernel, "median")).text);
+    if (kernel_index == MOST - 1 && count > MOST) gb_text_printf(cell, " + %zu more", count - MOST);
+  }
+}
+
+static void add_plain(gb_text *cell, const gb_field *field, const json_t *owner) {
+  const json_t *value = json_object_get(owner, field->key);
+  if (json_is_number(value) && strcmp(field->unit, "%") == 0)
+    gb_text_add(cell, gb_quantity_of(100 * json_number_value(value), "%").text);
+  else
+    gb_add_quantity(cell, value, field->unit);
+}
+
+static void add_of_kernel(gb_text *cell, const gb_field *field, const json_t *measurement) {
+  add_plain(cell, field, json_array_get(json_object_get(measurement, "kernels"), 0));
+}
+
+static void add_of_gpu(gb_text *cell, const gb_field *field, const json_t *measurement) {
+  add_plain(cell, field, json_object_get(measurement, "gpu"));
+}
+
+const gb_field gb_fields[] = {
+    {"median", "median", "s", GB_ALWAYS},
+    {"ci", "95 %", "", GB_IF_ALONE, add_interval},
+    {"mean", "mean", "s"},
+    {"stdev", "stdev", "s"},
+    {"min", "min", "s"},
+    {"max", "max", "s"},
+    {"q1", "q1", "s"},
+    {"q3", "q3", "s"},
+    {"ci_lo", "ci_lo", "s"},
+    {"ci_hi", "ci_hi", "s"},
+    {"noise", "noise", "%", GB_IF_ALONE},
+    {"samples", "samples", "", GB_IF_ALONE},
+    {"flops_per_s", "rate", "FLOP/s", GB_ALWAYS},
+    {"items_per_s", "items", "/s", GB_ALWAYS},
+    {"bytes_per_s", "bandwidth", "B/s", GB_ALWAYS},
+    {"bandwidth_use", "of peak", "%", GB_IF_ALONE},
+    {"speedup", "speed-up", "", GB_ALWAYS, add_speedup},
+    {"speedup_lo", "at least", "", GB_ON_REQUEST, add_speedup},
+    {"speedup_hi", "at most", "", GB_ON_REQUEST, add_speedup},
+    {"verdict", "verdict", "", GB_ALWAYS, add_verdict},
+    {"change", "change", "", GB_ALWAYS, add_change},
+    {"mode", "mode", ""},
+    {"timer", "timer", ""},
+    {"stop", "stop", ""},
+    {"wall_seconds", "wall", "s"},
+    {"registers", "registers", "", GB_ON_REQUEST, add_of_kernel},
+    {"spill_bytes", "spills", "B", GB_ON_REQUEST, add_of_kernel},
+    {"shared_bytes", "shared", "B", GB_ON_REQUEST, add_of_kernel},
+    {"occupancy", "occupancy", "%", GB_ON_REQUEST, add_of_kernel},
+    {"sm_clock_hz", "clock", "Hz", GB_ON_REQUEST, add_of_gpu},
+    {"power_w", "power", "W", GB_ON_REQUEST, add_of_gpu},
+    {"kernels", "kernels", "", GB_IF_ALONE, add_kernels},
+    {NULL},
+};
+
+const gb_field *gb_field_named(const char *key, gb_error *err) {
+  const char *keys[GB_COUNT(gb_fields)];
+  for (size_t i = 0; i < GB_COUNT(gb_fields); i++) keys[i] = gb_fields[i].key;
+  int index;
+  return gb_name_choose("column", keys, key, &index, err) ? &gb_fields[index] : NULL;
+}
+
+void gb_field_add(gb_text *cell, const gb_field *field, const json_t *measurement) {
+  (field->format ? field->format : add_plain)(cell, field, measurement);
+}

@@ -1,0 +1,96 @@
+/* One self-contained page: page/page.html with its style, its scripts and the results put in. The
+ * scripts draw everything, and put users' text in as text. */
+#include "runtime/core/embedded.h"
+#include "runtime/report/changes.h"
+#include "runtime/report/report.h"
+
+extern const gb_embedded gb_page_page_html, gb_page_page_css, gb_page_dom_js, gb_page_charts_js,
+    gb_page_page_js;
+
+/* Takes the reference. With no "<" in it, JSON cannot end the element that holds it. */
+static void write_data(FILE *out, const char *before, json_t *value) {
+  gb_text text = {0};
+  gb_json_dump(&text, value);
+  fputs(before, out);
+  for (const char *c = gb_text_get(&text); *c; c++) {
+    if (*c == '<')
+      fputs("\\u003c", out);
+    else
+      fputc_unlocked(*c, out);
+  }
+  gb_text_free(&text);
+  json_decref(value);
+}
+
+static json_t *picked(const json_t *object, const char *const *keys) {
+  json_t *copy = json_object();
+  for (; *keys; keys++) json_object_set(copy, *keys, json_object_get(object, *keys));
+  return copy;
+}
+
+static json_t *slim_measurement(const json_t *measurement, size_t most_times) {
+  static const char *const keys[] = {"name",        "mode",        "timer",       "proved",
+                                     "median",      "ci_lo",       "ci_hi",       "samples",
+                                     "flops_per_s", "bytes_per_s", "items_per_s", "versus",
+                                     "speedup",     "speedup_lo",  "speedup_hi",  "verdict",
+                                     "baseline",    "warnings",    "counters",    NULL};
+  json_t *slim = picked(measurement, keys);
+  const json_t *times = json_object_get(measurement, "times");
+  size_t count = json_array_size(times), kept = count < most_times ? count : most_times;
+  for (size_t i = 0; i < kept; i++)
+    gb_json_push(slim, "times", json_incref(json_array_get(times, i * count / kept)));
+  return slim;
+}
+
+static void write_group(FILE *out, const gb_results *results, const gb_group *group) {
+  static const char *const keys[] = {"id",      "device", "params",   "status", "message", "rerun",
+                                     "records", "units",  "warnings", "best",   NULL};
+  gb_text counts = {0};
+  gb_add_counts(&counts, &group->counts);
+  write_data(out, "{\"about\":",
+             json_pack("{ss ss ss}", "script", group->script, "bench", group->bench, "counts",
+                       counts.data));
+  gb_text_free(&counts);
+  fputs(",\"cases\":[", out);
+  const char *separator = "";
+  GB_EACH_CASE_IN (c, results, group) {
+    if (gb_cursor_is_plain(&c)) continue;
+    json_t *slim = picked(gb_cursor_record(&c), keys);
+    GB_JSON_EACH (measurement, c.record, "measurements")
+      gb_json_push(slim, "measurements",
+                   slim_measurement(measurement, group->counts.all > 2000 ? 8 : 64));
+    write_data(out, separator, slim);
+    separator = ",\n";
+  }
+  fputs("]}\n", out);
+}
+
+static void write_results(FILE *out, const gb_results *results) {
+  gb_text counts = {0}, summary = {0};
+  gb_changes changes;
+  gb_add_counts(&counts, &results->counts);
+  if (gb_changes_of(results, &changes)) {
+    gb_changes_add_summary(&summary, results, &changes);
+    gb_changes_free(&changes);
+  }
+  write_data(out, "{\"header\":", json_incref(results->header));
+  write_data(out, ",\"about\":",
+             json_pack("{ss ss ss}", "verdict", gb_verdict_of(results), "counts", counts.data,
+                       "changes", gb_text_get(&summary)));
+  gb_text_free(&counts);
+  gb_text_free(&summary);
+  fputs(",\"groups\":[", out);
+  for (size_t i = 0; i < results->groups.count; i++) {
+    if (i) fputc(',', out);
+    write_group(out, results, &results->groups.items[i]);
+  }
+  fputs("]}", out);
+}
+
+void gb_write_html(FILE *out, const gb_results *results, const gb_style *style) {
+  fprintf(out, "%s<style>\n%s</style>\n<script type=\"application/json\" id=\"results\">",
+          gb_page_page_html.data, gb_page_page_css.data);
+  write_results(out, results);
+  fprintf(out, "</script>\n<script>\n%s%s%s</script>\n", gb_page_dom_js.data,
+          gb_page_charts_js.data, gb_page_page_js.data);
+}

@@ -1,0 +1,113 @@
+// Elements, numbers as people read them, and a table that sorts, filters and pages.
+"use strict";
+
+/** @typedef {{title: string, value: (row: any) => any, show?: (value: any, row: any) => string | Node, tone?: (row: any) => string, long?: boolean}} Column */
+
+/** Strings among the children become text, never markup.
+ * @param {string} tag @param {Object<string, any>} attributes @returns {Element} */
+function el(tag, attributes, ...children) {
+  const node = tag.startsWith("svg:")
+    ? document.createElementNS("http://www.w3.org/2000/svg", tag.slice(4))
+    : document.createElement(tag);
+  for (const [name, value] of Object.entries(attributes)) {
+    if (name.startsWith("on")) node.addEventListener(name.slice(2), value);
+    else if (value !== undefined) node.setAttribute(name, value);
+  }
+  node.append(...children.flat().filter((child) => child !== undefined && child !== false));
+  return node;
+}
+
+/** @param {any} value @param {string} unit @param {number} digits @returns {string} */
+function quantity(value, unit = "", digits = 4) {
+  if (typeof value !== "number") return String(value ?? "");
+  if (!unit && Number.isInteger(value)) return String(value);
+  let prefixes = [""], step = 1000, at = 0;
+  if (unit === "s" && value) [prefixes, value] = [["n", "µ", "m", ""], value * 1e9];
+  else if (unit === "B") [prefixes, step] = [["", "Ki", "Mi", "Gi", "Ti"], 1024];
+  else if (/^(FLOP|B|)\/s$/.test(unit)) prefixes = ["", "k", "M", "G", "T", "P"];
+  for (; at + 1 < prefixes.length && Math.abs(value) >= step * 0.99999; at++) value /= step;
+  return `${Number(value.toPrecision(digits))}${unit === "×" ? "" : " "}${prefixes[at]}${unit}`.trim();
+}
+
+/** @param {number} fraction @returns {string} */
+function percent(fraction) {
+  return `${fraction >= 0 ? "+" : ""}${(100 * fraction).toFixed(2)} %`;
+}
+
+/** @template T @param {T[]} items @param {(item: T) => any} keyOf @returns {Map<any, T[]>} */
+function groupBy(items, keyOf) {
+  const groups = new Map();
+  for (const item of items) {
+    const key = keyOf(item);
+    if (!groups.has(key)) groups.set(key, []);
+    groups.get(key).push(item);
+  }
+  return groups;
+}
+
+/** @param {string} label @param {string[]} options @param {(index: number) => void} choose */
+function menu(label, options, choose) {
+  const onchange = (event) => choose(event.target.selectedIndex);
+  return options.length > 1 &&
+    el("label", {}, `${label} `, el("select", { onchange }, options.map((text) => el("option", {}, text))));
+}
+
+/** @param {Column} column @param {any} row @returns {string | Node} */
+function shown(column, row) {
+  const value = column.value(row);
+  return value === undefined ? "" : column.show ? column.show(value, row) : String(value);
+}
+
+/** Only a page of rows is ever in the document, which keeps a large table quick.
+ * @param {Column[]} candidates @param {any[]} rows @returns {Element} */
+function table(candidates, rows) {
+  const PAGE = 50;
+  const columns = candidates.filter((column) => rows.some((row) => (column.value(row) ?? "") !== ""));
+  const kinds = columns.map((column) =>
+    column.long ? "long" : rows.some((row) => typeof column.value(row) === "number") ? "number" : "");
+  const body = el("tbody", {}), count = el("span", {}), searched = new Map();
+  let sorted = rows, words = [], limit = PAGE;
+  const more = el("button", { onclick: () => draw(limit * 2) }, "Show more");
+
+  function textOf(row) {
+    if (!searched.has(row)) {
+      const values = columns.map((column) => column.value(row)).filter((value) => typeof value === "string");
+      searched.set(row, `${row.id ?? ""} ${values.join(" ")}`.toLowerCase());
+    }
+    return searched.get(row);
+  }
+
+  function draw(most) {
+    limit = most;
+    const kept = sorted.filter((row) => words.every((word) => textOf(row).includes(word)));
+    body.replaceChildren(...kept.slice(0, limit).map((row) => el("tr", {}, columns.map((column, i) =>
+      el("td", { class: `${kinds[i]} ${column.tone?.(row) ?? ""}` }, shown(column, row))))));
+    count.textContent = `${Math.min(limit, kept.length)} of ${kept.length} rows`;
+    more.hidden = kept.length <= limit;
+  }
+
+  function sortBy(column, heading) {
+    const sign = heading.getAttribute("aria-sort") === "ascending" ? -1 : 1;
+    for (const other of heading.parentNode.children) other.removeAttribute("aria-sort");
+    heading.setAttribute("aria-sort", sign > 0 ? "ascending" : "descending");
+    sorted = [...rows].sort((a, b) => {
+      const x = column.value(a), y = column.value(b);
+      return (x === undefined) - (y === undefined) || sign * ((x > y) - (x < y));
+    });
+    draw(PAGE);
+  }
+
+  const oninput = (event) => {
+    words = event.target.value.toLowerCase().split(/\s+/).filter(Boolean);
+    draw(PAGE);
+  };
+  const headings = columns.map((column, i) => el("th", {
+    class: kinds[i], tabindex: 0,
+    onclick: (event) => sortBy(column, event.target),
+    onkeydown: (event) => event.key === "Enter" && sortBy(column, event.target),
+  }, column.title));
+  draw(PAGE);
+  const filter = el("input", { type: "search", placeholder: "Filter, such as n=4096", "aria-label": "Filter", oninput });
+  return el("div", {}, rows.length > 1 && el("div", { class: "controls" }, filter, count, more),
+    el("div", { class: "scroll" }, el("table", {}, el("thead", {}, el("tr", {}, headings)), body)));
+}

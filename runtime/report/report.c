@@ -1,0 +1,65 @@
+#include "runtime/report/report.h"
+
+const gb_report gb_reports[GB_REPORT_COUNT] = {
+    {"json", "the results file, which every other report is made from", gb_write_json},
+    {"csv", "a row for each measurement", gb_write_csv},
+    {"md", "Markdown, fit for a pull-request comment", gb_write_markdown},
+    {"junit", "JUnit XML", gb_write_junit},
+    {"html", "one self-contained page with charts", gb_write_html},
+    {"nvbench-json", "nvbench's JSON", gb_write_nvbench},
+    {"gbench-json", "Google Benchmark's JSON", gb_write_gbench},
+};
+
+void gb_add_counts(gb_text *text, const gb_counts *counts) {
+  static const char *const words[] = {"passed", "skipped", "missed", "error",
+                                      "wrong",  "crashed", "hung"};
+  if (!counts->all) gb_text_add(text, "no cases");
+  const char *separator = "";
+  for (int status = 0; status < GB_STATUS_COUNT; status++) {
+    if (!counts->of[status]) continue;
+    gb_text_printf(text, "%s%lld %s%s", separator, (long long)counts->of[status], words[status],
+                   status == GB_ERROR && counts->of[status] > 1 ? "s" : "");
+    separator = ", ";
+  }
+}
+
+void gb_add_device(gb_text *text, const json_t *device) {
+  if (gb_json_has(device, "kind", "cpu")) {
+    gb_text_printf(text, "the CPU (%s)", gb_json_get_text(device, "name"));
+    return;
+  }
+  gb_text_add(text, gb_json_get_text(device, "name"));
+  if (json_object_get(device, "ordinal"))
+    gb_text_printf(text, " (cuda:%lld, sm_%lld)", (long long)gb_json_get_integer(device, "ordinal"),
+                   (long long)gb_json_get_integer(device, "sm"));
+}
+
+const char *gb_verdict_of(const gb_results *results) {
+  int code = gb_results_exit_code(results);
+  return code > 128 ? "Interrupted" : code == 5 ? "Nothing passed" : code ? "Failed" : "Passed";
+}
+
+void gb_notes_add(gb_notes *notes, const char *text) {
+  enum { MOST_DISTINCT = 12 };
+  if (!notes->counts) notes->counts = json_object();
+  int64_t count = gb_json_get_integer(notes->counts, text);
+  if (count || json_object_size(notes->counts) < MOST_DISTINCT)
+    gb_json_set_integer(notes->counts, text, count + 1);
+  else
+    notes->others++;
+}
+
+static void gather(json_t *distinct, const json_t *owner) {
+  GB_JSON_EACH (warning, owner, "warnings")
+    if (json_is_string(warning))
+      json_object_set_new(distinct, json_string_value(warning), json_true());
+}
+
+void gb_notes_add_warnings(gb_notes *notes, const json_t *record) {
+  json_t *distinct = json_object(), *unused;
+  const char *text;
+  gather(distinct, record);
+  GB_JSON_EACH (measurement, record, "measurements") gather(distinct, measurement);
+  json_object_foreach (distinct, text, unused) gb_notes_add(notes, text);
+  json_decref(distinct);
+}

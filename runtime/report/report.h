@@ -1,0 +1,45 @@
+/* Output formats. Each is a function of the results alone; write errors are left on the stream. */
+#pragma once
+
+#include "runtime/suite/results.h"
+
+typedef struct {
+  gb_strings columns; /* empty for each format's own choice */
+  bool color, quiet;
+} gb_style;
+
+typedef void gb_report_writer(FILE *out, const gb_results *results, const gb_style *style);
+
+typedef struct {
+  const char *option, *help;
+  gb_report_writer *write;
+} gb_report;
+
+enum { GB_REPORT_JSON, GB_REPORT_COUNT = 7 };
+extern const gb_report gb_reports[GB_REPORT_COUNT];
+
+gb_report_writer gb_write_json, gb_write_csv, gb_write_markdown, gb_write_junit, gb_write_html,
+    gb_write_nvbench, gb_write_gbench;
+
+/* The terminal's report comes in pieces, so that a run can print each benchmark as it ends. */
+void gb_terminal_begin(FILE *out, const gb_results *results, const gb_style *style);
+void gb_terminal_group(FILE *out, const gb_results *results, const gb_group *group,
+                       const gb_style *style);
+void gb_terminal_end(FILE *out, const gb_results *results, const gb_style *style);
+
+/* Appends such as "12 passed, 1 wrong". */
+void gb_add_counts(gb_text *text, const gb_counts *counts);
+/* Appends such as "NVIDIA H200 (cuda:0, sm_90)". */
+void gb_add_device(gb_text *text, const json_t *device);
+/* "Passed", "Failed", "Interrupted" or "Nothing passed". */
+const char *gb_verdict_of(const gb_results *results);
+
+/* How often each text occurred, for the first few that differ. It starts zeroed. */
+typedef struct {
+  json_t *counts;
+  int64_t others;
+} gb_notes;
+
+void gb_notes_add(gb_notes *notes, const char *text);
+/* Adds each warning of a case and of its measurements, once. */
+void gb_notes_add_warnings(gb_notes *notes, const json_t *record);

@@ -1,0 +1,227 @@
+#include "runtime/report/table.h"
+
+#include <ctype.h>
+#include <locale.h>
+#include <wchar.h>
+
+enum { MOST_NAMES_ABREAST = 3, MOST_SERIES_ABREAST = 6, MOST_KEYS = 64 };
+
+int gb_display_width(const char *text) {
+  static locale_t utf8;
+  if (!utf8) utf8 = newlocale(LC_CTYPE_MASK, "C.UTF-8", NULL);
+  locale_t before = uselocale(utf8);
+  int width = 0;
+  wchar_t c;
+  for (size_t length; *text; text += length) {
+    length = mbrtowc(&c, text, MB_CUR_MAX, &(mbstate_t){0});
+    bool valid = length <= MB_CUR_MAX;
+    width += valid && wcwidth(c) >= 0 ? wcwidth(c) : 1;
+    if (!valid) length = 1;
+  }
+  uselocale(before);
+  return width;
+}
+
+static json_t *shown_record(gb_cursor *cursor) {
+  json_t *record =
+      gb_cursor_is_plain(cursor) || cursor->status == GB_SKIP ? NULL : gb_cursor_record(cursor);
+  return json_array_size(json_object_get(record, "measurements")) ||
+                 json_object_size(json_object_get(record, "records"))
+             ? record
+             : NULL;
+}
+
+static json_t *set_of(const gb_table *table, const char *name) {
+  return json_object_get(table->shape, name);
+}
+
+static void add_keys(json_t *set, json_t *object) {
+  const char *key;
+  json_t *value;
+  json_object_foreach (object, key, value)
+    if (json_object_size(set) < MOST_KEYS) json_object_set_new(set, key, json_true());
+}
+
+static void survey_measurement(gb_table *table, const json_t *measurement) {
+  const char *name = gb_json_get_text(measurement, "name"),
+             *mode = gb_json_get_text(measurement, "mode");
+  add_keys(set_of(table, "counters"), json_object_get(measurement, "counters"));
+  json_object_set_new(set_of(table, "modes"), mode, json_true());
+  json_object_set_new(set_of(table, "timers"), gb_json_get_text(measurement, "timer"), json_true());
+  if (json_object_size(set_of(table, "series")) > MOST_KEYS) return;
+  char *key = gb_format("%s\n%s", name, mode);
+  json_object_set_new(set_of(table, "series"), key,
+                      json_pack("{ss ss}", "name", name, "mode", mode));
+  json_object_set_new(set_of(table, "names"), name, json_true());
+  free(key);
+}
+
+static void survey(gb_table *table) {
+  size_t most_in_a_case = 0;
+  table->shape = json_pack("{s{} s{} s{} s{} s{} s{} s{}}", "params", "records", "counters",
+                           "series", "names", "modes", "timers");
+  GB_EACH_CASE_IN (c, table->results, table->group) {
+    const json_t *record = shown_record(&c);
+    add_keys(set_of(table, "params"), json_object_get(record, "params"));
+    add_keys(set_of(table, "records"), json_object_get(record, "records"));
+    GB_JSON_EACH (measurement, record, "measurements") {
+      survey_measurement(table, measurement);
+      if (measurement_index >= most_in_a_case) most_in_a_case = measurement_index + 1;
+    }
+  }
+  size_t series = json_object_size(set_of(table, "series"));
+  table->by_measurement = series < 2 || series > most_in_a_case || series > MOST_SERIES_ABREAST ||
+                          json_object_size(set_of(table, "names")) > MOST_NAMES_ABREAST;
+}
+
+#define FILLER(name)                                                             \
+  static void name(gb_text *cell, const gb_column *column, const json_t *record, \
+                   const json_t *measurement)
+
+FILLER(fill_param) {
+  gb_json_add_plain(cell, json_object_get(json_object_get(record, "params"), column->key));
+}
+FILLER(fill_device) { gb_json_add_plain(cell, json_object_get(record, "device")); }
+FILLER(fill_label) { gb_text_add(cell, gb_json_get_text(measurement, column->key)); }
+FILLER(fill_field) { gb_field_add(cell, column->field, measurement); }
+
+FILLER(fill_record) {
+  gb_add_quantity(cell, json_object_get(json_object_get(record, "records"), column->key),
+                  gb_json_get_text(json_object_get(record, "units"), column->key));
+}
+
+FILLER(fill_counter) {
+  const char *unit = gb_ends_with(column->key, "_pct")           ? "%"
+                     : gb_ends_with(column->key, "_bytes")       ? "B"
+                     : gb_ends_with(column->key, "_bytes_per_s") ? "B/s"
+                                                                 : "";
+  gb_add_quantity(cell, json_object_get(json_object_get(measurement, "counters"), column->key),
+                  unit);
+}
+
+FILLER(fill_status) {
+  bool proved = json_array_size(json_object_get(record, "measurements"));
+  GB_JSON_EACH (each, record, "measurements") proved &= gb_json_get_flag(each, "proved");
+  gb_status status = gb_record_status(record);
+  gb_text_printf(cell, "%s%s", status == GB_PASS && proved ? "proved" : gb_status_names[status],
+                 gb_json_get_flag(record, "best") ? ", best" : "");
+}
+
+static void add_keyed_columns(gb_table *table, const char *set, gb_column column) {
+  json_t *unused;
+  json_object_foreach (set_of(table, set), column.key, unused) {
+    column.title = column.key;
+    gb_list_push(&table->columns, column);
+  }
+}
+
+static void add_measurement_columns(gb_table *table, const json_t *series, const gb_style *style) {
+  gb_error ignored;
+  for (size_t i = 0; style->columns.count ? i < style->columns.count : gb_fields[i].key != NULL;
+       i++) {
+    const gb_field *field =
+        style->columns.count ? gb_field_named(style->columns.items[i], &ignored) : &gb_fields[i];
+    if (style->columns.count || field->shown >= (series ? GB_ALWAYS : GB_IF_ALONE))
+      gb_list_push(&table->columns,
+                   (gb_column){fill_field, field->key, field->title, field, series});
+  }
+  add_keyed_columns(table, "counters", (gb_column){fill_counter, .series = series});
+}
+
+static void choose_columns(gb_table *table, const gb_style *style) {
+  bool names = json_object_size(set_of(table, "names")) > 1,
+       modes = json_object_size(set_of(table, "modes")) > 1;
+  add_keyed_columns(table, "params", (gb_column){fill_param});
+  if (json_array_size(json_object_get(table->results->header, "devices")) > 1)
+    gb_list_push(&table->columns, (gb_column){fill_device, "device", "device"});
+  if (table->by_measurement) {
+    if (names) gb_list_push(&table->columns, (gb_column){fill_label, "name", "name"});
+    if (modes) gb_list_push(&table->columns, (gb_column){fill_label, "mode", "mode"});
+    add_measurement_columns(table, NULL, style);
+  }
+  const char *key;
+  json_t *series;
+  json_object_foreach (table->by_measurement ? NULL : set_of(table, "series"), key, series) {
+    json_object_set_new(series, "label",
+                        json_sprintf("%s%s%s", names ? gb_json_get_text(series, "name") : "",
+                                     names && modes ? ", " : "",
+                                     modes ? gb_json_get_text(series, "mode") : ""));
+    add_measurement_columns(table, series, style);
+  }
+  add_keyed_columns(table, "records", (gb_column){fill_record});
+  gb_list_push(&table->columns, (gb_column){fill_status, "status", "status"});
+}
+
+static void fill_row(gb_table *table, const json_t *record, const json_t *own) {
+  for (size_t i = 0; i < table->columns.count; i++) {
+    gb_column *column = &table->columns.items[i];
+    const json_t *series = column->series;
+    gb_text_truncate(&column->cell, 0);
+    column->fill(&column->cell, column, record,
+                 series ? gb_record_find(record, gb_json_get_text(series, "name"),
+                                         gb_json_get_text(series, "mode"))
+                        : own);
+  }
+}
+
+void gb_table_each(gb_table *table,
+                   void (*visit)(void *context, gb_table *table, const json_t *record),
+                   void *context) {
+  GB_EACH_CASE_IN (c, table->results, table->group) {
+    const json_t *record = shown_record(&c),
+                 *measurements = json_object_get(record, "measurements");
+    for (size_t i = 0;
+         record && (!i || (table->by_measurement && i < json_array_size(measurements))); i++) {
+      fill_row(table, record, json_array_get(measurements, i));
+      visit(context, table, record);
+    }
+  }
+}
+
+static void measure_row(void *unused, gb_table *table, const json_t *record) {
+  table->rows++;
+  for (size_t i = 0; i < table->columns.count; i++) {
+    gb_column *column = &table->columns.items[i];
+    const char *cell = gb_text_get(&column->cell);
+    int width = gb_display_width(cell);
+    if (width > column->width) column->width = width;
+    column->numeric |= width && (isdigit((unsigned char)*cell) || strchr("+-", *cell) ||
+                                 gb_starts_with(cell, "±"));
+  }
+}
+
+void gb_table_make(gb_table *table, const gb_results *results, const gb_group *group,
+                   const gb_style *style) {
+  *table = (gb_table){results, group};
+  survey(table);
+  choose_columns(table, style);
+  gb_table_each(table, measure_row, NULL);
+  size_t kept = 0;
+  for (size_t i = 0; i < table->columns.count; i++) {
+    if (table->columns.items[i].width)
+      table->columns.items[kept++] = table->columns.items[i];
+    else
+      gb_text_free(&table->columns.items[i].cell);
+  }
+  table->columns.count = kept;
+}
+
+void gb_table_add_method(gb_text *text, const gb_table *table) {
+  const char *key, *separator = "";
+  json_t *unused;
+  json_object_foreach (set_of(table, "modes"), key, unused) {
+    gb_text_printf(text, "%s%s", separator, key);
+    separator = ", ";
+  }
+  separator = "; timer: ";
+  json_object_foreach (set_of(table, "timers"), key, unused) {
+    gb_text_printf(text, "%s%s", separator, key);
+    separator = ", ";
+  }
+}
+
+void gb_table_free(gb_table *table) {
+  for (size_t i = 0; i < table->columns.count; i++) gb_text_free(&table->columns.items[i].cell);
+  free(table->columns.items);
+  json_decref(table->shape);
+}

@@ -1,0 +1,41 @@
+/* A benchmark's cases as a table of text, for the terminal and for Markdown. It has a row for each
+ * case that has something to show, with the sides and modes next to each other; where those are too
+ * many, a row for each measurement. */
+#pragma once
+
+#include "runtime/report/fields.h"
+#include "runtime/report/report.h"
+
+typedef struct gb_column {
+  void (*fill)(gb_text *cell, const struct gb_column *column, const json_t *record,
+               const json_t *measurement);
+  const char *key, *title;
+  const gb_field *field;
+  const json_t *series; /* its "name", "mode" and "label"; NULL for the row's own measurement */
+  gb_text cell;         /* in the current row */
+  int width;            /* of the widest cell; 0 if it is empty throughout */
+  bool numeric;
+} gb_column;
+
+typedef struct {
+  const gb_results *results;
+  const gb_group *group;
+  json_t *
+      shape; /* the sets of "params", "records", "counters", "series", "names", "modes", "timers" */
+  bool by_measurement;
+  int64_t rows;
+  GB_LIST(gb_column) columns;
+} gb_table;
+
+void gb_table_make(gb_table *table, const gb_results *results, const gb_group *group,
+                   const gb_style *style);
+/* Fills the columns' cells with each row in turn. */
+void gb_table_each(gb_table *table,
+                   void (*visit)(void *context, gb_table *table, const json_t *record),
+                   void *context);
+/* Appends such as "cold, cupti". */
+void gb_table_add_method(gb_text *text, const gb_table *table);
+void gb_table_free(gb_table *table);
+
+/* The places that text takes on a terminal. */
+int gb_display_width(const char *text);

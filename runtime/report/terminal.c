@@ -1,0 +1,270 @@
+/* The report that a person reads as the run goes. */
+#include "runtime/core/units.h"
+#include "runtime/report/changes.h"
+#include "runtime/report/table.h"
+
+typedef struct {
+  FILE *out;
+  const gb_style *style;
+} screen;
+
+#define PLAIN ""
+#define BOLD "1"
+#define DIM "2"
+#define RED "1;31"
+#define GREEN "32"
+#define YELLOW "33"
+
+/* Users' text cannot move the cursor. After a newline comes `indent`, or with NULL it stays on the
+ * line. */
+static void say_indented(const screen *s, const char *color, const char *text, const char *indent) {
+  bool colored = s->style->color && *color;
+  if (colored) fprintf(s->out, "\033[%sm", color);
+  for (const unsigned char *c = (const unsigned char *)text; *c; c++) {
+    bool high_control = *c == 0xC2 && c[1] >= 0x80 && c[1] < 0xA0;
+    c += high_control;
+    if (*c == '\n' && indent)
+      fprintf(s->out, "\n%s", indent);
+    else
+      fputc(*c < ' ' || *c == 0x7F || high_control ? ' ' : *c, s->out);
+  }
+  if (colored) fputs("\033[0m", s->out);
+}
+
+static void say(const screen *s, const char *color, const char *text) {
+  say_indented(s, color, text, NULL);
+}
+
+static void say_cell(const screen *s, const char *color, const char *text, int width, bool right,
+                     bool last) {
+  int padding = width - gb_display_width(text);
+  fprintf(s->out, "  %*s", right ? padding : 0, "");
+  say(s, color, text);
+  fprintf(s->out, "%*s%s", right || last ? 0 : padding, "", last ? "\n" : "");
+}
+
+static const char *color_of_word(const char *word) {
+  static const char *const colors[][2] = {
+      {"proved", GREEN},   {"pass", GREEN},    {"faster", GREEN},
+      {"improved", GREEN}, {"slower", YELLOW}, {"unconfirmed", YELLOW},
+      {"miss", RED},       {"error", RED},     {"regressed", RED}};
+  for (size_t i = 0; i < GB_COUNT(colors); i++)
+    if (gb_starts_with(word, colors[i][0])) return colors[i][1];
+  return DIM;
+}
+
+static void say_row(void *context, gb_table *table, const json_t *record) {
+  for (size_t i = 0; i < table->columns.count; i++) {
+    const gb_column *column = &table->columns.items[i];
+    const char *cell = gb_text_get(&column->cell);
+    bool last = i + 1 == table->columns.count,
+         judged = last || (column->field && strcmp(column->key, "verdict") == 0);
+    say_cell(context, judged ? color_of_word(cell) : PLAIN, cell, column->width, column->numeric,
+             last);
+  }
+}
+
+/* The name of each side or mode, over its columns, which are widened to hold it. */
+static void say_series(const screen *s, gb_table *table) {
+  gb_column *columns = table->columns.items;
+  int gap = 0;
+  for (size_t first = 0, end = 0; first < table->columns.count; first = end) {
+    int span = -2;
+    while (end < table->columns.count && columns[end].series == columns[first].series)
+      span += columns[end++].width + 2;
+    gap += 2;
+    if (!columns[first].series) {
+      gap += span;
+      continue;
+    }
+    const char *label = gb_json_get_text(columns[first].series, "label");
+    int rest = span - gb_display_width(label);
+    if (rest < 0) columns[first].width -= rest;
+    fprintf(s->out, "%*s", gap, "");
+    say(s, BOLD, label);
+    for (int i = 0; i < rest; i++) fputs(i ? "─" : " ", s->out);
+    gap = 0;
+  }
+  fputc('\n', s->out);
+}
+
+static void say_table(const screen *s, gb_table *table) {
+  for (size_t i = 0; i < table->columns.count; i++) {
+    gb_column *column = &table->columns.items[i];
+    if (gb_display_width(column->title) > column->width)
+      column->width = gb_display_width(column->title);
+  }
+  if (!table->by_measurement) say_series(s, table);
+  for (size_t i = 0; i < table->columns.count; i++) {
+    const gb_column *column = &table->columns.items[i];
+    say_cell(s, DIM, column->title, column->width, column->numeric, i + 1 == table->columns.count);
+  }
+  gb_table_each(table, say_row, (void *)s);
+}
+
+static void say_failure(const screen *s, const json_t *record) {
+  fputs("  ", s->out);
+  say(s, RED, gb_json_get_text(record, "status"));
+  fputs("  ", s->out);
+  say(s, BOLD, gb_json_get_text(record, "id"));
+  fputs("\n    ", s->out);
+  say_indented(s, PLAIN, gb_json_get_text(record, "message"), "    ");
+  if (json_object_get(record, "rerun")) {
+    fputs("\n    rerun: ", s->out);
+    say(s, DIM, gb_json_get_text(record, "rerun"));
+  }
+  fputc('\n', s->out);
+}
+
+static void say_notes(const screen *s, gb_notes *notes, const char *color, const char *label) {
+  const char *text;
+  json_t *count;
+  json_object_foreach (notes->counts, text, count) {
+    fputs("  ", s->out);
+    say(s, color, label);
+    if (json_integer_value(count) > 1) fprintf(s->out, " (%lld cases)", json_integer_value(count));
+    fputs(": ", s->out);
+    say_indented(s, PLAIN, text, "    ");
+    fputc('\n', s->out);
+  }
+  if (notes->others)
+    fprintf(s->out, "  %s: %lld more, which --json lists\n", label, (long long)notes->others);
+  json_decref(notes->counts);
+}
+
+static void say_heading(const screen *s, const gb_group *group, const gb_table *table) {
+  static bool after_table = true;
+  gb_text text = {0};
+  if (table->rows || after_table) fputc('\n', s->out);
+  after_table = table->rows;
+  say(s, DIM, group->script);
+  if (*group->bench) fputs(" › ", s->out);
+  say(s, BOLD, group->bench);
+  gb_table_add_method(&text, table);
+  if (text.length) {
+    fputs("  (", s->out);
+    say(s, DIM, text.data);
+    fputc(')', s->out);
+  }
+  gb_text_truncate(&text, 0);
+  gb_add_counts(&text, &group->counts);
+  fprintf(s->out, "  %s\n", text.data);
+  gb_text_free(&text);
+}
+
+void gb_terminal_group(FILE *out, const gb_results *results, const gb_group *group,
+                       const gb_style *style) {
+  const screen s = {out, style};
+  bool failed = group->counts.all > group->counts.of[GB_PASS] + group->counts.of[GB_SKIP];
+  if (style->quiet && !failed) return;
+  gb_table table = {0};
+  if (!style->quiet) gb_table_make(&table, results, group, style);
+  say_heading(&s, group, &table);
+  if (table.rows) say_table(&s, &table);
+  gb_table_free(&table);
+  gb_notes skips = {0}, warnings = {0};
+  GB_EACH_CASE_IN (c, results, group) {
+    if (gb_status_failed(c.status)) say_failure(&s, gb_cursor_record(&c));
+    if (style->quiet || gb_cursor_is_plain(&c)) continue;
+    if (c.status == GB_SKIP)
+      gb_notes_add(&skips, gb_json_get_text(gb_cursor_record(&c), "message"));
+    gb_notes_add_warnings(&warnings, gb_cursor_record(&c));
+  }
+  say_notes(&s, &skips, DIM, "skipped");
+  say_notes(&s, &warnings, YELLOW, "warning");
+}
+
+void gb_terminal_begin(FILE *out, const gb_results *results, const gb_style *style) {
+  if (style->quiet) return;
+  gb_text text = {0};
+  gb_text_printf(&text, "gbrun %s on ", gb_json_get_text(results->header, "version"));
+  GB_JSON_EACH (device, results->header, "devices") {
+    if (device_index) gb_text_add(&text, " and ");
+    gb_add_device(&text, device);
+    if (json_object_get(device, "note"))
+      gb_text_printf(&text, ": %s", gb_json_get_text(device, "note"));
+  }
+  say(&(screen){out, style}, BOLD, text.data);
+  fputc('\n', out);
+  gb_text_free(&text);
+}
+
+static void say_cases(const screen *s, const char *label, const gb_strings *cases, int64_t count) {
+  for (size_t i = 0; i < cases->count; i++) {
+    fprintf(s->out, "  %s: ", label);
+    say(s, PLAIN, cases->items[i]);
+    fputc('\n', s->out);
+  }
+  if (count > (int64_t)cases->count)
+    fprintf(s->out, "  %s: %lld more\n", label, (long long)count - (long long)cases->count);
+}
+
+static void say_change_table(const screen *s, const gb_results *results,
+                             const gb_changes *changes) {
+  enum { VERDICT = 5, MOST_ROWS = 1000 };
+  gb_strings cells = {0};
+  int widths[GB_CHANGE_CELLS] = {0};
+  size_t rows = s->style->quiet ? (size_t)changes->regressed : changes->list.count,
+         shown = rows < MOST_ROWS ? rows : MOST_ROWS;
+  for (size_t i = 0; rows && i < GB_CHANGE_CELLS; i++) gb_strings_add(&cells, gb_change_titles[i]);
+  for (size_t i = 0; i < shown; i++) gb_change_cells(results, &changes->list.items[i], &cells);
+  for (size_t i = 0; i < cells.count; i++)
+    if (gb_display_width(cells.items[i]) > widths[i % GB_CHANGE_CELLS])
+      widths[i % GB_CHANGE_CELLS] = gb_display_width(cells.items[i]);
+  for (size_t i = 0; i < cells.count; i++) {
+    size_t column = i % GB_CHANGE_CELLS;
+    const char *color = i < GB_CHANGE_CELLS ? DIM
+                        : column == VERDICT ? color_of_word(cells.items[i])
+                                            : PLAIN;
+    say_cell(s, color, cells.items[i], widths[column], column && column < VERDICT,
+             column + 1 == GB_CHANGE_CELLS);
+  }
+  if (shown < rows) fprintf(s->out, "  and %zu more, which --csv and --html list\n", rows - shown);
+  gb_strings_free(&cells);
+}
+
+static void say_changes(const screen *s, const gb_results *results) {
+  gb_changes changes;
+  if (!gb_changes_of(results, &changes)) return;
+  gb_text text = {0};
+  gb_changes_add_summary(&text, results, &changes);
+  fputc('\n', s->out);
+  say(s, BOLD, text.data);
+  fputc('\n', s->out);
+  say_change_table(s, results, &changes);
+  say_cases(s, "new", &changes.new_cases, changes.new_count);
+  say_cases(s, "missing", &changes.missing_cases, changes.missing_count);
+  gb_text_free(&text);
+  gb_changes_free(&changes);
+}
+
+static void say_list(const screen *s, const json_t *header, const char *key, const char *color,
+                     const char *label) {
+  GB_JSON_EACH (text, header, key) {
+    say(s, color, label);
+    say_indented(s, PLAIN, json_is_string(text) ? json_string_value(text) : "", "  ");
+    fputc('\n', s->out);
+  }
+}
+
+void gb_terminal_end(FILE *out, const gb_results *results, const gb_style *style) {
+  const screen s = {out, style};
+  int code = gb_results_exit_code(results);
+  if (style->quiet && !code) return;
+  say_changes(&s, results);
+  fputc('\n', out);
+  say_list(&s, results->header, "warnings", YELLOW, "warning: ");
+  say_list(&s, results->header, "problems", RED, "error: ");
+  gb_text text = {0};
+  gb_add_counts(&text, &results->counts);
+  if (json_object_get(results->header, "seconds"))
+    gb_text_printf(&text, " in %s",
+                   gb_seconds_text(gb_json_get_number(results->header, "seconds")).text);
+  if (code > 128) gb_text_add(&text, "; interrupted");
+  if (code == 5) gb_text_add(&text, "; nothing passed");
+  if (code < 128 && gb_json_get_flag(results->header, "cut_short"))
+    gb_text_add(&text, "; the rest did not run");
+  say(&s, code ? RED : BOLD ";" GREEN, text.data);
+  fputc('\n', out);
+  gb_text_free(&text);
+}

@@ -1,0 +1,36 @@
+/* Holding cases against the results of an earlier run. */
+#pragma once
+
+#include "runtime/suite/results.h"
+
+typedef struct {
+  uint64_t key; /* of the script, the id and the device's model */
+  int64_t at, device;
+  bool seen;
+} gb_baseline_case;
+
+typedef struct {
+  const char *path; /* not owned */
+  double tolerance; /* in percent */
+  gb_results results;
+  GB_LIST(gb_baseline_case) index; /* of the cases with measurements */
+} gb_baseline;
+
+/* Free the baseline even after a failure. */
+bool gb_baseline_load(gb_baseline *baseline, const char *path, double tolerance, gb_error *err);
+void gb_baseline_free(gb_baseline *baseline);
+
+/* Fails unless the baseline was made on this model of device. */
+bool gb_baseline_check_device(const gb_baseline *baseline, const json_t *device, gb_error *err);
+
+/* Gives each measurement that the baseline also has a "baseline" with the change and its verdict.
+ * With `gate` a regression makes the case a miss; without, it is "unconfirmed". Another timer is an
+ * error. Returns whether anything regressed. */
+bool gb_baseline_judge(gb_baseline *baseline, json_t *record, const json_t *device, bool gate);
+/* Takes out what a baseline put into a record. */
+void gb_baseline_forget(json_t *record);
+bool gb_baseline_is_suspect(const json_t *measurement);
+
+/* Adds "baseline" to the header of judged results. Of a `whole` run, it lists the missing cases. No
+ * match at all is a problem, except in a shard. */
+void gb_baseline_summarize(gb_baseline *baseline, gb_results *results, bool whole);

@@ -1,0 +1,35 @@
+-- Our best matmul kernel against cuBLAS. Both are proved, and then timed in turns.
+local gb = require "gb"
+
+local on_gpu = gb.device.kind == "cuda"
+local shapes = on_gpu and {
+  { 512, 512, 512 }, { 1024, 1024, 1024 }, { 2048, 2048, 2048 }, { 4096, 4096, 4096 }, -- square
+  { 16, 4096, 4096 }, { 8192, 128, 4096 },                                             -- skinny
+  { 2048, 6144, 4096 }, { 2048, 4096, 14336 },                                         -- transformer
+} or { { 32, 32, 32 }, { 128, 128, 128 }, { 4, 256, 256 } }
+
+gb.bench {
+  name = "matmul",
+  axes = { gb.axis("dtype", { "f32", "f16", "bf16" }), gb.axis("m,n,k", shapes) },
+  timeout = on_gpu and 15 or 0.3,
+  run = function(p)
+    local a, b = gb.tensor(p.dtype, { p.m, p.k }), gb.tensor(p.dtype, { p.k, p.n })
+    local c, exact = gb.tensor(p.dtype, { p.m, p.n }), gb.tensor("f64", { p.m, p.n })
+    gb.ops.matmul { a = a, b = b, c = exact, algo = "reference" }
+    local function using(algo)
+      return function() gb.ops.matmul { a = a, b = b, c = c, algo = algo } end
+    end
+    local options = { flops = 2 * p.m * p.n * p.k, check = { [c] = exact } }
+
+    if not on_gpu then
+      gb.measure(using "reference", options)
+    elseif not gb.ops.matmul.supports { a = a, b = b, c = c, algo = "cublas" } then
+      gb.measure(using "auto", options)
+    else
+      local r = gb.contrast({ { "cublas", using "cublas" }, { "auto", using "auto" } }, options)
+      if gb.device.name:find "H[12]00" and math.min(p.m, p.n, p.k) >= 2048 then
+        gb.expect("speed-up over cuBLAS", r.auto.speedup, ">", 0.8)
+      end
+    end
+  end,
+}
