@@ -101,10 +101,12 @@ static bool plan_cublas(gb_device *device, const gb_product *p, size_t *workspac
   *workspace_bytes = WORKSPACE_BYTES + WORKSPACE_ALIGNMENT;
   if (!translate(p, &t, err)) return false;
   return p->a.dtype != GB_I8 ||
-         ((p->m | p->n | p->k) % 4 == 0 && gb_lines_are_aligned(&p->a, &t.plain.a, 4) &&
+         (t.plain.a.by_rows && t.plain.b.by_rows && (p->m | p->n | p->k) % 4 == 0 &&
+          gb_lines_are_aligned(&p->a, &t.plain.a, 4) &&
           gb_lines_are_aligned(&p->b, &t.plain.b, 4) &&
           gb_lines_are_aligned(&p->c, &t.plain.c, 16)) ||
-         gb_fail(err, "for i8 it needs sizes and strides that are multiples of 4");
+         gb_fail(err,
+                 "for i8 it needs trans_b alone, and sizes and strides that are multiples of 4");
 }
 
 static bool run_cublas(gb_device *device, const gb_product *p, char *workspace, gb_error *err) {

@@ -80,7 +80,9 @@ static bool run(gb_device *device, const gb_product *product, char *workspace, g
   /* The engine stores whole 16-byte chunks, which would spill into the padding of a ragged row. */
   params.has_c_map = product->c.dtype != GB_F32 &&
                      gb_lines_are_aligned(&product->c, &plain.c, 16) && product->n % 8 == 0;
-  if (!describe(device, &product->a, &plain.a, product->batch, 64, params.a, err) ||
+  /* It is also slow to fill a box with zeros. The rows of a panel past m may hold anything. */
+  params.a_lines = plain.a.by_rows ? (int)gb_min(64, product->m) : 64;
+  if (!describe(device, &product->a, &plain.a, product->batch, params.a_lines, params.a, err) ||
       !describe(device, &product->b, &plain.b, product->batch, 64, params.b, err) ||
       (params.has_c_map &&
        !describe(device, &product->c, &plain.c, product->batch, 16, params.c, err)))

@@ -53,7 +53,8 @@ template <gb_dtype DTYPE, int ROWS, int COLUMNS, bool A_ALONG_K, bool B_ALONG_K>
               b_batch = p.b.batch_stride ? int(tile.batch) : 0;
     for (int k = 0; k < int(p.k); k += 64, advance()) {
       barrier_wait(emptied(stage), parity ^ 1);
-      barrier_arrive_expecting(filled(stage), STAGE_BYTES);
+      barrier_arrive_expecting(filled(stage),
+                               A_PANELS * params.a_lines * LINE_BYTES + B_PANELS * PANEL_BYTES);
 #pragma unroll
       for (int i = 0; i < A_PANELS; i++)
         fetch<A_ALONG_K>(i, params.a, int(tile.row) + 64 * i, k, a_batch, 0);

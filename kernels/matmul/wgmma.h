@@ -13,5 +13,6 @@ enum {
 typedef struct __attribute__((aligned(64))) {
   unsigned char a[128], b[128], c[128];
   gb_product product;
+  int a_lines; /* in A's box, which is 64 unless A has fewer rows */
   bool has_c_map;
 } gb_wgmma_params;

@@ -52,8 +52,10 @@ static double midmean(const double *values, size_t count) {
 
 static gb_interval batch_interval(const double *values, size_t count,
                                   double (*estimate)(const double *, size_t)) {
-  /* Student's t at 97.5 %, by the number of batches. */
-  static const double t[BATCHES + 1] = {0, 0, 12.706, 4.303, 3.182, 2.776, 2.571};
+  /* Student's t at 99 %, by the number of batches. 97.5 % would do for a fixed number of
+   * independent batches; the rest pays for stopping when the interval is narrow, and for short
+   * batches. */
+  static const double t[BATCHES + 1] = {0, 0, 31.821, 6.965, 4.541, 3.747, 3.365};
   size_t batches = count < BATCHES ? count : BATCHES;
   double estimates[BATCHES] = {0};
   for (size_t b = 0; b < batches; b++) {

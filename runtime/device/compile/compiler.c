@@ -48,8 +48,13 @@ static bool mentions_any(const gb_text *text, const char *const *signs) {
 /* NVRTC takes device code only. A file that also holds its launcher or a main goes to nvcc. */
 static bool needs_host_compiler(const gb_source *source, const gb_text *log) {
   static const char *const in_source[] = {"<<<", " main(", NULL};
-  static const char *const in_log[] = {"open source file", "namespace \"std\"", "identifier \"cuda",
-                                       "host function",    "host variable",     NULL};
+  static const char *const in_log[] = {"open source file",
+                                       "namespace \"std\"",
+                                       "identifier \"cuda",
+                                       "host function",
+                                       "host variable",
+                                       "<cub/cub.cuh>",
+                                       NULL};
   return mentions_any(&source->text, in_source) || mentions_any(log, in_log);
 }
 
@@ -64,13 +69,20 @@ static bool explain_name(const gb_source *source, const char *log, gb_error *err
   gb_strings kernels = {0};
   gb_scan_kernels(gb_text_get(&source->text), &kernels);
   char *base = gb_strndup(source->name, strcspn(source->name, "<"));
+  char *call = gb_format(" %s(", base);
   const char *reason = strstr(log, "error");
   if (gb_strings_find(&kernels, base) >= 0)
     gb_fail(err, "'%s' does not name one kernel (a template needs its arguments): %.*s",
             source->name, (int)strcspn(reason, "\n"), reason);
+  else if (strstr(gb_text_get(&source->text), call))
+    gb_fail(err,
+            "'%s' is no __global__ function; call host code, such as CUB's device-wide algorithms, "
+            "through gb.library",
+            source->name);
   else
     gb_name_unknown("kernel", source->name, (const char *const *)kernels.items, kernels.count, err);
   free(base);
+  free(call);
   gb_strings_free(&kernels);
   return gb_fail_within(err, "%s: ", source->path);
 }
@@ -86,14 +98,7 @@ static bool build_kernel(const gb_source *source, gb_compiled *out, gb_error *er
   char *text = gb_format("%s\n#line 1 \"gbrun probe\"\n%s", gb_text_get(&source->text),
                          gb_probe_header.data);
   bool ok = gb_nvrtc_compile(source, text, out, err);
-  if (!ok && strstr(gb_text_get(&out->log), "<cub/cub.cuh>")) {
-    gb_text_truncate(&out->log, 0);
-    gb_fail(
-        err,
-        "%s: <cub/cub.cuh> holds host code, which gb.kernel cannot run: include the block or warp "
-        "header that the kernel uses, or call CUB's device-wide algorithms through gb.library",
-        source->path);
-  } else if (!ok && needs_host_compiler(source, &out->log)) {
+  if (!ok && needs_host_compiler(source, &out->log)) {
     gb_compiled second = {0};
     ok = gb_nvcc_compile(source, text, &second, err);
     bool no_nvcc = !ok && err->cause == GB_CAUSE_ABSENT;

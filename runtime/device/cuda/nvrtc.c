@@ -20,11 +20,12 @@ typedef struct {
 
 extern const gb_embedded gb_standard_header, gb_element_header;
 static nvrtc_table nvrtc;
+static int major, minor;
 
 bool gb_nvrtc_version(int *version, gb_error *err) {
 #define ROW(name) GB_FUNCTION_SYMBOL(nvrtc_table, name)
   static const gb_symbol symbols[] = {NVRTC_FUNCTIONS(ROW)};
-  static int major, minor;
+
   if (!major) {
     if (!gb_library_open("libnvrtc.so." GB_QUOTE(GB_CUDA_MAJOR), symbols, GB_COUNT(symbols), &nvrtc,
                          err))
@@ -71,6 +72,8 @@ static nvrtcResult create_program(nvrtcProgram *program, const char *text, const
 
 static void add_flags(const gb_source *source, gb_strings *flags) {
   gb_list_push(flags, gb_format("-arch=%s", source->arch));
+  /* NVRTC's own cache would only repeat gbrun's, and starts the driver to do it. */
+  if (major * 100 + minor >= 1209) gb_strings_add(flags, "--no-cache");
   gb_strings_add(flags, "-default-device");
   gb_strings_add(flags, "--ptxas-options=-v");
   gb_source_add_include_flags(source, flags);

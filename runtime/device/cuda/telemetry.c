@@ -14,7 +14,7 @@ int nvmlDeviceGetPowerUsage(void *gpu, unsigned *milliwatts);
 int nvmlDeviceGetTemperature(void *gpu, int sensor, unsigned *celsius);
 int nvmlDeviceGetCurrentClocksThrottleReasons(void *gpu, unsigned long long *reasons);
 int nvmlDeviceGetComputeRunningProcesses_v3(void *gpu, unsigned *count, void *processes);
-enum { CLOCK_SM = 1, CLOCK_MEMORY = 2, SENSOR_DIE = 0 };
+enum { CLOCK_SM = 1, CLOCK_MEMORY = 2, SENSOR_DIE = 0, MOST_PROCESSES = 256 };
 
 // clang-format off
 #define NVML_FUNCTIONS(X)                                                                          \
@@ -61,7 +61,7 @@ static double reading(int failure, const unsigned *value, double unit) {
 bool gb_cuda_telemetry(gb_device *device, gb_telemetry *telemetry) {
   pthread_once(&once, open_nvml);
   if (!gpu) return false;
-  unsigned value = 0, processes = 0;
+  unsigned value = 0, processes = MOST_PROCESSES;
   unsigned long long reasons = 0;
   telemetry->sm_clock_hz = reading(nvml.nvmlDeviceGetClockInfo(gpu, CLOCK_SM, &value), &value, 1e6);
   telemetry->memory_clock_hz =
@@ -70,8 +70,9 @@ bool gb_cuda_telemetry(gb_device *device, gb_telemetry *telemetry) {
   telemetry->temperature_c =
       reading(nvml.nvmlDeviceGetTemperature(gpu, SENSOR_DIE, &value), &value, 1);
   nvml.nvmlDeviceGetCurrentClocksThrottleReasons(gpu, &reasons);
-  /* Given no room for the list, it reports how long the list is. */
-  nvml.nvmlDeviceGetComputeRunningProcesses_v3(gpu, &processes, NULL);
+  /* An entry has 24 bytes. With too little room it reports the room needed, which is no count. */
+  uint64_t list[3 * MOST_PROCESSES];
+  if (nvml.nvmlDeviceGetComputeRunningProcesses_v3(gpu, &processes, list) != 0) processes = 0;
   telemetry->throttle = reasons;
   telemetry->other_processes = processes > 1 ? (int)processes - 1 : 0;
   telemetry->driver = driver;

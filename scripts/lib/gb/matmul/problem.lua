@@ -161,6 +161,9 @@ local function reference(self)
     return product_in_lua(self)
   end
   local on = self.kind.algo == "reference" and "cpu" or c.on
+  if on ~= c.on and self.flops > 2 ^ 27 then
+    gb.skip "the CPU judges the GPU's reference, and this is too large for it"
+  end
   return gb.ops.matmul(with(args, {
     a = on ~= c.on and args.a:clone { on = on } or nil,
     b = on ~= c.on and args.b:clone { on = on } or nil,

@@ -1,0 +1,59 @@
+"""Fixtures that drive the real program. GBRUN_BUILD names the build folder, if it is not build/."""
+import functools
+import os
+import subprocess
+
+import pytest
+
+from harness import BUILD, Gbrun
+
+PROGRAMS = ["gbrun", "gbrun_sanitized"]
+
+
+@functools.lru_cache
+def devices():
+    return subprocess.run([BUILD / "gbrun", "devices"], capture_output=True, text=True).stdout
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "gpu: needs a real GPU")
+    config.addinivalue_line("markers", "toolkit: needs a build with the CUDA Toolkit")
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("gpu") and "cuda:0" not in devices():
+        pytest.skip("there is no GPU")
+    if item.get_closest_marker("toolkit") and "without the CUDA Toolkit" in devices():
+        pytest.skip("the build has no CUDA Toolkit")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def cache(tmp_path_factory):
+    os.environ["XDG_CACHE_HOME"] = str(tmp_path_factory.mktemp("cache"))
+    os.environ["ASAN_OPTIONS"] = "handle_segv=0:handle_abort=0:allocator_may_return_null=1"
+    for name in ["NO_COLOR", "GBRUN_CACHE_MB"]:
+        os.environ.pop(name, None)
+
+
+@pytest.fixture(params=PROGRAMS)
+def gbrun(request, tmp_path):
+    """On a machine that shows no GPU, with and without sanitizers."""
+    return Gbrun(request.param, tmp_path, CUDA_VISIBLE_DEVICES="")
+
+
+@pytest.fixture
+def plain(tmp_path):
+    """The same without sanitizers, for what is slow."""
+    return Gbrun("gbrun", tmp_path, CUDA_VISIBLE_DEVICES="")
+
+
+@pytest.fixture(params=PROGRAMS)
+def standin(request, tmp_path):
+    if not (BUILD / "standin/libcuda.so.1").exists():
+        pytest.skip("the build has no CUDA Toolkit")
+    return Gbrun(request.param, tmp_path, LD_LIBRARY_PATH=str(BUILD / "standin"))
+
+
+@pytest.fixture
+def gpu(tmp_path):
+    return Gbrun("gbrun", tmp_path)

@@ -1,0 +1,19 @@
+import pytest
+
+from harness import ANY_DEVICE, check_case, table
+
+
+@pytest.mark.parametrize("script,name", ANY_DEVICE)
+def test_on_the_cpu(gbrun, script, name):
+    check_case(gbrun, script, name)
+
+
+@pytest.mark.toolkit
+@pytest.mark.parametrize("script,name", table("launch.lua"))
+def test_launches_with_no_gpu(gbrun, script, name):
+    check_case(gbrun, script, name, "check")
+
+
+@pytest.mark.parametrize("script,name", table("faults.lua"))
+def test_faults_of_the_standin(standin, script, name):
+    check_case(standin, script, name, "--case-timeout", "2")

@@ -1,0 +1,97 @@
+"""Running gbrun in a folder of its own, and the tables of cases in tests/cases."""
+import functools
+import json
+import os
+import re
+import subprocess
+import tempfile
+import time
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent
+BUILD = Path(os.environ.get("GBRUN_BUILD", ROOT / "build")).resolve()
+
+
+class Gbrun:
+    def __init__(self, program, folder, **env):
+        self.program, self.folder, self.env = BUILD / program, folder, env
+
+    def write(self, name, text):
+        path = self.folder / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(text if isinstance(text, bytes) else text.encode())
+        return name
+
+    def script(self, text, name="s.lua"):
+        return self.write(name, 'local gb = require "gb"; ' + text)
+
+    def read(self, name):
+        return (self.folder / name).read_text()
+
+    def load(self, name):
+        return json.loads(self.read(name))
+
+    def start(self, *args, env=None, **options):
+        options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, **options}
+        return subprocess.Popen([self.program, *map(str, args)], cwd=self.folder, text=True,
+                                errors="replace", env={**os.environ, **self.env, **(env or {})},
+                                **options)
+
+    def __call__(self, *args, code=0, **options):
+        """Returns the finished process, with `out`, `err` and both as `text`."""
+        process = self.start(*args, **options)
+        process.out, process.err = process.communicate(timeout=900)
+        process.text = (process.out or "") + (process.err or "")
+        assert "Sanitizer" not in process.text and "runtime error:" not in process.text, process.text
+        assert code is None or process.returncode == code, process.text[-4000:]
+        return process
+
+    def results(self, *args, **options):
+        return json.loads(self(*args, "--json", "-", **options).out)
+
+    def cases(self, *args, **options):
+        return self.results(*args, **options)["cases"]
+
+    def ids(self, *args, **options):
+        return self("list", *args, **options).out.splitlines()
+
+
+def statuses(cases):
+    return [case["status"] for case in cases]
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + 60
+    while not condition():
+        assert time.monotonic() < deadline, "it never happened"
+        time.sleep(0.005)
+
+
+def table(script):
+    """The names of the cases that a script in tests/cases declares."""
+    text = (ROOT / "tests/cases" / script).read_text()
+    kinds = "pass|skip|miss|error|wrong|crash|hang"
+    return [(script, name) for name in re.findall(rf'case\.(?:{kinds})\(\s*"([^"]+)"', text)]
+
+
+@functools.lru_cache
+def outcomes(program, env, script, *args):
+    with tempfile.TemporaryDirectory() as folder:
+        gbrun = Gbrun(program, Path(folder), **dict(env))
+        cases = gbrun.cases(*args, ROOT / "tests/cases" / script, code=None)
+    assert all(case["bench"] for case in cases), cases
+    return {case["bench"]: case for case in cases}
+
+
+def check_case(gbrun, script, name, *args):
+    """The script runs once for all its cases."""
+    case = outcomes(gbrun.program.name, tuple(gbrun.env.items()), script, *args)[name]
+    assert case["status"] == case["params"]["status"], case["message"]
+    assert case["params"]["says"] in case["message"]
+    if case["status"] in ("error", "wrong") and "memory" not in name:
+        assert re.search(rf"{script}:\d+", case["message"])
+    if case["status"] in ("wrong", "crash", "hang"):
+        assert case["measurements"] == []
+
+
+ANY_DEVICE = sum(map(table, ["prove.lua", "tensors.lua", "bad_input.lua", "measure.lua", "ops.lua"]), [])

@@ -1,0 +1,162 @@
+#include "tests/standin/standin.h"
+
+#include "runtime/device/sweep.h"
+
+#include <cuda.h>
+#include <signal.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+static CUresult fault; /* it sticks */
+static uint64_t now = 1, busy_seconds;
+static volatile uint32_t *gate;
+static uint32_t ticket;
+static int queued;
+
+static void *host(CUdeviceptr address) {
+  return (void *)address; // NOLINT(performance-no-int-to-ptr)
+}
+
+static void wait_at_gate(void) {
+  while (gate && *gate != ticket) usleep(100);
+  queued = 0;
+}
+
+CUresult cuInit(unsigned flags) {
+  const char *broken = getenv("STANDIN_BROKEN");
+  int result = standin_setting("STANDIN_INIT", CUDA_SUCCESS);
+  if (result < 0 || (broken && access(broken, F_OK) == 0)) raise(SIGKILL);
+  return (CUresult)result;
+}
+
+static CUresult succeed(void) { return fault; }
+
+#define GIVES(name, type, value, ...)              \
+  static CUresult name(type *out, ##__VA_ARGS__) { \
+    *out = value;                                  \
+    return CUDA_SUCCESS;                           \
+  }
+GIVES(count_devices, int, standin_setting("STANDIN_GPUS", 1))
+GIVES(driver_version, int, CUDA_VERSION)
+GIVES(get_device, CUdevice, ordinal, int ordinal)
+GIVES(total_memory, size_t, 1 << 30)
+GIVES(get_uuid, CUuuid, (CUuuid){{(char)device}}, CUdevice device)
+GIVES(load_module, void *, &fault)
+GIVES(function_attribute, int, which == CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK ? 1024 : 0,
+      CUfunction_attribute which)
+GIVES(device_attribute, int,
+      which == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR ? standin_setting("STANDIN_SM", 90) / 10
+      : which == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR
+          ? standin_setting("STANDIN_SM", 90) % 10
+      : which == CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT ? 4
+                                                          : 1 << 16,
+      CUdevice_attribute which)
+GIVES(elapsed, float, (float)(*to - *from) / 1e6F, const uint64_t *from, const uint64_t *to)
+
+/* What is handed out stays reachable, so that a leak checker has nothing to say of it. */
+static void *keep(size_t bytes) {
+  static void *volatile last;
+  void **block = aligned_alloc(256, (bytes / 256 + 2) * 256);
+  *block = last;
+  last = block;
+  return memset((char *)block + 256, 0, bytes);
+}
+
+GIVES(allocate, void *, keep(bytes), size_t bytes)
+GIVES(make_event, void *, keep(sizeof now))
+GIVES(get_function, char *, memcpy(keep(strlen(name) + 1), name, strlen(name) + 1), CUmodule module,
+      const char *name)
+GIVES(record_event, uint64_t, now += 1000)
+
+static CUresult get_name(char *name, int size, CUdevice device) {
+  const char *chosen = getenv("STANDIN_NAME");
+  snprintf(name, (size_t)size, "%s", chosen ? chosen : "Stand-in GPU");
+  return CUDA_SUCCESS;
+}
+
+static CUresult name_error(CUresult error, const char **name) {
+  *name = error == CUDA_ERROR_ILLEGAL_ADDRESS ? "CUDA_ERROR_ILLEGAL_ADDRESS"
+          : error == CUDA_ERROR_ASSERT        ? "CUDA_ERROR_ASSERT"
+                                              : "CUDA_ERROR_UNKNOWN";
+  return CUDA_SUCCESS;
+}
+
+static CUresult copy(void *to, const void *from, size_t bytes) {
+  memcpy(to, from, bytes);
+  return fault;
+}
+
+static CUresult synchronize(void) {
+  wait_at_gate();
+  if (busy_seconds) sleep((unsigned)busy_seconds);
+  busy_seconds = 0;
+  return fault;
+}
+
+static CUresult wait_for_value(CUstream stream, CUdeviceptr address, uint32_t value) {
+  gate = host(address);
+  ticket = value;
+  return fault;
+}
+
+static CUresult mark(void) {
+  standin_note_call();
+  return CUDA_SUCCESS;
+}
+
+static void sweep(const gb_sweep *job, gb_tally *per_block, unsigned blocks) {
+  for (unsigned i = 0; i < blocks; i++) per_block[i] = gb_tally_empty();
+  for (int64_t i = 0; i < job->count; i++) gb_sweep_step(job, i, per_block);
+}
+
+/* A launch succeeds even if its kernel will fault. */
+static CUresult launch(const CUlaunchConfig *config, const char *name, void **params) {
+  if (fault) return fault;
+  if (gate && *gate != ticket && ++queued > standin_setting("STANDIN_QUEUE", 1000)) wait_at_gate();
+  uint64_t nanoseconds = strcmp(name, "gb_sleep") == 0 ? *(uint64_t *)params[0] : 1000;
+  if (strcmp(name, "gb_sweep_kernel") == 0)
+    sweep(params[0], *(gb_tally **)params[1], config->gridDimX);
+  if (strcmp(name, "gb_copy") == 0)
+    memcpy(*(void **)params[1], *(void **)params[0], 16 * *(size_t *)params[2]);
+  if (strcmp(name, "illegal_address") == 0) fault = CUDA_ERROR_ILLEGAL_ADDRESS;
+  if (strcmp(name, "failed_assert") == 0) fault = CUDA_ERROR_ASSERT;
+  if (strcmp(name, "long_running") == 0) busy_seconds = 6;
+  standin_note_kernel(name, now, now + nanoseconds);
+  now += nanoseconds;
+  return CUDA_SUCCESS;
+}
+
+CUresult cuGetProcAddress(const char *symbol, void **function, int version, cuuint64_t flags,
+                          CUdriverProcAddressQueryResult *status) {
+  static const struct {
+    const char *name;
+    void *function;
+  } known[] = {{"cuDeviceGetCount", count_devices},
+               {"cuDriverGetVersion", driver_version},
+               {"cuDeviceGet", get_device},
+               {"cuDeviceTotalMem", total_memory},
+               {"cuDeviceGetUuid", get_uuid},
+               {"cuDeviceGetName", get_name},
+               {"cuDeviceGetAttribute", device_attribute},
+               {"cuGetErrorName", name_error},
+               {"cuGetErrorString", name_error},
+               {"cuModuleLoadDataEx", load_module},
+               {"cuModuleGetFunction", get_function},
+               {"cuFuncGetAttribute", function_attribute},
+               {"cuMemAlloc", allocate},
+               {"cuMemHostAlloc", allocate},
+               {"cuMemcpyHtoDAsync", copy},
+               {"cuMemcpyDtoH", copy},
+               {"cuCtxSynchronize", synchronize},
+               {"cuStreamWaitValue32", wait_for_value},
+               {"cuStreamGetFlags", mark},
+               {"cuLaunchKernelEx", launch},
+               {"cuEventCreate", make_event},
+               {"cuEventRecord", record_event},
+               {"cuEventElapsedTime", elapsed}};
+  *function = succeed;
+  for (size_t i = 0; i < GB_COUNT(known); i++)
+    if (strcmp(known[i].name, symbol) == 0) *function = known[i].function;
+  return CUDA_SUCCESS;
+}

@@ -1,0 +1,23 @@
+/* A stand-in for libcuda and CUPTI, to reach paths that hardware will not take on demand. Its
+ * memory is the host's, its clock is made up, and it runs only the few kernels that it knows by
+ * name. It is no evidence that a kernel or a timing is right. The environment directs it:
+ *
+ *   STANDIN_GPUS    how many there are (1)       STANDIN_NAME   their name
+ *   STANDIN_INIT    cuInit's result; -1 crashes   STANDIN_SM     their architecture (90)
+ *   STANDIN_QUEUE   launches that a held stream takes before it blocks (1000)
+ *   STANDIN_DROP    records that CUPTI drops      STANDIN_CUPTI  cuptiSubscribe's result
+ *   STANDIN_BROKEN  a file; while it exists, cuInit crashes
+ */
+#pragma once
+
+#include <stdint.h>
+#include <stdlib.h>
+
+static inline int standin_setting(const char *name, int fallback) {
+  const char *text = getenv(name);
+  return text ? (int)strtol(text, NULL, 10) : fallback;
+}
+
+/* Tell CUPTI of an API call, and of a kernel that ran. */
+void standin_note_call(void);
+void standin_note_kernel(const char *name, uint64_t start, uint64_t end);
