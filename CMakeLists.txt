@@ -85,6 +85,7 @@ function(gbrun_add_program suffix)
   set_target_properties(gbrun${suffix} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 endfunction()
 gbrun_add_program("")
+include(scripts/lib/cmake/install.cmake)
 
 if(GBRUN_TESTS)
   add_subdirectory(tests)

@@ -12,9 +12,12 @@ local function sample(...)
   local rows = {}
   for _, list in ipairs { ... } do
     local step = #list > 2000 and every or gb.cdiv(every, 5)
-    local some = matmul.filter(list, function(row, position)
-      return position % step == 0 and (on_gpu or row.m * row.n * row.k < 2 ^ 19)
-    end)
+    local some = matmul.filter(
+      list,
+      function(row, position)
+        return position % step == 0 and (on_gpu or row.m * row.n * row.k < 2 ^ 19)
+      end
+    )
     table.move(some, 1, #some, #rows + 1, rows)
   end
   return rows

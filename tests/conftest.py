@@ -1,4 +1,5 @@
 """Fixtures that drive the real program. GBRUN_BUILD names the build folder, if it is not build/."""
+
 import functools
 import os
 import subprocess

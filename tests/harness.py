@@ -1,4 +1,5 @@
 """Running gbrun in a folder of its own, and the tables of cases in tests/cases."""
+
 import functools
 import json
 import os
@@ -33,16 +34,23 @@ class Gbrun:
 
     def start(self, *args, env=None, **options):
         options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, **options}
-        return subprocess.Popen([self.program, *map(str, args)], cwd=self.folder, text=True,
-                                errors="replace", env={**os.environ, **self.env, **(env or {})},
-                                **options)
+        return subprocess.Popen(
+            [self.program, *map(str, args)],
+            cwd=self.folder,
+            text=True,
+            errors="replace",
+            env={**os.environ, **self.env, **(env or {})},
+            **options,
+        )
 
     def __call__(self, *args, code=0, **options):
         """Returns the finished process, with `out`, `err` and both as `text`."""
         process = self.start(*args, **options)
         process.out, process.err = process.communicate(timeout=900)
         process.text = (process.out or "") + (process.err or "")
-        assert "Sanitizer" not in process.text and "runtime error:" not in process.text, process.text
+        assert "Sanitizer" not in process.text and "runtime error:" not in process.text, (
+            process.text
+        )
         assert code is None or process.returncode == code, process.text[-4000:]
         return process
 
@@ -94,4 +102,6 @@ def check_case(gbrun, script, name, *args):
         assert case["measurements"] == []
 
 
-ANY_DEVICE = sum(map(table, ["prove.lua", "tensors.lua", "bad_input.lua", "measure.lua", "ops.lua"]), [])
+ANY_DEVICE = sum(
+    map(table, ["prove.lua", "tensors.lua", "bad_input.lua", "measure.lua", "ops.lua"]), []
+)

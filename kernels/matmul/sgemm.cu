@@ -1,17 +1,17 @@
 // simt's kernel for large f32 products, which is bound by the rate of multiply-adds.
 //
-// A block of 256 threads takes 128 x COLUMNS of C. With 256 columns a thread keeps 8 x 16 sums, and
-// six vector reads of shared memory feed 128 multiply-adds, so nearly every instruction issued is
-// one of those. A thread's rows and columns come in fours, spaced so that a warp's reads are
-// contiguous. Both tiles lie in shared memory with k slowest. Everything is fetched one step ahead:
-// the next tile into registers and then the other buffer, the next fragments into registers.
+// With a tile of 128 x 128 a thread keeps 8 x 8 sums, and four vector reads of shared memory feed
+// 64 multiply-adds. That fits in 128 registers, so two blocks share an SM and one computes while
+// the other waits at its barrier. Smaller tiles are for products that would leave SMs idle. A warp
+// takes 32 rows and half the columns; a thread's rows and columns come in fours, spaced so that a
+// warp's reads are contiguous. Both operands lie in shared memory with k slowest. Everything is
+// fetched one step ahead: the next tile into the other buffer, the next fragments into registers.
 #include "kernels/matmul/tile.cuh"
 
-constexpr int THREADS = 256, ROWS = 128;
-
-// One thread's vectors of an operand's tile. Rows past the edge repeat the last one; what they add
-// to is never stored.
-template <int EXTENT, int DEPTH, bool ALONG_K> struct Fetcher {
+// One thread's vectors of an operand's tile. Those that run along k wait in registers, to be
+// turned; the others are copied straight in. Rows past the edge repeat the last one, and what they
+// add to is never stored.
+template <int THREADS, int EXTENT, int DEPTH, bool ALONG_K> struct Fetcher {
   static constexpr int COUNT = EXTENT * DEPTH / 4 / THREADS,
                        PER_LINE = (ALONG_K ? DEPTH : EXTENT) / 4, LINES = THREADS / PER_LINE;
   const float *next[COUNT];
@@ -34,17 +34,29 @@ template <int EXTENT, int DEPTH, bool ALONG_K> struct Fetcher {
           gb_operand_at(&from, batch, min(first_row + row(i), rows - (ALONG_K ? 1 : 4)), k(i));
   }
 
-  __device__ void fetch(int k_left) {
+#if __CUDA_ARCH__ >= 800
+  static constexpr bool COPIED = !ALONG_K;
+#else
+  static constexpr bool COPIED = false;
+#endif
+
+  __device__ void fetch(int k_left, float (*tile)[EXTENT + 4]) {
 #pragma unroll
     for (int i = 0; i < COUNT; i++) {
-      held[i] = k(i) < k_left ? __ldg(reinterpret_cast<const float4 *>(next[i])) : float4{};
+      if constexpr (COPIED)
+        asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;" ::"r"(
+                         shared_address(&tile[k(i)][row(i)])),
+                     "l"(next[i]), "r"(k(i) < k_left ? 16 : 0));
+      else
+        held[i] = k(i) < k_left ? __ldg(reinterpret_cast<const float4 *>(next[i])) : float4{};
       next[i] += ALONG_K ? DEPTH : step;
     }
   }
 
   __device__ void publish(float (*tile)[EXTENT + 4]) const {
+    if constexpr (COPIED) asm volatile("cp.async.wait_all;" ::: "memory");
 #pragma unroll
-    for (int i = 0; i < COUNT; i++) {
+    for (int i = 0; i < (COPIED ? 0 : COUNT); i++) {
       if constexpr (ALONG_K) {
         tile[k(i)][row(i)] = held[i].x;
         tile[k(i) + 1][row(i)] = held[i].y;
@@ -64,29 +76,29 @@ __device__ void read_fragment(float (&to)[COUNT], const float *from) {
     reinterpret_cast<float4 &>(to[i]) = reinterpret_cast<const float4 &>(from[i / 4 * SPACING]);
 }
 
-template <int COLUMNS, int DEPTH, bool A_ALONG_K, bool B_ALONG_K>
-__device__ void multiply(const gb_product &p) {
+template <int ROWS, int COLUMNS, int DEPTH, bool A_ALONG_K, bool B_ALONG_K>
+__device__ void multiply(const gb_product &p, float one) {
   constexpr int WIDE = COLUMNS / 16;
   __shared__ alignas(16) float a_tiles[2][DEPTH][ROWS + 4], b_tiles[2][DEPTH][COLUMNS + 4];
   const Tile tile = tile_at(p, blockIdx.x, ROWS, COLUMNS);
-  // Warps stand 4 by 2, and the lanes of a warp 4 by 8.
+  // The lanes of a warp stand 4 by 8.
   const int warp = threadIdx.x / 32, lane = threadIdx.x % 32;
   const int y = warp / 2 * 32 + (lane / 16 * 2 + lane % 2) * 4,
             x = warp % 2 * (COLUMNS / 2) + lane / 2 % 8 * 4;
-  Fetcher<ROWS, DEPTH, A_ALONG_K> a(p.a, tile.batch, tile.row, p.m);
-  Fetcher<COLUMNS, DEPTH, B_ALONG_K> b(p.b, tile.batch, tile.column, p.n);
+  Fetcher<2 * ROWS, ROWS, DEPTH, A_ALONG_K> a(p.a, tile.batch, tile.row, p.m);
+  Fetcher<2 * ROWS, COLUMNS, DEPTH, B_ALONG_K> b(p.b, tile.batch, tile.column, p.n);
   alignas(16) float sums[8][WIDE] = {}, from_a[2][8], from_b[2][WIDE];
 
-  a.fetch(int(p.k));
-  b.fetch(int(p.k));
+  a.fetch(int(p.k), a_tiles[0]);
+  b.fetch(int(p.k), b_tiles[0]);
   a.publish(a_tiles[0]);
   b.publish(b_tiles[0]);
   __syncthreads();
   read_fragment<8, 16>(from_a[0], &a_tiles[0][0][y]);
   read_fragment<WIDE, 32>(from_b[0], &b_tiles[0][0][x]);
   for (int k_left = int(p.k), buffer = 0; k_left > 0; k_left -= DEPTH) {
-    a.fetch(k_left - DEPTH);
-    b.fetch(k_left - DEPTH);
+    a.fetch(k_left - DEPTH, a_tiles[buffer ^ 1]);
+    b.fetch(k_left - DEPTH, b_tiles[buffer ^ 1]);
 #pragma unroll
     for (int k = 0; k < DEPTH; k++) {
       if (k == DEPTH - 1) {
@@ -98,16 +110,15 @@ __device__ void multiply(const gb_product &p) {
       read_fragment<8, 16>(from_a[(k + 1) % 2], &a_tiles[buffer][(k + 1) % DEPTH][y]);
       read_fragment<WIDE, 32>(from_b[(k + 1) % 2], &b_tiles[buffer][(k + 1) % DEPTH][x]);
 #pragma unroll
-      for (int i = 0; i < 8; i++)
-#pragma unroll
-        for (int step = 0; step < WIDE; step++) {
-          const int j =
-              i % 2 ? WIDE - 1 - step : step; // to and fro, so each turn reuses an operand
-          sums[i][j] += from_a[k % 2][i] * from_b[k % 2][j];
-        }
+      for (int step = 0; step < 8 * WIDE; step++) { // to and fro, so each turn reuses an operand
+        const int j = step / 8, i = j % 2 ? 7 - step % 8 : step % 8;
+        sums[i][j] += from_a[k % 2][i] * from_b[k % 2][j];
+      }
     }
   }
 
+  // Storing the sums as they are would tie them to aligned fours of registers, whose banks then
+  // clash in the loop above. The product with `one` frees the compiler to place them.
   float *c = reinterpret_cast<float *>(p.c.data) + tile.batch * p.c.batch_stride;
 #pragma unroll
   for (int i = 0; i < 8; i++)
@@ -116,14 +127,16 @@ __device__ void multiply(const gb_product &p) {
       const int64_t row = tile.row + y + i / 4 * 16 + i % 4, column = tile.column + x + j * 8;
       if (row < p.m && column < p.n)
         reinterpret_cast<float4 &>(c[row * p.c.row.stride + column]) = {
-            sums[i][j], sums[i][j + 1], sums[i][j + 2], sums[i][j + 3]};
+            one * sums[i][j], one * sums[i][j + 1], one * sums[i][j + 2], one * sums[i][j + 3]};
     }
 }
 
-#define SGEMM(name, COLUMNS, ...)                                      \
-  extern "C" __global__ void __launch_bounds__(THREADS, 256 / COLUMNS) \
-      name(const __grid_constant__ gb_product p) {                     \
-    multiply<COLUMNS, __VA_ARGS__>(p);                                 \
+#define SGEMM(name, BLOCKS, ROWS, ...)                           \
+  extern "C" __global__ void __launch_bounds__(2 * ROWS, BLOCKS) \
+      name(const __grid_constant__ gb_product p, float one) {    \
+    multiply<ROWS, __VA_ARGS__>(p, one);                         \
   }
-FOR_EACH_TRANSPOSE(SGEMM, gb_sgemm_128, 128, 16)
-FOR_EACH_TRANSPOSE(SGEMM, gb_sgemm_256, 256, 8)
+
+FOR_EACH_TRANSPOSE(SGEMM, gb_sgemm_128x128, 2, 128, 128, 16)
+FOR_EACH_TRANSPOSE(SGEMM, gb_sgemm_64x64, 4, 64, 64, 16)
+FOR_EACH_TRANSPOSE(SGEMM, gb_sgemm_32x64, 4, 32, 64, 16)

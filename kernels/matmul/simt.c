@@ -4,7 +4,6 @@
 #include "runtime/core/dtype.h"
 
 #include <stdio.h>
-#include <stdlib.h>
 
 extern const gb_embedded gb_simt_fatbin, gb_sgemm_fatbin;
 
@@ -33,28 +32,48 @@ static bool suits_sgemm(const gb_device *device, const gb_product *product,
                         gb_plain_product *plain) {
   gb_error ignored;
   return product->a.dtype == GB_F32 && product->k <= INT32_MAX &&
-         gb_min(product->m, product->n) > 64 &&
-         gb_tile_count(product, 128, 128) >= device->info.sm_count / 3 &&
+         gb_min(product->m, product->n) > 32 &&
+         gb_tile_count(product, 64, 64) >= device->info.sm_count / 3 &&
          gb_product_as_plain(product, plain, &ignored) && is_in_vectors(&product->a, &plain->a) &&
          is_in_vectors(&product->b, &plain->b) && is_in_vectors(&product->c, &plain->c);
+}
+
+typedef struct {
+  int rows, columns;
+  double rate; /* of a busy SM, relative to the others */
+} tiling;
+
+/* The one whose busiest SM ends soonest. */
+static tiling choose_tiling(const gb_device *device, const gb_product *product) {
+  static const tiling tilings[] = {{128, 128, 1}, {64, 64, 0.88}, {32, 64, 0.7}};
+
+  tiling best = tilings[0];
+  double shortest = INFINITY;
+  for (size_t i = 0; i < GB_COUNT(tilings); i++) {
+    tiling t = tilings[i];
+    double time =
+        (double)gb_cdiv(gb_tile_count(product, t.rows, t.columns), device->info.sm_count) * t.rows *
+        t.columns / t.rate;
+    if (time < shortest) best = t;
+    shortest = fmin(shortest, time);
+  }
+  return best;
 }
 
 static bool run_simt(gb_device *device, const gb_product *product, char *workspace, gb_error *err) {
   gb_plain_product plain;
   if (!suits_sgemm(device, product, &plain))
     return launch_general(device, product, 1, product->k, err);
-  /* The wide tile is the faster one, unless it leaves more of the last wave idle. */
-  int64_t sms = device->info.sm_count;
-  int columns = 2 * gb_cdiv(gb_tile_count(product, 128, 256), sms) <=
-                        gb_cdiv(gb_tile_count(product, 128, 128), sms)
-                    ? 256
-                    : 128;
-  if (getenv("GB_SGEMM")) columns = atoi(getenv("GB_SGEMM")); // TUNING
+  tiling t = choose_tiling(device, product);
   char symbol[64];
-  snprintf(symbol, sizeof symbol, "gb_sgemm_%d_%s", columns, gb_transposes_name(&plain));
-  gb_launch launch = {.grid = {gb_tile_count(product, 128, columns)}, .block = {256}};
-  return gb_builtin_launch(device, &gb_sgemm_fatbin, symbol, launch, (void *[]){(void *)product},
-                           err);
+  snprintf(symbol, sizeof symbol, "gb_sgemm_%dx%d_%s", t.rows, t.columns,
+           gb_transposes_name(&plain));
+  gb_launch launch = {
+      .grid = {gb_tile_count(product, t.rows, t.columns)},
+      .block = {INT64_C(2) * t.rows},
+  };
+  return gb_builtin_launch(device, &gb_sgemm_fatbin, symbol, launch,
+                           (void *[]){(void *)product, &(float){1}}, err);
 }
 
 const gb_matmul_algo gb_matmul_simt = {available, NULL, run_simt};

@@ -5,7 +5,7 @@
 #include "runtime/core/dtype.h"
 
 #include <stdio.h>
-#include <stdlib.h>
+
 #include <string.h>
 
 extern const gb_embedded gb_wgmma_fatbin;
@@ -42,7 +42,7 @@ static tiling choose_tiling(const gb_device *device, const gb_product *product) 
   static const tiling tilings[] = {{128, 256, 2, 1024}, {128, 256, 1, 1070}, {128, 128, 2, 570},
                                    {128, 128, 1, 640},  {64, 128, 2, 400},   {64, 128, 1, 420},
                                    {64, 64, 1, 280}};
-  if (getenv("GB_WGMMA")) return tilings[atoi(getenv("GB_WGMMA"))]; // TUNING
+
   tiling best = tilings[0];
   double shortest = INFINITY;
   for (size_t i = 0; i < GB_COUNT(tilings); i++) {

@@ -47,9 +47,10 @@ static bool check_spelling(const char *word, gb_error *err) {
   char *name = gb_strndup(word + 2, strcspn(word + 2, "="));
   size_t count = 0;
   while (names[count]) count++;
-  const char *nearest = gb_name_nearest(name, names, count);
+  const char *nearest = NULL;
   for (size_t i = 0; !nearest && i < count; i++)
     if (gb_starts_with(names[i], name)) nearest = names[i];
+  if (!nearest) nearest = gb_name_nearest(name, names, count);
   bool known =
       gb_name_index(names, name) >= 0 || gb_fail(err, "unknown option '--%.100s'; %s%s%s", name,
                                                  nearest ? "did you mean '--" : "see gbrun --help",

@@ -2,7 +2,7 @@
 #include "runtime/device/gpu.h"
 #include "runtime/measure/attribution.h"
 
-enum { MOST_SLOTS = GB_EVENT_SLOTS / 2 };
+enum { MOST_SLOTS = GB_EVENT_SLOTS / 2, SAMPLES_PER_RELEASE = 4 };
 
 /* Samples are counted from the chunk's start. */
 static int64_t position_of(const gb_sampler *sampler, const gb_track *track, size_t slot) {
@@ -41,14 +41,26 @@ static double patience(const gb_sampler *sampler) {
 }
 
 /* Clears `*whole` if the hold broke. */
-static bool run_chunk(gb_sampler *sampler, size_t slots, gb_marks *marks, bool *whole,
-                      gb_error *err) {
+static bool queue_held(gb_sampler *sampler, size_t from, size_t to, gb_marks *marks, bool *whole,
+                       gb_error *err) {
   gb_device *device = sampler->device;
   if (sampler->held && !device->timing->hold(device, patience(sampler), err)) return false;
   bool ok = true;
-  for (size_t slot = 0; ok && slot < slots; slot++)
+  for (size_t slot = from; ok && slot < to; slot++)
     ok = queue_sample(sampler, slot, &marks[slot], err);
   *whole = !sampler->held || device->timing->release(device);
+  return ok;
+}
+
+/* A cold sample starts with its own flush, so it does not matter what came just before it. Those
+ * are released a few at a time, and the GPU works while the host queues more. */
+static bool run_chunk(gb_sampler *sampler, size_t slots, gb_marks *marks, bool *whole,
+                      gb_error *err) {
+  gb_device *device = sampler->device;
+  size_t step = sampler->mode == GB_COLD && sampler->count == 1 ? SAMPLES_PER_RELEASE : slots;
+  bool ok = *whole = true;
+  for (size_t from = 0; ok && *whole && from < slots; from += step)
+    ok = queue_held(sampler, from, from + step < slots ? from + step : slots, marks, whole, err);
   if (!ok || !device->ops->synchronize(device, err)) return false;
   if (sampler->timer != GB_TIMER_CUPTI) return true;
   if (!device->timing->collect(device, &sampler->activities, err)) return false;

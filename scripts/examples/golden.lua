@@ -10,8 +10,9 @@ gb.bench {
     local softmax = gb.kernel { file = "softmax.cu", name = "softmax" }
     local x = gb.load "softmax_in.npy"
     local out = gb.tensor("f32", x.shape)
-    gb.measure(function()
-      softmax:launch({ grid = x.shape[1], block = 32 }, x, out)
-    end, { check = { [out] = gb.load "softmax_out.npy" } })
+    gb.measure(
+      function() softmax:launch({ grid = x.shape[1], block = 32 }, x, out) end,
+      { check = { [out] = gb.load "softmax_out.npy" } }
+    )
   end,
 }

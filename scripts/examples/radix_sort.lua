@@ -17,7 +17,10 @@ gb.bench {
       items = p.n,
       check = function()
         gb.compare(sorted, keys, { unordered = true })
-        gb.compare(gb.map("u8", p.n - 1, "s[i] <= s[i + 1]", { s = sorted }), gb.map("u8", p.n - 1, "1"))
+        gb.compare(
+          gb.map("u8", p.n - 1, "s[i] <= s[i + 1]", { s = sorted }),
+          gb.map("u8", p.n - 1, "1")
+        )
       end,
     })
   end,

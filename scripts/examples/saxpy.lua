@@ -7,11 +7,12 @@ gb.bench {
   run = function(p)
     local saxpy = gb.kernel { file = "saxpy.cu", name = "saxpy" }
     local x, y, out = gb.tensor("f32", p.n), gb.tensor("f32", p.n), gb.tensor("f32", p.n)
-    gb.measure(function()
-      saxpy:launch({ grid = gb.cdiv(p.n, 256), block = 256 }, p.n, 2, x, y, out)
-    end, {
-      bytes = 12 * p.n,
-      check = { [out] = gb.map("f64", p.n, "2.0 * x[i] + y[i]", { x = x, y = y }) },
-    })
+    gb.measure(
+      function() saxpy:launch({ grid = gb.cdiv(p.n, 256), block = 256 }, p.n, 2, x, y, out) end,
+      {
+        bytes = 12 * p.n,
+        check = { [out] = gb.map("f64", p.n, "2.0 * x[i] + y[i]", { x = x, y = y }) },
+      }
+    )
   end,
 }

@@ -13,8 +13,11 @@ gb.bench {
     local x, out = gb.tensor("f32", { p.rows, p.columns }), gb.tensor("f32", { p.rows, p.columns })
     local from = gb.tensor_map { tensor = x, box = { 64, 64 } }
     local to = gb.tensor_map { tensor = out, box = { 64, 64 } }
-    gb.measure(function()
-      copy:launch({ grid = { gb.cdiv(p.columns, 64), gb.cdiv(p.rows, 64) }, block = 1 }, from, to)
-    end, { bytes = 2 * x.bytes, check = { [out] = x }, rtol = 0 })
+    gb.measure(
+      function()
+        copy:launch({ grid = { gb.cdiv(p.columns, 64), gb.cdiv(p.rows, 64) }, block = 1 }, from, to)
+      end,
+      { bytes = 2 * x.bytes, check = { [out] = x }, rtol = 0 }
+    )
   end,
 }

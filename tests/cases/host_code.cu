@@ -1,3 +1,5 @@
+#include <unistd.h>
+
 __global__ void spin(long long nanoseconds) {
   long long start, now;
   asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(start));
@@ -10,6 +12,12 @@ extern "C" void spin_on_side_stream(cudaStream_t own) {
   if (!side) cudaStreamCreateWithFlags(&side, cudaStreamNonBlocking);
   spin<<<1, 1, 0, own>>>(1000);
   spin<<<1, 1, 0, side>>>(200000);
+}
+
+extern "C" void spin_twice() {
+  spin<<<1, 1>>>(20000);
+  usleep(100);
+  spin<<<1, 1>>>(20000);
 }
 
 extern "C" void spin_and_wait() {

@@ -3,9 +3,14 @@ local case = require "case"
 local matmul = require "gb.matmul"
 
 case.pass("the checksum's known answers, at every offset", function()
-  for size, wanted in pairs { [3] = { 0, 985089 }, [8] = { 2053460027, 841688093 }, [12345] = { 1899102193, 2307029876 } } do
+  for size, wanted in pairs {
+    [3] = { 0, 985089 },
+    [8] = { 2053460027, 841688093 },
+    [12345] = { 1899102193, 2307029876 },
+  } do
     for offset = 0, 17 do
-      local data = gb.tensor("u8", size, { offset = offset, fill = function(i) return (7 * i + 1) % 256 end })
+      local data =
+        gb.tensor("u8", size, { offset = offset, fill = function(i) return (7 * i + 1) % 256 end })
       case.same(gb.ops.checksum { data = data }:values(), wanted)
     end
   end
@@ -14,14 +19,25 @@ end)
 case.pass("a workspace of one's own", function()
   local data = gb.tensor("u8", 2 ^ 20)
   local workspace = gb.tensor("u8", gb.ops.checksum.workspace_bytes { data = data })
-  gb.compare(gb.ops.checksum { data = data, workspace = workspace }, gb.ops.checksum { data = data:clone { on = "cpu" } })
+  gb.compare(
+    gb.ops.checksum { data = data, workspace = workspace },
+    gb.ops.checksum { data = data:clone { on = "cpu" } }
+  )
 end)
 
 case.pass("scale by each route", function()
   local x = gb.tensor("f32", 2, { fill = { 1, -2 } })
   for _, dispatch in ipairs { "context", "direct", "switch" } do
-    case.same(gb.ops.scale { x = x, scale = 2, bias = 1, dispatch = dispatch, times = 3 }:values(), { 3.0, -3.0 })
-    case.same(gb.ops.scale { x = x, scale = 2, bias = 1, dispatch = dispatch, bias_after_scale = false }:values(), { 4.0, -2.0 })
+    case.same(
+      gb.ops.scale { x = x, scale = 2, bias = 1, dispatch = dispatch, times = 3 }:values(),
+      { 3.0, -3.0 }
+    )
+    case.same(
+      gb.ops
+        .scale { x = x, scale = 2, bias = 1, dispatch = dispatch, bias_after_scale = false }
+        :values(),
+      { 4.0, -2.0 }
+    )
   end
 end)
 
@@ -33,14 +49,21 @@ case.pass("copy of aligned, odd and strided tensors", function()
 end)
 
 case.pass("matmul deduces its output", function()
-  local a, b = gb.tensor("u8", { 1, 1, 2 }, { fill = { 5, 7 } }), gb.tensor("u8", { 1, 2, 2 }, { fill = { 1, 2, 3, 4 } })
+  local a, b =
+    gb.tensor("u8", { 1, 1, 2 }, { fill = { 5, 7 } }),
+    gb.tensor("u8", { 1, 2, 2 }, { fill = { 1, 2, 3, 4 } })
   local c = gb.ops.matmul { a = a, b = b, zero_points = { 6, 1 } }
   case.same({ c.dtype, #c.shape, table.unpack(c:values()) }, { "i32", 3, 2, 2 })
 end)
 
 case.pass("an empty k gives zeros", function()
   local c = gb.tensor("f16", { 3, 4 })
-  gb.check(function() gb.ops.matmul { a = gb.tensor("f16", { 3, 0 }), b = gb.tensor("f16", { 0, 4 }), c = c } end, { [c] = 0 })
+  gb.check(
+    function()
+      gb.ops.matmul { a = gb.tensor("f16", { 3, 0 }), b = gb.tensor("f16", { 0, 4 }), c = c }
+    end,
+    { [c] = 0 }
+  )
 end)
 
 case.error("a named algorithm never gives way to another", "mma cannot run this", function()
@@ -52,10 +75,19 @@ end)
 
 case.pass("the generators' counts", function()
   local counts = {
-    { "args_no_mask", 3593 }, { "args_mask", 3594, 1 }, { "args", 14376 }, { "args_split_k", 7040 },
-    { "batched_args_mask", 10782, 2 }, { "batched_args", 43128 }, { "batched_broadcast_args_mask", 10782, 3 },
-    { "batched_broadcast_args", 43128 }, { "mk_packed_args", 648, 4 }, { "batched_args_cublaslt", 32 },
-    { "batched_args_int8x8x32", 343 }, { "benchmark_args", 113 }, { "benchmark_mk_packed_args", 392, 2 },
+    { "args_no_mask", 3593 },
+    { "args_mask", 3594, 1 },
+    { "args", 14376 },
+    { "args_split_k", 7040 },
+    { "batched_args_mask", 10782, 2 },
+    { "batched_args", 43128 },
+    { "batched_broadcast_args_mask", 10782, 3 },
+    { "batched_broadcast_args", 43128 },
+    { "mk_packed_args", 648, 4 },
+    { "batched_args_cublaslt", 32 },
+    { "batched_args_int8x8x32", 343 },
+    { "benchmark_args", 113 },
+    { "benchmark_mk_packed_args", 392, 2 },
     { "random_args", 1000, 1000 },
   }
   for _, row in ipairs(counts) do
@@ -94,4 +126,9 @@ case.wrong("a C library that changes its input", "changed its const input", func
   gb.check(function() func("meddle", { "const f32*", "f32*" })(x, out) end, { [out] = 1 })
 end, { device = "cpu" })
 
-case.error("a function that the library lacks", "absent", function() func("absent", {}) end, { device = "cpu" })
+case.error(
+  "a function that the library lacks",
+  "absent",
+  function() func("absent", {}) end,
+  { device = "cpu" }
+)

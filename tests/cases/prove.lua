@@ -83,10 +83,14 @@ case.wrong("a large integer that is one off", "wanted 9007199254740993", functio
   gb.check(function() out:fill(1 << 53) end, { [out] = { (1 << 53) + 1 } })
 end)
 
-case.wrong("the worst of several is named", "2 of 6 elements of 'y' (f32 [2, 3]) are wrong; the worst is at [1, 1]", function()
-  local out = gb.tensor("f32", { 2, 3 }, { name = "y" })
-  gb.check(function() out:fill { 1, 2, 1, 1, 9, 1 } end, { [out] = 1 })
-end)
+case.wrong(
+  "the worst of several is named",
+  "2 of 6 elements of 'y' (f32 [2, 3]) are wrong; the worst is at [1, 1]",
+  function()
+    local out = gb.tensor("f32", { 2, 3 }, { name = "y" })
+    gb.check(function() out:fill { 1, 2, 1, 1, 9, 1 } end, { [out] = 1 })
+  end
+)
 
 case.pass("a reference that is a function, or on the host in another dtype", function()
   local x, out = gb.tensor("f16", { 3, 4 }, { fill = gb.range(0, 11) }), gb.tensor("f16", { 3, 4 })
@@ -102,17 +106,26 @@ end)
 
 case.pass("unordered outputs", function()
   local out = gb.tensor("i32", 4)
-  gb.check(function() out:fill { 3, 1, 2, 1 } end, { [out] = { ref = { 1, 1, 2, 3 }, unordered = true } })
+  gb.check(
+    function() out:fill { 3, 1, 2, 1 } end,
+    { [out] = { ref = { 1, 1, 2, 3 }, unordered = true } }
+  )
 end)
 
 case.wrong("unordered outputs with other counts", "after sorting", function()
   local out = gb.tensor("i32", 4)
-  gb.check(function() out:fill { 3, 1, 2, 2 } end, { [out] = { ref = { 1, 1, 2, 3 }, unordered = true } })
+  gb.check(
+    function() out:fill { 3, 1, 2, 2 } end,
+    { [out] = { ref = { 1, 1, 2, 3 }, unordered = true } }
+  )
 end)
 
 case.pass("restore puts in-place data back before every call", function()
   local x = gb.tensor("f32", 8, { fill = 3 })
-  gb.measure(function() gb.ops.scale { x = x, out = x, scale = 2 } end, { restore = { x }, check = { [x] = 6 } })
+  gb.measure(
+    function() gb.ops.scale { x = x, out = x, scale = 2 } end,
+    { restore = { x }, check = { [x] = 6 } }
+  )
 end)
 
 case.wrong("in-place data with no restore is poisoned", "nan", function()
@@ -131,13 +144,19 @@ end)
 
 case.wrong("a side that writes nothing", "side 'lazy'", function()
   local x, out = pair("f32", 8)
-  local sides = { { "honest", function() gb.ops.copy { src = x, dst = out } end }, { "lazy", function() gb.ops.noop {} end } }
+  local sides = {
+    { "honest", function() gb.ops.copy { src = x, dst = out } end },
+    { "lazy", function() gb.ops.noop {} end },
+  }
   gb.contrast(sides, { check = { [out] = x } })
 end)
 
 case.wrong("a side that writes nothing, judged by a function", "side 'lazy'", function()
   local x, out = pair("f32", 8)
-  local sides = { { "honest", function() gb.ops.copy { src = x, dst = out } end }, { "lazy", function() gb.ops.noop {} end } }
+  local sides = {
+    { "honest", function() gb.ops.copy { src = x, dst = out } end },
+    { "lazy", function() gb.ops.noop {} end },
+  }
   gb.contrast(sides, { check = function() gb.compare(out, x) end })
 end)
 
@@ -165,7 +184,8 @@ case.error("a reference of another shape", "cannot be compared", function()
 end)
 
 case.pass("the differences of numbers and tensors", function()
-  local a, b = gb.tensor("f32", 3, { fill = { 0, 2, -4 } }), gb.tensor("f32", 3, { fill = { 5, 3, -4 } })
+  local a, b =
+    gb.tensor("f32", 3, { fill = { 0, 2, -4 } }), gb.tensor("f32", 3, { fill = { 5, 3, -4 } })
   case.same({ gb.abs_diff(a, b), gb.rel_abs_diff(a, b) }, { 5.0, 0.5 })
   case.same({ gb.abs_diff(1, 4), gb.rel_abs_diff(-2, 1), gb.rel_abs_diff(0, 1) }, { 3.0, 1.5, 0.0 })
 end)

@@ -1,7 +1,22 @@
 local gb = require "gb"
 local case = require "case"
 
-local dtypes = { "f64", "f32", "f16", "bf16", "e4m3", "e5m2", "i64", "i32", "i16", "i8", "u64", "u32", "u16", "u8" }
+local dtypes = {
+  "f64",
+  "f32",
+  "f16",
+  "bf16",
+  "e4m3",
+  "e5m2",
+  "i64",
+  "i32",
+  "i16",
+  "i8",
+  "u64",
+  "u32",
+  "u16",
+  "u8",
+}
 
 local function moments(values)
   local sum, squares = 0, 0
@@ -36,8 +51,15 @@ case.pass("distributions", function()
 end)
 
 case.pass("fields, get and set", function()
-  local t = gb.tensor("i16", { 2, 3 }, { strides = { 5, 1 }, offset = 2, fill = function(i, j) return 10 * i + j end })
-  case.same({ t.dtype, t.count, t.bytes, t.shape[2], t.strides[1], t:get(1, 2) }, { "i16", 6, 12, 3, 5, 12 })
+  local t = gb.tensor(
+    "i16",
+    { 2, 3 },
+    { strides = { 5, 1 }, offset = 2, fill = function(i, j) return 10 * i + j end }
+  )
+  case.same(
+    { t.dtype, t.count, t.bytes, t.shape[2], t.strides[1], t:get(1, 2) },
+    { "i16", 6, 12, 3, 5, 12 }
+  )
   t:set(-7, 0, 1)
   case.same(t:values(), { 0, -7, 2, 10, 11, 12 })
 end)
@@ -46,7 +68,10 @@ case.pass("views, broadcasts and conversions", function()
   local t = gb.tensor("i32", 6, { fill = { 1, 2, 3, 4, 5, 6 } })
   case.same(t:view({ 3, 2 }, { strides = { 1, 3 } }):values(), { 1, 4, 2, 5, 3, 6 })
   case.same(t:view({ 2, 2 }, { strides = { 0, 1 }, offset = 8 }):values(), { 3, 4, 3, 4 })
-  case.same(gb.tensor("f32", 2, { fill = { 1.00390625, 300 } }):clone { dtype = "bf16" }:values(), { 1.0, 300.0 })
+  case.same(
+    gb.tensor("f32", 2, { fill = { 1.00390625, 300 } }):clone { dtype = "bf16" }:values(),
+    { 1.0, 300.0 }
+  )
 end)
 
 case.pass("a launch invalidates what was read", function()
@@ -56,9 +81,15 @@ case.pass("a launch invalidates what was read", function()
   case.same(t:get(3), 5.0)
 end)
 
-case.pass("empty tensors, and 2^20 as a size", function()
-  case.same({ #gb.tensor("f32", { 0, 3 }):values(), gb.tensor("u8", 2 ^ 20).count }, { 0, 1048576 })
-end)
+case.pass(
+  "empty tensors, and 2^20 as a size",
+  function()
+    case.same(
+      { #gb.tensor("f32", { 0, 3 }):values(), gb.tensor("u8", 2 ^ 20).count },
+      { 0, 1048576 }
+    )
+  end
+)
 
 local leaked, makings = nil, 0
 local function cached()
@@ -73,13 +104,13 @@ case.pass("gb.cache makes its results", function()
   case.same(select(2, cached()), "second")
 end)
 
-case.pass("gb.cache keeps them", function()
-  case.same({ cached():get(0), makings }, { 7.0, 1 })
-end)
+case.pass("gb.cache keeps them", function() case.same({ cached():get(0), makings }, { 7.0, 1 }) end)
 
-case.error("a tensor from an earlier case", "freed when its case ended", function()
-  leaked:get(0)
-end)
+case.error(
+  "a tensor from an earlier case",
+  "freed when its case ended",
+  function() leaked:get(0) end
+)
 
 case.pass("ranges", function()
   case.same(gb.range(1, 7, 3), { 1, 4, 7 })

@@ -1,5 +1,6 @@
 /* Clocks, power and throttle reasons from NVML. It starts on a thread of its own, while the context
  * is being made. Some toolkits lack nvml.h, so the few calls used are declared here. */
+#include "runtime/core/clock.h"
 #include "runtime/device/cuda/context.h"
 #include "runtime/device/toolkit.h"
 
@@ -58,9 +59,7 @@ static double reading(int failure, const unsigned *value, double unit) {
   return failure ? NAN : *value * unit;
 }
 
-bool gb_cuda_telemetry(gb_device *device, gb_telemetry *telemetry) {
-  pthread_once(&once, open_nvml);
-  if (!gpu) return false;
+static void read_telemetry(gb_telemetry *telemetry) {
   unsigned value = 0, processes = MOST_PROCESSES;
   unsigned long long reasons = 0;
   telemetry->sm_clock_hz = reading(nvml.nvmlDeviceGetClockInfo(gpu, CLOCK_SM, &value), &value, 1e6);
@@ -76,5 +75,18 @@ bool gb_cuda_telemetry(gb_device *device, gb_telemetry *telemetry) {
   telemetry->throttle = reasons;
   telemetry->other_processes = processes > 1 ? (int)processes - 1 : 0;
   telemetry->driver = driver;
+}
+
+/* A reading takes longer than a short measurement, and the sensors change no faster than this. */
+bool gb_cuda_telemetry(gb_device *device, gb_telemetry *telemetry) {
+  static gb_telemetry latest;
+  static double fresh_until;
+  pthread_once(&once, open_nvml);
+  if (!gpu) return false;
+  if (gb_now() > fresh_until) {
+    read_telemetry(&latest);
+    fresh_until = gb_now() + 0.02;
+  }
+  *telemetry = latest;
   return true;
 }

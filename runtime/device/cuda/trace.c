@@ -26,7 +26,7 @@ enum { BUFFER_BYTES = 256 << 10 };
 
 static cupti_table cupti;
 static CUpti_SubscriberHandle subscriber;
-static uint32_t own_stream, last_mark;
+static uint32_t own_stream, default_stream, last_mark;
 static bool tracing;
 static _Atomic int failed_launch; /* the runtime's error code */
 
@@ -48,11 +48,14 @@ static void CUPTIAPI lend_buffer(uint8_t **buffer, size_t *size, size_t *most_re
   *most_records = 0;
 }
 
+/* The default stream takes turns with ours, so its work is held and timed as ours is. */
+static bool is_other_stream(uint32_t id) { return id != own_stream && id != default_stream; }
+
 /* Later versions of these records only add fields at the end. */
-#define ACTIVITY_OF(record, name)                                                              \
-  (gb_activity) {                                                                              \
-    (record)->start, (record)->end, (record)->correlationId, (record)->streamId != own_stream, \
-        name, 0, 0, 0                                                                          \
+#define ACTIVITY_OF(record, name)                                                                 \
+  (gb_activity) {                                                                                 \
+    (record)->start, (record)->end, (record)->correlationId, is_other_stream((record)->streamId), \
+        name, 0, 0, 0                                                                             \
   }
 
 static void keep(const CUpti_Activity *record) {
@@ -122,7 +125,8 @@ bool gb_cuda_trace(gb_device *device, bool on, gb_error *err) {
              : CUPTI(err, cuptiActivityDisable, kinds[i])))
       return false;
   tracing = on;
-  return !on || CUPTI(err, cuptiGetStreamIdEx, gb_cuda.context, gb_cuda.stream, 0, &own_stream);
+  return !on || (CUPTI(err, cuptiGetStreamIdEx, gb_cuda.context, gb_cuda.stream, 0, &own_stream) &&
+                 CUPTI(err, cuptiGetStreamIdEx, gb_cuda.context, NULL, 0, &default_stream));
 }
 
 uint32_t gb_cuda_mark(gb_device *device) {

@@ -4,8 +4,13 @@
 /** @typedef {{name: string, points: Point[], dots?: boolean, guide?: boolean}} Series */
 /** @typedef {{at: (value: any) => number, ticks: any[]}} Scale */
 
-const WIDTH = 590, HEIGHT = 290, LEFT = 82, RIGHT = 16, TOP = 10;
-const MOST_SERIES = 8, MOST_POINTS = 250;
+const WIDTH = 590,
+  HEIGHT = 290,
+  LEFT = 82,
+  RIGHT = 16,
+  TOP = 10;
+const MOST_SERIES = 8,
+  MOST_POINTS = 250;
 
 /** @template T @param {T[]} items @param {number} most @returns {T[]} */
 function thinned(items, most) {
@@ -14,23 +19,30 @@ function thinned(items, most) {
 
 /** @param {number[]} values @param {number} from @param {number} to @param {boolean} fromZero @returns {Scale} */
 function numberScale(values, from, to, fromZero) {
-  let lo = Math.min(...values), hi = Math.max(...values);
+  let lo = Math.min(...values),
+    hi = Math.max(...values);
   if (lo > 0 && hi / lo > 30) {
     [lo, hi] = [Math.log10(lo / 1.3), Math.log10(hi * 1.3)];
     const ticks = [];
     for (let power = Math.floor(lo); power < hi; power++)
       for (const lead of hi - lo < 3 ? [1, 3] : [1]) ticks.push(lead * 10 ** power);
     return {
-      at: (value) => from + (to - from) * (Math.log10(Math.max(value, 10 ** lo)) - lo) / (hi - lo),
-      ticks: thinned(ticks.filter((tick) => tick >= 10 ** lo && tick <= 10 ** hi), 8),
+      at: (value) =>
+        from + ((to - from) * (Math.log10(Math.max(value, 10 ** lo)) - lo)) / (hi - lo),
+      ticks: thinned(
+        ticks.filter((tick) => tick >= 10 ** lo && tick <= 10 ** hi),
+        8,
+      ),
     };
   }
   const margin = (hi - lo || Math.abs(hi) || 1) * 0.06;
   [lo, hi] = [fromZero && lo >= 0 ? 0 : lo - margin, hi + margin];
-  const rough = (hi - lo) / 6, power = 10 ** Math.floor(Math.log10(rough));
-  const step = [1, 2, 5, 10].find((lead) => lead * power >= rough) * power, first = Math.ceil(lo / step);
+  const rough = (hi - lo) / 6,
+    power = 10 ** Math.floor(Math.log10(rough));
+  const step = [1, 2, 5, 10].find((lead) => lead * power >= rough) * power,
+    first = Math.ceil(lo / step);
   return {
-    at: (value) => from + (to - from) * (value - lo) / (hi - lo),
+    at: (value) => from + ((to - from) * (value - lo)) / (hi - lo),
     ticks: Array.from({ length: Math.floor(hi / step) - first + 1 }, (_, i) => (first + i) * step),
   };
 }
@@ -38,14 +50,19 @@ function numberScale(values, from, to, fromZero) {
 /** A few numbers are their own ticks; anything else stands in the order it came.
  * @param {any[]} values @param {boolean} continuous @returns {Scale} */
 function acrossScale(values, continuous) {
-  const distinct = [...new Set(values)], right = WIDTH - RIGHT;
+  const distinct = [...new Set(values)],
+    right = WIDTH - RIGHT;
   if (distinct.every((value) => typeof value === "number")) {
     const scale = numberScale(distinct, LEFT, right, false);
     let last = -Infinity;
     const apart = (tick) => scale.at(tick) - last > 56 && (last = scale.at(tick));
-    return continuous || distinct.length > 16 ? scale : { at: scale.at, ticks: distinct.sort((a, b) => a - b).filter(apart) };
+    return continuous || distinct.length > 16
+      ? scale
+      : { at: scale.at, ticks: distinct.sort((a, b) => a - b).filter(apart) };
   }
-  const places = new Map(distinct.map((value, i) => [value, LEFT + (right - LEFT) * (i + 0.5) / distinct.length]));
+  const places = new Map(
+    distinct.map((value, i) => [value, LEFT + ((right - LEFT) * (i + 0.5)) / distinct.length]),
+  );
   return { at: (value) => places.get(value), ticks: thinned(distinct, 20) };
 }
 
@@ -53,65 +70,136 @@ function acrossScale(values, continuous) {
 function drawSeries(series, color, x, y) {
   const points = [...series.points].sort((a, b) => x.at(a.x) - x.at(b.x));
   const line = el("svg:polyline", {
-    points: points.map((p) => `${x.at(p.x)},${y.at(p.y)}`).join(" "), fill: "none", "stroke-width": 1.6,
+    points: points.map((p) => `${x.at(p.x)},${y.at(p.y)}`).join(" "),
+    fill: "none",
+    "stroke-width": 1.6,
     "stroke-dasharray": series.guide ? "5 4" : undefined,
   });
-  const marks = series.guide ? [] : points.flatMap((p) => [
-    p.lo < p.hi && el("svg:path", { d: `M${x.at(p.x)},${y.at(p.lo)}V${y.at(p.hi)}m-3,0h6M${x.at(p.x) - 3},${y.at(p.lo)}h6` }),
-    el("svg:circle", { cx: x.at(p.x), cy: y.at(p.y), r: points.length > 60 ? 1.5 : 3 }, el("svg:title", {}, p.label)),
-  ]);
+  const marks = series.guide
+    ? []
+    : points.flatMap((p) => [
+        p.lo < p.hi &&
+          el("svg:path", {
+            d: `M${x.at(p.x)},${y.at(p.lo)}V${y.at(p.hi)}m-3,0h6M${x.at(p.x) - 3},${y.at(p.lo)}h6`,
+          }),
+        el(
+          "svg:circle",
+          { cx: x.at(p.x), cy: y.at(p.y), r: points.length > 60 ? 1.5 : 3 },
+          el("svg:title", {}, p.label),
+        ),
+      ]);
   return el("svg:g", { style: `stroke: ${color}; fill: ${color}` }, !series.dots && line, marks);
 }
 
 /** @param {{title: string, across: string, unit: string, series: Series[], continuous?: boolean}} spec @returns {Element} */
 function chart({ title, across, unit, series, continuous = false }) {
   const own = series.filter((s) => !s.guide);
-  const drawn = [...own.slice(0, MOST_SERIES), ...series.filter((s) => s.guide)]
-    .map((s) => ({ ...s, points: thinned(s.points, MOST_POINTS) }));
-  const points = drawn.flatMap((s) => s.points), x = acrossScale(points.map((p) => p.x), continuous);
+  const drawn = [...own.slice(0, MOST_SERIES), ...series.filter((s) => s.guide)].map((s) => ({
+    ...s,
+    points: thinned(s.points, MOST_POINTS),
+  }));
+  const points = drawn.flatMap((s) => s.points),
+    x = acrossScale(
+      points.map((p) => p.x),
+      continuous,
+    );
   const labels = x.ticks.map((tick) => quantity(tick).slice(0, 20));
   const slanted = labels.length * Math.max(...labels.map((label) => label.length)) > 75;
   const floor = HEIGHT - (slanted ? 88 : 38);
-  const y = numberScale(points.flatMap((p) => [p.y, Math.min(p.hi ?? p.y, 2 * p.y)]), floor, TOP, unit !== "×");
+  const y = numberScale(
+    points.flatMap((p) => [p.y, Math.min(p.hi ?? p.y, 2 * p.y)]),
+    floor,
+    TOP,
+    unit !== "×",
+  );
   const colorOf = (s, i) => (s.guide ? "var(--dim)" : `var(--s${i})`);
   const grid = y.ticks.flatMap((tick) => [
     el("svg:path", { d: `M${LEFT},${y.at(tick)}H${WIDTH - RIGHT}`, style: "stroke: var(--rule)" }),
-    el("svg:text", { x: LEFT - 6, y: y.at(tick) + 4, "text-anchor": "end" }, quantity(tick, unit, 3)),
+    el(
+      "svg:text",
+      { x: LEFT - 6, y: y.at(tick) + 4, "text-anchor": "end" },
+      quantity(tick, unit, 3),
+    ),
   ]);
-  const below = x.ticks.map((tick, i) => el("svg:text", {
-    transform: `translate(${x.at(tick)},${floor + 15}) rotate(${slanted ? -35 : 0})`,
-    "text-anchor": slanted ? "end" : "middle",
-  }, labels[i]));
-  const legend = drawn.map((s, i) => s.name && el("span", {}, el("i", { style: `background: ${colorOf(s, i)}` }), s.name));
-  const left = [own.length > MOST_SERIES && `${own.length - MOST_SERIES} more lines`,
-    own.some((s) => s.points.length > MOST_POINTS) && "more points"].filter(Boolean);
-  return el("figure", {}, el("h3", {}, title),
-    el("div", { class: "legend" }, legend, left.length > 0 && el("span", { class: "dim" }, `the table has ${left.join(" and ")}`)),
-    el("svg:svg", { viewBox: `0 0 ${WIDTH} ${HEIGHT}`, role: "img", "aria-label": title }, grid, below,
+  const below = x.ticks.map((tick, i) =>
+    el(
+      "svg:text",
+      {
+        transform: `translate(${x.at(tick)},${floor + 15}) rotate(${slanted ? -35 : 0})`,
+        "text-anchor": slanted ? "end" : "middle",
+      },
+      labels[i],
+    ),
+  );
+  const legend = drawn.map(
+    (s, i) => s.name && el("span", {}, el("i", { style: `background: ${colorOf(s, i)}` }), s.name),
+  );
+  const left = [
+    own.length > MOST_SERIES && `${own.length - MOST_SERIES} more lines`,
+    own.some((s) => s.points.length > MOST_POINTS) && "more points",
+  ].filter(Boolean);
+  return el(
+    "figure",
+    {},
+    el("h3", {}, title),
+    el(
+      "div",
+      { class: "legend" },
+      legend,
+      left.length > 0 && el("span", { class: "dim" }, `the table has ${left.join(" and ")}`),
+    ),
+    el(
+      "svg:svg",
+      { viewBox: `0 0 ${WIDTH} ${HEIGHT}`, role: "img", "aria-label": title },
+      grid,
+      below,
       el("svg:text", { x: (LEFT + WIDTH) / 2, y: HEIGHT - 3, "text-anchor": "middle" }, across),
-      drawn.map((s, i) => drawSeries(s, colorOf(s, i), x, y))));
+      drawn.map((s, i) => drawSeries(s, colorOf(s, i), x, y)),
+    ),
+  );
 }
 
 /** A GPU's arithmetic ceiling depends on the dtype, so the flat roof is the best rate measured.
  * @param {Series[]} series @param {number} peakBytes @returns {Element} */
 function roofline(series, peakBytes) {
-  const points = series.flatMap((s) => s.points), extreme = (pick, of) => points.reduce((a, p) => pick(a, of(p)), of(points[0]));
-  const best = extreme(Math.max, (p) => p.y), bytes = peakBytes || extreme(Math.max, (p) => p.y / p.x);
-  const from = extreme(Math.min, (p) => p.x) / 2, to = extreme(Math.max, (p) => p.x) * 2;
-  const roof = [from, Math.min(to, Math.max(from, best / bytes)), to].map((x) => ({ x, y: Math.min(best, bytes * x) }));
+  const points = series.flatMap((s) => s.points),
+    extreme = (pick, of) => points.reduce((a, p) => pick(a, of(p)), of(points[0]));
+  const best = extreme(Math.max, (p) => p.y),
+    bytes = peakBytes || extreme(Math.max, (p) => p.y / p.x);
+  const from = extreme(Math.min, (p) => p.x) / 2,
+    to = extreme(Math.max, (p) => p.x) * 2;
+  const roof = [from, Math.min(to, Math.max(from, best / bytes)), to].map((x) => ({
+    x,
+    y: Math.min(best, bytes * x),
+  }));
   const name = `${peakBytes ? "peak" : "best"} bandwidth, best rate`;
-  return chart({ title: "Roofline", across: "FLOP per byte", unit: "FLOP/s", continuous: true,
-    series: [...series, { name, points: roof, guide: true }] });
+  return chart({
+    title: "Roofline",
+    across: "FLOP per byte",
+    unit: "FLOP/s",
+    continuous: true,
+    series: [...series, { name, points: roof, guide: true }],
+  });
 }
 
 /** A histogram of the samples, over at least ±2 % of the median.
  * @param {number[]} times @param {number} median @returns {Element} */
 function spread(times, median) {
-  const BINS = 24, lo = Math.min(...times, median * 0.98), hi = Math.max(...times, median * 1.02);
-  const bins = groupBy(times, (time) => Math.floor((time - lo) / (hi - lo || 1) * (BINS - 0.001)));
+  const BINS = 24,
+    lo = Math.min(...times, median * 0.98),
+    hi = Math.max(...times, median * 1.02);
+  const bins = groupBy(times, (time) =>
+    Math.floor(((time - lo) / (hi - lo || 1)) * (BINS - 0.001)),
+  );
   const tallest = Math.max(...[...bins.values()].map((bin) => bin.length));
-  const d = [...bins].map(([at, bin]) => `M${4 * at + 2},18v${-2 - 15 * bin.length / tallest}`).join("");
-  return el("svg:svg", { width: 4 * BINS, height: 18 }, el("svg:title", {}, `${quantity(lo, "s")} to ${quantity(hi, "s")}`),
+  const d = [...bins]
+    .map(([at, bin]) => `M${4 * at + 2},18v${-2 - (15 * bin.length) / tallest}`)
+    .join("");
+  return el(
+    "svg:svg",
+    { width: 4 * BINS, height: 18 },
+    el("svg:title", {}, `${quantity(lo, "s")} to ${quantity(hi, "s")}`),
     el("svg:path", { d: `M0,17.5H${4 * BINS}`, style: "stroke: var(--rule)" }),
-    el("svg:path", { d, style: "stroke: var(--s0); stroke-width: 3" }));
+    el("svg:path", { d, style: "stroke: var(--s0); stroke-width: 3" }),
+  );
 }

@@ -21,7 +21,9 @@ function el(tag, attributes, ...children) {
 function quantity(value, unit = "", digits = 4) {
   if (typeof value !== "number") return String(value ?? "");
   if (!unit && Number.isInteger(value)) return String(value);
-  let prefixes = [""], step = 1000, at = 0;
+  let prefixes = [""],
+    step = 1000,
+    at = 0;
   if (unit === "s" && value) [prefixes, value] = [["n", "µ", "m", ""], value * 1e9];
   else if (unit === "B") [prefixes, step] = [["", "Ki", "Mi", "Gi", "Ti"], 1024];
   else if (/^(FLOP|B|)\/s$/.test(unit)) prefixes = ["", "k", "M", "G", "T", "P"];
@@ -48,8 +50,19 @@ function groupBy(items, keyOf) {
 /** @param {string} label @param {string[]} options @param {(index: number) => void} choose */
 function menu(label, options, choose) {
   const onchange = (event) => choose(event.target.selectedIndex);
-  return options.length > 1 &&
-    el("label", {}, `${label} `, el("select", { onchange }, options.map((text) => el("option", {}, text))));
+  return (
+    options.length > 1 &&
+    el(
+      "label",
+      {},
+      `${label} `,
+      el(
+        "select",
+        { onchange },
+        options.map((text) => el("option", {}, text)),
+      ),
+    )
+  );
 }
 
 /** @param {Column} column @param {any} row @returns {string | Node} */
@@ -62,16 +75,29 @@ function shown(column, row) {
  * @param {Column[]} candidates @param {any[]} rows @returns {Element} */
 function table(candidates, rows) {
   const PAGE = 50;
-  const columns = candidates.filter((column) => rows.some((row) => (column.value(row) ?? "") !== ""));
+  const columns = candidates.filter((column) =>
+    rows.some((row) => (column.value(row) ?? "") !== ""),
+  );
   const kinds = columns.map((column) =>
-    column.long ? "long" : rows.some((row) => typeof column.value(row) === "number") ? "number" : "");
-  const body = el("tbody", {}), count = el("span", {}), searched = new Map();
-  let sorted = rows, words = [], limit = PAGE;
+    column.long
+      ? "long"
+      : rows.some((row) => typeof column.value(row) === "number")
+        ? "number"
+        : "",
+  );
+  const body = el("tbody", {}),
+    count = el("span", {}),
+    searched = new Map();
+  let sorted = rows,
+    words = [],
+    limit = PAGE;
   const more = el("button", { onclick: () => draw(limit * 2) }, "Show more");
 
   function textOf(row) {
     if (!searched.has(row)) {
-      const values = columns.map((column) => column.value(row)).filter((value) => typeof value === "string");
+      const values = columns
+        .map((column) => column.value(row))
+        .filter((value) => typeof value === "string");
       searched.set(row, `${row.id ?? ""} ${values.join(" ")}`.toLowerCase());
     }
     return searched.get(row);
@@ -80,8 +106,17 @@ function table(candidates, rows) {
   function draw(most) {
     limit = most;
     const kept = sorted.filter((row) => words.every((word) => textOf(row).includes(word)));
-    body.replaceChildren(...kept.slice(0, limit).map((row) => el("tr", {}, columns.map((column, i) =>
-      el("td", { class: `${kinds[i]} ${column.tone?.(row) ?? ""}` }, shown(column, row))))));
+    body.replaceChildren(
+      ...kept.slice(0, limit).map((row) =>
+        el(
+          "tr",
+          {},
+          columns.map((column, i) =>
+            el("td", { class: `${kinds[i]} ${column.tone?.(row) ?? ""}` }, shown(column, row)),
+          ),
+        ),
+      ),
+    );
     count.textContent = `${Math.min(limit, kept.length)} of ${kept.length} rows`;
     more.hidden = kept.length <= limit;
   }
@@ -91,7 +126,8 @@ function table(candidates, rows) {
     for (const other of heading.parentNode.children) other.removeAttribute("aria-sort");
     heading.setAttribute("aria-sort", sign > 0 ? "ascending" : "descending");
     sorted = [...rows].sort((a, b) => {
-      const x = column.value(a), y = column.value(b);
+      const x = column.value(a),
+        y = column.value(b);
       return (x === undefined) - (y === undefined) || sign * ((x > y) - (x < y));
     });
     draw(PAGE);
@@ -101,13 +137,29 @@ function table(candidates, rows) {
     words = event.target.value.toLowerCase().split(/\s+/).filter(Boolean);
     draw(PAGE);
   };
-  const headings = columns.map((column, i) => el("th", {
-    class: kinds[i], tabindex: 0,
-    onclick: (event) => sortBy(column, event.target),
-    onkeydown: (event) => event.key === "Enter" && sortBy(column, event.target),
-  }, column.title));
+  const headings = columns.map((column, i) =>
+    el(
+      "th",
+      {
+        class: kinds[i],
+        tabindex: 0,
+        onclick: (event) => sortBy(column, event.target),
+        onkeydown: (event) => event.key === "Enter" && sortBy(column, event.target),
+      },
+      column.title,
+    ),
+  );
   draw(PAGE);
-  const filter = el("input", { type: "search", placeholder: "Filter, such as n=4096", "aria-label": "Filter", oninput });
-  return el("div", {}, rows.length > 1 && el("div", { class: "controls" }, filter, count, more),
-    el("div", { class: "scroll" }, el("table", {}, el("thead", {}, el("tr", {}, headings)), body)));
+  const filter = el("input", {
+    type: "search",
+    placeholder: "Filter, such as n=4096",
+    "aria-label": "Filter",
+    oninput,
+  });
+  return el(
+    "div",
+    {},
+    rows.length > 1 && el("div", { class: "controls" }, filter, count, more),
+    el("div", { class: "scroll" }, el("table", {}, el("thead", {}, el("tr", {}, headings)), body)),
+  );
 }

@@ -4,17 +4,38 @@
 
 const { header, about, groups } = JSON.parse(document.getElementById("results").textContent);
 const devices = header.devices ?? [];
-const TONES = new Map(Object.entries({
-  pass: "good", faster: "good", improved: "good", skip: "dim", same: "dim", unclear: "dim", unchanged: "dim",
-  slower: "warn", unconfirmed: "warn",
-}));
+const TONES = new Map(
+  Object.entries({
+    pass: "good",
+    faster: "good",
+    improved: "good",
+    skip: "dim",
+    same: "dim",
+    unclear: "dim",
+    unchanged: "dim",
+    slower: "warn",
+    unconfirmed: "warn",
+  }),
+);
 const toneOf = (word) => TONES.get(word) ?? "bad";
-const METRICS = [["flops_per_s", "Rate", "FLOP/s"], ["bytes_per_s", "Bandwidth", "B/s"], ["items_per_s", "Items", "/s"], ["median", "Time", "s"]];
+const METRICS = [
+  ["flops_per_s", "Rate", "FLOP/s"],
+  ["bytes_per_s", "Bandwidth", "B/s"],
+  ["items_per_s", "Items", "/s"],
+  ["median", "Time", "s"],
+];
 
 /** @returns {Row[]} */
 function rowsOf(group) {
-  return group.cases.flatMap((c) => (c.measurements ?? [{}]).map((m) =>
-    ({ id: c.id, script: group.about.script, c, m, params: Object.assign(Object.create(null), c.params) })));
+  return group.cases.flatMap((c) =>
+    (c.measurements ?? [{}]).map((m) => ({
+      id: c.id,
+      script: group.about.script,
+      c,
+      m,
+      params: Object.assign(Object.create(null), c.params),
+    })),
+  );
 }
 
 /** @param {Row[]} rows @param {(row: Row) => Object | undefined} objectOf @returns {string[]} */
@@ -27,7 +48,8 @@ function keysOf(rows, objectOf) {
 /** The ways to lay cases along a chart. Names that vary together, as a zipped axis's do, form one.
  * @param {Row[]} rows @returns {string[][]} */
 function axesOf(rows) {
-  const count = (names) => new Set(rows.map((row) => names.map((name) => row.params[name]).join("\n"))).size;
+  const count = (names) =>
+    new Set(rows.map((row) => names.map((name) => row.params[name]).join("\n"))).size;
   const axes = [];
   for (const name of keysOf(rows, (row) => row.params).filter((key) => count([key]) > 1)) {
     const last = axes.at(-1);
@@ -39,86 +61,235 @@ function axesOf(rows) {
 
 /** @param {Row[]} rows @param {string[][]} axes @param {number} along @param {string[]} metric @returns {Element[]} */
 function chartsOf(rows, axes, along, [key, title, unit]) {
-  const names = axes[along] ?? [], others = axes.filter((axis) => axis !== names).flat();
-  const varying = ["name", "mode"].filter((field) => rows.some((row) => row.m[field] !== rows[0].m[field]));
-  const variant = (row) => [...varying.map((field) => row.m[field]), ...others.map((name) => `${name}=${row.params[name] ?? "none"}`),
-    ...(devices.length > 1 ? [`device ${row.c.device}`] : [])].join(", ");
-  const xOf = (row) => (names.length === 1 ? row.params[names[0]] ?? "none" : names.map((name) => row.params[name]).join("×"));
-  const seriesOf = (some, pointOf) => [...groupBy(some, variant)].map(([name, own]) => ({ name, points: own.map(pointOf) }));
+  const names = axes[along] ?? [],
+    others = axes.filter((axis) => axis !== names).flat();
+  const varying = ["name", "mode"].filter((field) =>
+    rows.some((row) => row.m[field] !== rows[0].m[field]),
+  );
+  const variant = (row) =>
+    [
+      ...varying.map((field) => row.m[field]),
+      ...others.map((name) => `${name}=${row.params[name] ?? "none"}`),
+      ...(devices.length > 1 ? [`device ${row.c.device}`] : []),
+    ].join(", ");
+  const xOf = (row) =>
+    names.length === 1
+      ? (row.params[names[0]] ?? "none")
+      : names.map((name) => row.params[name]).join("×");
+  const seriesOf = (some, pointOf) =>
+    [...groupBy(some, variant)].map(([name, own]) => ({ name, points: own.map(pointOf) }));
   const across = names.join(" × ");
-  const charts = [chart({ title, across, unit, series: seriesOf(rows.filter((row) => row.m[key] > 0), (row) => {
-    const { median, ci_lo = median, ci_hi = median, [key]: y } = row.m, ends = [ci_lo, ci_hi].map((end) => (key === "median" ? end : y * median / end));
-    return { x: xOf(row), y, lo: Math.min(...ends), hi: Math.min(2 * y, Math.max(...ends)), label: `${row.id}: ${quantity(y, unit)}` };
-  }) })];
+  const charts = [
+    chart({
+      title,
+      across,
+      unit,
+      series: seriesOf(
+        rows.filter((row) => row.m[key] > 0),
+        (row) => {
+          const { median, ci_lo = median, ci_hi = median, [key]: y } = row.m,
+            ends = [ci_lo, ci_hi].map((end) => (key === "median" ? end : (y * median) / end));
+          return {
+            x: xOf(row),
+            y,
+            lo: Math.min(...ends),
+            hi: Math.min(2 * y, Math.max(...ends)),
+            label: `${row.id}: ${quantity(y, unit)}`,
+          };
+        },
+      ),
+    }),
+  ];
   const contrasted = rows.filter((row) => row.m.versus !== undefined && row.m.speedup > 0);
   if (contrasted.length) {
-    const series = seriesOf(contrasted, (row) =>
-      ({ x: xOf(row), y: row.m.speedup, lo: row.m.speedup_lo, hi: row.m.speedup_hi, label: `${row.id}: ${quantity(row.m.speedup, "×")}` }));
+    const series = seriesOf(contrasted, (row) => ({
+      x: xOf(row),
+      y: row.m.speedup,
+      lo: row.m.speedup_lo,
+      hi: row.m.speedup_hi,
+      label: `${row.id}: ${quantity(row.m.speedup, "×")}`,
+    }));
     const level = { name: "", guide: true, points: series[0].points.map(({ x }) => ({ x, y: 1 })) };
-    charts.push(chart({ title: `Speed-up over ${contrasted[0].m.versus}`, across, unit: "×", series: [...series, level] }));
+    charts.push(
+      chart({
+        title: `Speed-up over ${contrasted[0].m.versus}`,
+        across,
+        unit: "×",
+        series: [...series, level],
+      }),
+    );
   }
   const both = rows.filter((row) => row.m.flops_per_s > 0 && row.m.bytes_per_s > 0);
-  const dots = seriesOf(both, (row) => ({ x: row.m.flops_per_s / row.m.bytes_per_s, y: row.m.flops_per_s, label: row.id }));
-  if (both.length) charts.push(roofline(dots.map((s) => ({ ...s, dots: true })), devices[both[0].c.device]?.peak_bytes_per_s));
+  const dots = seriesOf(both, (row) => ({
+    x: row.m.flops_per_s / row.m.bytes_per_s,
+    y: row.m.flops_per_s,
+    label: row.id,
+  }));
+  if (both.length)
+    charts.push(
+      roofline(
+        dots.map((s) => ({ ...s, dots: true })),
+        devices[both[0].c.device]?.peak_bytes_per_s,
+      ),
+    );
   return charts;
 }
 
 /** @param {Row[]} rows @returns {Element} */
 function chartPanel(rows) {
-  const axes = axesOf(rows), metrics = METRICS.filter(([key]) => rows.some((row) => row.m[key] > 0));
+  const axes = axesOf(rows),
+    metrics = METRICS.filter(([key]) => rows.some((row) => row.m[key] > 0));
   const charts = el("div", { class: "charts" });
-  let along = 0, metric = 0;
+  let along = 0,
+    metric = 0;
   const draw = () => charts.replaceChildren(...chartsOf(rows, axes, along, metrics[metric]));
   draw();
-  return el("div", {}, el("div", { class: "controls" },
-    menu("Show", metrics.map(([, title]) => title), (index) => draw(metric = index)),
-    menu("along", axes.map((names) => names.join(" × ")), (index) => draw(along = index))), charts);
+  return el(
+    "div",
+    {},
+    el(
+      "div",
+      { class: "controls" },
+      menu(
+        "Show",
+        metrics.map(([, title]) => title),
+        (index) => draw((metric = index)),
+      ),
+      menu(
+        "along",
+        axes.map((names) => names.join(" × ")),
+        (index) => draw((along = index)),
+      ),
+    ),
+    charts,
+  );
 }
 
 /** @returns {Column} */
-const measured = (title, key, unit) => ({ title, value: (row) => row.m[key], show: (value) => quantity(value, unit) });
-const deviceColumn = { title: "device", value: (row) => (devices.length > 1 ? row.c.device : undefined) };
-const changeColumn = { title: "change", value: (row) => row.m.baseline?.change, show: percent, tone: (row) => toneOf(row.m.baseline?.verdict) };
-const caseColumns = [{ title: "script", value: (row) => row.script }, { title: "case", value: (row) => row.id, long: true }, deviceColumn];
+const measured = (title, key, unit) => ({
+  title,
+  value: (row) => row.m[key],
+  show: (value) => quantity(value, unit),
+});
+const deviceColumn = {
+  title: "device",
+  value: (row) => (devices.length > 1 ? row.c.device : undefined),
+};
+const changeColumn = {
+  title: "change",
+  value: (row) => row.m.baseline?.change,
+  show: percent,
+  tone: (row) => toneOf(row.m.baseline?.verdict),
+};
+const caseColumns = [
+  { title: "script", value: (row) => row.script },
+  { title: "case", value: (row) => row.id, long: true },
+  deviceColumn,
+];
 
 /** @param {Row[]} rows @returns {Column[]} */
 function benchColumns(rows) {
-  const ifVaried = (key) => rows.some((row) => row.m[key] !== rows[0].m[key]) ? [measured(key, key)] : [];
+  const ifVaried = (key) =>
+    rows.some((row) => row.m[key] !== rows[0].m[key]) ? [measured(key, key)] : [];
   return [
-    ...keysOf(rows, (row) => row.params).map((key) => ({ title: key, value: (row) => row.params[key] })),
-    deviceColumn, ...ifVaried("name"), ...ifVaried("mode"), measured("median", "median", "s"),
-    { title: "95 %", value: (row) => row.m.ci_hi && row.m.ci_hi / row.m.median - 1, show: (half) => `±${(100 * half).toFixed(1)} %` },
+    ...keysOf(rows, (row) => row.params).map((key) => ({
+      title: key,
+      value: (row) => row.params[key],
+    })),
+    deviceColumn,
+    ...ifVaried("name"),
+    ...ifVaried("mode"),
+    measured("median", "median", "s"),
+    {
+      title: "95 %",
+      value: (row) => row.m.ci_hi && row.m.ci_hi / row.m.median - 1,
+      show: (half) => `±${(100 * half).toFixed(1)} %`,
+    },
     { title: "samples", value: (row) => row.m.samples },
-    { title: "spread", value: (row) => row.m.times && (Math.max(...row.m.times) - Math.min(...row.m.times)) / row.m.median, show: (_, row) => spread(row.m.times, row.m.median) },
+    {
+      title: "spread",
+      value: (row) =>
+        row.m.times && (Math.max(...row.m.times) - Math.min(...row.m.times)) / row.m.median,
+      show: (_, row) => spread(row.m.times, row.m.median),
+    },
     ...METRICS.slice(0, 3).map(([key, title, unit]) => measured(title.toLowerCase(), key, unit)),
-    { title: "speed-up", value: (row) => (row.m.versus === undefined ? undefined : row.m.speedup), show: (value) => `${value?.toFixed(3)}×`, tone: (row) => toneOf(row.m.verdict) },
+    {
+      title: "speed-up",
+      value: (row) => (row.m.versus === undefined ? undefined : row.m.speedup),
+      show: (value) => `${value?.toFixed(3)}×`,
+      tone: (row) => toneOf(row.m.verdict),
+    },
     changeColumn,
-    ...keysOf(rows, (row) => row.m.counters).map((key) => ({ title: key, value: (row) => row.m.counters?.[key], show: (value) => quantity(value) })),
-    ...keysOf(rows, (row) => row.c.records).map((key) => ({ title: key, value: (row) => row.c.records?.[key], show: (value, row) => quantity(value, row.c.units?.[key]) })),
-    { title: "status", value: (row) => (row.c.status === "pass" && row.m.proved ? "proved" : row.c.status) + (row.c.best ? ", best" : ""), tone: (row) => toneOf(row.c.status) },
+    ...keysOf(rows, (row) => row.m.counters).map((key) => ({
+      title: key,
+      value: (row) => row.m.counters?.[key],
+      show: (value) => quantity(value),
+    })),
+    ...keysOf(rows, (row) => row.c.records).map((key) => ({
+      title: key,
+      value: (row) => row.c.records?.[key],
+      show: (value, row) => quantity(value, row.c.units?.[key]),
+    })),
+    {
+      title: "status",
+      value: (row) =>
+        (row.c.status === "pass" && row.m.proved ? "proved" : row.c.status) +
+        (row.c.best ? ", best" : ""),
+      tone: (row) => toneOf(row.c.status),
+    },
   ];
 }
 
 /** @param {string[]} texts @param {string} label @param {string} tone @returns {Element[]} */
 function notes(texts, label, tone) {
-  return [...groupBy(texts, (text) => text)].slice(0, 12).map(([text, same]) =>
-    el("p", { class: tone }, `${label}${same.length > 1 ? ` (${same.length})` : ""}: ${text}`));
+  return [...groupBy(texts, (text) => text)]
+    .slice(0, 12)
+    .map(([text, same]) =>
+      el("p", { class: tone }, `${label}${same.length > 1 ? ` (${same.length})` : ""}: ${text}`),
+    );
 }
 
 function benchContent(group, all) {
-  const rows = all.filter((row) => row.c.status !== "skip" && (row.c.measurements || Object.keys(row.c.records ?? {}).length));
+  const rows = all.filter(
+    (row) =>
+      row.c.status !== "skip" && (row.c.measurements || Object.keys(row.c.records ?? {}).length),
+  );
   const timed = rows.filter((row) => row.m.median > 0);
-  return [timed.length > 1 && chartPanel(timed), rows.length > 0 && table(benchColumns(rows), rows),
-    ...notes(group.cases.filter((c) => c.status === "skip").map((c) => c.message), "Skipped", "dim"),
-    ...notes(all.flatMap((row) => [...row.c.warnings ?? [], ...row.m.warnings ?? []]), "Warning", "warn")].filter(Boolean);
+  return [
+    timed.length > 1 && chartPanel(timed),
+    rows.length > 0 && table(benchColumns(rows), rows),
+    ...notes(
+      group.cases.filter((c) => c.status === "skip").map((c) => c.message),
+      "Skipped",
+      "dim",
+    ),
+    ...notes(
+      all.flatMap((row) => [...(row.c.warnings ?? []), ...(row.m.warnings ?? [])]),
+      "Warning",
+      "warn",
+    ),
+  ].filter(Boolean);
 }
 
 /** Past the first few, a benchmark is drawn when it comes near the screen. */
 function benchSection(group, rows, index) {
-  const methods = new Set(rows.filter((row) => row.m.mode).map((row) => `${row.m.mode}, ${row.m.timer}`));
-  const section = el("section", {}, el("h2", {}, group.about.bench || group.about.script,
-    el("small", {}, [group.about.script, group.about.counts, ...methods].join(" · "))));
-  const watcher = new IntersectionObserver((entries) => entries.some((entry) => entry.isIntersecting) && fill(), { rootMargin: "600px" });
+  const methods = new Set(
+    rows.filter((row) => row.m.mode).map((row) => `${row.m.mode}, ${row.m.timer}`),
+  );
+  const section = el(
+    "section",
+    {},
+    el(
+      "h2",
+      {},
+      group.about.bench || group.about.script,
+      el("small", {}, [group.about.script, group.about.counts, ...methods].join(" · ")),
+    ),
+  );
+  const watcher = new IntersectionObserver(
+    (entries) => entries.some((entry) => entry.isIntersecting) && fill(),
+    { rootMargin: "600px" },
+  );
   function fill() {
     watcher.disconnect();
     section.append(...benchContent(group, rows));
@@ -129,45 +300,115 @@ function benchSection(group, rows, index) {
 }
 
 function failureSection(rows) {
-  const failed = [...groupBy(rows.filter((row) => toneOf(row.c.status) === "bad"), (row) => row.c).values()].map(([first]) => first);
-  return failed.length > 0 && el("section", {}, el("h2", {}, "Failures"), table([
-    { title: "status", value: (row) => row.c.status, tone: () => "bad" }, ...caseColumns,
-    { title: "message", value: (row) => row.c.message, long: true },
-    { title: "rerun", value: (row) => row.c.rerun, show: (command) => el("code", {}, command), long: true },
-  ], failed));
+  const failed = [
+    ...groupBy(
+      rows.filter((row) => toneOf(row.c.status) === "bad"),
+      (row) => row.c,
+    ).values(),
+  ].map(([first]) => first);
+  return (
+    failed.length > 0 &&
+    el(
+      "section",
+      {},
+      el("h2", {}, "Failures"),
+      table(
+        [
+          { title: "status", value: (row) => row.c.status, tone: () => "bad" },
+          ...caseColumns,
+          { title: "message", value: (row) => row.c.message, long: true },
+          {
+            title: "rerun",
+            value: (row) => row.c.rerun,
+            show: (command) => el("code", {}, command),
+            long: true,
+          },
+        ],
+        failed,
+      ),
+    )
+  );
 }
 
 function changeSection(rows) {
-  const rank = (row) => (row.m.baseline.verdict === "improved") - (row.m.baseline.verdict === "regressed");
-  const changed = rows.filter((row) => row.m.baseline).sort((a, b) => rank(a) - rank(b) || b.m.baseline.change - a.m.baseline.change);
+  const rank = (row) =>
+    (row.m.baseline.verdict === "improved") - (row.m.baseline.verdict === "regressed");
+  const changed = rows
+    .filter((row) => row.m.baseline)
+    .sort((a, b) => rank(a) - rank(b) || b.m.baseline.change - a.m.baseline.change);
   const fresh = rows.filter((row) => row.m.median > 0 && !row.m.baseline);
-  return el("section", {}, el("h2", {}, "Changes from the baseline"), el("p", {}, about.changes), table([
-    ...caseColumns, measured("name", "name"), measured("mode", "mode"),
-    { title: "baseline", value: (row) => row.m.baseline.median, show: (value) => quantity(value, "s") },
-    measured("now", "median", "s"), changeColumn,
-    { title: "95 % interval", value: (row) => row.m.baseline.change_lo, show: (lo, row) => `${percent(lo)} to ${percent(row.m.baseline.change_hi)}` },
-    { title: "verdict", value: (row) => row.m.baseline.verdict, tone: changeColumn.tone },
-    { title: "also changed", value: (row) => row.m.baseline.differences?.join("; "), long: true },
-  ], changed),
-  notes([...new Set(fresh.map((row) => `${row.script}: ${row.id}`))], "New", "dim"),
-  notes((header.baseline.missing ?? []).map((c) => `${c.script}: ${c.id}`), "Missing", "dim"));
+  return el(
+    "section",
+    {},
+    el("h2", {}, "Changes from the baseline"),
+    el("p", {}, about.changes),
+    table(
+      [
+        ...caseColumns,
+        measured("name", "name"),
+        measured("mode", "mode"),
+        {
+          title: "baseline",
+          value: (row) => row.m.baseline.median,
+          show: (value) => quantity(value, "s"),
+        },
+        measured("now", "median", "s"),
+        changeColumn,
+        {
+          title: "95 % interval",
+          value: (row) => row.m.baseline.change_lo,
+          show: (lo, row) => `${percent(lo)} to ${percent(row.m.baseline.change_hi)}`,
+        },
+        { title: "verdict", value: (row) => row.m.baseline.verdict, tone: changeColumn.tone },
+        {
+          title: "also changed",
+          value: (row) => row.m.baseline.differences?.join("; "),
+          long: true,
+        },
+      ],
+      changed,
+    ),
+    notes([...new Set(fresh.map((row) => `${row.script}: ${row.id}`))], "New", "dim"),
+    notes(
+      (header.baseline.missing ?? []).map((c) => `${c.script}: ${c.id}`),
+      "Missing",
+      "dim",
+    ),
+  );
 }
 
 function verdictSection() {
   const root = document.documentElement.dataset;
   root.theme = matchMedia("(prefers-color-scheme: dark)").matches ? "dark" : "light";
   const onclick = () => (root.theme = root.theme === "dark" ? "light" : "dark");
-  const facts = [...devices.map((d) => d.name + (d.driver ? `, CUDA ${d.driver}` : "")), header.started,
-    header.commit && `commit ${header.commit.slice(0, 12)}`, header.seconds && quantity(header.seconds, "s", 3)];
-  return el("header", { class: about.verdict === "Passed" ? "good" : "bad" },
-    el("button", { onclick }, "Light / dark"), el("h1", {}, about.verdict, el("small", {}, about.counts)),
-    el("p", { class: "dim" }, facts.filter(Boolean).join(" · ")), el("p", { class: "dim" }, el("code", {}, header.command ?? "")),
-    notes(header.problems ?? [], "Error", "bad"), notes(header.warnings ?? [], "Warning", "warn"));
+  const facts = [
+    ...devices.map((d) => d.name + (d.driver ? `, CUDA ${d.driver}` : "")),
+    header.started,
+    header.commit && `commit ${header.commit.slice(0, 12)}`,
+    header.seconds && quantity(header.seconds, "s", 3),
+  ];
+  return el(
+    "header",
+    { class: about.verdict === "Passed" ? "good" : "bad" },
+    el("button", { onclick }, "Light / dark"),
+    el("h1", {}, about.verdict, el("small", {}, about.counts)),
+    el("p", { class: "dim" }, facts.filter(Boolean).join(" · ")),
+    el("p", { class: "dim" }, el("code", {}, header.command ?? "")),
+    notes(header.problems ?? [], "Error", "bad"),
+    notes(header.warnings ?? [], "Warning", "warn"),
+  );
 }
 
-const rowsByGroup = groups.map(rowsOf), allRows = rowsByGroup.flat();
+const rowsByGroup = groups.map(rowsOf),
+  allRows = rowsByGroup.flat();
 document.title = `gbrun: ${about.verdict}`;
-document.querySelector("main").replaceChildren(...[
-  verdictSection(), failureSection(allRows), header.baseline && changeSection(allRows),
-  ...groups.map((group, i) => benchSection(group, rowsByGroup[i], i)),
-].filter(Boolean));
+document
+  .querySelector("main")
+  .replaceChildren(
+    ...[
+      verdictSection(),
+      failureSection(allRows),
+      header.baseline && changeSection(allRows),
+      ...groups.map((group, i) => benchSection(group, rowsByGroup[i], i)),
+    ].filter(Boolean),
+  );

@@ -42,9 +42,7 @@ end
 
 ---@param kind gb.matmul.Kind
 ---@return string
-local function describe(kind)
-  return algo_name(kind) .. "_" .. data_name(kind)
-end
+local function describe(kind) return algo_name(kind) .. "_" .. data_name(kind) end
 
 ---@param what string
 ---@param spec gb.matmul.Spec
@@ -96,9 +94,7 @@ end
 
 ---@param problem gb.matmul.Problem
 ---@return gb.SideOptions
-local function options_of(problem)
-  return { flops = problem.flops, check = problem:check() }
-end
+local function options_of(problem) return { flops = problem.flops, check = problem:check() } end
 
 ---Proves and times an algorithm on benchmark_args(), or benchmark_mk_packed_args(nbase).
 ---@param spec gb.matmul.Spec

@@ -80,9 +80,7 @@ end
 
 ---@param length integer
 ---@return integer
-local function aligned(length)
-  return 16 * gb.cdiv(length, 16)
-end
+local function aligned(length) return 16 * gb.cdiv(length, 16) end
 
 local masks = { 0, 1, 2, 3 }
 
@@ -115,38 +113,34 @@ end
 ---@return gb.matmul.Row[]
 function M.args_mask(mask)
   local rows = set_all(M.args_no_mask(), "mask", mask)
-  local strided = padded({ m = 110, n = 119, k = 120, mask = mask }, function(length)
-    return length + 2
-  end)
+  local strided = padded(
+    { m = 110, n = 119, k = 120, mask = mask },
+    function(length) return length + 2 end
+  )
   strided.c_stride = 2 * strided.n + 2
   rows[#rows + 1] = strided
   return rows
 end
 
 ---@return gb.matmul.Row[]
-function M.args()
-  return for_each(masks, M.args_mask)
-end
+function M.args() return for_each(masks, M.args_mask) end
 
 ---@return gb.matmul.Row[]
 function M.args_split_k()
-  return M.filter(M.args(), function(row)
-    return row.k > row.n
-  end)
+  return M.filter(M.args(), function(row) return row.k > row.n end)
 end
 
 ---@param mask integer
 ---@return gb.matmul.Row[]
 function M.batched_args_mask(mask)
-  return for_each({ 1, 2, 3 }, function(batch)
-    return set_all(M.args_mask(mask), "batch", batch)
-  end)
+  return for_each(
+    { 1, 2, 3 },
+    function(batch) return set_all(M.args_mask(mask), "batch", batch) end
+  )
 end
 
 ---@return gb.matmul.Row[]
-function M.batched_args()
-  return for_each(masks, M.batched_args_mask)
-end
+function M.batched_args() return for_each(masks, M.batched_args_mask) end
 
 ---@param mask integer
 ---@return gb.matmul.Row[]
@@ -155,9 +149,7 @@ function M.batched_broadcast_args_mask(mask)
 end
 
 ---@return gb.matmul.Row[]
-function M.batched_broadcast_args()
-  return for_each(masks, M.batched_broadcast_args_mask)
-end
+function M.batched_broadcast_args() return for_each(masks, M.batched_broadcast_args_mask) end
 
 ---m and k count packs.
 ---@param nbase integer
@@ -237,14 +229,10 @@ function M.random_args(count, seed)
     return (state >> 33) % limit
   end
   ---@return integer
-  local function size()
-    return 1 + below(math.min(600, 4 << below(9)))
-  end
+  local function size() return 1 + below(math.min(600, 4 << below(9))) end
   ---@param length integer
   ---@return integer
-  local function ragged(length)
-    return length + below(9)
-  end
+  local function ragged(length) return length + below(9) end
   local rows = {}
   for i = 1, count do
     local pad = ({ aligned, aligned, ragged })[1 + below(4)]

@@ -100,9 +100,7 @@ end
 ---@return fun()
 function Problem:runner(algo)
   if type(algo) == "function" then
-    return function()
-      algo(self.args.a, self.args.b, self.args.c, self.row)
-    end
+    return function() algo(self.args.a, self.args.b, self.args.c, self.row) end
   end
   local args = with(self.args, { algo = algo })
   if algo and algo ~= "auto" then
@@ -111,9 +109,7 @@ function Problem:runner(algo)
       gb.skip(reason)
     end
   end
-  return function()
-    gb.ops.matmul(args)
-  end
+  return function() gb.ops.matmul(args) end
 end
 
 ---The product as a flat list, worked out here, so that the C reference is not its own judge.

@@ -1,0 +1,102 @@
+---@meta _
+-- The tables that gb's functions take.
+
+---@alias gb.Values number | number[] | fun(...: integer): number
+---@alias gb.Fill gb.Values | { uniform: number[] } | { normal: number[] }
+---@alias gb.Reference gb.Tensor | gb.Values
+---@alias gb.Check table<gb.Tensor, gb.Reference | gb.Expectation> | fun(): boolean?
+---@alias gb.Timed fun(position?: integer)
+
+---@class gb.ViewOptions
+---@field strides? gb.Shape in elements; 0 broadcasts
+---@field offset? integer in bytes
+
+---@class gb.TensorOptions: gb.ViewOptions
+---@field fill? gb.Fill
+---@field on? "cuda" | "cpu"
+---@field name? string for messages
+
+---@class gb.CopyOptions
+---@field on? "cuda" | "cpu"
+---@field dtype? gb.DtypeName
+---@field name? string
+
+---@class gb.SourceOptions
+---@field file? string
+---@field source? string
+---@field defines? table<string, gb.Scalar> | string[]
+---@field options? string[] for the compiler
+---@field include? string[]
+---@field arch? string such as "sm_90a"
+
+---@class gb.KernelOptions: gb.SourceOptions
+---@field name string it may be a template instance
+---@field signature? string[] needed for .ptx, .cubin and .fatbin
+
+---@class gb.Launch
+---@field grid gb.Shape
+---@field block gb.Shape
+---@field shared? integer bytes of dynamic shared memory
+---@field cluster? gb.Shape
+---@field cooperative? boolean
+
+---@class gb.TensorMapOptions
+---@field tensor gb.Tensor
+---@field box integer[] in the tensor's own order
+---@field swizzle? 0 | 32 | 64 | 128
+---@field interleave? 0 | 16 | 32
+---@field l2_promotion? 0 | 64 | 128 | 256
+---@field oob_fill? "zero" | "nan"
+
+---@class gb.Tolerance
+---@field rtol? number
+---@field atol? number
+---@field unordered? boolean
+
+---@class gb.Expectation: gb.Tolerance
+---@field ref gb.Reference
+
+---@class gb.CheckOptions
+---@field rtol? number
+---@field atol? number
+---@field restore? gb.Tensor[] put back before every call
+---@field setup? fun() run before every call
+
+---@class gb.SideOptions: gb.CheckOptions
+---@field check? gb.Check
+---@field flops? number
+---@field bytes? number
+---@field items? number
+---@field sync? boolean the function synchronises
+
+---@class gb.Settings: gb.SideOptions
+---@field mode? string | gb.Mode[]
+---@field timer? "cupti" | "events"
+---@field stop? string | fun(so_far: gb.Summary): boolean
+---@field stopping_criterion? "precision" | "stdrel" | "entropy" | "sample-count"
+---@field precision? number percent
+---@field min_samples? integer
+---@field timeout? number seconds
+---@field max_noise? number percent
+---@field min_time? number seconds
+---@field max_angle? number degrees
+---@field min_r2? number
+---@field target_samples? integer
+---@field counters? string | string[]
+---@field profile? boolean
+
+---@class gb.MeasureOptions: gb.Settings
+---@field name? string
+
+---@class gb.ContrastOptions: gb.Settings
+---@field tolerance? number percent
+---@field gate? boolean a slower side is a miss
+
+---@class gb.Bench: gb.Settings
+---@field name string
+---@field axes? gb.Axis[]
+---@field where? fun(p: table): any
+---@field run fun(p: table)
+---@field after? fun(results: gb.CaseRecord[])
+---@field tune? string[]
+---@field device? "cuda" | "cpu"

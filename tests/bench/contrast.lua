@@ -1,0 +1,38 @@
+-- How often a contrast at a tolerance of 0.25 % sees a difference that is not there, and one that is.
+local gb = require "gb"
+
+local function trials(name, count, sides_of)
+  gb.bench {
+    name = name,
+    axes = { gb.axis("trial", gb.range(1, count)) },
+    run = function()
+      local first, second = sides_of()
+      gb.contrast({ { "first", first }, { "second", second } }, { tolerance = 0.25 })
+    end,
+  }
+end
+
+trials("cublas bf16 4096³ with itself", 200, function()
+  local a, b, c = gb.cache("matrices", function()
+    local shape = { 4096, 4096 }
+    return gb.tensor("bf16", shape), gb.tensor("bf16", shape), gb.tensor("bf16", shape)
+  end)
+  local function product() gb.ops.matmul { a = a, b = b, c = c, algo = "cublas" } end
+  return product, product
+end)
+
+trials("a 170 µs spin, 0.5 % longer", 100, function()
+  return function() gb.ops.sleep { seconds = 170 * gb.us } end, function()
+    gb.ops.sleep { seconds = 170.85 * gb.us }
+  end
+end)
+
+trials("a 170 µs copy, 0.5 % larger", 100, function()
+  local n = 1024 * 200 * math.floor(170e-6 * 0.9 * gb.device.peak_bytes_per_s / 8 / 1024 / 200)
+  local src, dst = gb.cache(
+    "vectors",
+    function() return gb.tensor("f32", n + n // 200), gb.tensor("f32", n + n // 200) end
+  )
+  local shorter = { src = src:view(n), dst = dst:view(n) }
+  return function() gb.ops.copy(shorter) end, function() gb.ops.copy { src = src, dst = dst } end
+end)

@@ -1,0 +1,81 @@
+"""Real compilers, with no GPU."""
+
+import os
+
+import pytest
+
+from harness import ROOT
+
+pytestmark = pytest.mark.toolkit
+
+HASHING = """gb.bench { name = "b", run = function()
+  local k = gb.kernel { file = "k.cu", name = "k", include = { "inc" }, defines = { D = gb.param("d", 1) } }
+  print(k.info.code_hash) end }"""
+
+
+@pytest.fixture
+def project(plain):
+    plain.env["XDG_CACHE_HOME"] = str(plain.folder / "cache")
+    plain.write(
+        "my é/k.cu", '\ufeff#include "outer.h"\r\n__global__ void k(int *x) { *x = VALUE * D; }\r\n'
+    )
+    plain.write("my é/outer.h", "#include <inner.h>\n")
+    plain.write("my é/inc/inner.h", "#define VALUE 3\n")
+    plain.script(HASHING, "my é/s.lua")
+    return plain
+
+
+def code_hash(project, *args, **options):
+    return project("check", "-q", "my é/s.lua", *args, **options).out
+
+
+def entries(project):
+    return {entry.name: entry.stat().st_ino for entry in (project.folder / "cache/gbrun").iterdir()}
+
+
+def test_the_cache_is_keyed_by_all_that_matters(project):
+    first, stored = code_hash(project), entries(project)
+    assert code_hash(project) == first and entries(project) == stored
+    project.write("my é/inc/inner.h", "#define VALUE 5\n")
+    hashes = {
+        first,
+        code_hash(project),
+        code_hash(project, "-D", "d=2"),
+        code_hash(project, "--arch", "sm_80"),
+    }
+    assert len(hashes) == len(entries(project)) == 4
+
+
+def test_a_damaged_entry_is_rebuilt(project):
+    first = code_hash(project)
+    [entry] = (project.folder / "cache/gbrun").iterdir()
+    whole = entry.read_bytes()
+    for damaged in [b"", whole[:-9], whole[:900] + b"?" * 40 + whole[940:]]:
+        entry.write_bytes(damaged)
+        assert (
+            code_hash(project) == first
+            and len(entry.read_bytes()) >= len(whole) - 8
+            and entry.read_bytes() != damaged
+        )
+
+
+def test_the_cache_is_bounded_shared_and_optional(project):
+    runs = [
+        project.start("check", "my é/s.lua", "-D", f"d={i // 2}", env={"GBRUN_CACHE_MB": "0.01"})
+        for i in range(10)
+    ]
+    assert [(run.communicate(), run.returncode)[1] for run in runs] == [0] * 10
+    assert 0 < sum(map(os.path.getsize, (project.folder / "cache/gbrun").iterdir())) <= 0.01 * 2**20
+    assert code_hash(project, env={"XDG_CACHE_HOME": "/dev/null"})
+
+
+def test_an_error_shows_the_users_file_and_line(project):
+    project.write("my é/inc/inner.h", "\n\nint broken(\n")
+    out = project("check", "my é/s.lua", code=2).out
+    assert "my é/k.cu(2)" in out or "inner.h(3)" in out
+
+
+def test_check_passes_the_shipped_scripts(plain):
+    cases = plain.cases("check", ROOT / "scripts", ROOT / "tests/bench", "-D", "thousands=1")
+    assert {case["status"] for case in cases if case["script"].startswith("examples/")} == {"pass"}
+    assert not any(case["measurements"] for case in cases)

@@ -1,0 +1,95 @@
+"""Paths that a real GPU will not take on demand."""
+
+import pytest
+
+from harness import statuses
+
+
+def measuring(body="gb.ops.sleep { seconds = 10 * gb.us }", options=""):
+    return 'gb.bench { name = "b", run = function() gb.measure(function() %s end, {%s}) end }' % (
+        body,
+        options,
+    )
+
+
+def measurement(standin, *args, **options):
+    return standin.cases("s.lua", *args, **options)[0]["measurements"][0]
+
+
+def test_the_flush_is_not_timed(standin):
+    standin.script(measuring())
+    timed = measurement(standin)
+    assert set(timed["times"]) == {1e-5} and timed["held"] and timed["timer"] == "cupti"
+
+
+@pytest.mark.parametrize("result", ["34", "100"])
+def test_no_driver_or_no_gpu_falls_back_unless_cuda_was_asked_for(standin, result):
+    standin.script(measuring())
+    assert "on the CPU" in standin("s.lua", env={"STANDIN_INIT": result}).out.splitlines()[0]
+    assert "no " in standin("s.lua", "-d", "cuda", env={"STANDIN_INIT": result}, code=2).err
+
+
+def test_a_broken_driver_is_an_error(standin):
+    assert (
+        "does not work"
+        in standin(standin.script(measuring()), env={"STANDIN_INIT": "999"}, code=2).err
+    )
+    assert "3 workers in a row" in standin("s.lua", env={"STANDIN_INIT": "-1"}, code=4).err
+
+
+def test_three_failed_restarts_end_the_run_and_keep_its_cases(standin):
+    script = standin.script("""gb.bench { name = "b", axes = { gb.axis("i", {1, 2, 3}) }, run = function(p)
+      if p.i == 2 then os.execute "touch broken; kill -9 $PPID" end end }""")
+    results = standin.results(script, env={"STANDIN_BROKEN": "broken"}, code=4)
+    assert (
+        statuses(results["cases"]) == ["pass", "crash"]
+        and "3 workers in a row" in results["problems"][0]
+    )
+
+
+def test_a_held_queue_that_fills_is_released(standin):
+    standin.script(measuring("for _ = 1, 9 do gb.ops.noop {} end"))
+    timed = measurement(standin, env={"STANDIN_QUEUE": "5"})
+    assert (
+        not timed["held"] and "not held" in timed["warnings"][0] and set(timed["times"]) == {9e-6}
+    )
+
+
+def test_dropped_records_are_an_error(standin):
+    [case] = standin.cases(standin.script(measuring()), env={"STANDIN_DROP": "2"}, code=2)
+    assert "dropped 2" in case["message"] and not case["measurements"]
+
+
+def test_without_cupti_events_are_used_and_it_is_said(standin):
+    standin.script(measuring())
+    timed = measurement(standin, env={"STANDIN_CUPTI": "15"})
+    assert timed["timer"] == "events" and "timed with events" in timed["warnings"][0]
+    assert (
+        "was asked for"
+        in standin("s.lua", "--timer", "cupti", env={"STANDIN_CUPTI": "15"}, code=2).out
+    )
+
+
+def test_counters_without_permission_leave_the_timings(standin):
+    standin.script(measuring())
+    timed = measurement(standin, "--counters", "default")
+    assert timed["median"] == 1e-5 and "may not read the GPU's counters" in timed["warnings"][0]
+
+
+def test_modes_stand_side_by_side_and_host_stays(standin):
+    out = standin(standin.script(measuring()), "--mode", "cold,warm,batch").out.splitlines()
+    assert [word for word in out[3].split() if word.isalpha()] == ["cold", "warm", "batch"]
+    standin.script(measuring(options='mode = "host", timeout = 0.01'))
+    assert measurement(standin, "--mode", "warm")["mode"] == "host"
+
+
+@pytest.mark.parametrize(
+    "sm,algos", [("75", []), ("86", ["mma"]), ("90", ["mma", "wgmma"]), ("100", ["mma"])]
+)
+def test_an_algorithm_that_a_card_lacks_is_unsupported(standin, sm, algos):
+    script = standin.script("""gb.bench { name = "b", axes = { gb.axis("algo", {"mma", "wgmma"}) }, run = function(p)
+      local a = gb.tensor("f16", {8, 8})
+      local supported, why = gb.ops.matmul.supports { a = a, b = a, algo = p.algo }
+      if not supported then gb.skip(why) end end }""")
+    cases = standin.cases(script, env={"STANDIN_SM": sm}, code=None)
+    assert [c["params"]["algo"] for c in cases if c["status"] != "skip"] == algos
