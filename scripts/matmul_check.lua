@@ -27,12 +27,13 @@ matmul.check { name = "all_small_f32", dtype = "f32", args = matmul.args() }
 
 local plain = sample(matmul.args(), matmul.edge_args(), matmul.random_args(1000, 1))
 local packed = sample(matmul.mk_packed_args(1))
+local formats = { { "f32", "mk4" }, { "f16", "mk8" }, { "i16", "mk8" }, { "i8", "mk4_dot" } }
 for _, algo in ipairs(gb.ops.matmul.algos) do
   for _, kind in ipairs(require "gb.matmul.kinds") do
     local dtype, c_dtype, compute = kind.dtype, kind.c_dtype, kind.compute
     matmul.check { algo = algo, dtype = dtype, c_dtype = c_dtype, compute = compute, args = plain }
   end
-  for _, kind in ipairs { { "f32", "mk4" }, { "f16", "mk8" }, { "i16", "mk8" }, { "i8", "mk4_dot" } } do
+  for _, kind in ipairs(formats) do
     matmul.check { algo = algo, dtype = kind[1], format = kind[2], args = packed }
   end
 end

@@ -2,18 +2,17 @@
 local gb = require "gb"
 
 local on_gpu = gb.device.kind == "cuda"
-local shapes = on_gpu
-    and {
-      { 512, 512, 512 },
-      { 1024, 1024, 1024 },
-      { 2048, 2048, 2048 },
-      { 4096, 4096, 4096 }, -- square
-      { 16, 4096, 4096 },
-      { 8192, 128, 4096 }, -- skinny
-      { 2048, 6144, 4096 },
-      { 2048, 4096, 14336 }, -- transformer
-    }
-  or { { 32, 32, 32 }, { 128, 128, 128 }, { 4, 256, 256 } }
+local shapes = {
+  { 512, 512, 512 }, -- squares
+  { 1024, 1024, 1024 },
+  { 2048, 2048, 2048 },
+  { 4096, 4096, 4096 },
+  { 16, 4096, 4096 }, -- skinny
+  { 8192, 128, 4096 },
+  { 2048, 6144, 4096 }, -- a transformer's projections
+  { 2048, 4096, 14336 },
+}
+shapes = on_gpu and shapes or { { 32, 32, 32 }, { 128, 128, 128 }, { 4, 256, 256 } }
 
 gb.bench {
   name = "matmul",
@@ -26,7 +25,8 @@ gb.bench {
     local function using(algo)
       return function() gb.ops.matmul { a = a, b = b, c = c, algo = algo } end
     end
-    local options = { flops = 2 * p.m * p.n * p.k, check = { [c] = exact } }
+    local flops, bytes = 2 * p.m * p.n * p.k, a.bytes + b.bytes + c.bytes
+    local options = { flops = flops, bytes = bytes, check = { [c] = exact } }
 
     if not on_gpu then
       gb.measure(using "reference", options)

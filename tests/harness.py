@@ -105,3 +105,12 @@ def check_case(gbrun, script, name, *args):
 ANY_DEVICE = sum(
     map(table, ["prove.lua", "tensors.lua", "bad_input.lua", "measure.lua", "ops.lua"]), []
 )
+
+
+def documented_scripts(gbrun, page):
+    """Writes a page's files, which name themselves on their first line, and yields its scripts."""
+    for language, text in re.findall(r"(?ms)^```(lua|cuda)\n(.*?)^```", page.read_text()):
+        named = re.match(r"(?:--|//) (\S+\.(?:lua|cu))\n", text)
+        name = gbrun.write(named[1] if named else "unnamed." + language, text)
+        if 'require "gb"' in text:
+            yield name

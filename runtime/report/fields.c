@@ -79,7 +79,7 @@ const gb_field gb_fields[] = {
     {"samples", "samples", "", GB_IF_ALONE},
     {"flops_per_s", "rate", "FLOP/s", GB_ALWAYS},
     {"items_per_s", "items", "/s", GB_ALWAYS},
-    {"bytes_per_s", "bandwidth", "B/s", GB_ALWAYS},
+    {"bytes_per_s", "bandwidth", "B/s", GB_IF_NO_FLOPS},
     {"bandwidth_use", "of peak", "%", GB_IF_ALONE},
     {"speedup", "speed-up", "", GB_ALWAYS, add_speedup},
     {"speedup_lo", "at least", "", GB_ON_REQUEST, add_speedup},

@@ -5,8 +5,9 @@
 
 typedef struct gb_field {
   const char *key, *title;
-  const char *unit;                                     /* "%" shows a fraction as a percentage */
-  enum { GB_ON_REQUEST, GB_IF_ALONE, GB_ALWAYS } shown; /* alone: a row has one measurement */
+  const char *unit; /* "%" shows a fraction as a percentage */
+  /* A row that has one measurement alone shows all but the first kind. */
+  enum { GB_ON_REQUEST, GB_IF_ALONE, GB_IF_NO_FLOPS, GB_ALWAYS } shown;
   /* Appends the cell, or nothing. NULL for a plain number or text. */
   void (*format)(gb_text *cell, const struct gb_field *field, const json_t *measurement);
 } gb_field;

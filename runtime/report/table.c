@@ -48,6 +48,7 @@ static void survey_measurement(gb_table *table, const json_t *measurement) {
   add_keys(set_of(table, "counters"), json_object_get(measurement, "counters"));
   json_object_set_new(set_of(table, "modes"), mode, json_true());
   json_object_set_new(set_of(table, "timers"), gb_json_get_text(measurement, "timer"), json_true());
+  table->has_flops |= json_object_get(measurement, "flops_per_s") != NULL;
   if (json_object_size(set_of(table, "series")) > MOST_KEYS) return;
   char *key = gb_format("%s\n%s", name, mode);
   json_object_set_new(set_of(table, "series"), key,
@@ -121,7 +122,9 @@ static void add_measurement_columns(gb_table *table, const json_t *series, const
        i++) {
     const gb_field *field =
         style->columns.count ? gb_field_named(style->columns.items[i], &ignored) : &gb_fields[i];
-    if (style->columns.count || field->shown >= (series ? GB_ALWAYS : GB_IF_ALONE))
+    if (style->columns.count || field->shown >= (!series            ? GB_IF_ALONE
+                                                 : table->has_flops ? GB_ALWAYS
+                                                                    : GB_IF_NO_FLOPS))
       gb_list_push(&table->columns,
                    (gb_column){fill_field, field->key, field->title, field, series});
   }

@@ -22,7 +22,7 @@ typedef struct {
   const gb_group *group;
   json_t *
       shape; /* the sets of "params", "records", "counters", "series", "names", "modes", "timers" */
-  bool by_measurement;
+  bool by_measurement, has_flops;
   int64_t rows;
   GB_LIST(gb_column) columns;
 } gb_table;

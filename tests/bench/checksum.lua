@@ -5,8 +5,9 @@ local bytes = 2 ^ 28
 local source = [[
   __global__ void read(const uint4 *data, long long count, unsigned *sum) {
     unsigned mine = 0;
+    const int step = gridDim.x * blockDim.x;
   #pragma unroll 4
-    for (long long i = blockIdx.x * blockDim.x + threadIdx.x; i < count; i += gridDim.x * blockDim.x) {
+    for (long long i = blockIdx.x * blockDim.x + threadIdx.x; i < count; i += step) {
       const uint4 v = __ldcs(data + i);
       mine += v.x + v.y + v.z + v.w;
     }

@@ -1,4 +1,4 @@
--- How often a contrast at a tolerance of 0.25 % sees a difference that is not there, and one that is.
+-- How often a contrast sees a difference that is not there, and one that is.
 local gb = require "gb"
 
 local function trials(name, count, sides_of)

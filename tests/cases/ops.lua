@@ -101,7 +101,11 @@ end)
 
 local library = [[
   #include <stdint.h>
-  double total(const float *x, uint64_t n, int8_t sign) { double s = 0; while (n--) s += x[n]; return sign * s; }
+  double total(const float *x, uint64_t n, int8_t sign) {
+    double s = 0;
+    while (n--) s += x[n];
+    return sign * s;
+  }
   void overrun(float *x, int n) { for (int i = 0; i <= n; i++) x[i] = 1; }
   void meddle(const float *x, float *out) { *out = 1; *(float *)x = 9; }
 ]]

@@ -182,7 +182,8 @@ def test_where_and_after(gbrun):
     script = gbrun.script("""gb.bench { name = "b", axes = { gb.axis("i", gb.range(1, 6)) },
       where = function(p) return p.i % 2 == 0 end, run = function(p) gb.record("x", 10 * p.i) end,
       after = function(results)
-        gb.expect("count", #results, "==", 3); gb.expect("last", results[3].records.x, "<", results[3].params.i) end }""")
+        gb.expect("count", #results, "==", 3)
+        gb.expect("last", results[3].records.x, "<", results[3].params.i) end }""")
     cases = gbrun.cases(script, code=1)
     assert (
         [case["id"] for case in cases]

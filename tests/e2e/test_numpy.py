@@ -82,9 +82,11 @@ FORMATS = {
 def test_the_matmul_reference(plain, dtype, c_dtype):
     script = plain.script(
         """local Problem = require "gb.matmul.problem"
-      gb.bench { name = "b", axes = { gb.axis("format", {"default", "mk4", "mk8", "mk4_dot"}), gb.axis("mask", gb.range(0, 3)) },
+      gb.bench { name = "b",
+      axes = { gb.axis("format", {"default", "mk4", "mk8", "mk4_dot"}), gb.axis("mask", gb.range(0, 3)) },
       run = function(p)
-        local row = { m = 3, n = 5, k = 7, mask = p.mask, batch = 2, a_stride = 9, a_batch_stride = p.mask == 3 and 0 or nil }
+        local row = { m = 3, n = 5, k = 7, mask = p.mask, batch = 2, a_stride = 9,
+          a_batch_stride = p.mask == 3 and 0 or nil }
         local args = Problem.new(row, { dtype = "%s", c_dtype = "%s", format = p.format }).args
         gb.ops.matmul(args)
         for _, name in ipairs { "a", "b", "c" } do

@@ -2,7 +2,7 @@ import subprocess
 
 import pytest
 
-from harness import ANY_DEVICE, ROOT, check_case, statuses, table
+from harness import ANY_DEVICE, ROOT, check_case, documented_scripts, statuses, table
 
 pytestmark = pytest.mark.gpu
 
@@ -90,3 +90,11 @@ def test_default_counters(gpu):
     assert 0.85 < measurement["counters"]["dram_bytes"] / 2**29 < 1.05
     assert measurement["counters"]["load_efficiency_pct"] == 100
     assert measurement["counters"]["tensor_pct"] == 0
+
+
+@pytest.mark.parametrize(
+    "page", ["README.md", "docs/tutorial.md", "docs/lua.md", "docs/nvbench.md"]
+)
+def test_the_manuals_scripts(gpu, page):
+    outcomes = [set(statuses(gpu.cases(script))) for script in documented_scripts(gpu, ROOT / page)]
+    assert outcomes and all(outcome == {"pass"} for outcome in outcomes)

@@ -1,0 +1,30 @@
+-- Every algorithm on every list of sizes, whole: for a change to the kernels. It takes minutes.
+-- Each dtype gets the edge and random sizes, and one dtype for each algorithm the long lists too.
+local gb = require "gb"
+local matmul = require "gb.matmul"
+
+local function joined(...)
+  local rows = {}
+  for _, list in ipairs { ... } do
+    table.move(list, 1, #list, #rows + 1, rows)
+  end
+  return rows
+end
+
+local ours = joined(matmul.edge_args(), matmul.random_args(1000, 1))
+local long = joined(
+  matmul.args(),
+  matmul.batched_args(),
+  matmul.batched_broadcast_args(),
+  matmul.batched_args_cublaslt(),
+  matmul.batched_args_int8x8x32()
+)
+local dtypes = { split_k = "i8", mma = "f16", wgmma = "bf16", cublaslt = "f16", auto = "bf16" }
+
+for _, algo in ipairs(gb.ops.matmul.algos) do
+  matmul.check { name = "long_" .. algo, algo = algo, dtype = dtypes[algo], args = long }
+  for _, kind in ipairs(require "gb.matmul.kinds") do
+    local dtype, c_dtype, compute = kind.dtype, kind.c_dtype, kind.compute
+    matmul.check { algo = algo, dtype = dtype, c_dtype = c_dtype, compute = compute, args = ours }
+  end
+end
