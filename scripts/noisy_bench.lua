@@ -31,7 +31,7 @@ gb.bench {
   max_noise = 1e-4, -- out of reach: the rule ends when the noise has stopped changing
   min_time = on_gpu and 0.5 or 0.1,
   min_samples = on_gpu and 200 or 10,
-  timeout = on_gpu and 5 or 0.5,
+  timeout = on_gpu and 3 or 0.5,
   run = function(p)
     local mean, asked = p.Mean * gb.ms, {}
     local stdev = mean * p.Noise / 100

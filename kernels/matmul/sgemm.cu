@@ -2,10 +2,11 @@
 //
 // With a tile of 128 x 128 a thread keeps 8 x 8 sums, and four vector reads of shared memory feed
 // 64 multiply-adds. That fits in 128 registers, so two blocks share an SM and one computes while
-// the other waits at its barrier. Smaller tiles are for products that would leave SMs idle. A warp
-// takes 32 rows and half the columns; a thread's rows and columns come in fours, spaced so that a
-// warp's reads are contiguous. Both operands lie in shared memory with k slowest. Everything is
-// fetched one step ahead: the next tile into the other buffer, the next fragments into registers.
+// the other waits at its barrier. The smaller tile is for products that would leave SMs idle. A
+// warp takes 32 rows and half the columns; a thread's rows and columns come in fours, spaced so
+// that a warp's reads are contiguous. Both operands lie in shared memory with k slowest. Everything
+// is fetched one step ahead: the next tile into the other buffer, the next fragments into
+// registers.
 #include "kernels/matmul/tile.cuh"
 
 // One thread's vectors of an operand's tile. Those that run along k wait in registers, to be
@@ -139,4 +140,3 @@ __device__ void multiply(const gb_product &p, float one) {
 
 FOR_EACH_TRANSPOSE(SGEMM, gb_sgemm_128x128, 2, 128, 128, 16)
 FOR_EACH_TRANSPOSE(SGEMM, gb_sgemm_64x64, 4, 64, 64, 16)
-FOR_EACH_TRANSPOSE(SGEMM, gb_sgemm_32x64, 4, 32, 64, 16)

@@ -33,7 +33,7 @@ static bool suits_sgemm(const gb_device *device, const gb_product *product,
   gb_error ignored;
   return product->a.dtype == GB_F32 && product->k <= INT32_MAX &&
          gb_min(product->m, product->n) > 32 &&
-         gb_tile_count(product, 64, 64) >= device->info.sm_count / 3 &&
+         gb_tile_count(product, 64, 64) >= device->info.sm_count / 2 &&
          gb_product_as_plain(product, plain, &ignored) && is_in_vectors(&product->a, &plain->a) &&
          is_in_vectors(&product->b, &plain->b) && is_in_vectors(&product->c, &plain->c);
 }
@@ -45,7 +45,7 @@ typedef struct {
 
 /* The one whose busiest SM ends soonest. */
 static tiling choose_tiling(const gb_device *device, const gb_product *product) {
-  static const tiling tilings[] = {{128, 128, 1}, {64, 64, 0.88}, {32, 64, 0.7}};
+  static const tiling tilings[] = {{128, 128, 1}, {64, 64, 0.88}};
 
   tiling best = tilings[0];
   double shortest = INFINITY;

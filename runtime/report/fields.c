@@ -40,6 +40,8 @@ static void add_kernels(gb_text *cell, const gb_field *field, const json_t *meas
     if (count < 2 || kernel_index == MOST || !json_object_get(kernel, "median")) break;
     const char *name = gb_json_get_text(kernel, "name");
     int length = (int)strcspn(name, "<");
+    const char *scope = memrchr(name, ':', (size_t)length);
+    if (scope) length -= (int)(scope + 1 - name), name = scope + 1;
     if (length > LONGEST_NAME) length = LONGEST_NAME;
     while (length && (name[length] & 0xC0) == 0x80) length--;
     gb_text_printf(cell, "%s%.*s %s", kernel_index ? " + " : "", length, name,

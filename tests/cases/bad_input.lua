@@ -24,13 +24,10 @@ case.error(
   "did you mean 'median'",
   function() return gb.measure(nothing).medain end
 )
-case.error(
-  "a misspelt algorithm",
-  "did you mean 'cublas'",
-  function()
-    gb.ops.matmul { a = gb.tensor("f32", { 2, 2 }), b = gb.tensor("f32", { 2, 2 }), algo = "cublass" }
-  end
-)
+case.error("a misspelt algorithm", "did you mean 'cublas'", function()
+  local a = gb.tensor("f32", { 2, 2 })
+  gb.ops.matmul { a = a, b = a, algo = "cublass" }
+end)
 case.error(
   "mismatched shapes",
   "a is [2, 3] and b is [4, 5]",

@@ -45,16 +45,6 @@ static void open_nvml(void) {
   if (nvml.nvmlDeviceGetHandleByUUID(gb_cuda.device.info.uuid, &gpu) != 0) gpu = NULL;
 }
 
-static void *open_early(void *unused) {
-  pthread_once(&once, open_nvml);
-  return NULL;
-}
-
-void gb_cuda_start_telemetry(void) {
-  pthread_t thread;
-  if (pthread_create(&thread, NULL, open_early, NULL) == 0) pthread_detach(thread);
-}
-
 static double reading(int failure, const unsigned *value, double unit) {
   return failure ? NAN : *value * unit;
 }
@@ -77,11 +67,27 @@ static void read_telemetry(gb_telemetry *telemetry) {
   telemetry->driver = driver;
 }
 
+/* The first reading is the slowest by far. */
+static void start_nvml(void) {
+  open_nvml();
+  if (gpu) read_telemetry(&(gb_telemetry){0});
+}
+
+static void *start_early(void *unused) {
+  pthread_once(&once, start_nvml);
+  return NULL;
+}
+
+void gb_cuda_start_telemetry(void) {
+  pthread_t thread;
+  if (pthread_create(&thread, NULL, start_early, NULL) == 0) pthread_detach(thread);
+}
+
 /* A reading takes longer than a short measurement, and the sensors change no faster than this. */
 bool gb_cuda_telemetry(gb_device *device, gb_telemetry *telemetry) {
   static gb_telemetry latest;
   static double fresh_until;
-  pthread_once(&once, open_nvml);
+  pthread_once(&once, start_nvml);
   if (!gpu) return false;
   if (gb_now() > fresh_until) {
     read_telemetry(&latest);
