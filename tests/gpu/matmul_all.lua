@@ -1,12 +1,17 @@
 -- Every algorithm on every list of sizes, whole: for a change to the kernels. It takes minutes.
 -- Each dtype gets the edge and random sizes, and one dtype for each algorithm the long lists too.
+-- With -D every=N it takes a sample.
 local gb = require "gb"
 local matmul = require "gb.matmul"
+
+local every = gb.param("every", 1)
 
 local function joined(...)
   local rows = {}
   for _, list in ipairs { ... } do
-    table.move(list, 1, #list, #rows + 1, rows)
+    for i = 1, #list, #list > 2000 and every * every or every do
+      rows[#rows + 1] = list[i]
+    end
   end
   return rows
 end

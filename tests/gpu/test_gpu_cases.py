@@ -1,3 +1,5 @@
+import re
+import shutil
 import subprocess
 
 import pytest
@@ -98,3 +100,30 @@ def test_default_counters(gpu):
 def test_the_manuals_scripts(gpu, page):
     outcomes = [set(statuses(gpu.cases(script))) for script in documented_scripts(gpu, ROOT / page)]
     assert outcomes and all(outcome == {"pass"} for outcome in outcomes)
+
+
+@pytest.mark.parametrize("tool,every", [("memcheck", 37), ("racecheck", 199)])
+def test_compute_sanitizer_finds_nothing(gpu, tool, every):
+    if not shutil.which("compute-sanitizer"):
+        pytest.skip("compute-sanitizer is not installed")
+    done = subprocess.run(
+        [
+            "compute-sanitizer",
+            "--tool",
+            tool,
+            "--target-processes",
+            "all",
+            "--kernel-name",
+            "kns=gb_",
+            gpu.program,
+            ROOT / "tests/gpu/matmul_all.lua",
+            "--profile",
+            "--guard",
+            "-D",
+            f"every={every}",
+        ],
+        capture_output=True,
+        text=True,
+    )
+    assert done.returncode == 0, done.stdout[-3000:]
+    assert re.search("SUMMARY: 0 (errors|hazards)", done.stdout), done.stdout[-3000:]
