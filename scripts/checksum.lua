@@ -8,7 +8,7 @@ gb.bench {
     gb.axis("size", { 3, 8, 12345, 2 ^ 20, 10 * 2 ^ 20 }),
     gb.axis("offset", gb.range(0, 7)),
   },
-  timeout = gb.device.kind == "cpu" and 0.05 or nil,
+  timeout = gb.device.kind == "cpu" and 0.05 or 0.25,
   run = function(p)
     local data, result = gb.tensor("u8", p.size, { offset = p.offset }), gb.tensor("u32", 2)
     local function run() gb.ops.checksum { data = data, result = result } end

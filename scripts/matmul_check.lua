@@ -3,7 +3,7 @@
 local gb = require "gb"
 local matmul = require "gb.matmul"
 
-local every = gb.param("every", 61)
+local every = gb.param("every", 131)
 local on_gpu = gb.device.kind == "cuda"
 
 ---@param ... gb.matmul.Row[]

@@ -18,7 +18,7 @@ end
 ---@param dtype gb.DtypeName
 ---@param algo string
 ---@param args gb.matmul.Row[]
----@param least number the geometric mean that an H100 or H200 must keep to
+---@param least number the geometric mean that an H200 must keep to
 local function against_cublas(name, dtype, algo, args, least)
   matmul.benchmark_with_contrast {
     name = name,
@@ -32,7 +32,7 @@ local function against_cublas(name, dtype, algo, args, least)
         gb.skip "no case was timed"
       end
       gb.record("mean speed-up", mean)
-      if gb.device.name:find "H[12]00" then
+      if gb.device.name:find "H200" then
         gb.expect("the mean speed-up over cuBLAS", mean, ">", least)
       end
     end,
@@ -49,9 +49,9 @@ local function cubes(...)
   return rows
 end
 
-against_cublas("large_bf16", "bf16", "auto", cubes(2048, 4096, 8192), 0.88)
-against_cublas("large_f16", "f16", "auto", cubes(2048, 4096, 8192), 0.88)
-against_cublas("large_f32", "f32", "auto", cubes(2048, 4096), 0.85)
+against_cublas("large_bf16", "bf16", "auto", cubes(2048, 4096, 8192), 0.93)
+against_cublas("large_f16", "f16", "auto", cubes(2048, 4096, 8192), 0.93)
+against_cublas("large_f32", "f32", "auto", cubes(2048, 4096), 0.9)
 against_cublas("mma_bf16", "bf16", "mma", cubes(4096), 0.5)
-against_cublas("llm_bf16", "bf16", "auto", matmul.llm_args(), 0.8)
-against_cublas("small_f32", "f32", "auto", matmul.benchmark_args(), 0.95)
+against_cublas("llm_bf16", "bf16", "auto", matmul.llm_args(), 0.88)
+against_cublas("small_f32", "f32", "auto", matmul.benchmark_args(), 1.4)

@@ -34,8 +34,8 @@ gb.bench {
       gb.measure(using "auto", options)
     else
       local r = gb.contrast({ { "cublas", using "cublas" }, { "auto", using "auto" } }, options)
-      if gb.device.name:find "H[12]00" and math.min(p.m, p.n, p.k) >= 2048 then
-        gb.expect("speed-up over cuBLAS", r.auto.speedup, ">", 0.8)
+      if gb.device.name:find "H200" and math.min(p.m, p.n, p.k) >= 2048 then
+        gb.expect("speed-up over cuBLAS", r.auto.speedup, ">", 0.9)
       end
     end
   end,

@@ -184,6 +184,10 @@ static bool lt_choose(const gb_device *device, const gb_product *p, lt_plan *pla
   cublasLtMatmulPreferenceOpaque_t wishes;
   int found = 0;
   if (!translate(p, &plan->t, err)) return false;
+  /* The heuristic offers kernels for these that then refuse to run. */
+  if (p->a.dtype == GB_I8 &&
+      ((uintptr_t)p->a.data | (uintptr_t)p->b.data | (uintptr_t)p->c.data) % 16)
+    return gb_fail(err, "for i8 it needs addresses that are multiples of 16");
   if (device->dry) return true;
   if ((!lt_handle && !CUBLAS(err, cublasLtCreate, &lt_handle)) ||
       !CUBLAS(err, cublasLtMatmulPreferenceInit_internal, &wishes, sizeof wishes) ||

@@ -3,7 +3,7 @@
 #include <math.h>
 #include <string.h>
 
-enum { BATCHES = 6 };
+enum { FEWEST_BATCHES = 6, MOST_BATCHES = 12, FULL_BATCH = 8 };
 
 static int ascending(const void *a, const void *b) {
   double x = *(const double *)a, y = *(const double *)b;
@@ -55,9 +55,11 @@ static gb_interval batch_interval(const double *values, size_t count,
   /* Student's t at 99 %, by the number of batches. 97.5 % would do for a fixed number of
    * independent batches; the rest pays for stopping when the interval is narrow, and for short
    * batches. */
-  static const double t[BATCHES + 1] = {0, 0, 31.821, 6.965, 4.541, 3.747, 3.365};
-  size_t batches = count < BATCHES ? count : BATCHES;
-  double estimates[BATCHES] = {0};
+  static const double t[MOST_BATCHES + 1] = {0,     0,     31.821, 6.965, 4.541, 3.747, 3.365,
+                                             3.143, 2.998, 2.896,  2.821, 2.764, 2.718};
+  size_t batches = count < FEWEST_BATCHES ? count : FEWEST_BATCHES;
+  while (batches < MOST_BATCHES && batches < count / FULL_BATCH) batches++;
+  double estimates[MOST_BATCHES] = {0};
   for (size_t b = 0; b < batches; b++) {
     size_t from = b * count / batches, to = (b + 1) * count / batches;
     estimates[b] = estimate(values + from, to - from);

@@ -18,8 +18,8 @@ typedef struct {
 gb_stats gb_stats_of(const double *values, size_t count);
 double gb_median(const double *values, size_t count);
 
-/* Neighbouring samples are correlated, so a 95 % interval comes from the spread between six
- * consecutive batches of them, not between single samples. */
+/* Neighbouring samples are correlated, so a 95 % interval comes from the spread between six to
+ * twelve consecutive batches of them, not between single samples. */
 gb_interval gb_median_interval(const double *values, size_t count);
 
 /* The same for the mean of the middle half. It resists outliers as the median does, and also

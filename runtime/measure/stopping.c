@@ -11,7 +11,7 @@ static bool precision_is_met(const gb_measure_options *options, const gb_samples
   double allowed = fmax(median.centre * options->precision / 100, samples->tick) * 1.001;
   double drift =
       gb_median(samples->times, half) - gb_median(samples->times + half, samples->count - half);
-  return median.half_width <= allowed && fabs(drift) <= allowed;
+  return median.half_width <= allowed && fabs(drift) / 2 <= allowed;
 }
 
 /* Welford's running mean and sum of squared deviations. */

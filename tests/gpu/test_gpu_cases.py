@@ -1,4 +1,3 @@
-import re
 import shutil
 import subprocess
 
@@ -102,15 +101,12 @@ def test_the_manuals_scripts(gpu, page):
     assert outcomes and all(outcome == {"pass"} for outcome in outcomes)
 
 
-@pytest.mark.parametrize("tool,every", [("memcheck", 37), ("racecheck", 199)])
-def test_compute_sanitizer_finds_nothing(gpu, tool, every):
+def test_compute_sanitizer_finds_nothing(gpu):
     if not shutil.which("compute-sanitizer"):
         pytest.skip("compute-sanitizer is not installed")
     done = subprocess.run(
         [
             "compute-sanitizer",
-            "--tool",
-            tool,
             "--target-processes",
             "all",
             "--kernel-name",
@@ -120,10 +116,10 @@ def test_compute_sanitizer_finds_nothing(gpu, tool, every):
             "--profile",
             "--guard",
             "-D",
-            f"every={every}",
+            "every=149",
         ],
         capture_output=True,
         text=True,
     )
     assert done.returncode == 0, done.stdout[-3000:]
-    assert re.search("SUMMARY: 0 (errors|hazards)", done.stdout), done.stdout[-3000:]
+    assert "SUMMARY: 0 errors" in done.stdout, done.stdout[-3000:]

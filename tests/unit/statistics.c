@@ -73,7 +73,7 @@ static void precision_wants_a_narrow_interval_and_no_drift(void **state) {
   assert_true(is_met("precision", 12, 1e-3, 0.001, 0, 0));
   assert_false(is_met("precision", 12, 1e-3, 0.05, 0, 0));
   assert_true(is_met("precision", 2000, 1e-3, 0.02, 0, 0));
-  assert_false(is_met("precision", 60, 1e-3, 0, 0.0002, 0));
+  assert_false(is_met("precision", 2000, 1e-3, 0, 1.05e-5, 0));
   assert_true(is_met("precision", 48, 6e-7, 0.03, 0, 32e-9));
 }
 

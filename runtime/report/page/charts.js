@@ -4,7 +4,7 @@
 /** @typedef {{name: string, points: Point[], dots?: boolean, guide?: boolean}} Series */
 /** @typedef {{at: (value: any) => number, ticks: any[]}} Scale */
 
-const WIDTH = 590,
+const WIDTH = 440,
   HEIGHT = 290,
   LEFT = 82,
   RIGHT = 16,
@@ -17,15 +17,16 @@ function thinned(items, most) {
   return items.filter((_, i) => i % Math.ceil(items.length / most) === 0);
 }
 
-/** @param {number[]} values @param {number} from @param {number} to @param {boolean} fromZero @returns {Scale} */
-function numberScale(values, from, to, fromZero) {
+/** @param {number[]} values @param {number} from @param {number} to @param {"log" | "zero" | "fit"} kind @returns {Scale} */
+function numberScale(values, from, to, kind) {
   let lo = Math.min(...values),
     hi = Math.max(...values);
-  if (lo > 0 && hi / lo > 30) {
+  if (lo > 0 && (kind === "log" || hi / lo > 30)) {
     [lo, hi] = [Math.log10(lo / 1.3), Math.log10(hi * 1.3)];
     const ticks = [];
     for (let power = Math.floor(lo); power < hi; power++)
-      for (const lead of hi - lo < 3 ? [1, 3] : [1]) ticks.push(lead * 10 ** power);
+      for (const lead of hi - lo < 1 ? [1, 1.5, 2, 3, 5, 7] : hi - lo < 3 ? [1, 3] : [1])
+        ticks.push(lead * 10 ** power);
     return {
       at: (value) =>
         from + ((to - from) * (Math.log10(Math.max(value, 10 ** lo)) - lo)) / (hi - lo),
@@ -36,7 +37,7 @@ function numberScale(values, from, to, fromZero) {
     };
   }
   const margin = (hi - lo || Math.abs(hi) || 1) * 0.06;
-  [lo, hi] = [fromZero && lo >= 0 ? 0 : lo - margin, hi + margin];
+  [lo, hi] = [kind === "zero" && lo >= 0 ? 0 : lo - margin, hi + margin];
   const rough = (hi - lo) / 6,
     power = 10 ** Math.floor(Math.log10(rough));
   const step = [1, 2, 5, 10].find((lead) => lead * power >= rough) * power,
@@ -53,7 +54,7 @@ function acrossScale(values, continuous) {
   const distinct = [...new Set(values)],
     right = WIDTH - RIGHT;
   if (distinct.every((value) => typeof value === "number")) {
-    const scale = numberScale(distinct, LEFT, right, false);
+    const scale = numberScale(distinct, LEFT, right, continuous ? "log" : "fit");
     let last = -Infinity;
     const apart = (tick) => scale.at(tick) - last > 56 && (last = scale.at(tick));
     return continuous || distinct.length > 16
@@ -64,6 +65,12 @@ function acrossScale(values, continuous) {
     distinct.map((value, i) => [value, LEFT + ((right - LEFT) * (i + 0.5)) / distinct.length]),
   );
   return { at: (value) => places.get(value), ticks: thinned(distinct, 20) };
+}
+
+/** One wide interval may not flatten a whole chart.
+ * @param {Point} point @returns {Point} */
+function clipped({ y, lo = y, hi = y, ...rest }) {
+  return { ...rest, y, lo: Math.max(lo, y / 2), hi: Math.min(hi, 2 * y) };
 }
 
 /** @param {Series} series @param {string} color @param {Scale} x @param {Scale} y */
@@ -96,7 +103,7 @@ function chart({ title, across, unit, series, continuous = false }) {
   const own = series.filter((s) => !s.guide);
   const drawn = [...own.slice(0, MOST_SERIES), ...series.filter((s) => s.guide)].map((s) => ({
     ...s,
-    points: thinned(s.points, MOST_POINTS),
+    points: thinned(s.points, MOST_POINTS).map(clipped),
   }));
   const points = drawn.flatMap((s) => s.points),
     x = acrossScale(
@@ -104,13 +111,13 @@ function chart({ title, across, unit, series, continuous = false }) {
       continuous,
     );
   const labels = x.ticks.map((tick) => quantity(tick).slice(0, 20));
-  const slanted = labels.length * Math.max(...labels.map((label) => label.length)) > 75;
+  const slanted = labels.length * Math.max(...labels.map((label) => label.length)) > 52;
   const floor = HEIGHT - (slanted ? 88 : 38);
   const y = numberScale(
-    points.flatMap((p) => [p.y, Math.min(p.hi ?? p.y, 2 * p.y)]),
+    points.flatMap((p) => [p.lo, p.hi]),
     floor,
     TOP,
-    unit !== "×",
+    continuous ? "log" : unit === "×" ? "fit" : "zero",
   );
   const colorOf = (s, i) => (s.guide ? "var(--dim)" : `var(--s${i})`);
   const grid = y.ticks.flatMap((tick) => [

@@ -93,7 +93,7 @@ function chartsOf(rows, axes, along, [key, title, unit]) {
             x: xOf(row),
             y,
             lo: Math.min(...ends),
-            hi: Math.min(2 * y, Math.max(...ends)),
+            hi: Math.max(...ends),
             label: `${row.id}: ${quantity(y, unit)}`,
           };
         },
@@ -223,7 +223,8 @@ function benchColumns(rows) {
     ...keysOf(rows, (row) => row.m.counters).map((key) => ({
       title: key,
       value: (row) => row.m.counters?.[key],
-      show: (value) => quantity(value),
+      show: (value) =>
+        quantity(value, key.endsWith("_bytes") ? "B" : key.endsWith("_bytes_per_s") ? "B/s" : ""),
     })),
     ...keysOf(rows, (row) => row.c.records).map((key) => ({
       title: key,
