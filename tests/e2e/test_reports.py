@@ -201,7 +201,8 @@ def in_chromium(gbrun, source, expression):
         "page.html",
         page
         + f"""<script>
-      const all = (selector) => [...document.querySelectorAll(selector)], texts = (s) => all(s).map((e) => e.textContent);
+      const all = (selector) => [...document.querySelectorAll(selector)];
+      const texts = (s) => all(s).map((e) => e.textContent);
       document.title = JSON.stringify({expression});</script>""",
     )
     done = subprocess.run(
