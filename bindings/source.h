@@ -21,8 +21,8 @@ gb_lua_source *gb_lua_read_source(lua_State *L, const char *function);
  * build fails again at once. `extra` is whatever else the result depends on. */
 typedef bool gb_lua_builder(lua_State *L, const gb_source *source, const void *context,
                             gb_error *err);
-void *gb_lua_build_once(lua_State *L, gb_lua_source *source, const char *extra,
-                        gb_lua_builder *build, const void *context);
+void *gb_lua_build_once(lua_State *L, gb_lua_source *made, const char *extra, gb_lua_builder *build,
+                        const void *context);
 
 /* kernel.c: a builder whose context is the declared signature, or NULL. */
 gb_lua_builder gb_lua_build_kernel;

@@ -42,8 +42,9 @@ bool gb_op_prepare(const gb_op *op, gb_op_call *call, size_t *workspace_bytes, g
 
 static bool find_workspace(const gb_op *op, gb_op_call *call, size_t bytes, char **address,
                            gb_error *err) {
+  gb_device *device = call->device;
   const gb_arg *given = gb_op_arg(op, call, GB_ARG_WORKSPACE);
-  if (!given || !given->given) return gb_device_scratch(call->device, bytes, address, err);
+  if (!given || !given->given) return gb_device_scratch(device, bytes, address, err);
   const gb_tensor *tensor = &given->tensor;
   *address = tensor->view.data;
   if ((size_t)gb_tensor_bytes(tensor) < bytes)

@@ -56,8 +56,8 @@ static void add_keys(json_t *set, json_t *object) {
 static void choose_columns(const gb_results *results, json_t **columns) {
   static const char *const fixed[SOURCE_COUNT] = {
       "script,id,bench,device,status,message,best",
-      "name,mode,timer,proved,samples,median,ci_lo,ci_hi,mean,stdev,noise,min,q1,q3,max,stop,flops_"
-      "per_s,bytes_per_s,items_per_s,bandwidth_use,speedup,speedup_lo,speedup_hi,verdict",
+      ("name,mode,timer,proved,samples,median,ci_lo,ci_hi,mean,stdev,noise,min,q1,q3,max,stop,"
+       "flops_per_s,bytes_per_s,items_per_s,bandwidth_use,speedup,speedup_lo,speedup_hi,verdict"),
       "median,change,change_lo,change_hi,verdict"};
   for (source from = 0; from < SOURCE_COUNT; from++) {
     gb_strings keys = {0};

@@ -10,8 +10,10 @@ bool gb_results_make(gb_results *results, gb_error *err) {
 }
 
 static gb_group *group_for(gb_results *results, const char *script, const char *bench) {
-  gb_group *last = results->groups.count ? &results->groups.items[results->groups.count - 1] : NULL;
-  if (last && strcmp(last->script, script) == 0 && strcmp(last->bench, bench) == 0) return last;
+  if (results->groups.count) {
+    gb_group *last = &results->groups.items[results->groups.count - 1];
+    if (strcmp(last->script, script) == 0 && strcmp(last->bench, bench) == 0) return last;
+  }
   gb_list_push(&results->groups, (gb_group){gb_strdup(script), gb_strdup(bench), results->size});
   return &results->groups.items[results->groups.count - 1];
 }
