@@ -7,7 +7,10 @@
 
 void gb_lua_add_operand(lua_State *L, gb_operands *operands, const gb_tensor *tensor,
                         bool constant) {
-  if (gb_script_of(L)->proving) gb_operands_add(operands, tensor, constant);
+  tensor->storage->read = true;
+  if (!gb_script_of(L)->proving) return;
+  tensor->storage->writable |= !constant;
+  gb_operands_add(operands, tensor, constant);
 }
 
 static uint64_t pointer_bits(lua_State *L, int index, const gb_param *param, const char *what) {

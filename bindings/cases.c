@@ -124,15 +124,18 @@ static void begin(lua_State *L, const char *id, const char *name) {
   lua_getfield(L, -1, name);
 }
 
-void gb_lua_run_case(lua_State *L, const gb_case *c) {
+static int call_run(lua_State *L) {
+  const gb_case *c = lua_touserdata(L, 1);
   begin(L, c->id.data, "run");
   push_params(L, c);
   lua_call(L, 1, 0);
+  return 0;
 }
 
-static int call_run(lua_State *L) {
-  gb_lua_run_case(L, lua_touserdata(L, 1));
-  return 0;
+bool gb_lua_run_case(lua_State *L, const gb_case *c, gb_error *err) {
+  lua_pushcfunction(L, call_run);
+  lua_pushlightuserdata(L, (void *)c);
+  return gb_lua_call(L, 1, 0, err);
 }
 
 static int drop_cache(lua_State *L) {
@@ -167,7 +170,7 @@ typedef json_t *record_source(void);
 
 static int push_next_record(lua_State *L) {
   json_t *record = gb_lua_scoped_json(L, (*(record_source **)lua_touserdata(L, 1))());
-  if (record) gb_lua_push_json(L, record);
+  if (record) gb_lua_push_record(L, record);
   return record != NULL;
 }
 

@@ -4,6 +4,7 @@
 #include "runtime/core/names.h"
 #include "runtime/suite/axis_spec.h"
 
+#include <ctype.h>
 #include <string.h>
 
 static int free_axis(lua_State *L) {
@@ -83,17 +84,29 @@ static bool has_function(lua_State *L, const char *key) {
   return true;
 }
 
+static bool reads_as_case_of(const char *name, const char *bench) {
+  if (!gb_starts_with(name, bench)) return false;
+  const char *rest = name + strlen(bench);
+  return strcmp(rest, "/after") == 0 || (*rest == '/' && strchr(rest, '='));
+}
+
 static void name_bench(lua_State *L, gb_bench *bench) {
   const gb_script *script = gb_script_of(L);
   gb_lua_require(L, 1, "name", "gb.bench");
   const char *name = gb_lua_text(L, -1, "name"), *where = gb_lua_where(L);
   json_t *valid = gb_lua_scoped_json(L, json_string(name));
-  if (!*name || !valid || strpbrk(name, "\n\r"))
-    gb_lua_fail(L, "a benchmark's name is one line of UTF-8 text");
-  for (size_t i = 0; i < script->benches.count; i++)
-    if (strcmp(script->benches.items[i]->name, name) == 0)
-      gb_lua_fail(L, "a benchmark named '%s' was already declared at %s", name,
-                  script->benches.items[i]->origin);
+  for (const char *c = name; *c; c++)
+    if (iscntrl((unsigned char)*c)) valid = NULL;
+  if (!*name || !valid)
+    gb_lua_fail(L, "a benchmark's name is UTF-8 text with no control characters");
+  for (size_t i = 0; i < script->benches.count; i++) {
+    const gb_bench *other = script->benches.items[i];
+    if (strcmp(other->name, name) == 0)
+      gb_lua_fail(L, "a benchmark named '%s' was already declared at %s", name, other->origin);
+    if (reads_as_case_of(name, other->name) || reads_as_case_of(other->name, name))
+      gb_lua_fail(L, "the cases of '%s' could have the same ids as those of '%s' at %s", name,
+                  other->name, other->origin);
+  }
   bench->name = gb_strdup(name);
   bench->origin = gb_strndup(where, *where ? strlen(where) - 2 : 0);
 }

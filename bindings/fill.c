@@ -36,6 +36,14 @@ gb_tensor *gb_lua_evaluate(lua_State *L, int index, gb_dtype dtype, const gb_lay
   return host;
 }
 
+gb_tensor *gb_lua_evaluate_for(lua_State *L, int index, gb_dtype dtype, const gb_tensor *tensor,
+                               const char *what) {
+  gb_layout layout = tensor->view.layout;
+  gb_tensor *values = gb_lua_evaluate(L, index, dtype, &layout, what);
+  if (!gb_tensor_is_live(tensor)) gb_lua_fail(L, "%s closed the tensor that it is for", what);
+  return values;
+}
+
 /* Leaves the two numbers on the stack. */
 static bool read_pair(lua_State *L, int table, const char *key, gb_sweep *sweep) {
   if (!gb_lua_has(L, table, key)) return false;
@@ -79,7 +87,7 @@ void gb_lua_fill(lua_State *L, const gb_tensor *tensor, int index) {
     sweep.seed = seed;
     GB_TRY(L, gb_tensor_sweep(tensor, sweep, NULL, &err));
   } else {
-    gb_tensor *host = gb_lua_evaluate(L, index, dtype, &tensor->view.layout, "fill");
+    gb_tensor *host = gb_lua_evaluate_for(L, index, dtype, tensor, "fill");
     GB_TRY(L, gb_tensor_copy(gb_heap_of(L), tensor, host, &err));
     gb_tensor_release(host);
   }

@@ -126,7 +126,7 @@ static json_t *measure(request *r, const char *function) {
   context->measuring(true);
   bool ok = gb_measure(&r->measurement, summaries, &err);
   context->measuring(false);
-  if (!ok) gb_lua_raise(L, &err);
+  gb_lua_leave_workload(L, ok, &err);
   return summaries;
 }
 
@@ -137,7 +137,10 @@ static _Noreturn void join_rematch(request *r, struct gb_rematch *match) {
     match->sides[match->entered] = r->sides[r->measurement.count > 1];
     match->sides[match->entered].name = match->cases[match->entered].id.data;
     if (++match->entered < match->count) {
-      gb_lua_run_case(L, &match->cases[match->entered]);
+      gb_error err;
+      bool ended = gb_lua_run_case(L, &match->cases[match->entered], &err);
+      match->entered = match->count;
+      if (!ended) gb_lua_raise(L, &err);
     } else {
       r->measurement.sides = match->sides;
       r->measurement.count = match->count;

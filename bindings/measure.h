@@ -22,3 +22,5 @@ struct gb_rematch {
 
 /* summary.c: pushes the summary of one of `sides` sides, with its other modes in `modes`. */
 void gb_lua_push_summary(lua_State *L, const json_t *summaries, size_t side, size_t sides);
+/* summary.c: pushes a case's record, as `after` sees it. */
+void gb_lua_push_record(lua_State *L, const json_t *record);

@@ -28,9 +28,13 @@ static bool call_setup(void *context, gb_error *err) {
 static bool call_judge(void *context, gb_error *err) {
   const gb_lua_workload *w = context;
   lua_State *L = push_reference(w, w->judge);
+  uint64_t before = w->script->judgements;
   if (!gb_lua_call(L, 0, 1, err)) return false;
-  bool refused = lua_isboolean(L, -1) && !lua_toboolean(L, -1);
+  bool answered = lua_isboolean(L, -1), refused = answered && !lua_toboolean(L, -1);
   lua_pop(L, 1);
+  if (!answered && w->script->judgements == before)
+    return gb_fail(err, "the check neither called gb.compare or gb.assert nor returned true or "
+                        "false, so it could not fail");
   return !refused || gb_fail_as(err, GB_WRONG, "the check returned false");
 }
 
@@ -55,7 +59,7 @@ static const gb_tensor *reference_for(lua_State *L, int index, const gb_tensor *
   gb_dtype dtype = out->view.dtype, wide = gb_is_float(dtype) ? GB_F64
                                            : dtype == GB_U64  ? GB_U64
                                                               : GB_I64;
-  return gb_lua_evaluate(L, index, wide, &out->view.layout, "the reference");
+  return gb_lua_evaluate_for(L, index, wide, out, "the reference");
 }
 
 static bool comes_before(const gb_tensor *a, const gb_tensor *b) {
@@ -117,7 +121,9 @@ gb_lua_workload *gb_lua_new_workload(lua_State *L, int function, int options) {
   w->script = gb_script_of(L);
   w->workload = (gb_workload){gb_heap_of(L), w->script->device, call_function, .judged = &w->judged,
                               .context = w};
-  w->call = keep_function(L, function, "what is called");
+  if (!lua_isfunction(L, function))
+    gb_lua_wrong_type(L, function, "the code to prove or time", "wrapped in a function");
+  w->call = keep_function(L, function, "the code");
   if (gb_lua_has(L, options, "setup")) {
     w->setup = keep_function(L, -1, "setup");
     w->workload.setup = call_setup;
@@ -134,14 +140,17 @@ gb_lua_workload *gb_lua_new_workload(lua_State *L, int function, int options) {
   return w;
 }
 
-static void leave_workload(void *memory) { (*(gb_script **)memory)->caller = NULL; }
-
 void gb_lua_enter_workload(lua_State *L, const char *function) {
   gb_script *script = gb_script_of(L);
   if (script->caller)
     gb_lua_fail(L, "%s cannot be called from a function that is being proved or timed", function);
-  *(gb_script **)gb_lua_scoped(L, sizeof(void *), leave_workload) = script;
+
   script->caller = L;
+}
+
+void gb_lua_leave_workload(lua_State *L, bool ok, const gb_error *err) {
+  gb_script_of(L)->caller = NULL;
+  if (!ok) gb_lua_raise(L, err);
 }
 
 static int l_check(lua_State *L) {
@@ -152,23 +161,47 @@ static int l_check(lua_State *L) {
   lua_pushvalue(L, 2);
   lua_setfield(L, options, "check");
   const gb_lua_workload *w = gb_lua_new_workload(L, 1, options);
+  gb_error err;
   gb_lua_enter_workload(L, "gb.check");
-  GB_TRY(L, gb_workload_prove(&w->workload, &err));
+  gb_lua_leave_workload(L, gb_workload_prove(&w->workload, &err), &err);
   return 0;
 }
 
 static void release_expectation(void *expectation) { gb_expectation_free(expectation); }
 
+static bool is_integral(lua_State *L, int index) {
+  if (gb_lua_is_tensor(L, index))
+    return !gb_is_float(gb_lua_tensor(L, index, "the reference")->view.dtype);
+  if (!lua_istable(L, index)) return lua_isinteger(L, index);
+  bool integral = true;
+  for (lua_Integer i = 1; integral && i <= (lua_Integer)lua_rawlen(L, index); i++, lua_pop(L, 1)) {
+    lua_rawgeti(L, index, i);
+    integral = lua_isinteger(L, -1);
+  }
+  return integral;
+}
+
+/* Integers are exact, unless a tolerance is asked for. */
+static gb_dtype dtype_of_plain(lua_State *L, gb_tolerance tolerance) {
+  if (tolerance.rtol > 0 || tolerance.atol > 0 || !is_integral(L, 1) || !is_integral(L, 2))
+    return GB_F64;
+  return gb_lua_is_tensor(L, 2) && gb_lua_tensor(L, 2, "the reference")->view.dtype == GB_U64
+             ? GB_U64
+             : GB_I64;
+}
+
 static int l_compare(lua_State *L) {
+  gb_script_of(L)->judgements++;
   gb_lua_options(L, 3, "gb.compare", GB_NAMES("rtol", "atol", "unordered"));
+  gb_tolerance tolerance = read_tolerance(L, 3, GB_DEFAULT_TOLERANCE);
   bool plain = lua_type(L, 1) == LUA_TNUMBER || lua_istable(L, 1);
   if (plain && gb_script_of(L)->context->device->dry) return 0;
   gb_layout flat = gb_layout_flat(lua_istable(L, 1) ? (int64_t)lua_rawlen(L, 1) : 1);
-  const gb_tensor *got = plain ? gb_lua_evaluate(L, 1, GB_F64, &flat, "what is compared")
-                               : gb_lua_tensor(L, 1, "what is compared");
+  const gb_tensor *got =
+      plain ? gb_lua_evaluate(L, 1, dtype_of_plain(L, tolerance), &flat, "what is compared")
+            : gb_lua_tensor(L, 1, "what is compared");
   if (plain) snprintf(got->storage->name, sizeof got->storage->name, "the Lua value");
   const gb_tensor *ref = reference_for(L, 2, got);
-  gb_tolerance tolerance = read_tolerance(L, 3, GB_DEFAULT_TOLERANCE);
   gb_expectation *expectation = gb_lua_scoped(L, sizeof *expectation, release_expectation);
   GB_TRY(L, gb_expectation_make(gb_heap_of(L), got, ref, tolerance, expectation, &err) &&
                 gb_expectation_check(gb_heap_of(L), expectation, &err));
@@ -177,6 +210,7 @@ static int l_compare(lua_State *L) {
 }
 
 static int l_assert(lua_State *L) {
+  gb_script_of(L)->judgements++;
   if (lua_toboolean(L, 1) || gb_script_of(L)->context->device->dry) return 0;
   gb_lua_fail_as(L, GB_WRONG, "%s",
                  lua_isnoneornil(L, 2) ? "an assertion failed" : luaL_tolstring(L, 2, NULL));

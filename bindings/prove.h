@@ -16,5 +16,6 @@ typedef struct {
  * setup of the table at `options`. References are evaluated now. */
 gb_lua_workload *gb_lua_new_workload(lua_State *L, int function, int options);
 
-/* Marks the script as inside a proof or measurement until the running C function ends. */
+/* Marks the script as inside a proof or measurement. Leaving raises `err` unless `ok`. */
 void gb_lua_enter_workload(lua_State *L, const char *function);
+void gb_lua_leave_workload(lua_State *L, bool ok, const gb_error *err);

@@ -18,29 +18,36 @@ gb_lua_source *gb_lua_new_source(lua_State *L, const char *label) {
   return source;
 }
 
+/* NDEBUG and reserved names are meant for the headers that a compiler includes by itself. */
+static void add_define(gb_source *source, const char *name, const char *value) {
+  if (*name == '_' || strcmp(name, "NDEBUG") == 0)
+    gb_list_push(&source->options, gb_format("-D%s=%s", name, value));
+  else
+    gb_text_printf(&source->defines, "#define %s %s\n", name, value);
+}
+
 /* A list of "NAME=value", or a table by name, whose order must not matter. */
-static void read_defines(lua_State *L, gb_strings *options) {
+static void read_defines(lua_State *L, gb_source *source) {
   if (!gb_lua_has(L, 1, "defines")) return;
   int table = lua_gettop(L);
   gb_lua_expect_type(L, table, LUA_TTABLE, "defines");
   gb_strings *names = gb_lua_scoped_strings(L);
   gb_lua_keys(L, table, names);
-  for (lua_Integer i = 1; lua_rawgeti(L, table, i) != LUA_TNIL; i++, lua_pop(L, 1)) {
-    const char *define = gb_lua_text(L, -1, "a define");
-    gb_list_push(options, gb_format("-D%s", define));
+  for (lua_Integer i = 1; lua_rawgeti(L, table, i) != LUA_TNIL; i++, lua_pop(L, 2)) {
+    const char *define = gb_lua_text(L, -1, "a define"), *equals = strchrnul(define, '=');
+    add_define(source, lua_pushlstring(L, define, (size_t)(equals - define)),
+               *equals ? equals + 1 : "1");
   }
   for (size_t i = 0; i < names->count; i++, lua_pop(L, 1)) {
-    const char *name = names->items[i];
-    lua_getfield(L, table, name);
+    lua_getfield(L, table, names->items[i]);
     gb_value value = gb_lua_scalar(L, -1, "a define");
-    if (value.type == GB_STRING)
-      gb_list_push(options, gb_format("-D%s=%s", name, value.string));
-    else if (value.type == GB_FLOAT)
-      gb_list_push(options, gb_format("-D%s=%.17g", name, value.number));
+    char digits[32];
+    if (value.type == GB_FLOAT)
+      snprintf(digits, sizeof digits, "%.17g", value.number);
     else
-      gb_list_push(options,
-                   gb_format("-D%s=%lld", name,
-                             value.type == GB_BOOLEAN ? value.boolean : (long long)value.integer));
+      snprintf(digits, sizeof digits, "%lld",
+               value.type == GB_BOOLEAN ? value.boolean : (long long)value.integer);
+    add_define(source, names->items[i], value.type == GB_STRING ? value.string : digits);
   }
 }
 
@@ -58,7 +65,7 @@ gb_lua_source *gb_lua_read_source(lua_State *L, const char *function) {
   source->arch = gb_lua_opt_text(L, 1, "arch", source->arch);
   if (!gb_starts_with(source->arch, "sm_"))
     gb_lua_fail(L, "arch is such as \"sm_90a\", not \"%.100s\"", source->arch);
-  read_defines(L, &source->options);
+  read_defines(L, source);
   gb_lua_opt_texts(L, 1, "options", &source->options);
   gb_strings *folders = gb_lua_scoped_strings(L);
   gb_lua_opt_texts(L, 1, "include", folders);
@@ -79,9 +86,9 @@ void *gb_lua_build_once(lua_State *L, gb_lua_source *made, const char *extra, gb
                         const void *context) {
   gb_source *source = &made->source;
   gb_text *key = gb_lua_scoped_text(L);
-  gb_text_printf(key, "%s\1%s\1%s\1%s\1%s\1%s", gb_device_kind(gb_script_of(L)->device),
+  gb_text_printf(key, "%s\1%s\1%s\1%s\1%s\1%s\1%s", gb_device_kind(gb_script_of(L)->device),
                  source->path, gb_text_get(&source->text), source->name ? source->name : "",
-                 source->arch, extra);
+                 source->arch, gb_text_get(&source->defines), extra);
   for (size_t i = 0; i < source->options.count; i++)
     gb_text_printf(key, "\1%s", source->options.items[i]);
   for (size_t i = 0; i < source->include.count; i++)

@@ -23,6 +23,7 @@ struct gb_script {
   gb_error verdict;  /* the worst skip, wrong answer or fault raised; no pcall undoes it */
   lua_State *caller; /* the thread that is inside a proof or measurement, or NULL */
   bool proving;
+  uint64_t judgements; /* counts the calls of gb.compare and gb.assert */
   struct gb_rematch *rematch;
 };
 
@@ -80,8 +81,8 @@ const char *gb_lua_input_file(lua_State *L, const char *name);
 
 /* Pushes the table that the benchmark was declared with. */
 void gb_lua_push_declaration(lua_State *L, const gb_bench *bench);
-/* Seeds the case and calls its `run`, unprotected. */
-void gb_lua_run_case(lua_State *L, const gb_case *c);
+/* Seeds the case and calls its `run`. */
+bool gb_lua_run_case(lua_State *L, const gb_case *c, gb_error *err);
 
 /* Each adds its functions to the table on top of the stack. */
 void gb_open_declare(lua_State *L);

@@ -1,7 +1,7 @@
-/* A measurement's summary as a strict Lua table. */
+/* A measurement's summary, and a case's record, as strict Lua tables. */
 #include "bindings/measure.h"
 
-#include "runtime/measure/summary.h"
+#include "runtime/measure/tags.h"
 
 #include <string.h>
 
@@ -25,16 +25,31 @@ static int l_summary(lua_State *L) {
   return 1;
 }
 
+/* There may be millions of tables of a kind, so they share a metatable. */
+static void make_strict(lua_State *L, const char *what, const char *const *optional) {
+  if (gb_lua_has(L, LUA_REGISTRYINDEX, what)) {
+    lua_setmetatable(L, -2);
+    return;
+  }
+  gb_lua_make_strict(L, what, optional);
+  lua_getmetatable(L, -1);
+  lua_setfield(L, LUA_REGISTRYINDEX, what);
+}
+
+static void make_summary_strict(lua_State *L) {
+  make_strict(L, "field of a summary",
+              GB_NAMES("flops", "bytes", "items", "flops_per_s", "bytes_per_s", "items_per_s",
+                       "bandwidth_use", "speedup", "speedup_lo", "speedup_hi", "verdict", "versus",
+                       "warnings", "gpu", "wall_seconds", "counters", "baseline", "first_median"));
+}
+
 static void push_one(lua_State *L, const json_t *summary) {
   gb_lua_push_json(L, summary);
   lua_pushcfunction(L, l_summary);
   lua_setfield(L, -2, "summary");
   lua_newtable(L);
   lua_setfield(L, -2, "modes");
-  gb_lua_make_strict(L, "field of a summary",
-                     GB_NAMES("flops", "bytes", "items", "flops_per_s", "bytes_per_s",
-                              "items_per_s", "bandwidth_use", "speedup", "speedup_lo", "speedup_hi",
-                              "verdict", "versus", "warnings", "gpu", "wall_seconds", "counters"));
+  make_summary_strict(L);
 }
 
 void gb_lua_push_summary(lua_State *L, const json_t *summaries, size_t side, size_t sides) {
@@ -46,4 +61,15 @@ void gb_lua_push_summary(lua_State *L, const json_t *summaries, size_t side, siz
     lua_setfield(L, -2, gb_json_get_text(json_array_get(summaries, i), "mode"));
   }
   lua_pop(L, 1);
+}
+
+void gb_lua_push_record(lua_State *L, const json_t *record) {
+  luaL_checkstack(L, LUA_MINSTACK, NULL);
+  gb_lua_push_json(L, record);
+  lua_getfield(L, -1, "measurements");
+  for (lua_Integer i = 1; lua_rawgeti(L, -1, i) != LUA_TNIL; i++, lua_pop(L, 1))
+    make_summary_strict(L);
+  lua_pop(L, 2);
+  make_strict(L, "field of a case's record",
+              GB_NAMES("units", "warnings", "rerun", "best", "rematch", "order"));
 }

@@ -22,3 +22,6 @@ void gb_lua_fill(lua_State *L, const gb_tensor *tensor, int index);
 /* Pushes a host tensor with the values of a number, a flat list or a function of the indices. */
 gb_tensor *gb_lua_evaluate(lua_State *L, int index, gb_dtype dtype, const gb_layout *layout,
                            const char *what);
+/* The same with the shape of `tensor`, which must outlive the script's function. */
+gb_tensor *gb_lua_evaluate_for(lua_State *L, int index, gb_dtype dtype, const gb_tensor *tensor,
+                               const char *what);

@@ -15,7 +15,8 @@ static int l_timeit(lua_State *L) {
   const gb_lua_workload *w = gb_lua_new_workload(L, 2, 4);
   gb_lua_enter_workload(L, "gb.timeit");
   double seconds;
-  GB_TRY(L, gb_time_calls(&w->workload, calls, &seconds, &err));
+  gb_error err;
+  gb_lua_leave_workload(L, gb_time_calls(&w->workload, calls, &seconds, &err), &err);
   if (label && !w->script->context->device->dry)
     printf("[TIMEIT] %s: %s\n", label, luaL_gsub(L, gb_seconds_text(seconds).text, " ", ""));
   lua_pushnumber(L, seconds);

@@ -136,6 +136,11 @@ void gb_lua_options(lua_State *L, int index, const char *function, const char *c
   if (!lua_istable(L, index))
     gb_lua_fail(L, "%s takes a table of options there, not a %s", function,
                 luaL_typename(L, index));
+  if (luaL_getmetafield(L, index, "__index") != LUA_TNIL) {
+    if (!lua_iscfunction(L, -1))
+      gb_lua_fail(L, "%s cannot take options that are inherited through a metatable", function);
+    lua_pop(L, 1);
+  }
   /* The first in sorted order, because a table's own order changes from run to run. */
   const char *unknown = NULL;
   for (lua_pushnil(L); lua_next(L, index); lua_pop(L, 1)) {

@@ -51,6 +51,14 @@ bool gb_is_folder(const char *path) {
   return stat(path, &status) == 0 && S_ISDIR(status.st_mode);
 }
 
+bool gb_is_same_file(const char *a, const char *b) {
+  char *first = realpath(a, NULL), *second = realpath(b, NULL);
+  bool same = first && second && strcmp(first, second) == 0;
+  free(first);
+  free(second);
+  return same;
+}
+
 bool gb_make_folders(const char *path, gb_error *err) {
   if (gb_is_folder(path)) return true;
   char *parent = gb_path_folder(path);

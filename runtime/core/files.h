@@ -12,6 +12,7 @@ bool gb_file_write(const char *path, const void *bytes, size_t length, gb_error 
 uint64_t gb_file_hash(const char *path);
 bool gb_is_file(const char *path);
 bool gb_is_folder(const char *path);
+bool gb_is_same_file(const char *a, const char *b);
 bool gb_make_folders(const char *path, gb_error *err);
 /* An anonymous read-write file in $TMPDIR that vanishes when it is closed. */
 FILE *gb_scratch_file(gb_error *err);

@@ -14,7 +14,11 @@ json_t *gb_json_text(const char *text) {
   return value;
 }
 
-json_t *gb_json_number(double value) { return isfinite(value) ? json_real(value) : json_null(); }
+/* The very largest doubles would round up past DBL_MAX when they are printed. */
+json_t *gb_json_number(double value) {
+  const double most = 1.79769313486231e308;
+  return isfinite(value) ? json_real(fmax(-most, fmin(value, most))) : json_null();
+}
 
 void gb_json_set_text(json_t *object, const char *key, const char *text) {
   json_object_set_new(object, key, gb_json_text(text));
@@ -46,6 +50,13 @@ void gb_json_note(json_t *object, const char *key, const char *format, ...) {
     return;
   }
   gb_json_push(object, key, note);
+}
+
+void gb_json_add_keys(json_t *set, json_t *object, size_t most) {
+  const char *key;
+  json_t *value;
+  json_object_foreach (object, key, value)
+    if (json_object_size(set) < most) json_object_set_new(set, key, json_true());
 }
 
 const char *gb_json_get_text(const json_t *object, const char *key) {

@@ -46,3 +46,6 @@ void gb_json_write(FILE *file, const json_t *value);
 json_t *gb_json_parse(const char *text);
 /* Appends a scalar as a person reads it: no quotes, floats as %.12g, nothing for null. */
 void gb_json_add_plain(gb_text *text, const json_t *value);
+
+/* Adds the keys of `object` to `set`, while that has fewer than `most`. */
+void gb_json_add_keys(json_t *set, json_t *object, size_t most);

@@ -50,8 +50,14 @@ void gb_name_unknown(const char *what, const char *name, const char *const *name
   gb_text hint = {0};
   const char *nearest = gb_name_nearest(name, names, count);
   if (nearest) gb_text_printf(&hint, "; did you mean '%s'?", nearest);
-  for (size_t i = 0; !nearest && count <= MOST_LISTED && i < count; i++)
-    gb_text_printf(&hint, "%s%s", i ? ", " : "; the choices are ", names[i]);
+  /* A very short name is near to much that it did not mean: "gpu" to "cpu", "!=" to "<=". */
+  bool lists = count <= MOST_LISTED && (!nearest || (strlen(name) <= 3 && count > 1));
+  for (size_t i = 0; lists && i < count; i++)
+    gb_text_printf(&hint, "%s%s",
+                   i         ? ", "
+                   : nearest ? " The choices are "
+                             : "; the choices are ",
+                   names[i]);
   gb_fail(err, "unknown %s '%.200s'%s", what, name, gb_text_get(&hint));
   gb_text_free(&hint);
 }

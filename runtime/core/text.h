@@ -3,6 +3,7 @@
 
 #include "runtime/core/error.h"
 
+#include <ctype.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -23,6 +24,9 @@ static inline const char *gb_text_get(const gb_text *text) { return text->data ?
 
 /* A new string that the caller frees. */
 char *gb_format(const char *format, ...) GB_PRINTF(1, 2) __attribute__((returns_nonnull));
+
+/* Whether the character can be part of a C identifier. */
+static inline bool gb_is_word(char c) { return isalnum((unsigned char)c) || c == '_'; }
 
 bool gb_starts_with(const char *text, const char *prefix);
 bool gb_ends_with(const char *text, const char *suffix);

@@ -89,6 +89,6 @@ gb_device *gb_dry_device(int sm) {
                                  .l2_bytes = 50 << 20,
                                  .memory_bytes = INT64_C(80) << 30,
                                  .peak_bytes_per_s = 3.35e12};
-  snprintf(device.info.name, sizeof device.info.name, "sm_%d, not run", sm);
+  snprintf(device.info.name, sizeof device.info.name, "sm_%d (checking only)", sm);
   return &device;
 }

@@ -24,7 +24,11 @@ typedef struct gb_storage {
   uint64_t *mirror_epochs;
   /* For a proof that has to find out which tensors are outputs. */
   uint64_t digest;
-  bool watched, read;
+  bool watched;    /* it is not yet known to be an output or restored */
+  bool writable;   /* the call passed it to a launch that may write it */
+  bool changed;    /* by the call */
+  bool read;       /* by the judge */
+  bool was_output; /* of an earlier proof */
 } gb_storage;
 
 typedef struct {

@@ -67,7 +67,7 @@ void gb_run_cases(gb_run *run, const gb_share *share, int64_t position, int64_t 
                *head = line ? gb_line_after(line, "head") : NULL;
     if (!head) {
       gb_supervisor_kill(s);
-      if (gb_interrupted() || ++run->failed_starts >= 3) gb_run_end(run, &err);
+      if (gb_interrupted() || ++run->failed_starts >= GB_MOST_FAILED_STARTS) gb_run_end(run, &err);
       break;
     }
     run->failed_starts = 0;
@@ -223,9 +223,7 @@ static void publish(gb_run *run, const gb_share *share, bool with_after) {
   if (!run->assignment.is_part)
     gb_terminal_group(gb_console(), results, group, &run->options->style);
   fflush(gb_console());
-  if (run->options->fail_fast &&
-      group->counts.all > group->counts.of[GB_PASS] + group->counts.of[GB_SKIP])
-    gb_run_end(run, NULL);
+  if (run->options->fail_fast && gb_some_failed(&group->counts)) gb_run_end(run, NULL);
 }
 
 static bool enter(gb_run *run, const json_t *about) {

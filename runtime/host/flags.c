@@ -11,6 +11,8 @@ SETTER(set_switch) { return FIELD(bool) = true; }
 
 SETTER(set_path) {
   FIELD(const char *) = text;
+  if (gb_starts_with(text, "--"))
+    return gb_fail(err, "it takes a file, not the option %.100s", text);
   return *text || gb_fail(err, "the file's name is empty");
 }
 
@@ -90,6 +92,7 @@ SETTER(set_timeout) {
 }
 
 SETTER(set_tolerance) {
+  options->has_tolerance = true;
   return (gb_parse_number(text, &options->tolerance) && options->tolerance >= 0) ||
          gb_fail(err, "it takes a percentage such as 2, not '%.100s'", text);
 }

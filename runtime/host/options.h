@@ -45,6 +45,7 @@ typedef struct {
   bool guard, fail_fast, resume;
   const char *baseline;
   double tolerance;
+  bool has_tolerance;
   const char *outputs[GB_REPORT_COUNT];
   gb_style style;
   enum { GB_COLOR_AUTO, GB_COLOR_ALWAYS, GB_COLOR_NEVER } color;

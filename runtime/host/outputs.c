@@ -21,9 +21,11 @@ bool gb_outputs_prepare(const gb_options *options, gb_error *err) {
     if (gb_ends_with(path, ".lua"))
       return gb_fail(err, "--%s takes the file to write, and %s looks like a script",
                      gb_reports[i].option, path);
-    for (size_t n = 0; i != GB_REPORT_JSON && n < options->inputs.count; n++)
-      if (strcmp(path, options->inputs.items[n]) == 0)
-        return gb_fail(err, "--%s would overwrite %s", gb_reports[i].option, path);
+    bool is_read =
+        i != GB_REPORT_JSON && options->baseline && gb_is_same_file(path, options->baseline);
+    for (size_t n = 0; n < options->inputs.count; n++)
+      is_read |= gb_is_same_file(path, options->inputs.items[n]);
+    if (is_read) return gb_fail(err, "--%s would overwrite %s", gb_reports[i].option, path);
     if (!gb_output_open(&output, path, err)) return false;
     gb_output_discard(&output);
   }
@@ -58,6 +60,7 @@ int gb_conclude(const gb_options *options, gb_results *results, gb_baseline *bas
     gb_baseline_summarize(baseline, results,
                           !gb_options_select(options) && !json_object_get(header, "shard") &&
                               !json_object_get(header, "cut_short"));
+  if (options->verb != GB_REPORT) gb_baseline_require_a_match(results);
   gb_terminal_end(gb_console(), results, &options->style);
   int code = options->verb == GB_REPORT ? 0 : gb_results_exit_code(results), trouble = 0;
   gb_error err;

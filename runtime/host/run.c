@@ -1,11 +1,10 @@
 #include "runtime/host/run.h"
 
 #include "runtime/core/clock.h"
+#include "runtime/core/files.h"
 #include "runtime/core/hash.h"
 #include "runtime/host/console.h"
 #include "runtime/host/provenance.h"
-
-enum { MOST_FAILED_STARTS = 3 };
 
 static void show_progress(const gb_run *run) {
   gb_text line = {0};
@@ -58,8 +57,8 @@ static bool await_device(gb_run *run, gb_error *err) {
     if (same) return true;
     gb_supervisor_kill(&run->supervisor);
     if (gb_interrupted() || (!run->device && err->status < GB_CRASH)) return false;
-    if (++run->failed_starts >= MOST_FAILED_STARTS)
-      return gb_fail_within(err, "%d workers in a row failed to start: ", MOST_FAILED_STARTS);
+    if (++run->failed_starts >= GB_MOST_FAILED_STARTS)
+      return gb_fail_within(err, "%d workers in a row failed to start: ", GB_MOST_FAILED_STARTS);
   }
 }
 
@@ -92,8 +91,8 @@ bool gb_run_ready(gb_run *run, gb_error *err) {
       return gb_fail(err,
                      "%s lists other cases each time it loads, so it cannot go on in a new worker",
                      run->scripts->items[run->script].path);
-    gb_error_prefix(err, "%d workers in a row failed to start: ", MOST_FAILED_STARTS);
-    if (gb_interrupted() || ++run->failed_starts >= MOST_FAILED_STARTS) gb_run_end(run, err);
+    gb_error_prefix(err, "%d workers in a row failed to start: ", GB_MOST_FAILED_STARTS);
+    if (gb_interrupted() || ++run->failed_starts >= GB_MOST_FAILED_STARTS) gb_run_end(run, err);
   }
   return false;
 }
@@ -126,7 +125,8 @@ static void run_script(gb_run *run) {
   if (!failed_before) run->loaded = load(run, &err);
   if (gb_interrupted()) gb_run_end(run, NULL);
   run->failed_starts = 0;
-  run->plan = gb_hash_text(run->plan, script->name);
+  run->plan = gb_hash_text(gb_hash_text(run->plan, script->name),
+                           gb_hash_hex(gb_file_hash(script->path)).text);
   if (!run->loaded && !run->ended) gb_run_refusal(run, NULL, &err);
   gb_note_names(run);
   start_progress(run);
@@ -143,6 +143,21 @@ static void run_script(gb_run *run) {
   close_script(run);
 }
 
+/* Scripts of the same names may be in another folder than the journal's. */
+static bool check_script_paths(const gb_run *run, gb_error *err) {
+  const gb_journal *journal = &run->journal;
+  size_t at = 0;
+  for (size_t i = 0; i < journal->entries.count; i++) {
+    const json_t *key = journal->entries.items[i].key;
+    while (at < run->scripts->count && !gb_json_has(key, "script", run->scripts->items[at].name))
+      at++;
+    if (at < run->scripts->count && !json_object_get(journal->files, run->scripts->items[at].path))
+      return gb_fail(err, "cannot resume from %s: it did not run %s", journal->path,
+                     run->scripts->items[at].path);
+  }
+  return true;
+}
+
 static bool open_journal(gb_run *run, gb_error *err) {
   gb_text options = {0}, scripts = {0};
   gb_text_add(&options, gb_json_get_text(run->results->header, "options"));
@@ -155,7 +170,8 @@ static bool open_journal(gb_run *run, gb_error *err) {
                             gb_json_text(gb_text_get(&scripts)), "device",
                             json_object_get(run->device, "name"));
   bool ok =
-      gb_journal_open(&run->journal, run->assignment.journal, run->options->resume, start, err);
+      gb_journal_open(&run->journal, run->assignment.journal, run->options->resume, start, err) &&
+      check_script_paths(run, err);
   json_decref(start);
   gb_text_free(&options);
   gb_text_free(&scripts);

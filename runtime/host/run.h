@@ -5,6 +5,8 @@
 #include "runtime/suite/baseline.h"
 #include "runtime/suite/journal.h"
 
+enum { GB_MOST_FAILED_STARTS = 3 };
+
 /* What a run is to do. */
 typedef struct {
   int device;

@@ -22,6 +22,7 @@ static bool judge_anew(gb_results *results, gb_baseline *baseline, gb_error *err
   gb_results old = *results;
   bool ok = gb_results_make(results, err);
   json_object_update(results->header, old.header);
+  gb_baseline_forget_header(results->header);
   GB_EACH_CASE (c, &old) {
     json_t *record = gb_cursor_record(&c);
     gb_baseline_forget(record);
@@ -59,8 +60,10 @@ int gb_verb_merge(const gb_options *options, const gb_strings *paths, gb_baselin
     parts[i].name = paths->items[i];
     ok = gb_results_load(&parts[i].results, paths->items[i], &err);
   }
-  ok = ok && gb_merge(parts, paths->count, GB_MERGE_SHARDS, false, &merged, &err) &&
-       (!baseline || options->verb == GB_SUBMIT || judge_anew(&merged, baseline, &err));
+  ok = ok && gb_merge(parts, paths->count, GB_MERGE_SHARDS, false, &merged, &err);
+  double theirs = gb_json_get_number(json_object_get(merged.header, "baseline"), "tolerance");
+  if (baseline && !options->has_tolerance && theirs >= 0) baseline->tolerance = theirs;
+  ok = ok && (!baseline || options->verb == GB_SUBMIT || judge_anew(&merged, baseline, &err));
   if (ok) gb_add_command(merged.header, options);
   if (ok) gb_print_tables(options, &merged);
   int code = ok ? gb_conclude(options, &merged, baseline, saved) : gb_complain(&err);

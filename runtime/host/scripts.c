@@ -68,6 +68,10 @@ static bool add_input(const char *input, const char *bundled, gb_script_files *s
       exists(input) || !*input || *input == '.' ? gb_strdup(input) : gb_path_join(bundled, input);
   size_t before = scripts->count;
   bool ok = exists(path) || not_found(input, bundled, err);
+  if (ok && gb_ends_with(path, ".cu"))
+    ok = gb_fail(err, "%s is no Lua script; a script loads it with gb.kernel", input);
+  if (ok && gb_ends_with(path, ".json"))
+    ok = gb_fail(err, "%s is no Lua script; gbrun report shows saved results", input);
   if (gb_is_file(path))
     gb_list_push(scripts, (gb_script_file){gb_strdup(path), gb_strdup(gb_path_name(path)), input});
   if (gb_is_folder(path))
@@ -75,14 +79,6 @@ static bool add_input(const char *input, const char *bundled, gb_script_files *s
          (scripts->count > before || gb_fail(err, "there is no *.lua script in %s", input));
   free(path);
   return ok;
-}
-
-static bool is_same_file(const char *a, const char *b) {
-  char *first = realpath(a, NULL), *second = realpath(b, NULL);
-  bool same = first && second && strcmp(first, second) == 0;
-  free(first);
-  free(second);
-  return same;
 }
 
 /* A file named twice runs once. Another file of a name that is taken goes by its path. */
@@ -96,7 +92,7 @@ static void make_names_unique(gb_script_files *scripts) {
       if (other->input == script.input) break;
       taken |= strcmp(other->name, script.name) == 0;
       repeated |= strcmp(gb_path_name(other->path), gb_path_name(script.path)) == 0 &&
-                  is_same_file(other->path, script.path);
+                  gb_is_same_file(other->path, script.path);
     }
     if (repeated || taken) free(script.name);
     if (repeated) {

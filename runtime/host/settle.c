@@ -20,13 +20,19 @@ static void keep_record(void *kept, gb_status status, const char *record) {
   *(json_t **)kept = gb_json_parse(record);
 }
 
-/* Only the suspected measurements are replaced, so that each must regress twice. A case that fails
- * in any other way this time has that failure. */
-static void confirm(gb_run *run, const gb_share *share, const gb_journaled *suspect) {
+/* NULL if no worker could run it. */
+static json_t *run_again(gb_run *run, const gb_share *share, int64_t position) {
   json_t *again = NULL;
   gb_error err;
   while (!again && gb_run_ready(run, &err))
-    gb_run_cases(run, share, suspect->position, 1, keep_record, &again);
+    gb_run_cases(run, share, position, 1, keep_record, &again);
+  return again;
+}
+
+/* Only the suspected measurements are replaced, so that each must regress twice. A case that fails
+ * in any other way this time has that failure. */
+static void confirm(gb_run *run, const gb_share *share, const gb_journaled *suspect) {
+  json_t *again = run_again(run, share, suspect->position);
   if (!again) return;
   json_t *record = gb_journal_read(&run->journal, suspect->at), *judged = json_deep_copy(record);
   gb_baseline_judge(run->baseline, judged, run->device, false);
@@ -37,8 +43,9 @@ static void confirm(gb_run *run, const gb_share *share, const gb_journaled *susp
     json_object_set(second, "first_median", json_object_get(first, "median"));
     json_array_set(json_object_get(record, "measurements"), first_index, second);
   }
+  gb_status status = gb_record_status(again);
   gb_journal_amend(&run->journal, suspect->position,
-                   gb_record_status(again) >= GB_ERROR ? again : record);
+                   gb_status_failed(status) && status > gb_record_status(record) ? again : record);
   json_decref(judged);
   json_decref(record);
   json_decref(again);
@@ -70,10 +77,27 @@ static json_t *rematch(gb_run *run, const gb_share *share, const gb_leaders *lea
   return summaries;
 }
 
-static void mark_best(gb_run *run, const gb_share *share, const gb_leaders *leaders) {
+/* Leaders that share state, such as a __constant__, can spoil each other in a rematch. So a failure
+ * there is held against those that then fail alone. */
+static bool some_fail_alone(gb_run *run, const gb_share *share, const gb_leaders *leaders,
+                            size_t count) {
+  bool some = false;
+  for (size_t i = 0; i < count; i++) {
+    json_t *again = run_again(run, share, leaders->items[i].position);
+    bool failed = again && gb_status_failed(gb_record_status(again));
+    if (failed) gb_journal_amend(&run->journal, leaders->items[i].position, again);
+    some |= failed;
+    json_decref(again);
+  }
+  return some;
+}
+
+/* False if a leader has failed instead, so that others move up. */
+static bool mark_best(gb_run *run, const gb_share *share, const gb_leaders *leaders) {
   size_t count = run->options->measure.profile ? 1 : gb_leaders_in_contention(leaders);
   gb_error err;
   json_t *summaries = count > 1 ? rematch(run, share, leaders, count, &err) : NULL;
+  if (count > 1 && !summaries && some_fail_alone(run, share, leaders, count)) return false;
   const struct gb_leader *winner = &leaders->items[gb_rematch_winner(summaries)];
   json_t *record = gb_journal_read(&run->journal, winner->at);
   json_object_set_new(record, "best", json_true());
@@ -91,6 +115,7 @@ static void mark_best(gb_run *run, const gb_share *share, const gb_leaders *lead
   if (!run->ended) gb_journal_amend(&run->journal, winner->position, record);
   json_decref(record);
   json_decref(summaries);
+  return true;
 }
 
 /* A run that was cut off while settling may have marked a winner already. */
@@ -104,11 +129,18 @@ static bool is_decided(const gb_run *run, const gb_leaders *leaders) {
   return decided;
 }
 
-void gb_run_settle(gb_run *run, const gb_share *share) {
+static bool mark_each_best(gb_run *run, const gb_share *share) {
   gb_tuning tuning = {json_object_get(share->about, "tune")};
-  if (run->baseline) confirm_regressions(run, share);
+  bool marked = true;
   if (json_array_size(tuning.axes)) gb_journal_each(&run->journal, add_candidate, &tuning);
   for (size_t i = 0; i < tuning.groups.count && !run->ended; i++)
-    if (!is_decided(run, &tuning.groups.items[i])) mark_best(run, share, &tuning.groups.items[i]);
+    if (!is_decided(run, &tuning.groups.items[i]))
+      marked &= mark_best(run, share, &tuning.groups.items[i]);
   gb_tuning_free(&tuning);
+  return marked;
+}
+
+void gb_run_settle(gb_run *run, const gb_share *share) {
+  if (run->baseline) confirm_regressions(run, share);
+  while (!mark_each_best(run, share) && !ferror(run->journal.file)) continue;
 }

@@ -31,6 +31,7 @@ static _Noreturn void run_part(gb_run run, const child *self, size_t index) {
     run.assignment.shard += shards * (int64_t)index;
     run.assignment.shards *= (int64_t)options->devices.count;
   }
+  if (run.baseline) run.baseline->first_device = (int64_t)index;
   if (index) gb_progress_disable();
   gb_error err;
   bool ok = gb_run_scripts(&run, &err) && gb_results_check(run.results, &err);

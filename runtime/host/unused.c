@@ -3,8 +3,6 @@
 #include "runtime/core/names.h"
 #include "runtime/host/run.h"
 
-#include <fnmatch.h>
-
 static void add_names(json_t *seen, const char *key, const json_t *owner, const char *list) {
 
   GB_JSON_EACH (name, owner, list)
@@ -13,9 +11,17 @@ static void add_names(json_t *seen, const char *key, const json_t *owner, const 
 
 void gb_note_names(gb_run *run) {
   if (!run->loaded) json_object_set_new(run->seen, "unloaded", json_true());
+  if (run->loaded && !json_array_size(json_object_get(run->loaded, "names")))
+    gb_results_warning(run->results, "%s declares no benchmark",
+                       run->scripts->items[run->script].path);
   add_names(run->seen, "benches", run->loaded, "names");
   GB_JSON_EACH (about, run->loaded, "benches") {
     add_names(run->seen, "axes", about, "members");
+    if (!gb_json_get_integer(about, "count") && !json_object_get(about, "error") &&
+        !run->options->selection.cases.count)
+      gb_results_warning(run->results,
+                         "%s: '%s' has no cases: an axis is empty, or -a or `where` left none",
+                         gb_json_get_text(about, "origin"), gb_json_get_text(about, "name"));
     if (!json_object_get(run->seen, "origin"))
       json_object_set(run->seen, "origin", json_object_get(about, "origin"));
   }
@@ -56,7 +62,7 @@ static void check_benchmarks(gb_run *run) {
   for (size_t i = 0; i < globs->count; i++) {
     bool matched = false;
     for (size_t b = 0; b < benches.count; b++)
-      matched |= fnmatch(globs->items[i], benches.items[b], 0) == 0;
+      matched |= gb_glob_matches(globs->items[i], benches.items[b]);
     if (!matched && !is_known("benchmark", globs->items[i], &benches, &err))
       gb_results_warning(run->results, "-b: %s", err.message);
   }
@@ -97,11 +103,14 @@ static void check_cases(gb_run *run) {
 void gb_check_unused(gb_run *run) {
   if (json_object_get(run->seen, "unloaded")) return;
   check_benchmarks(run);
-  /* The command that reruns one case keeps options that were meant for others. */
-  if (run->options->selection.cases.count) {
-    if (run->assignment.shards == 1 && run->options->verb != GB_LIST_CASES) check_cases(run);
-    return;
-  }
-  if (json_object_get(run->seen, "origin")) check_axes(run);
   check_defines(run);
+  if (run->options->has_tolerance && !run->baseline)
+    gb_results_warning(run->results,
+                       "--tolerance is for --baseline; a contrast takes its own tolerance");
+  /* The command that reruns one case keeps the -a options that were meant for others. */
+  if (!run->options->selection.cases.count) {
+    if (json_object_get(run->seen, "origin")) check_axes(run);
+  } else if (run->options->verb == GB_LIST_CASES ? !run->dealt : run->assignment.shards == 1) {
+    check_cases(run);
+  }
 }

@@ -1,13 +1,16 @@
 /* The process that holds a device and runs scripts. It talks with its supervisor over two pipes, in
  * lines of a tag and JSON:
  *
- *   command                          replies, in the end
- *   (start)                          done {device}
- *   load {"script": i}               done {"benches": [...]}
- *   run {"bench", "from", "stride", "count"}
- *                                    for each case: head {...}, then outcome 0{...} with its status
- * as a digit list {the same}                  for each case: id "..." after {"bench"}, record
- * {...}..., end outcome 0{...} rematch {"bench", "ordinals"}    done [summaries] close done {}
+ *   command                                     replies, in the end
+ *   (start)                                     done {device}
+ *   load {"script": i}                          done {"benches": [...]}
+ *   run {"bench", "from", "stride", "count"}    for each case: head {...}, outcome 0{...}
+ *   list {the same}                             for each case: id "..."
+ *   after {"bench"}, record {...}..., end       outcome 0{...}
+ *   rematch {"bench", "ordinals"}               done [summaries]
+ *   close                                       done {}
+ *
+ * An outcome's digit is its status.
  *
  * Any command may end in `failed {"status", "message"}`. Meanwhile the worker may say: `enter
  * "phase"` and `leave`, `beat`, `file {"path", "hash"}`, `param "name"`, and `ruined`, after which

@@ -1,6 +1,5 @@
 #include "runtime/measure/summary.h"
 
-#include "runtime/core/names.h"
 #include "runtime/core/units.h"
 #include "runtime/device/toolkit.h"
 #include "runtime/measure/contrast.h"
@@ -142,36 +141,4 @@ void gb_note_telemetry(gb_sampler *sampler) {
   }
   if (now.other_processes)
     gb_json_note(sampler->notes, "warnings", "other processes were using the GPU");
-}
-
-const char *gb_summary_field_for_tag(const char *tag, gb_error *err) {
-  static const char *const fields[][2] = {{"time/gpu/mean", "mean"},
-                                          {"time/gpu/median", "median"},
-                                          {"time/gpu/min", "min"},
-                                          {"time/gpu/max", "max"},
-                                          {"time/gpu/q1", "q1"},
-                                          {"time/gpu/q3", "q3"},
-                                          {"time/gpu/stdev/absolute", "stdev"},
-                                          {"time/gpu/stdev/relative", "noise"},
-                                          {"time/gpu/iqr/absolute", "iqr"},
-                                          {"time/gpu/iqr/relative", "iqr_relative"},
-                                          {"sample_size", "samples"},
-                                          {"walltime", "wall_seconds"},
-                                          {"bw/item_rate", "items_per_s"},
-                                          {"bw/global/bytes_per_second", "bytes_per_s"},
-                                          {"bw/global/utilization", "bandwidth_use"}};
-  static const char *const families[] = {"nv/cold/", "nv/batch/", "nv/cpu_only/"};
-  gb_strings tags = {0};
-  for (size_t f = 0; f < GB_COUNT(families); f++) {
-    for (size_t i = 0; i < GB_COUNT(fields); i++) {
-      char *known = gb_format("%s%s", families[f], fields[i][0]), *gpu = strstr(known, "/gpu/");
-      if (gpu && strstr(known, "cpu_only")) gpu[1] = 'c';
-      gb_list_push(&tags, known);
-    }
-  }
-  int index = gb_strings_find(&tags, tag);
-  if (index < 0)
-    gb_name_unknown("summary tag", tag, (const char *const *)tags.items, tags.count, err);
-  gb_strings_free(&tags);
-  return index < 0 ? NULL : fields[(size_t)index % GB_COUNT(fields)][1];
 }

@@ -9,6 +9,3 @@ json_t *gb_summary_of(const gb_sampler *sampler, const gb_track *track, double t
 
 /* Reads the GPU's state into the sampler's notes. Throttle reasons add up over the calls. */
 void gb_note_telemetry(gb_sampler *sampler);
-
-/* The field of a summary that one of nvbench's tags names. */
-const char *gb_summary_field_for_tag(const char *tag, gb_error *err);

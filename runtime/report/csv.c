@@ -46,13 +46,6 @@ static json_t *source_in(source from, json_t *record, json_t *measurement) {
   return all[from];
 }
 
-static void add_keys(json_t *set, json_t *object) {
-  const char *key;
-  json_t *value;
-  json_object_foreach (object, key, value)
-    if (json_object_size(set) < MOST_KEYS) json_object_set_new(set, key, json_true());
-}
-
 static void choose_columns(const gb_results *results, json_t **columns) {
   static const char *const fixed[SOURCE_COUNT] = {
       "script,id,bench,device,status,message,best",
@@ -69,10 +62,11 @@ static void choose_columns(const gb_results *results, json_t **columns) {
   }
   GB_EACH_CASE (c, results) {
     json_t *record = gb_cursor_record(&c);
-    add_keys(columns[OF_PARAMS], source_in(OF_PARAMS, record, NULL));
-    add_keys(columns[OF_RECORDS], source_in(OF_RECORDS, record, NULL));
+    gb_json_add_keys(columns[OF_PARAMS], source_in(OF_PARAMS, record, NULL), MOST_KEYS);
+    gb_json_add_keys(columns[OF_RECORDS], source_in(OF_RECORDS, record, NULL), MOST_KEYS);
     GB_JSON_EACH (measurement, record, "measurements")
-      add_keys(columns[OF_COUNTERS], source_in(OF_COUNTERS, record, measurement));
+      gb_json_add_keys(columns[OF_COUNTERS], source_in(OF_COUNTERS, record, measurement),
+                       MOST_KEYS);
   }
 }
 

@@ -2,6 +2,7 @@
 
 #include "runtime/core/names.h"
 #include "runtime/core/units.h"
+#include "runtime/suite/record.h"
 
 #include <math.h>
 
@@ -13,8 +14,7 @@ void gb_add_quantity(gb_text *cell, const json_t *value, const char *unit) {
 }
 
 static void add_interval(gb_text *cell, const gb_field *field, const json_t *measurement) {
-  double half =
-      gb_json_get_number(measurement, "ci_hi") / gb_json_get_number(measurement, "median") - 1;
+  double half = gb_relative_half_width(measurement);
   if (isfinite(half)) gb_text_printf(cell, "±%.1f %%", 100 * half);
 }
 

@@ -35,10 +35,8 @@ static json_t *slim_measurement(const json_t *measurement, size_t most_times) {
                                      "speedup",     "speedup_lo",  "speedup_hi",  "verdict",
                                      "baseline",    "warnings",    "counters",    NULL};
   json_t *slim = picked(measurement, keys);
-  const json_t *times = json_object_get(measurement, "times");
-  size_t count = json_array_size(times), kept = count < most_times ? count : most_times;
-  for (size_t i = 0; i < kept; i++)
-    gb_json_push(slim, "times", json_incref(json_array_get(times, i * count / kept)));
+  if (most_times && json_array_size(json_object_get(measurement, "times")))
+    json_object_set_new(slim, "times", gb_thinned_times(measurement, most_times));
   return slim;
 }
 

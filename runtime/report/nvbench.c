@@ -1,10 +1,11 @@
 /* nvbench's JSON, version 1.0.0. Each named measurement of a case is a state. Its tools read the
  * "cold" summaries only, so those hold the first mode measured, which "gbrun/mode" names. */
+#include "runtime/measure/tags.h"
 #include "runtime/report/report.h"
 
 #include <math.h>
 
-static const char side_axis[] = "measurement";
+static const char side_axis[] = "gbrun/measurement";
 
 /* What a benchmark's states have in common: each axis's type, and its values as a set. */
 static void note_value(json_t *axes, const char *name, const json_t *value) {
@@ -67,27 +68,14 @@ static void add_summary(json_t *state, const char *tag, const char *hint, const 
 }
 
 static void add_summaries(json_t *state, const char *family, const json_t *measurement) {
-  static const char *const tags[][3] = {{"sample_size", "samples", "sample_size"},
-                                        {"time/gpu/mean", "mean", "duration"},
-                                        {"time/gpu/median", "median", "duration"},
-                                        {"time/gpu/min", "min", "duration"},
-                                        {"time/gpu/max", "max", "duration"},
-                                        {"time/gpu/q1", "q1", "duration"},
-                                        {"time/gpu/q3", "q3", "duration"},
-                                        {"time/gpu/stdev/absolute", "stdev", "duration"},
-                                        {"time/gpu/stdev/relative", "noise", "percentage"},
-                                        {"time/gpu/iqr/absolute", "iqr", "duration"},
-                                        {"time/gpu/iqr/relative", "iqr_relative", "percentage"},
-                                        {"bw/item_rate", "items_per_s", "item_rate"},
-                                        {"bw/global/bytes_per_second", "bytes_per_s", "byte_rate"},
-                                        {"bw/global/utilization", "bandwidth_use", "percentage"},
-                                        {"walltime", "wall_seconds", "duration"}};
-  for (size_t i = 0; i < GB_COUNT(tags); i++) {
+  for (const gb_nvbench_tag *known = gb_nvbench_tags; known->tag; known++) {
     char tag[64], digits[32];
-    double value = gb_json_get_number(measurement, tags[i][1]);
-    snprintf(tag, sizeof tag, "nv/%s/%s", family, tags[i][0]);
+    double value = gb_json_get_number(measurement, known->field);
+    snprintf(tag, sizeof tag, "nv/%s/%s", family, known->tag);
     snprintf(digits, sizeof digits, "%.15g", value);
-    if (isfinite(value)) add_summary(state, tag, tags[i][2], i ? "float64" : "int64", digits);
+    if (isfinite(value))
+      add_summary(state, tag, known->hint,
+                  strcmp(known->hint, "sample_size") == 0 ? "int64" : "float64", digits);
   }
 }
 

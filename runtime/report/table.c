@@ -35,17 +35,10 @@ static json_t *set_of(const gb_table *table, const char *name) {
   return json_object_get(table->shape, name);
 }
 
-static void add_keys(json_t *set, json_t *object) {
-  const char *key;
-  json_t *value;
-  json_object_foreach (object, key, value)
-    if (json_object_size(set) < MOST_KEYS) json_object_set_new(set, key, json_true());
-}
-
 static void survey_measurement(gb_table *table, const json_t *measurement) {
   const char *name = gb_json_get_text(measurement, "name"),
              *mode = gb_json_get_text(measurement, "mode");
-  add_keys(set_of(table, "counters"), json_object_get(measurement, "counters"));
+  gb_json_add_keys(set_of(table, "counters"), json_object_get(measurement, "counters"), MOST_KEYS);
   json_object_set_new(set_of(table, "modes"), mode, json_true());
   json_object_set_new(set_of(table, "timers"), gb_json_get_text(measurement, "timer"), json_true());
   table->has_flops |= json_object_get(measurement, "flops_per_s") != NULL;
@@ -63,8 +56,8 @@ static void survey(gb_table *table) {
                            "series", "names", "modes", "timers");
   GB_EACH_CASE_IN (c, table->results, table->group) {
     const json_t *record = shown_record(&c);
-    add_keys(set_of(table, "params"), json_object_get(record, "params"));
-    add_keys(set_of(table, "records"), json_object_get(record, "records"));
+    gb_json_add_keys(set_of(table, "params"), json_object_get(record, "params"), MOST_KEYS);
+    gb_json_add_keys(set_of(table, "records"), json_object_get(record, "records"), MOST_KEYS);
     GB_JSON_EACH (measurement, record, "measurements") {
       survey_measurement(table, measurement);
       if (measurement_index >= most_in_a_case) most_in_a_case = measurement_index + 1;

@@ -155,8 +155,7 @@ static void say_heading(const screen *s, const gb_group *group, const gb_table *
 void gb_terminal_group(FILE *out, const gb_results *results, const gb_group *group,
                        const gb_style *style) {
   const screen s = {out, style};
-  bool failed = group->counts.all > group->counts.of[GB_PASS] + group->counts.of[GB_SKIP];
-  if (style->quiet && !failed) return;
+  if (style->quiet && !gb_some_failed(&group->counts)) return;
   gb_table table = {0};
   if (!style->quiet) gb_table_make(&table, results, group, style);
   say_heading(&s, group, &table);
@@ -250,7 +249,10 @@ static void say_list(const screen *s, const json_t *header, const char *key, con
 void gb_terminal_end(FILE *out, const gb_results *results, const gb_style *style) {
   const screen s = {out, style};
   int code = gb_results_exit_code(results);
-  if (style->quiet && !code) return;
+  bool weakened =
+      json_object_get(results->header, "warnings") ||
+      gb_json_get_integer(json_object_get(results->header, "baseline"), "missing_count");
+  if (style->quiet && !code && !weakened) return;
   say_changes(&s, results);
   fputc('\n', out);
   say_list(&s, results->header, "warnings", YELLOW, "warning: ");

@@ -61,7 +61,8 @@ static gb_baseline_case *find(gb_baseline *baseline, const json_t *record, const
   for (; low < baseline->index.count && baseline->index.items[low].key == key; low++) {
     gb_baseline_case *c = &baseline->index.items[low];
     c->seen = true;
-    if (!found || c->device == gb_json_get_integer(record, "device")) found = c;
+    if (!found || c->device == baseline->first_device + gb_json_get_integer(record, "device"))
+      found = c;
   }
   return found;
 }
@@ -108,26 +109,27 @@ static void note_differences(json_t *change, const json_t *was, const json_t *no
   note_difference(change, "driver", old_gpu, gpu, "driver");
 }
 
-static double relative_half_width(const json_t *measurement) {
-  double half =
-      gb_json_get_number(measurement, "ci_hi") / gb_json_get_number(measurement, "median") - 1;
+/* In logarithms, so that no interval is too wide for some slowdown to be beyond it. */
+static double log_half_width(const json_t *measurement) {
+  double half = log1p(gb_relative_half_width(measurement));
   return isfinite(half) ? half : 0;
 }
 
 static json_t *change_between(const json_t *was, const json_t *now, double tolerance) {
   double before = gb_json_get_number(was, "median"), after = gb_json_get_number(now, "median");
   double ratio = fmax(after, 1e-12) / fmax(before, 1e-12),
-         half = ratio * hypot(relative_half_width(was), relative_half_width(now));
+         half = hypot(log_half_width(was), log_half_width(now));
   double tick = fmax(0, fmax(gb_json_get_number(was, "tick"), gb_json_get_number(now, "tick")));
-  bool real = fabs(ratio - 1) > fmax(tolerance / 100, half) && fabs(after - before) > 2.001 * tick;
+  bool real = fabs(ratio - 1) > tolerance / 100 && fabs(log(ratio)) > half &&
+              fabs(after - before) > 2.001 * tick;
   json_t *change = json_pack("{ss}", "verdict",
                              !real       ? "unchanged"
                              : ratio > 1 ? "regressed"
                                          : "improved");
   gb_json_set_number(change, "median", before);
   gb_json_set_number(change, "change", ratio - 1);
-  gb_json_set_number(change, "change_lo", ratio - 1 - half);
-  gb_json_set_number(change, "change_hi", ratio - 1 + half);
+  gb_json_set_number(change, "change_lo", ratio * exp(-half) - 1);
+  gb_json_set_number(change, "change_hi", ratio * exp(half) - 1);
   note_differences(change, was, now);
   return change;
 }
@@ -215,23 +217,43 @@ static void list_missing(const gb_baseline *baseline, json_t *summary) {
 }
 
 void gb_baseline_summarize(gb_baseline *baseline, gb_results *results, bool whole) {
-  bool matched = false;
   GB_EACH_CASE (c, results) {
     const json_t *record = gb_cursor_is_plain(&c) ? NULL : gb_cursor_record(&c);
     if (json_array_size(json_object_get(record, "measurements")))
       find(baseline, record, gb_results_device(results, record));
-    GB_JSON_EACH (measurement, record, "measurements")
-      matched |= json_object_get(measurement, "baseline") != NULL;
   }
   json_t *summary =
       json_pack("{so sf}", "file", gb_json_text(baseline->path), "tolerance", baseline->tolerance);
   json_object_set(summary, "commit", json_object_get(baseline->results.header, "commit"));
   if (whole) list_missing(baseline, summary);
   json_object_set_new(results->header, "baseline", summary);
-  if (!matched && !json_object_get(results->header, "shard") &&
-      !json_object_get(results->header, "interrupted"))
-    gb_results_problem(results,
-                       "nothing could be compared: no measurement here has the script, id, name, "
-                       "mode and timer of one in %s",
-                       baseline->path);
+}
+
+static const char no_match_prefix[] = "nothing could be compared: ";
+
+void gb_baseline_require_a_match(gb_results *results) {
+  const json_t *header = results->header, *summary = json_object_get(header, "baseline");
+  if (!summary || json_object_get(header, "shard") || json_object_get(header, "interrupted"))
+    return;
+  bool matched = false;
+  GB_EACH_CASE (c, results) {
+    const json_t *record = matched || gb_cursor_is_plain(&c) ? NULL : gb_cursor_record(&c);
+    GB_JSON_EACH (measurement, record, "measurements")
+      matched |= json_object_get(measurement, "baseline") != NULL;
+  }
+  if (!matched)
+    gb_results_problem(
+        results,
+        "%sno measurement here has the script, id, name, mode and timer of one in %s "
+        "(a script is known by its path below the folder that was run)",
+        no_match_prefix, gb_json_get_text(summary, "file"));
+}
+
+void gb_baseline_forget_header(json_t *header) {
+  json_t *problems = json_object_get(header, "problems");
+  for (size_t i = json_array_size(problems); i-- > 0;) {
+    const char *text = json_string_value(json_array_get(problems, i));
+    if (text && gb_starts_with(text, no_match_prefix)) json_array_remove(problems, i);
+  }
+  if (!json_array_size(problems)) json_object_del(header, "problems");
 }

@@ -3,9 +3,10 @@
  *   start {"format": 1, "options": ..., "scripts": ..., "device": ...}
  *   file {"path": ..., "hash": ...}     something that the results depend on
  *   bench {"script": ..., "bench": ..., "hash": ...}
- *   case 0{...}                         the benchmark's next case: its status as a digit, and its
- * record amend {"position": 3, "record": {...}} settled                             it has all its
- * cases and amendments after {...}
+ *   case 0{...}                         the benchmark's next case: its status, and its record
+ *   amend {"position": 3, "record": {...}}
+ *   settled                             it has all its cases and amendments
+ *   after {...}
  */
 #pragma once
 

@@ -35,6 +35,9 @@ static bool check_alike(const gb_part *first, const gb_part *other, gb_error *er
     const json_t *theirs = json_object_get(json_object_get(b, "files"), path);
     if (theirs && !json_equal(hash, theirs)) return gb_fail(err, "%s differs", path);
   }
+  if (json_object_get(a, "commit") && json_object_get(b, "commit") &&
+      !gb_json_has(a, "commit", gb_json_get_text(b, "commit")))
+    return gb_fail(err, "they ran on different commits");
   return gb_json_has(a, "plan", gb_json_get_text(b, "plan")) ||
          gb_fail(err, "their scripts or lists of cases differ");
 }
@@ -86,6 +89,12 @@ static void merge_headers(const gb_part *parts, size_t count, gb_merge_kind kind
     json_object_update(json_object_get(header, "files"), json_object_get(other, "files"));
     json_object_set(header, "interrupted", json_object_get(other, "interrupted"));
     json_object_set(header, "cut_short", json_object_get(other, "cut_short"));
+    if (kind == GB_MERGE_SPREAD && !json_object_get(header, "cut_short") &&
+        !gb_json_has(header, "plan", gb_json_get_text(other, "plan")))
+      gb_json_note(header, "problems",
+                   "the scripts list other cases on device %zu than on device 0, so --spread may "
+                   "have left some out",
+                   i);
     gb_json_set_number(
         header, "seconds",
         fmax(gb_json_get_number(header, "seconds"), gb_json_get_number(other, "seconds")));
@@ -122,16 +131,22 @@ bool gb_merge(const gb_part *parts, size_t count, gb_merge_kind kind, bool keep_
     advance(&feeds[i]);
   }
   const feed *last = NULL;
+  json_t *last_id = NULL;
   for (int64_t last_order = 0; (next = earliest(feeds, count)); advance(next)) {
     /* Every part reports a script that failed to load. */
-    if (kind != GB_MERGE_COPIES && last && last != next && next->order == last_order) continue;
-    json_t *record = next->cursor.record;
+    json_t *record = next->cursor.record, *id = json_object_get(record, "id");
+    if (kind != GB_MERGE_COPIES && last != next && next->order == last_order &&
+        json_equal(id, last_id))
+      continue;
+    json_decref(last_id);
+    last_id = json_incref(id);
     if (kind != GB_MERGE_SHARDS) gb_json_set_integer(record, "device", next - feeds);
     if (!keep_order) json_object_del(record, "order");
     gb_results_add(merged, record);
     last = next;
     last_order = next->order;
   }
+  json_decref(last_id);
   free(feeds);
   return gb_results_check(merged, err);
 }

@@ -12,14 +12,14 @@ void gb_selection_free(gb_selection *selection) {
   gb_strings_free(&selection->cases);
 }
 
-static bool matches(const char *glob, const char *name) {
+bool gb_glob_matches(const char *glob, const char *name) {
   return strcmp(glob, name) == 0 || fnmatch(glob, name, 0) == 0;
 }
 
 bool gb_selection_has(const gb_selection *selection, const char *bench) {
   bool named = !selection->benchmarks.count, has_case = !selection->cases.count;
   for (size_t i = 0; i < selection->benchmarks.count; i++)
-    named |= matches(selection->benchmarks.items[i], bench);
+    named |= gb_glob_matches(selection->benchmarks.items[i], bench);
   for (size_t i = 0; i < selection->cases.count; i++) {
     const char *id = selection->cases.items[i];
     has_case |= gb_starts_with(id, bench) && strchr("/#", id[strlen(bench)]);
@@ -29,7 +29,7 @@ bool gb_selection_has(const gb_selection *selection, const char *bench) {
 
 static bool applies(const gb_selection *selection, const gb_axis_spec *spec,
                     const gb_bench *bench) {
-  return spec->scope < 0 || matches(selection->benchmarks.items[spec->scope], bench->name);
+  return spec->scope < 0 || gb_glob_matches(selection->benchmarks.items[spec->scope], bench->name);
 }
 
 /* A spec that follows -b must fit. One for every benchmark is for those that have its names. */

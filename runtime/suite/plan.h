@@ -11,6 +11,8 @@ typedef struct {
 } gb_selection;
 
 void gb_selection_free(gb_selection *selection);
+/* Whether a -b names the benchmark. */
+bool gb_glob_matches(const char *glob, const char *name);
 
 /* Whether -b and --case leave any part of the benchmark in. */
 bool gb_selection_has(const gb_selection *selection, const char *bench);

@@ -3,6 +3,7 @@
 #include "runtime/core/memory.h"
 #include "runtime/core/names.h"
 
+#include <math.h>
 #include <string.h>
 
 const char *const gb_comparison_names[] = {"<", "<=", ">", ">=", "==", "~=", NULL};
@@ -34,15 +35,24 @@ json_t *gb_record_find(const json_t *record, const char *name, const char *mode)
   return NULL;
 }
 
+json_t *gb_thinned_times(const json_t *measurement, size_t most) {
+  const json_t *times = json_object_get(measurement, "times");
+  json_t *thinned = json_array();
+  size_t count = json_array_size(times), kept = count < most ? count : most;
+  for (size_t i = 0; i < kept; i++)
+    json_array_append(thinned, json_array_get(times, i * count / kept));
+  return thinned;
+}
+
+double gb_relative_half_width(const json_t *measurement) {
+  return gb_json_get_number(measurement, "ci_hi") / gb_json_get_number(measurement, "median") - 1;
+}
+
 bool gb_record_measurement(gb_record *record, const json_t *summary, gb_error *err) {
   json_t *measurements = json_object_get(fields_of(record), "measurements");
   if (!has_room(json_array_size(measurements), "measurements", err)) return false;
-  json_t *stored = json_copy((json_t *)summary), *thinned = json_array();
-  const json_t *times = json_object_get(summary, "times");
-  size_t count = json_array_size(times), kept = count < GB_STORED_TIMES ? count : GB_STORED_TIMES;
-  for (size_t i = 0; i < kept; i++)
-    json_array_append(thinned, json_array_get(times, i * count / kept));
-  json_object_set_new(stored, "times", thinned);
+  json_t *stored = json_copy((json_t *)summary);
+  json_object_set_new(stored, "times", gb_thinned_times(summary, GB_STORED_TIMES));
   /* A baseline finds a measurement by its name and mode. */
   for (int n = 2; gb_record_find(record->fields, gb_json_get_text(stored, "name"),
                                  gb_json_get_text(stored, "mode"));
@@ -68,9 +78,9 @@ void gb_record_warning(gb_record *record, const char *text) {
   gb_json_note(fields_of(record), "warnings", "%s", text);
 }
 
-static void add_number(gb_text *text, const json_t *value) {
+static void add_number(gb_text *text, const json_t *value, int digits) {
   if (json_is_real(value))
-    gb_text_printf(text, "%.6g", json_real_value(value));
+    gb_text_printf(text, "%.*g", digits, json_real_value(value));
   else if (json_is_null(value))
     gb_text_add(text, "not finite");
   else
@@ -87,11 +97,13 @@ bool gb_record_expect(gb_record *record, const gb_expectation_result *result, gb
   if (result->warn) json_object_set_new(entry, "warn", json_true());
   gb_json_push(fields, "expects", entry);
   if (result->ok) return true;
+  bool close = fabs(json_number_value(result->value) / json_number_value(result->bound) - 1) < 1e-4;
+  int digits = close ? 15 : 6;
   gb_text text = {0};
   gb_text_printf(&text, "%s%s is ", result->origin, result->label);
-  add_number(&text, result->value);
+  add_number(&text, result->value, digits);
   gb_text_printf(&text, ", expected %s ", op);
-  add_number(&text, result->bound);
+  add_number(&text, result->bound, digits);
   if (result->warn)
     gb_record_warning(record, text.data);
   else

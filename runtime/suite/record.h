@@ -51,3 +51,8 @@ json_t *gb_record_find(const json_t *record, const char *name, const char *mode)
 
 /* GB_ERROR if a finished record has no status that is known. */
 gb_status gb_record_status(const json_t *record);
+
+/* A new list of at most `most` of a measurement's times, evenly spaced. */
+json_t *gb_thinned_times(const json_t *measurement, size_t most);
+/* Half the interval of the median, as a fraction of it; not finite where there is none. */
+double gb_relative_half_width(const json_t *measurement);

@@ -12,6 +12,10 @@ typedef struct {
   int64_t of[GB_STATUS_COUNT], all;
 } gb_counts;
 
+static inline bool gb_some_failed(const gb_counts *counts) {
+  return counts->all > counts->of[GB_PASS] + counts->of[GB_SKIP];
+}
+
 /* The consecutive cases of one benchmark. */
 typedef struct {
   char *script, *bench;

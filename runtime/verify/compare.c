@@ -132,14 +132,16 @@ static bool report(const gb_expectation *expectation, const gb_tensor *got, cons
     return false;
   if (gb_is_float(got->view.dtype))
     snprintf(allowed, sizeof allowed, " (rtol %.3g, atol %.3g)", tolerance->rtol, tolerance->atol);
-  return gb_fail_as(
-      err, GB_WRONG,
-      "%" PRIu64 " of %" PRId64
-      " elements of %s %s wrong; the worst is at %s%s: got %s, wanted %s%s%s",
-      tally->count, gb_tensor_count(got), gb_tensor_describe(&expectation->out).text,
-      tally->count == 1 ? "is" : "are", gb_layout_index_text(&got->view.layout, tally->index).text,
-      tolerance->unordered ? " after sorting" : "", got_text, wanted_text, allowed,
-      got_text[0] == 'n' ? "; outputs start as NaN, so it may not have been written" : "");
+  return gb_fail_as(err, GB_WRONG,
+                    "%" PRIu64 " of %" PRId64
+                    " elements of %s %s wrong; the worst is at %s%s: got %s, wanted %s%s%s",
+                    tally->count, gb_tensor_count(got), gb_tensor_describe(&expectation->out).text,
+                    tally->count == 1 ? "is" : "are",
+                    gb_layout_index_text(&got->view.layout, tally->index).text,
+                    tolerance->unordered ? " after sorting" : "", got_text, wanted_text, allowed,
+                    got_text[0] == 'n' ? "; outputs start as NaN, so it may not have been written, "
+                                         "or be an input that belongs in restore"
+                                       : "");
 }
 
 bool gb_expectation_check(gb_heap *heap, const gb_expectation *expectation, gb_error *err) {

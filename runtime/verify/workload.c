@@ -63,12 +63,12 @@ static bool check_view_gaps(const gb_workload *workload, const gb_tensors *befor
   return ok;
 }
 
-/* A judge does not say beforehand which tensors are outputs. They are the ones that the call
- * changed and the judge then read; once they are known, the proof is repeated with them poisoned.
- */
+/* A judge does not say beforehand which tensors are outputs. They are found among those that it
+ * reads, and the proof is then repeated with them poisoned. */
 static bool watch_tensors(const gb_workload *workload, gb_error *err) {
   for (gb_storage *storage = workload->heap->first; storage; storage = storage->next) {
     storage->watched = storage->painted;
+    storage->writable = false;
     if (storage->watched && !gb_digest(&(gb_tensor){storage, storage->body}, &storage->digest, err))
       return false;
   }
@@ -79,27 +79,44 @@ static bool watch_tensors(const gb_workload *workload, gb_error *err) {
   return true;
 }
 
+/* An output that already held the right answer does not change, so weaker signs count where no
+ * tensor shows a stronger one. */
+typedef enum { NO_SIGN, WRITABLE, EARLIER_OUTPUT, SURE } output_sign;
+
+static output_sign sign_of(const gb_storage *storage) {
+  if (!storage->read || !storage->painted) return NO_SIGN;
+  if (storage->changed || (storage->was_output && storage->writable)) return SURE;
+  return storage->was_output ? EARLIER_OUTPUT : storage->writable ? WRITABLE : NO_SIGN;
+}
+
 static bool judge_and_learn(const gb_workload *workload, gb_error *err) {
   for (gb_storage *storage = workload->heap->first; storage; storage = storage->next) {
     uint64_t digest = 0;
     if (storage->watched && !gb_digest(&(gb_tensor){storage, storage->body}, &digest, err))
       return false;
-    storage->watched = storage->watched && digest != storage->digest;
+    storage->changed = !storage->watched || digest != storage->digest;
     storage->read = false;
   }
   if (!workload->judge(workload->context, err)) return false;
+  output_sign strongest = WRITABLE;
   for (gb_storage *storage = workload->heap->first; storage; storage = storage->next)
-    if (storage->watched && storage->read)
+    if (sign_of(storage) > strongest) strongest = sign_of(storage);
+  for (gb_storage *storage = workload->heap->first; storage; storage = storage->next)
+    if (storage->watched && sign_of(storage) == strongest)
       gb_list_push(workload->judged, gb_tensor_share(&(gb_tensor){storage, storage->body}));
   return true;
 }
 
 /* Restoring comes after, and so undoes the poison of in-place data. */
 static bool poison(const gb_workload *workload, gb_error *err) {
-  for (size_t i = 0; i < workload->expectations.count; i++)
+  for (size_t i = 0; i < workload->expectations.count; i++) {
+    workload->expectations.items[i].out.storage->was_output = true;
     if (!gb_expectation_poison(&workload->expectations.items[i], err)) return false;
-  for (size_t i = 0; workload->judge && i < workload->judged->count; i++)
+  }
+  for (size_t i = 0; workload->judge && i < workload->judged->count; i++) {
+    workload->judged->items[i].storage->was_output = true;
     if (!gb_poison_blindly(&workload->judged->items[i], err)) return false;
+  }
   return true;
 }
 
@@ -122,7 +139,8 @@ bool gb_workload_prove(const gb_workload *workload, gb_error *err) {
   size_t known = workload->judged->count;
   if (!prove_once(workload, err)) return false;
   if (workload->judged->count == known || prove_once(workload, err)) return true;
-  return gb_fail_within(err, "with its outputs poisoned (in-place data belongs in restore): ");
+  return gb_fail_within(err,
+                        "with its outputs poisoned (list in restore any that is also an input): ");
 }
 
 void gb_tensors_free(gb_tensors *tensors) {

@@ -189,3 +189,72 @@ case.pass("the differences of numbers and tensors", function()
   case.same({ gb.abs_diff(a, b), gb.rel_abs_diff(a, b) }, { 5.0, 0.5 })
   case.same({ gb.abs_diff(1, 4), gb.rel_abs_diff(-2, 1), gb.rel_abs_diff(0, 1) }, { 3.0, 1.5, 0.0 })
 end)
+
+case.error("a function that judges nothing", "could not fail", function()
+  local x, out = pair("f32", 8)
+  gb.check(function() end, function() return gb.abs_diff(x, out) end)
+end)
+
+case.wrong("half of an output that an earlier proof left right", "4 of 8", function()
+  local x, out = pair("f32", 8)
+  local function judge() gb.compare(out, x) end
+  gb.check(function() out:copy_from(x) end, judge)
+  gb.check(function() out:view(4):copy_from(x:view(4)) end, judge)
+end)
+
+case.wrong("half of an output that was right to begin with", "4 of 8", function()
+  local x = gb.tensor("f32", 8)
+  local out = x:clone()
+  local function half() gb.ops.copy { src = x:view(4), dst = out:view(4) } end
+  gb.check(half, function() gb.compare(out, x) end)
+end)
+
+case.pass("a judge's reference may be the output of an earlier proof", function()
+  local x, y = pair("f32", 8)
+  local z = gb.tensor("f32", 8)
+  gb.check(function() gb.ops.copy { src = x, dst = y } end, { [y] = x })
+  gb.measure(function() gb.ops.copy { src = y, dst = z } end, {
+    check = function() gb.compare(z, y) end,
+  })
+end)
+
+case.wrong("an output that the judge reads through an operation", "wrong after it", function()
+  local x, out = pair("u8", 64)
+  local calls = 0
+  local function sum(data) return gb.ops.checksum { data = data } end
+  gb.measure(function()
+    calls = calls + 1
+    if calls <= 10 then
+      gb.ops.copy { src = x, dst = out }
+    end
+    gb.ops.noop {}
+  end, { check = function() gb.compare(sum(out), sum(x)) end })
+end)
+
+case.wrong("Lua integers are exact", "wanted 1311768465169711104", function()
+  gb.compare(0x1234567812345678, 0x1234567812000000)
+end)
+
+case.pass("but not beside a float, or with a tolerance", function()
+  gb.compare({ 1, 2 }, { 1, 2 + 1e-13 })
+  gb.compare(100, 101, { rtol = 0.02 })
+end)
+
+case.error("an inherited check", "metatable", function()
+  local out = gb.tensor("f32", 1)
+  gb.measure(function() end, setmetatable({}, { __index = { check = { [out] = 1 } } }))
+end)
+
+case.pass("a proof follows an error in a coroutine's", function()
+  local out = gb.tensor("f32", 1)
+  assert(not coroutine.resume(coroutine.create(gb.check), error, { [out] = 1 }))
+  gb.check(function() out:fill(1) end, { [out] = 1 })
+end)
+
+case.error("a fill that closes its tensor", "closed the tensor", function()
+  local t = gb.tensor("f32", 2)
+  t:fill(function()
+    getmetatable(t).__close(t)
+    return 1
+  end)
+end)

@@ -49,7 +49,9 @@ def test_selection(gbrun, args, ids):
 def test_an_unknown_axis_names_the_line_and_the_rest_runs(gbrun):
     results = gbrun.results(gbrun.script(TWO), "-a", "nn=1", code=2)
     assert statuses(results["cases"]) == ["pass"] * 7
-    assert results["problems"] == ["s.lua:1: -a nn=1: unknown axis 'nn'; did you mean 'n'?"]
+    assert results["problems"] == [
+        "s.lua:1: -a nn=1: unknown axis 'nn'; did you mean 'n'? The choices are n, s, m"
+    ]
     cases = gbrun.cases("s.lua", "-b", "one", "-b", "two", "-a", "s=a", code=2)
     assert statuses(cases) == ["pass"] * 4 + ["error"] and "s.lua:2" in cases[4]["message"]
 
@@ -80,12 +82,43 @@ def test_an_unknown_axis_names_the_line_and_the_rest_runs(gbrun):
         (["s.lua", "--json", "s.lua/x.json"], "cannot make the folder"),
         (["s.lua", "-d", "cuda"], "gbrun: "),
         (["submit", "s.lua"], "--shards N"),
+        (["s.lua", "--json", "--csv", "x"], "not the option --csv"),
+        ([ROOT / "scripts/examples/saxpy.cu"], "no Lua script"),
     ],
 )
 def test_bad_usage(gbrun, args, says):
     gbrun.script(running('print "ran"'))
     done = gbrun(*args, code=2)
     assert says in done.err and "ran\n" not in done.text
+
+
+@pytest.mark.parametrize(
+    "script,args,code,says",
+    [
+        ("", [], 5, "s.lua declares no benchmark"),
+        (TWO, ["-b", "two", "-a", "m=99"], 5, "s.lua:2: 'two' has no cases"),
+        (TWO, ["--case", "two/m=3", "-D", "x=1"], 0, "unknown parameter 'x'"),
+        (TWO, ["--tolerance", "5"], 0, "--tolerance is for --baseline"),
+        (TWO + running("").replace('"b"', '"one/n=1"'), [], 2, "could have the same ids"),
+        (running("").replace('"b"', '"\\27"'), [], 2, "no control characters"),
+        (
+            'gb.bench { name = "b", device = "gpu", run = print }',
+            [],
+            2,
+            "The choices are cuda, cpu",
+        ),
+        (running('gb.expect("v", 1.0000001, "<=", 1)'), [], 1, "v is 1.0000001, expected <= 1"),
+        (
+            """gb.bench { name = "b", timeout = 0.01, run = function() gb.measure(os.clock) end,
+      after = function(r) print(r[1].best, r[1].measurements[1].medain) end }""",
+            [],
+            2,
+            "did you mean 'median'",
+        ),
+    ],
+)
+def test_slips_are_named(gbrun, script, args, code, says):
+    assert says in gbrun(gbrun.script(script), *args, code=code).out
 
 
 def test_help_version_and_devices(gbrun):

@@ -79,3 +79,55 @@ def test_check_passes_the_shipped_scripts(plain):
     cases = plain.cases("check", ROOT / "scripts", ROOT / "tests/bench", "-D", "thousands=1")
     assert {case["status"] for case in cases if case["script"].startswith("examples/")} == {"pass"}
     assert not any(case["measurements"] for case in cases)
+
+
+def test_defines_leave_the_compilers_headers_alone(project):
+    project.write(
+        "my é/k.cu",
+        """#include <cassert>
+      template <int, int> struct two {};
+      __global__ void k(int *x) { PAIR unused; assert(*x); *x = T; }""",
+    )
+    hashes = set()
+    for more in ["", ", 'NDEBUG'"]:
+        project.script(
+            HASHING.replace("D = ", f"T = 32, PAIR = 'two<1, 2>'{more}, D = "), "my é/s.lua"
+        )
+        hashes.add(code_hash(project))
+    assert len(hashes) == 2
+
+
+def test_a_source_in_utf_16_is_refused(project):
+    project.write("my é/k.cu", "__global__ void k() {}".encode("utf-16"))
+    assert "save it as UTF-8" in code_hash(project, code=2)
+
+
+def test_check_knows_launch_bounds(plain):
+    script = plain.script("""gb.bench { name = "b", run = function()
+      gb.kernel { source = "__global__ void __launch_bounds__(128) k() {}", name = "k" }:launch { grid = 1, block = 256 }
+    end }""")
+    assert "limit of 128" in plain("check", script, code=2).out
+
+
+def test_nvcc_takes_an_awkward_folder(plain):
+    plain.write("it's, $a/h.h", "#define VALUE 1")
+    plain.write("it's, $a/l.cu", '#include "h.h"\nextern "C" int f() { return VALUE; }')
+    script = plain.script(
+        """gb.bench { name = "b", run = function()
+      gb.library { file = "l.cu" }:func("f", {}, "i32") end }""",
+        "it's, $a/s.lua",
+    )
+    assert plain.cases("check", script)[0]["status"] == "pass"
+
+
+@pytest.mark.parametrize("options,env", [('"-iquote", "far"', {}), ("", {"CPATH": "far"})])
+def test_a_header_that_the_compiler_finds_by_itself_is_not_stale(plain, options, env):
+    plain.write("l.c", '#include "h.h"\nint f(void) { return VALUE; }')
+    script = plain.script(
+        """gb.bench { name = "b", run = function()
+      gb.record("x", gb.library { file = "l.c", options = { %s } }:func("f", {}, "i32")()) end }"""
+        % options
+    )
+    for value in (1, 2):
+        plain.write("far/h.h", f"#define VALUE {value}")
+        assert plain.cases(script, env=env)[0]["records"] == {"x": value}

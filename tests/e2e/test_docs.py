@@ -42,7 +42,8 @@ def test_every_function_is_in_the_manual_and_has_a_type(plain):
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda p: p.name)
 def test_links_lead_somewhere(page):
-    for target, anchor in re.findall(r"\]\(([^):#]*)(?:#([^)]*))?\)", page.read_text()):
+    prose = re.sub(r"(?s)```.*?```", "", page.read_text())
+    for target, anchor in re.findall(r"\]\(([^):#]*)(?:#([^)]*))?\)", prose):
         assert (page.parent / target).exists(), target
         if anchor:
             headings = re.findall(

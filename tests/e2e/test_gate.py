@@ -157,3 +157,99 @@ def test_tune_is_not_won_by_luck_or_by_a_wrong_answer(standin):
     best = [case for case in standin.cases(script, code=3) if case.get("best")]
     assert [case["id"] for case in best] == ["b/n=1/us=100", "b/n=2/us=100"]
     assert [side["id"] for side in best[0]["rematch"]] == ["b/n=1/us=110", "b/n=1/us=100"]
+
+
+def test_no_interval_is_too_wide_for_some_slowdown(gbrun):
+    gbrun.write("old.json", results({"a": 1e-3}))
+    gbrun.write("new.json", results({"a": 0.1}, half_width=3))
+    assert verdicts(gbrun.cases("compare", "old.json", "new.json", code=1)) == ["regressed"]
+
+
+def test_a_threshold_that_the_confirming_run_misses_counts(gate):
+    gate.script(
+        SPINS.replace(
+            "gb.record(", 'gb.expect("once", once, "==", p.us == 100 and 50 or 0); gb.record('
+        ),
+        "d/sub/s.lua",
+    )
+    gate.write("once", "")
+    assert "once is 0" in gate.cases("d", "--baseline", "base.json", code=1)[1]["message"]
+
+
+def test_the_largest_number_can_be_read_back(gate):
+    gate.script(
+        SPINS.replace("gb.record(", 'gb.record("x", 1.7976931348623157e308); gb.record('),
+        "d/sub/s.lua",
+    )
+    gate("d", "--baseline", "base.json", "-D", "slower=5", "--json", "r.json", code=1)
+    assert gate.cases("report", "r.json")[0]["records"]["x"] == 1.79769313486231e308
+
+
+def test_each_device_is_held_against_its_own_baseline(gate):
+    two = {"STANDIN_GPUS": "2"}
+    base = gate.results("d", "-d", "all", env=two)
+    for case in base["cases"][1::2]:
+        for key in ["median", "ci_lo", "ci_hi"]:
+            case["measurements"][0][key] /= 2
+    gate.write("base.json", json.dumps(base))
+    cases = gate.cases("d", "-d", "all", "--baseline", "base.json", env=two, code=1)
+    assert statuses(cases) == ["pass", "miss"] * 3
+
+
+def test_merged_shards_are_gated_as_they_were_run(gate):
+    def merged(*args, merge=(), code=0):
+        for shard in "01":
+            gate(
+                "d",
+                "--shard",
+                f"{shard}/2",
+                "--baseline",
+                "base.json",
+                "--json",
+                f"{shard}.json",
+                *args,
+            )
+        return gate("merge", "0.json", "1.json", *merge, code=code).text
+
+    assert "tolerance of 9 %" in merged(
+        "-D", "slower=5", "--tolerance", "9", merge=["--baseline", "base.json"]
+    )
+    assert "nothing could be compared" in merged("--mode", "warm", code=2)
+    assert "would overwrite" in merged(merge=["--json", "./0.json"], code=2)
+
+
+def test_compare_forgets_an_earlier_baseline(gate):
+    gate("d", "--mode", "warm", "--baseline", "base.json", "--json", "warm.json", code=2)
+    assert verdicts(gate.cases("compare", "warm.json", "warm.json")) == ["unchanged"] * 3
+
+
+def test_quiet_still_shows_what_weakens_a_gate(gate):
+    assert "unknown benchmark 'typo'" in gate("d", "-q", "-b", "spin", "-b", "typo").out
+    gate.script(SPINS.replace(", 200 }", " }"), "d/sub/s.lua")
+    assert "missing: sub/s.lua: spin/us=200" in gate("d", "-q", "--baseline", "base.json").out
+
+
+LEADERS = """local runs = {}
+  gb.bench { name = "b", axes = { gb.axis("us", {100, 101, 102}) }, tune = { "us" }, run = function(p)
+    runs[p.us] = (runs[p.us] or 0) + 1
+    local function measure() gb.measure(function() gb.ops.sleep { seconds = p.us * gb.us } end) end
+    %s
+  end }"""
+
+
+def test_a_leader_that_goes_wrong_in_the_rematch_fails(standin):
+    script = standin.script(LEADERS % "gb.assert(p.us > 100 or runs[100] == 1); measure()")
+    cases = standin.cases(script, code=3)
+    assert [(c["status"], c.get("best")) for c in cases] == [
+        ("wrong", None),
+        ("pass", True),
+        ("pass", None),
+    ]
+
+
+def test_a_rematch_ends_at_an_error_that_a_leader_swallows(standin):
+    script = standin.script(
+        LEADERS % "assert(p.us ~= 101 or runs[101] ~= 2); pcall(measure); measure()"
+    )
+    best = standin.cases(script)[0]
+    assert best["best"] and "could not be measured again" in best["warnings"][0]

@@ -16,7 +16,7 @@ SAMPLE = ROOT / "tests/samples/format-1.json"
 FORMATS = ["json", "csv", "md", "junit", "html", "nvbench-json", "gbench-json"]
 NASTY = '=1+1 </script><img src=x onerror="alert(1)"> |*a*|[b](c) @name &amp; \x1b[2J é\n]]>'
 HOSTILE = """local text = gb.param("text", "")
-gb.bench { name = text:gsub("\\n", ""), axes = { gb.axis("v", { text, "fails" }) }, timeout = 0.01,
+gb.bench { name = text:gsub("%c", ""), axes = { gb.axis("v", { text, "fails" }) }, timeout = 0.01,
   run = function(p)
     gb.measure(function() end, { name = text })
     gb.record(text, text)

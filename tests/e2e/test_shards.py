@@ -99,6 +99,32 @@ def test_spread_deals_the_cases_out(standin):
     assert essence(standin.cases("merge", *parts, code=2)) == one
 
 
+def test_spread_needs_the_same_cases_on_each_device(standin):
+    script = standin.script("""assert(os.execute "mkdir first 2>/dev/null")
+      gb.bench { name = "b", axes = { gb.axis("i", gb.range(1, 4)) }, run = function() end }""")
+    results = standin.results(script, "-d", "0,1", "--spread", env=THREE_GPUS, code=2)
+    assert sorted(statuses(results["cases"])) == ["error", "pass", "pass"]
+    assert "other cases on device 1" in results["problems"][0]
+
+
+def test_scripts_of_one_name_in_two_folders_are_not_mixed(gbrun):
+    for folder in ["old", "new"]:
+        gbrun.script(
+            """gb.bench { name = "b", axes = { gb.axis("i", {1, 2}) }, run = function(p)
+          if p.i == 2 and os.remove "deadly" then os.execute "kill -9 $(awk '{print $4}' /proc/$PPID/stat)" end
+        end } -- """
+            + folder,
+            f"{folder}/s.lua",
+        )
+    gbrun("old", "--shard", "0/2", "--json", "0.json")
+    gbrun("new", "--shard", "1/2", "--json", "1.json")
+    assert "scripts or lists of cases differ" in gbrun("merge", "0.json", "1.json", code=2).err
+    gbrun.write("deadly", "")
+    gbrun("old", "--json", "r.json", code=-9)
+    assert "did not run new/s.lua" in gbrun("new", "--json", "r.json", "--resume", code=2).err
+    assert len(gbrun("old", "--json", "r.json", "--resume").err) == 0
+
+
 def test_several_devices_resume(standin):
     write_suite(standin)
     standin.write("deadly", "")

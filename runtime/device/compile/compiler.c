@@ -11,6 +11,7 @@ extern const gb_embedded gb_probe_header, gb_standard_header;
 
 void gb_source_free(gb_source *source) {
   gb_text_free(&source->text);
+  gb_text_free(&source->defines);
   gb_strings_free(&source->options);
   gb_strings_free(&source->include);
 }
@@ -29,10 +30,9 @@ void gb_compiled_free(gb_compiled *compiled) {
   gb_text_free(&compiled->compiler);
 }
 
-void gb_source_add_include_flags(const gb_source *source, gb_strings *flags) {
-  gb_list_push(flags, gb_format("-I%s", source->folder));
-  for (size_t i = 0; i < source->include.count; i++)
-    gb_list_push(flags, gb_format("-I%s", source->include.items[i]));
+void gb_source_add_folders(const gb_source *source, gb_strings *folders) {
+  gb_strings_add(folders, source->folder);
+  gb_strings_extend(folders, &source->include);
 }
 
 char *gb_source_probe_name(const gb_source *source) {
@@ -72,7 +72,9 @@ static bool explain_name(const gb_source *source, const char *log, gb_error *err
   char *call = gb_format(" %s(", base);
   const char *reason = strstr(log, "error");
   if (gb_strings_find(&kernels, base) >= 0)
-    gb_fail(err, "'%s' does not name one kernel (a template needs its arguments): %.*s",
+    gb_fail(err,
+            "'%s' does not name one kernel (a template needs its arguments, and overloads need "
+            "names of their own): %.*s",
             source->name, (int)strcspn(reason, "\n"), reason);
   else if (strstr(gb_text_get(&source->text), call))
     gb_fail(err,
@@ -95,8 +97,9 @@ static bool explain(const gb_source *source, gb_text *log, gb_error *err) {
 }
 
 static bool build_kernel(const gb_source *source, gb_compiled *out, gb_error *err) {
-  char *text = gb_format("%s\n#line 1 \"gbrun probe\"\n%s", gb_text_get(&source->text),
-                         gb_probe_header.data);
+  char *text =
+      gb_format("%s#line 1\n%s\n#line 1 \"gbrun probe\"\n%s", gb_text_get(&source->defines),
+                gb_text_get(&source->text), gb_probe_header.data);
   bool ok = gb_nvrtc_compile(source, text, out, err);
   if (!ok && needs_host_compiler(source, &out->log)) {
     gb_compiled second = {0};
@@ -121,10 +124,13 @@ typedef bool builder(const gb_source *source, gb_compiled *out, gb_error *err);
 
 static bool build_cached(const gb_source *source, uint64_t key, builder *build,
                          const gb_build_events *events, gb_compiled *out, gb_error *err) {
+  if (strlen(gb_text_get(&source->text)) != source->text.length)
+    return gb_fail(err, "%s holds NUL bytes, as UTF-16 does; save it as UTF-8", source->path);
   const char *parts[] = {GB_VERSION,
                          gb_probe_header.data,
                          gb_standard_header.data,
                          gb_text_get(&source->text),
+                         gb_text_get(&source->defines),
                          source->name ? source->name : "",
                          source->arch,
                          source->path};

@@ -9,6 +9,7 @@ typedef struct {
   const char *path;   /* the file; for source given as text, a label for messages */
   const char *folder; /* searched first for headers */
   gb_text text;
+  gb_text defines;  /* #define lines; as options they would also spoil the compiler's own headers */
   const char *name; /* the kernel, which may be a template instance; NULL for a library */
   const char *arch; /* such as "sm_90a" */
   gb_strings options, include;
@@ -54,7 +55,7 @@ bool gb_link_library(const gb_source *source, gb_compiled *out, gb_error *err);
 /* Changes when the compiler for libraries and host code does. */
 uint64_t gb_host_compiler_identity(const gb_source *source);
 
-/* Adds -I for the source's folder and for each of its include folders. */
-void gb_source_add_include_flags(const gb_source *source, gb_strings *flags);
+/* Adds the folders that are searched for headers: the source's own, then its include folders. */
+void gb_source_add_folders(const gb_source *source, gb_strings *folders);
 /* The instance of the probe that belongs to the source's kernel. The caller frees it. */
 char *gb_source_probe_name(const gb_source *source);

@@ -80,14 +80,43 @@ char *gb_image_symbol(const gb_text *image, const char *name, size_t *bytes) {
   return NULL;
 }
 
-uint64_t gb_image_code_hash(const gb_text *image, const char *symbol) {
+/* The section that is named `prefix` and then `symbol`. */
+static bool kernel_section(const gb_text *image, const char *prefix, const char *symbol,
+                           Elf64_Shdr *out) {
   Elf64_Ehdr header;
-  Elf64_Shdr code;
-  for (size_t i = 0; read_at(image, 0, &header, sizeof header) && section(image, i, &code); i++) {
-    const char *name = string_in(image, header.e_shstrndx, code.sh_name);
-    if (gb_starts_with(name, ".text.") && strcmp(name + strlen(".text."), symbol) == 0 &&
-        within(image, code.sh_offset, code.sh_size))
-      return gb_hash(0, image->data + code.sh_offset, code.sh_size);
+  for (size_t i = 0; read_at(image, 0, &header, sizeof header) && section(image, i, out); i++) {
+    const char *name = string_in(image, header.e_shstrndx, out->sh_name);
+    if (gb_starts_with(name, prefix) && strcmp(name + strlen(prefix), symbol) == 0)
+      return within(image, out->sh_offset, out->sh_size);
   }
-  return gb_hash(0, gb_text_get(image), image->length);
+  return false;
+}
+
+uint64_t gb_image_code_hash(const gb_text *image, const char *symbol) {
+  Elf64_Shdr code;
+  return kernel_section(image, ".text.", symbol, &code)
+             ? gb_hash(0, image->data + code.sh_offset, code.sh_size)
+             : gb_hash(0, gb_text_get(image), image->length);
+}
+
+/* A kernel's attributes are four bytes each. Those of one format are followed by `value` more. */
+int gb_image_max_threads(const gb_text *image, const char *symbol) {
+  enum { SIZED_FORMAT = 4, MAX_THREADS = 5 };
+  struct {
+    uint8_t format, name;
+    uint16_t value;
+  } attribute;
+  uint32_t threads[3];
+  Elf64_Shdr info;
+  if (!kernel_section(image, ".nv.info.", symbol, &info)) return 0;
+  for (uint64_t at = 0;
+       at < info.sh_size && read_at(image, info.sh_offset + at, &attribute, sizeof attribute);) {
+    at += sizeof attribute;
+    if (attribute.format != SIZED_FORMAT) continue;
+    if (attribute.name == MAX_THREADS &&
+        read_at(image, info.sh_offset + at, threads, sizeof threads))
+      return (int)(threads[0] * threads[1] * threads[2]);
+    at += attribute.value;
+  }
+  return 0;
 }

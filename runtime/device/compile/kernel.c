@@ -92,7 +92,8 @@ bool gb_kernel_load(gb_kernel *kernel, gb_device *device, const gb_source *sourc
     return false;
   const char *symbol = gb_text_get(&compiled->symbol);
   kernel->function = (gb_function){symbol, kernel->name,
-                                   gb_image_code_hash(&compiled->image, symbol), .spill_bytes = -1};
+                                   gb_image_code_hash(&compiled->image, symbol), .spill_bytes = -1,
+                                   .max_threads = gb_image_max_threads(&compiled->image, symbol)};
   read_resources(gb_text_get(&compiled->log), &kernel->function);
   if (!device->gpu->load_module(device, gb_text_get(&compiled->image), &kernel->module, err) ||
       !device->gpu->find_function(device, kernel->module, &kernel->function, err))

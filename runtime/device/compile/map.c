@@ -8,17 +8,15 @@
 
 extern const gb_embedded gb_map_header;
 
-static bool is_word(char c) { return isalnum((unsigned char)c) || c == '_'; }
-
 static bool is_body(const char *code) {
   for (const char *at = code; (at = strstr(at, "return")); at++)
-    if ((at == code || !is_word(at[-1])) && !is_word(at[strlen("return")])) return true;
+    if ((at == code || !gb_is_word(at[-1])) && !gb_is_word(at[strlen("return")])) return true;
   return false;
 }
 
 static bool check_name(const char *name, gb_error *err) {
   bool ok = *name && !isdigit((unsigned char)*name) && strcmp(name, "i") != 0;
-  for (const char *c = name; *c; c++) ok = ok && is_word(*c);
+  for (const char *c = name; *c; c++) ok = ok && gb_is_word(*c);
   return ok ||
          gb_fail(err, "'%.100s' cannot name an input: a name is a C identifier other than i", name);
 }

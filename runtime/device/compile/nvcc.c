@@ -25,19 +25,42 @@ uint64_t gb_host_compiler_identity(const gb_source *source) {
   int64_t facts[] = {status.st_size, status.st_mtime};
   uint64_t hash = gb_hash(gb_hash_text(0, path), facts, sizeof facts);
   free(path);
+  for (const char *const *name =
+           (const char *const[]){"NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS", "NVCC_CCBIN", NULL};
+       *name; name++) {
+    const char *value = getenv(*name);
+    hash = gb_hash_text(hash, value ? value : "");
+  }
   return hash;
 }
 
-/* A private folder, so that names of gbrun's choosing are all that a compiler's shell sees of it.
- */
+/* A private folder, so that a compiler's shell sees only names of gbrun's choosing. */
 typedef struct {
   char *folder, *input, *ptx, *output;
+  gb_strings includes;
 } workplace;
+
+/* nvcc splits a path at commas and gives it to a shell, so an awkward folder goes by a link. */
+static bool link_includes(workplace *work, gb_error *err) {
+  bool ok = true;
+  for (size_t i = 0; ok && i < work->includes.count; i++) {
+    char **include = &work->includes.items[i];
+    if (!strpbrk(*include, ",'\"`$\\")) continue;
+    char *target = gb_path_absolute(*include);
+    free(*include);
+    *include = gb_format("%s/include%zu", work->folder, i);
+    ok = symlink(target, *include) == 0 ||
+         gb_fail(err, "cannot make %s: %s", *include, strerror(errno));
+    free(target);
+  }
+  return ok;
+}
 
 /* Writes the source there, under the user's name and line numbers. */
 static bool open_workplace(workplace *work, const gb_source *source, const char *text,
                            const char *tail, gb_error *err) {
-  work->folder = gb_path_join(gb_scratch_folder(), "gbrun-XXXXXX");
+  *work = (workplace){gb_path_join(gb_scratch_folder(), "gbrun-XXXXXX")};
+  gb_source_add_folders(source, &work->includes);
   bool made = mkdtemp(work->folder) ||
               gb_fail(err, "cannot make a folder in %s: %s", gb_scratch_folder(), strerror(errno));
   work->input =
@@ -49,12 +72,16 @@ static bool open_workplace(workplace *work, const gb_source *source, const char 
   for (const char *c = source->path; *c; c++)
     gb_text_printf(&whole, strchr("\"\\", *c) ? "\\%c" : "%c", *c);
   gb_text_printf(&whole, "\"\n%s\n%s\n", text, tail);
-  bool ok = made && gb_file_write(work->input, whole.data, whole.length, err);
+  bool ok =
+      made && link_includes(work, err) && gb_file_write(work->input, whole.data, whole.length, err);
   gb_text_free(&whole);
   return ok;
 }
 
 static void close_workplace(workplace *work) {
+  for (size_t i = 0; i < work->includes.count; i++)
+    if (gb_starts_with(work->includes.items[i], work->folder)) unlink(work->includes.items[i]);
+  gb_strings_free(&work->includes);
   char *paths[] = {work->input, work->ptx, work->output, work->folder};
   for (size_t i = 0; i < GB_COUNT(paths); i++) {
     remove(paths[i]);
@@ -63,8 +90,8 @@ static void close_workplace(workplace *work) {
 }
 
 /* The source's options come last, where a linker wants its libraries. */
-static bool run_compiler(const gb_source *source, const char *const *flags, const char *input,
-                         const char *output, gb_compiled *out, gb_error *err) {
+static bool run_compiler(const gb_source *source, const workplace *work, const char *const *flags,
+                         const char *input, const char *output, gb_compiled *out, gb_error *err) {
   gb_strings argv = {0};
   gb_list_push(&argv, compiler_path(source));
   for (; *flags; flags++) gb_strings_add(&argv, *flags);
@@ -73,7 +100,8 @@ static bool run_compiler(const gb_source *source, const char *const *flags, cons
     gb_list_push(&argv,
                  gb_format("-gencode=arch=compute_%s,code=%s", source->arch + 3, source->arch));
   }
-  gb_source_add_include_flags(source, &argv);
+  for (size_t i = 0; i < work->includes.count; i++)
+    gb_list_push(&argv, gb_format("-I%s", work->includes.items[i]));
   gb_strings_add(&argv, input);
   gb_strings_add(&argv, "-o");
   gb_strings_add(&argv, output);
@@ -112,9 +140,9 @@ bool gb_nvcc_compile(const gb_source *source, const char *text, gb_compiled *out
   workplace work;
   gb_text_add(&out->compiler, "nvcc");
   bool ok = open_workplace(&work, source, text, tail, err) &&
-            run_compiler(source, to_ptx, work.input, work.ptx, out, err) &&
+            run_compiler(source, &work, to_ptx, work.input, work.ptx, out, err) &&
             read_symbols(work.ptx, out, err) &&
-            run_compiler(source, to_cubin, work.ptx, work.output, out, err) &&
+            run_compiler(source, &work, to_cubin, work.ptx, work.output, out, err) &&
             gb_file_read(work.output, &out->image, err);
   close_workplace(&work);
   free(tail);
@@ -134,9 +162,12 @@ bool gb_link_library(const gb_source *source, gb_compiled *out, gb_error *err) {
   bool c = is_plain_c(source);
   workplace work;
   gb_text_add(&out->compiler, c ? "cc" : "nvcc");
-  bool ok = open_workplace(&work, source, gb_text_get(&source->text), c ? "" : last_error, err) &&
-            run_compiler(source, c ? for_c : for_cuda, work.input, work.output, out, err) &&
+  char *text =
+      gb_format("%s#line 1\n%s", gb_text_get(&source->defines), gb_text_get(&source->text));
+  bool ok = open_workplace(&work, source, text, c ? "" : last_error, err) &&
+            run_compiler(source, &work, c ? for_c : for_cuda, work.input, work.output, out, err) &&
             gb_file_read(work.output, &out->image, err);
   close_workplace(&work);
+  free(text);
   return ok;
 }

@@ -3,8 +3,6 @@
 #include "runtime/core/files.h"
 #include "runtime/core/hash.h"
 
-#include <ctype.h>
-
 typedef struct {
   gb_strings folders, seen;
   void (*reads)(const char *path, uint64_t hash);
@@ -52,19 +50,34 @@ static void scan_text(header_scan *scan, const char *text, const char *folder) {
   }
 }
 
+static bool may_read_files(const char *option) {
+  static const char *const signs[] = {"-I",         "-L",
+                                      "-include",   "-imacros",
+                                      "-isystem",   "-iquote",
+                                      "-idirafter", "-library-path",
+                                      "-optf",      "-options-file",
+                                      "-Wl,",       "-Xlinker",
+                                      "@"};
+  for (size_t i = 0; i < GB_COUNT(signs); i++)
+    if (strstr(option, signs[i])) return true;
+  return gb_is_file(option);
+}
+
 bool gb_scan_headers(const gb_source *source, void (*reads)(const char *path, uint64_t hash),
                      uint64_t *hash) {
   header_scan scan = {.reads = reads, .hash = *hash, .knowable = true};
-  gb_strings_add(&scan.folders, source->folder);
-  for (size_t i = 0; i < source->include.count; i++)
-    gb_strings_add(&scan.folders, source->include.items[i]);
+  gb_source_add_folders(source, &scan.folders);
   for (size_t i = 0; i < source->options.count; i++) {
     const char *option = source->options.items[i];
     if (gb_starts_with(option, "-I") && option[2])
       gb_strings_add(&scan.folders, option + 2);
-    else if (strstr(option, "-include") || strstr(option, "-isystem") ||
-             gb_starts_with(option, "-I") || gb_is_file(option))
+    else if (may_read_files(option))
       scan.knowable = false;
+  }
+  static const char *const variables[] = {"CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH"};
+  for (size_t i = 0; i < GB_COUNT(variables); i++) {
+    const char *folders = getenv(variables[i]);
+    if (folders) gb_strings_split(&scan.folders, folders, ':');
   }
   scan_text(&scan, gb_text_get(&source->text), source->folder);
   *hash = scan.hash;
@@ -72,8 +85,6 @@ bool gb_scan_headers(const gb_source *source, void (*reads)(const char *path, ui
   gb_strings_free(&scan.seen);
   return scan.knowable;
 }
-
-static bool is_word(char c) { return isalnum((unsigned char)c) || c == '_'; }
 
 static const char *skip_comment(const char *at) {
   if (gb_starts_with(at, "//")) return strchrnul(at, '\n');
@@ -85,8 +96,8 @@ static const char *skip_comment(const char *at) {
 static const char *read_until(const char *at, const char *stops, gb_text *word) {
   for (int depth = 0; *(at = skip_comment(at)) && (depth || !strchr(stops, *at)); at++) {
     depth += !!strchr("(<[", *at) - (depth && strchr(")>]", *at));
-    if (depth || !is_word(*at)) continue;
-    if (!is_word(at[-1])) gb_text_truncate(word, 0);
+    if (depth || !gb_is_word(*at)) continue;
+    if (!gb_is_word(at[-1])) gb_text_truncate(word, 0);
     gb_text_put(word, at, 1);
   }
   return at;

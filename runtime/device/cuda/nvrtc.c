@@ -76,7 +76,11 @@ static void add_flags(const gb_source *source, gb_strings *flags) {
   if (major * 100 + minor >= 1209) gb_strings_add(flags, "--no-cache");
   gb_strings_add(flags, "-default-device");
   gb_strings_add(flags, "--ptxas-options=-v");
-  gb_source_add_include_flags(source, flags);
+  gb_strings folders = {0};
+  gb_source_add_folders(source, &folders);
+  for (size_t i = 0; i < folders.count; i++)
+    gb_list_push(flags, gb_format("-I%s", folders.items[i]));
+  gb_strings_free(&folders);
   char *header = gb_toolkit_find("include/cuda_fp16.h");
   if (header) {
     char *folder = gb_path_folder(header);
