@@ -201,6 +201,9 @@ static bool lt_choose(const gb_device *device, const gb_product *p, lt_plan *pla
 
 static bool plan_cublaslt(gb_device *device, const gb_product *p, size_t *workspace_bytes,
                           gb_error *err) {
+  /* It accepts any k, but then multiplies the padding after a row too. */
+  if (p->a.dtype == GB_I8 && p->k % 4)
+    return gb_fail(err, "for i8 it needs a k that is a multiple of 4");
   lt_plan plan = {0};
   if (!lt_choose(device, p, &plan, err)) return false;
   if (plan.choice.workspaceSize) *workspace_bytes = plan.choice.workspaceSize + WORKSPACE_ALIGNMENT;

@@ -6,6 +6,13 @@ local function sleeping(us)
   return function() gb.ops.sleep { seconds = us * gb.us } end
 end
 
+-- Nothing is subtracted, so a spin reads long by an empty kernel's life, which differs by machine.
+local function reads_ten(r)
+  local empty = gb.measure(function() gb.ops.noop {} end).median / gb.us
+  case.between(r.median / gb.us, 10, 10.1 + empty)
+  case.between(r.median / gb.us, 10, gb.device.name:find "H200" and 10.7 or 11)
+end
+
 local function host(...) return gb.library { file = "host_code.cu" }:func(...) end
 
 case.pass("host time before a launch does not show", function()
@@ -15,7 +22,7 @@ case.pass("host time before a launch does not show", function()
     until timer:toc() > gb.ms
     sleeping(10)()
   end)
-  case.between(r.median / gb.us, 10, 10.7)
+  reads_ten(r)
   case.same({ r.timer, tostring(r.held) }, { "cupti", "true" })
 end)
 
@@ -33,7 +40,7 @@ end)
 case.pass("setup and restore are not timed", function()
   local r =
     gb.measure(sleeping(10), { setup = sleeping(300), restore = { gb.tensor("u8", 2 ^ 24) } })
-  case.between(r.median / gb.us, 10, 10.7)
+  reads_ten(r)
 end)
 
 case.pass("every mode, and the event timer", function()
