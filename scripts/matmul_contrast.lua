@@ -18,7 +18,7 @@ end
 ---@param dtype gb.DtypeName
 ---@param algo string
 ---@param args gb.matmul.Row[]
----@param least number the geometric mean that an H200 must keep to
+---@param least number the geometric mean to keep to, on the cards where it was measured
 local function against_cublas(name, dtype, algo, args, least)
   matmul.benchmark_with_contrast {
     name = name,
@@ -32,7 +32,7 @@ local function against_cublas(name, dtype, algo, args, least)
         gb.skip "no case was timed"
       end
       gb.record("mean speed-up", mean)
-      if gb.device.name:find "H200" then
+      if gb.device.name:find "H200" or gb.device.name:find "H100 80GB HBM3" then
         gb.expect("the mean speed-up over cuBLAS", mean, ">", least)
       end
     end,

@@ -2,6 +2,7 @@
 local gb = require "gb"
 
 local on_gpu = gb.device.kind == "cuda"
+local known_card = gb.device.name:find "H200" or gb.device.name:find "H100 80GB HBM3"
 local shapes = {
   { 512, 512, 512 }, -- squares
   { 1024, 1024, 1024 },
@@ -34,7 +35,7 @@ gb.bench {
       gb.measure(using "auto", options)
     else
       local r = gb.contrast({ { "cublas", using "cublas" }, { "auto", using "auto" } }, options)
-      if gb.device.name:find "H200" and math.min(p.m, p.n, p.k) >= 2048 then
+      if known_card and math.min(p.m, p.n, p.k) >= 2048 then
         gb.expect("speed-up over cuBLAS", r.auto.speedup, ">", 0.9)
       end
     end
