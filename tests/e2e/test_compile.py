@@ -104,7 +104,8 @@ def test_a_source_in_utf_16_is_refused(project):
 
 def test_check_knows_launch_bounds(plain):
     script = plain.script("""gb.bench { name = "b", run = function()
-      gb.kernel { source = "__global__ void __launch_bounds__(128) k() {}", name = "k" }:launch { grid = 1, block = 256 }
+      gb.kernel { source = "__global__ void __launch_bounds__(128) k() {}", name = "k" }
+        :launch { grid = 1, block = 256 }
     end }""")
     assert "limit of 128" in plain("check", script, code=2).out
 
