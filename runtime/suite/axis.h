@@ -34,7 +34,7 @@ typedef struct {
 } gb_axis;
 
 static inline size_t gb_axis_rows(const gb_axis *axis) {
-  return axis->names.count ? axis->cells.count / axis->names.count : 0;
+  return axis->cells.count / axis->names.count;
 }
 static inline const gb_value *gb_axis_row(const gb_axis *axis, size_t row) {
   return &axis->cells.items[row * axis->names.count];

@@ -220,8 +220,7 @@ static void add_selected_rows(gb_axis *to, const gb_axis *from, const gb_axis *w
 bool gb_axis_apply(gb_axis *axis, const gb_axis_spec *const *specs, size_t count, gb_error *err) {
   gb_axis *wanted = gb_alloc(count, sizeof(gb_axis)), changed = {0};
   bool ok = true, replaced = false;
-  for (size_t i = 0; i < axis->names.count; i++)
-    gb_strings_add(&changed.names, axis->names.items[i]);
+  gb_strings_extend(&changed.names, &axis->names);
   for (size_t i = 0; ok && i < count; i++) ok = expand(specs[i], axis, &wanted[i], err);
   for (size_t i = 0; ok && i < count; i++) {
     if (!same_members(&wanted[i], axis)) continue;

@@ -49,9 +49,7 @@ bool gb_bench_index(gb_bench *bench, gb_error *err) {
 }
 
 void gb_bench_members(const gb_bench *bench, gb_strings *names) {
-  for (size_t a = 0; a < bench->axis_count; a++)
-    for (size_t i = 0; i < bench->axes[a].names.count; i++)
-      gb_strings_add(names, bench->axes[a].names.items[i]);
+  for (size_t a = 0; a < bench->axis_count; a++) gb_strings_extend(names, &bench->axes[a].names);
 }
 
 void gb_bench_free(gb_bench *bench) {
