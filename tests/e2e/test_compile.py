@@ -1,6 +1,8 @@
 """Real compilers, with no GPU."""
 
+import fcntl
 import os
+import subprocess
 
 import pytest
 
@@ -67,6 +69,21 @@ def test_the_cache_is_bounded_shared_and_optional(project):
     assert [(run.communicate(), run.returncode)[1] for run in runs] == [0] * 10
     assert 0 < sum(map(os.path.getsize, (project.folder / "cache/gbrun").iterdir())) <= 0.01 * 2**20
     assert code_hash(project, env={"XDG_CACHE_HOME": "/dev/null"})
+
+
+def test_eviction_waits_for_another_writer(project):
+    part = project.folder / "cache/gbrun/.entry.part"
+    project.write("cache/gbrun/.entry.part", "x" * 20000)
+    folder = os.open(part.parent, os.O_RDONLY)
+    fcntl.flock(folder, fcntl.LOCK_EX)
+    run = project.start("check", "my é/s.lua", env={"GBRUN_CACHE_MB": "0.01"})
+    with pytest.raises(subprocess.TimeoutExpired):
+        run.wait(2)
+    assert list(part.parent.iterdir()) == [part]
+    os.close(folder)
+    run.communicate()
+    [entry] = part.parent.iterdir()
+    assert run.returncode == 0 and entry != part
 
 
 def test_an_error_shows_the_users_file_and_line(project):

@@ -5,6 +5,7 @@
 
 #include <dirent.h>
 #include <fcntl.h>
+#include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -57,12 +58,10 @@ static int newest_first(const void *a, const void *b) {
   return (x < y) - (x > y);
 }
 
-static void evict(const char *folder) {
+static void evict(DIR *listing) {
   double megabytes;
   const char *setting = getenv("GBRUN_CACHE_MB");
   if (!setting || !gb_parse_number(setting, &megabytes)) megabytes = 512;
-  DIR *listing = opendir(folder);
-  if (!listing) return;
   GB_LIST(entry_info) entries = {0};
   struct stat status;
   for (struct dirent *file; (file = readdir(listing));)
@@ -79,6 +78,20 @@ static void evict(const char *folder) {
     free(entries.items[i].name);
   }
   free(entries.items);
+}
+
+/* Writers take turns. Otherwise each could count and evict what another is storing, and leave
+ * nothing. Readers need no lock, because entries appear by rename. */
+static void write_and_evict(const char *path, const gb_text *entry) {
+  gb_error ignored;
+  char *folder = gb_path_folder(path);
+  DIR *listing = gb_make_folders(folder, &ignored) ? opendir(folder) : NULL;
+  free(folder);
+  if (!listing) return;
+  flock(dirfd(listing), LOCK_EX);
+  gb_file_write(path, entry->data, entry->length, &ignored);
+  rewinddir(listing);
+  evict(listing);
   closedir(listing);
 }
 
@@ -95,10 +108,7 @@ void gb_cache_store(uint64_t key, const gb_compiled *compiled) {
   }
   uint64_t hash = gb_hash(key, entry.data + WORD, entry.length - WORD);
   memcpy(entry.data, &hash, WORD);
-  gb_error ignored;
-  char *folder = gb_path_folder(path);
-  if (gb_file_write(path, entry.data, entry.length, &ignored)) evict(folder);
-  free(folder);
+  write_and_evict(path, &entry);
   gb_text_free(&entry);
   free(path);
 }
