@@ -40,3 +40,10 @@ bool gb_needs_sm(const gb_device *device, int sm, gb_error *err) {
   return device->info.sm >= sm ||
          gb_fail(err, "it needs sm_%d or later, and this is sm_%d", sm, device->info.sm);
 }
+
+gb_product gb_tiled(const gb_product *product, int rows, int columns) {
+  gb_product tiled = *product;
+  tiled.tiles = gb_tile_order_of((uint32_t)product->batch, (uint32_t)gb_cdiv(product->m, rows),
+                                 (uint32_t)gb_cdiv(product->n, columns));
+  return tiled;
+}

@@ -43,3 +43,6 @@ static inline const char *gb_transposes_name(const gb_plain_product *plain) {
 static inline int64_t gb_tile_count(const gb_product *product, int rows, int columns) {
   return product->batch * gb_cdiv(product->m, rows) * gb_cdiv(product->n, columns);
 }
+
+/* The product as a kernel with tiles of that size takes it. */
+gb_product gb_tiled(const gb_product *product, int rows, int columns);

@@ -30,9 +30,19 @@ INLINE void barrier_wait(uint32_t barrier, uint32_t parity) {
                : "memory");
 }
 
-INLINE void cluster_sync() {
-  asm volatile("barrier.cluster.arrive; barrier.cluster.wait;" ::: "memory");
+// The halves of a barrier among all threads of the cluster. It orders no ordinary stores.
+INLINE void cluster_arrive() { asm volatile("barrier.cluster.arrive.relaxed;" ::: "memory"); }
+INLINE void cluster_wait() { asm volatile("barrier.cluster.wait;" ::: "memory"); }
+
+// True in one lane of the warp, all of which must call it.
+INLINE bool elect_one() {
+  int elected;
+  asm volatile("{ .reg .pred p; elect.sync _|p, 0xffffffff; selp.b32 %0, 1, 0, p; }"
+               : "=r"(elected));
+  return elected;
 }
+
+INLINE void prefetch_map(const void *map) { asm volatile("prefetch.tensormap [%0];" ::"l"(map)); }
 
 // Copies a box to the same address in every block whose bit is set in `blocks`, or in this one if
 // no bit is, and reports its bytes to the barrier there.
@@ -63,10 +73,9 @@ template <int PENDING> INLINE void tma_wait_until_read() {
 
 // Describes 16 of k in consecutive panels: groups of eight lines are 1024 bytes apart.
 template <bool ALONG_K> INLINE uint64_t panel_descriptor(uint32_t panel, int step) {
-  const uint32_t start = panel + step * (ALONG_K ? 32 : 16 * LINE_BYTES);
+  const uint32_t start = ((panel & 0x3FFFF) >> 4) + step * (ALONG_K ? 32 : 16 * LINE_BYTES) / 16;
   constexpr uint64_t SWIZZLE_128 = 1ULL << 62;
-  return (start & 0x3FFFF) >> 4 | uint64_t(PANEL_BYTES >> 4) << 16 | uint64_t(1024 >> 4) << 32 |
-         SWIZZLE_128;
+  return (start + (PANEL_BYTES >> 4 << 16)) | uint64_t(1024 >> 4) << 32 | SWIZZLE_128;
 }
 
 // The instruction names each of its 32, 64 or 128 accumulators.

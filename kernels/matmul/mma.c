@@ -29,8 +29,8 @@ static bool run(gb_device *device, const gb_product *product, char *workspace, g
            copied ? gb_transposes_name(&plain) : "any");
   gb_launch launch = {
       .grid = {gb_tile_count(product, 128, 128)}, .block = {128}, .shared = 96 << 10};
-  return gb_builtin_launch(device, &gb_mma_fatbin, symbol, launch, (void *[]){(void *)product},
-                           err);
+  gb_product tiled = gb_tiled(product, 128, 128);
+  return gb_builtin_launch(device, &gb_mma_fatbin, symbol, launch, (void *[]){&tiled}, err);
 }
 
 const gb_matmul_algo gb_matmul_mma = {available, plan, run};

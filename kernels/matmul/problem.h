@@ -2,7 +2,7 @@
  * and packed formats are all reduced to one way of finding an element. */
 #pragma once
 
-#include "runtime/core/element.h"
+#include "kernels/matmul/order.h"
 
 /* Index i lies at (i / pack) * stride + (i % pack) * inner, where pack is 2^shift and at most 8. */
 typedef struct {
@@ -25,6 +25,7 @@ typedef struct {
   gb_operand a, b, c;
   int64_t m, n, k, batch;
   gb_compute compute;
+  gb_tile_order tiles; /* set by a launcher, with gb_tiled */
 } gb_product;
 
 GB_SHARED int64_t gb_along(gb_dimension dimension, int64_t index) {

@@ -1,5 +1,6 @@
 /* The launchers of `simt` and `split_k`, which use no tensor cores and run every product. */
 #include "kernels/matmul/algo.h"
+#include "kernels/matmul/sgemm.h"
 
 #include "runtime/core/dtype.h"
 
@@ -20,8 +21,9 @@ static bool launch_general(gb_device *device, const gb_product *product, int64_t
   snprintf(symbol, sizeof symbol, "gb_simt_%s%s_%d", gb_dtype_names[product->a.dtype],
            product->compute == GB_COMPUTE_F16 ? "_sums" : "", tile);
   gb_launch launch = {.grid = {gb_tile_count(product, tile, tile), splits}, .block = {256}};
-  return gb_builtin_launch(device, &gb_simt_fatbin, symbol, launch,
-                           (void *[]){(void *)product, &stretch}, err);
+  gb_product tiled = gb_tiled(product, tile, tile);
+  return gb_builtin_launch(device, &gb_simt_fatbin, symbol, launch, (void *[]){&tiled, &stretch},
+                           err);
 }
 
 static bool is_in_vectors(const gb_operand *operand, const gb_plain *plain) {
@@ -31,32 +33,38 @@ static bool is_in_vectors(const gb_operand *operand, const gb_plain *plain) {
 static bool suits_sgemm(const gb_device *device, const gb_product *product,
                         gb_plain_product *plain) {
   gb_error ignored;
-  return product->a.dtype == GB_F32 && product->k <= INT32_MAX &&
-         gb_min(product->m, product->n) > 32 &&
-         gb_tile_count(product, 64, 64) >= device->info.sm_count / 2 &&
+  return product->a.dtype == GB_F32 && product->k < 1 << 30 &&
+         gb_min(product->m, product->n) > (product->k > 64 ? 16 : 32) &&
+         gb_tile_count(product, 16, 16) > INT64_C(3) * device->info.sm_count &&
          gb_product_as_plain(product, plain, &ignored) && is_in_vectors(&product->a, &plain->a) &&
          is_in_vectors(&product->b, &plain->b) && is_in_vectors(&product->c, &plain->c);
 }
 
 typedef struct {
-  int rows, columns;
+  int rows, columns, teams;
   double rate; /* of a busy SM, relative to the others */
 } tiling;
 
-/* The one whose busiest SM ends soonest. */
-static tiling choose_tiling(const gb_device *device, const gb_product *product) {
-  static const tiling tilings[] = {{128, 128, 1}, {64, 64, 0.88}};
+static int64_t shared_bytes(tiling t) {
+  return t.teams * (int64_t)GB_SGEMM_TEAM_BYTES(t.rows, t.columns);
+}
 
+/* The time of the busiest SM, fitted on Hopper. An SM with 4 warps works at 0.55 of its rate and
+ * with 8 at 0.8, and starting and ending costs as much as 24 of k for each team. */
+static double estimate(const gb_device *device, const gb_product *product, tiling t) {
+  double blocks = (double)gb_cdiv(gb_tile_count(product, t.rows, t.columns), device->info.sm_count);
+  double warps = blocks * t.teams * t.rows / 16, depth = (double)product->k + 24 * t.teams;
+  return blocks * t.rows * t.columns * depth / (t.rate * fmin(1, 0.3 + warps / 16));
+}
+
+static tiling choose_tiling(const gb_device *device, const gb_product *product) {
+  static const tiling tilings[] = {
+      {64, 128, 1, 1}, {64, 128, 4, 0.96}, {32, 64, 2, 0.85}, {32, 64, 4, 0.82}};
   tiling best = tilings[0];
-  double shortest = INFINITY;
-  for (size_t i = 0; i < GB_COUNT(tilings); i++) {
-    tiling t = tilings[i];
-    double time =
-        (double)gb_cdiv(gb_tile_count(product, t.rows, t.columns), device->info.sm_count) * t.rows *
-        t.columns / t.rate;
-    if (time < shortest) best = t;
-    shortest = fmin(shortest, time);
-  }
+  for (size_t i = 1; i < GB_COUNT(tilings); i++)
+    if (shared_bytes(tilings[i]) <= device->info.max_shared_bytes &&
+        estimate(device, product, tilings[i]) < estimate(device, product, best))
+      best = tilings[i];
   return best;
 }
 
@@ -66,14 +74,14 @@ static bool run_simt(gb_device *device, const gb_product *product, char *workspa
     return launch_general(device, product, 1, product->k, err);
   tiling t = choose_tiling(device, product);
   char symbol[64];
-  snprintf(symbol, sizeof symbol, "gb_sgemm_%dx%d_%s", t.rows, t.columns,
+  snprintf(symbol, sizeof symbol, "gb_sgemm_%dx%dx%d_%s", t.rows, t.columns, t.teams,
            gb_transposes_name(&plain));
-  gb_launch launch = {
-      .grid = {gb_tile_count(product, t.rows, t.columns)},
-      .block = {INT64_C(2) * t.rows},
-  };
+  gb_launch launch = {.grid = {gb_tile_count(product, t.rows, t.columns)},
+                      .block = {INT64_C(2) * t.rows, t.teams},
+                      .shared = shared_bytes(t)};
+  gb_product tiled = gb_tiled(product, t.rows, t.columns);
   return gb_builtin_launch(device, &gb_sgemm_fatbin, symbol, launch,
-                           (void *[]){(void *)product, &(float){1}}, err);
+                           (void *[]){&tiled, &(float){1}}, err);
 }
 
 const gb_matmul_algo gb_matmul_simt = {available, NULL, run_simt};

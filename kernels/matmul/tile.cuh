@@ -11,20 +11,10 @@ struct Tile {
   int64_t batch, row, column; // of its first element
 };
 
-static __device__ __forceinline__ unsigned tiles_along(int64_t size, unsigned tile) {
-  return unsigned((size + tile - 1) / tile);
-}
-
-// Tiles are numbered down the columns of bands eight tiles high. The blocks that run at one time
-// then cover a patch that is nearly square, and find most of their A and B in L2.
 static __device__ __forceinline__ Tile tile_at(const gb_product &p, unsigned index, unsigned rows,
                                                unsigned columns) {
-  constexpr unsigned BAND = 8;
-  const unsigned down = tiles_along(p.m, rows), across = tiles_along(p.n, columns);
-  const unsigned batch = index / (down * across), in_matrix = index - batch * down * across;
-  const unsigned top = in_matrix / (BAND * across) * BAND, in_band = in_matrix - top * across;
-  const unsigned height = min(BAND, down - top);
-  return {batch, int64_t(top + in_band % height) * rows, int64_t(in_band / height) * columns};
+  const gb_tile_place place = gb_tile_place_of(&p.tiles, index);
+  return {place.batch, int64_t(place.row) * rows, int64_t(place.column) * columns};
 }
 
 static __device__ __forceinline__ void store_sum(const gb_operand &c, int64_t at, float sum) {

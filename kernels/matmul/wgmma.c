@@ -5,7 +5,6 @@
 #include "runtime/core/dtype.h"
 
 #include <stdio.h>
-
 #include <string.h>
 
 extern const gb_embedded gb_wgmma_fatbin;
@@ -39,9 +38,11 @@ typedef struct {
 
 /* The one whose waves of tiles end soonest. */
 static tiling choose_tiling(const gb_device *device, const gb_product *product) {
-  static const tiling tilings[] = {{128, 256, 2, 1024}, {128, 256, 1, 1070}, {128, 128, 2, 570},
-                                   {128, 128, 1, 640},  {64, 128, 2, 400},   {64, 128, 1, 420},
-                                   {64, 64, 1, 280}};
+  static const tiling tilings[] = {{128, 256, 2, 1024},
+                                   {128, 256, 1, 1035},
+                                   {128, 128, 1, 570},
+                                   {64, 128, 1, 350},
+                                   {64, 64, 1, 220}};
 
   tiling best = tilings[0];
   double shortest = INFINITY;
@@ -58,15 +59,13 @@ static tiling choose_tiling(const gb_device *device, const gb_product *product) 
 
 static bool describe(gb_device *device, const gb_operand *operand, const gb_plain *plain,
                      int64_t batch, int box_lines, unsigned char *to, gb_error *err) {
-  enum { SWIZZLE_128 = 3, PROMOTE_256 = 3 };
+  enum { SWIZZLE_128 = 3 };
   bool one = !operand->batch_stride;
   gb_layout layout = {3,
                       {one ? 1 : batch, plain->lines, plain->length},
                       {one ? plain->leading : operand->batch_stride, plain->leading, 1}};
-  gb_tensor_map_spec spec = {{operand->data, operand->dtype, layout},
-                             {1, box_lines, 64},
-                             .swizzle = SWIZZLE_128,
-                             .l2_promotion = PROMOTE_256};
+  gb_tensor_map_spec spec = {
+      {operand->data, operand->dtype, layout}, {1, box_lines, 64}, .swizzle = SWIZZLE_128};
   gb_tensor_map map;
   if (!gb_gpu_tensor_map(device, &spec, &map, err)) return false;
   memcpy(to, map.bytes, sizeof map.bytes);
@@ -75,7 +74,8 @@ static bool describe(gb_device *device, const gb_operand *operand, const gb_plai
 
 static bool run(gb_device *device, const gb_product *product, char *workspace, gb_error *err) {
   gb_plain_product plain;
-  gb_wgmma_params params = {.product = *product};
+  tiling t = choose_tiling(device, product);
+  gb_wgmma_params params = {.product = gb_tiled(product, t.rows * t.cluster, t.columns)};
   if (!gb_product_as_plain(product, &plain, err)) return false;
   /* The engine stores whole 16-byte chunks, which would spill into the padding of a ragged row. */
   params.has_c_map = product->c.dtype != GB_F32 &&
@@ -87,12 +87,10 @@ static bool run(gb_device *device, const gb_product *product, char *workspace, g
       (params.has_c_map &&
        !describe(device, &product->c, &plain.c, product->batch, 16, params.c, err)))
     return false;
-  tiling t = choose_tiling(device, product);
   char symbol[64];
   snprintf(symbol, sizeof symbol, "gb_wgmma_%s_%dx%d_%s", gb_dtype_names[product->a.dtype], t.rows,
            t.columns, gb_transposes_name(&plain));
-  int64_t clusters = gb_min(gb_tile_count(product, t.rows * t.cluster, t.columns),
-                            device->info.sm_count / t.cluster);
+  int64_t clusters = gb_min(params.product.tiles.count, device->info.sm_count / t.cluster);
   gb_launch launch = {.grid = {clusters * t.cluster},
                       .block = {128 + 2 * t.rows},
                       .cluster = {t.cluster},

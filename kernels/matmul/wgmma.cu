@@ -1,6 +1,6 @@
 // The product on Hopper's warpgroup tensor cores, for sm_90a.
 //
-// One block stays on each SM and takes tile after tile. Its warpgroups specialise: one thread of
+// One block stays on each SM and takes tile after tile. Its warpgroups specialise: one warp of
 // the first keeps a 192 KiB ring of panels full through the copy engine, and each of the others
 // multiplies 64 rows of the tile straight from shared memory. The ring runs on across tiles, so the
 // next tile's operands arrive while this one is being stored.
@@ -30,14 +30,23 @@ template <gb_dtype DTYPE, int ROWS, int COLUMNS, bool A_ALONG_K, bool B_ALONG_K>
     if (++stage == STAGES) stage = 0, parity ^= 1;
   }
 
-  template <class Work> __device__ void for_each_tile(Work work) {
-    const gb_product &p = params.product;
-    const unsigned count =
-        unsigned(p.batch) * tiles_along(p.m, ROWS * cluster) * tiles_along(p.n, COLUMNS);
-    for (unsigned index = blockIdx.x / cluster; index < count; index += gridDim.x / cluster) {
-      Tile tile = tile_at(p, index, ROWS * cluster, COLUMNS);
-      tile.row += rank * ROWS;
+  __device__ Tile tile_of(unsigned index) const {
+    Tile tile = tile_at(params.product, index, ROWS * cluster, COLUMNS);
+    tile.row += rank * ROWS;
+    return tile;
+  }
+
+  // The first tile is found while the barriers are still being set up.
+  template <class Work> __device__ void for_each_tile(bool takes_part, Work work) {
+    const auto grid = cooperative_groups::this_grid();
+    unsigned index = grid.cluster_index().x;
+    Tile tile = tile_of(index);
+    cluster_wait();
+    while (takes_part) {
       work(tile);
+      index += grid.dim_clusters().x;
+      if (index >= params.product.tiles.count) break;
+      tile = tile_of(index);
     }
   }
 
@@ -47,12 +56,15 @@ template <gb_dtype DTYPE, int ROWS, int COLUMNS, bool A_ALONG_K, bool B_ALONG_K>
              ALONG_K ? row : k, batch, filled(stage), blocks);
   }
 
+  // The whole warp runs the loop, so that its values stay in the uniform registers, from which the
+  // copy engine takes its arguments.
   __device__ void produce(Tile tile) {
     const gb_product &p = params.product;
     const int a_batch = p.a.batch_stride ? int(tile.batch) : 0,
               b_batch = p.b.batch_stride ? int(tile.batch) : 0;
     for (int k = 0; k < int(p.k); k += 64, advance()) {
       barrier_wait(emptied(stage), parity ^ 1);
+      if (!elect_one()) continue;
       barrier_arrive_expecting(filled(stage),
                                A_PANELS * params.a_lines * LINE_BYTES + B_PANELS * PANEL_BYTES);
 #pragma unroll
@@ -153,31 +165,40 @@ template <gb_dtype DTYPE, int ROWS, int COLUMNS, bool A_ALONG_K, bool B_ALONG_K>
       store_directly(sums, tile);
   }
 
+  __device__ void set_up_barriers() const {
+    for (int i = 0; i < STAGES; i++) {
+      barrier_init(filled(i), 1);
+      barrier_init(emptied(i), A_PANELS * cluster);
+    }
+    asm volatile("fence.mbarrier_init.release.cluster;");
+  }
+
+  __device__ void run_producer(int warp) {
+    if (threadIdx.x == 32) set_up_barriers();
+    if (threadIdx.x == 64) prefetch_map(params.a), prefetch_map(params.b);
+    cluster_arrive();
+    if constexpr (COLUMNS == 256) asm volatile("setmaxnreg.dec.sync.aligned.u32 40;");
+    for_each_tile(warp == 0, [&](Tile tile) { produce(tile); });
+    // The block must outlive the other block's last arrivals at its barriers.
+    for (int i = 0; threadIdx.x == 0 && cluster > 1 && i < STAGES; i++, advance())
+      barrier_wait(emptied(stage), parity ^ 1);
+  }
+
+  __device__ void run_consumer(int warp) {
+    cluster_arrive();
+    if constexpr (COLUMNS == 256) asm volatile("setmaxnreg.inc.sync.aligned.u32 232;");
+    for_each_tile(true, [&](Tile tile) { consume(tile, warp); });
+    tma_wait_until_read<0>();
+  }
+
+  // The compiler puts the `else` first. The producer's code then lies at the kernel's entry, and
+  // not behind the consumers' long stores, where a cold start would wait to fetch it.
   __device__ void run() {
     const int warp = __shfl_sync(~0U, threadIdx.x / 32, 0);
-    if (threadIdx.x == 0) {
-      asm volatile("prefetch.tensormap [%0]; prefetch.tensormap [%1];" ::"l"(params.a),
-                   "l"(params.b));
-      for (int i = 0; i < STAGES; i++) {
-        barrier_init(filled(i), 1);
-        barrier_init(emptied(i), A_PANELS * cluster);
-      }
-      asm volatile("fence.mbarrier_init.release.cluster;");
-    }
-    cluster_sync();
-    if (warp < 4) {
-      if constexpr (COLUMNS == 256) asm volatile("setmaxnreg.dec.sync.aligned.u32 40;");
-      if (threadIdx.x == 0) {
-        for_each_tile([&](Tile tile) { produce(tile); });
-        // The block must outlive the other block's last arrivals at its barriers.
-        for (int i = 0; cluster > 1 && i < STAGES; i++, advance())
-          barrier_wait(emptied(stage), parity ^ 1);
-      }
-    } else {
-      if constexpr (COLUMNS == 256) asm volatile("setmaxnreg.inc.sync.aligned.u32 232;");
-      for_each_tile([&](Tile tile) { consume(tile, warp - 4); });
-      tma_wait_until_read<0>();
-    }
+    if (warp >= 4)
+      run_consumer(warp - 4);
+    else
+      run_producer(warp);
   }
 };
 
