@@ -53,9 +53,29 @@ static bool download(gb_device *device, void *to, const char *from, size_t bytes
   return true;
 }
 
-static bool run_sweep(gb_device *device, const gb_sweep *sweep, gb_tally *tally, gb_error *err) {
+/* A digest starts at the end, which a thread that is still writing reaches last. */
+static inline __attribute__((always_inline)) gb_tally loop(const gb_sweep *job, gb_sweep_op op,
+                                                           bool flat) {
+  const gb_sweep sweep = *job; /* no store can change a copy */
   gb_tally total = gb_tally_empty();
-  for (int64_t i = 0; i < sweep->count; i++) gb_sweep_step(sweep, i, &total);
+  for (int64_t i = 0; i < sweep.count; i++)
+    gb_sweep_step(&sweep, op, flat, op == GB_SWEEP_DIGEST ? sweep.count - 1 - i : i, &total);
+  return total;
+}
+
+static gb_tally total_of(const gb_sweep *sweep) {
+#define FLAT_LOOP(name)                                        \
+  if (sweep->op == GB_SWEEP_##name && gb_sweep_is_flat(sweep)) \
+    return loop(sweep, GB_SWEEP_##name, true);
+  GB_FLAT_SWEEPS(FLAT_LOOP)
+  if (!gb_sweep_reads_lines(sweep->op)) return loop(sweep, sweep->op, false);
+  gb_tally total = gb_tally_empty();
+  for (int64_t i = 0; i < sweep->count; i++) gb_sweep_line(sweep, i, &total);
+  return total;
+}
+
+static bool run_sweep(gb_device *device, const gb_sweep *sweep, gb_tally *tally, gb_error *err) {
+  gb_tally total = total_of(sweep);
   if (tally) *tally = total;
   return true;
 }

@@ -21,13 +21,29 @@ json_t *gb_device_json(const char *kind, const gb_device_info *info) {
   return json;
 }
 
+/* An operation that only moves bits takes them eight bytes at a time. */
+static void widen(gb_sweep *sweep) {
+  int bytes = gb_dtype_bytes(sweep->a.dtype);
+  bool moves = (sweep->op == GB_SWEEP_CONVERT || sweep->op == GB_SWEEP_SWAP) &&
+               sweep->a.dtype == sweep->b.dtype;
+  if ((!moves && sweep->op != GB_SWEEP_SET && sweep->op != GB_SWEEP_DIGEST) ||
+      !gb_sweep_is_flat(sweep) || sweep->count * bytes % 8)
+    return;
+  uint64_t mask = gb_dtype_mask(sweep->a.dtype);
+  sweep->bits = (sweep->bits & mask) * (~0ULL / mask);
+  sweep->count = sweep->count * bytes / 8;
+  sweep->a.dtype = sweep->b.dtype = GB_U64;
+  sweep->a.layout = sweep->b.layout = gb_layout_flat(sweep->count);
+}
+
 bool gb_device_sweep(gb_device *device, gb_sweep sweep, gb_tally *tally, gb_error *err) {
   if (tally) *tally = gb_tally_empty();
   sweep.count = gb_layout_count(&sweep.a.layout);
   if (!sweep.count) return true;
   sweep.a.layout = gb_layout_collapsed(&sweep.a.layout);
   sweep.b.layout = gb_layout_collapsed(&sweep.b.layout);
-  if (gb_sweep_writes(&sweep)) {
+  widen(&sweep);
+  if (gb_sweep_writes(sweep.op)) {
     sweep.overlaps = gb_layout_may_overlap(&sweep.a.layout);
     device->epoch++;
   }

@@ -5,34 +5,45 @@
 
 #include "runtime/core/layout.h"
 #include "runtime/core/random.h"
+#include "runtime/device/typical.h"
 
 typedef enum {
   GB_SWEEP_SET,     /* a = bits */
   GB_SWEEP_UNIFORM, /* a = uniform in [x, y) */
   GB_SWEEP_NORMAL,  /* a = normal with mean x and deviation y */
   GB_SWEEP_INTEGER, /* a = bits + a uniform integer below `range`, where 0 means 2^64 */
+  GB_SWEEP_RAMP,    /* a = random values that rise from 0 to x along each `range` elements */
   GB_SWEEP_CONVERT, /* a = b */
   GB_SWEEP_POISON,  /* a = a value that cannot pass for b */
-  GB_SWEEP_SURVEY,  /* count: finite elements; sum: of (x a)^2; peak: |a| */
-  GB_SWEEP_COMPARE, /* count: where |a - b| > y + x |b|; peak: the error over the allowance */
+  GB_SWEEP_SAMPLE,  /* a = one magnitude below x from that line of b, or 0 */
+  GB_SWEEP_TYPICAL, /* a = that line's typical magnitude over x, or 1 if that is from y to z */
+  GB_SWEEP_SWAP,    /* a and b, of one dtype, change places */
+  GB_SWEEP_THIN,    /* a = 0, but for one element in `range` */
+  GB_SWEEP_SPOIL,   /* a = a plausible value other than a */
+  GB_SWEEP_SURVEY,  /* count: finite, not 0; sum: of (x a)^2; peak: |a|; rest: not finite */
+  GB_SWEEP_COMPARE, /* count: where |a - b| is over its allowance; peak: their ratio */
   GB_SWEEP_DIFFER,  /* count: where the bits of a and b differ; index: the first */
   GB_SWEEP_SCAN,    /* count: where a is not `bits`; index: the first */
   GB_SWEEP_DIGEST,  /* count: a hash of the values and their places */
   GB_SWEEP_ERROR,   /* peak: |a - b|, over |a| if x is not 0; count: where that is NaN */
 } gb_sweep_op;
 
+/* An element's allowance is y + x |b| + z times its factor, the last term at most `most`. */
 typedef struct {
   gb_sweep_op op;
   gb_view a, b;
   uint64_t bits, range, seed;
-  double x, y;
+  double x, y, z, most;
+  double reach;       /* unless it is 0, elements where |b| is not below it are not compared */
+  gb_view factors[2]; /* those that have data multiply to give each element's factor */
+  gb_lines_of lines;  /* of b, which is compact; an element counts divided by its factor */
   /* Set by gb_device_sweep. */
   int64_t count;
   bool overlaps; /* elements of `a` share addresses, so random values go by address */
 } gb_sweep;
 
 typedef struct {
-  uint64_t count;
+  uint64_t count, rest;
   double sum, peak; /* peak is -1 until an element sets it */
   int64_t index;    /* the first element at the peak */
 } gb_tally;
@@ -40,8 +51,29 @@ typedef struct {
 /* The launch shape that sweep.cu expects. */
 enum { GB_SWEEP_THREADS = 256, GB_SWEEP_MAX_BLOCKS = 1024 };
 
+/* The operations that have a loop of their own for flat views. */
+#define GB_FLAT_SWEEPS(X) X(SET) X(UNIFORM) X(CONVERT) X(POISON) X(SURVEY) X(COMPARE) X(DIGEST)
+
+GB_SHARED bool gb_sweep_writes(gb_sweep_op op) { return op < GB_SWEEP_SURVEY; }
+GB_SHARED bool gb_sweep_reads_a(gb_sweep_op op) { return op >= GB_SWEEP_SWAP; }
+GB_SHARED bool gb_sweep_reads_b(gb_sweep_op op) {
+  return op == GB_SWEEP_CONVERT || op == GB_SWEEP_POISON || op == GB_SWEEP_SWAP ||
+         op == GB_SWEEP_COMPARE || op == GB_SWEEP_DIFFER || op == GB_SWEEP_ERROR;
+}
+GB_SHARED bool gb_sweep_reads_lines(gb_sweep_op op) {
+  return op == GB_SWEEP_SAMPLE || op == GB_SWEEP_TYPICAL;
+}
+
+GB_SHARED bool gb_view_is_flat(const gb_view *view) {
+  return view->layout.rank == 1 && view->layout.strides[0] == 1 && (uintptr_t)view->data % 16 == 0;
+}
+
+GB_SHARED bool gb_sweep_is_flat(const gb_sweep *sweep) {
+  return gb_view_is_flat(&sweep->a) && (!gb_sweep_reads_b(sweep->op) || gb_view_is_flat(&sweep->b));
+}
+
 GB_SHARED gb_tally gb_tally_empty(void) {
-  gb_tally tally = {0, 0, -1, 0};
+  gb_tally tally = {0, 0, 0, -1, 0};
   return tally;
 }
 
@@ -54,12 +86,21 @@ GB_SHARED void gb_tally_peak(gb_tally *tally, double value, int64_t index) {
 
 GB_SHARED void gb_tally_merge(gb_tally *into, const gb_tally *other) {
   into->count += other->count;
+  into->rest += other->rest;
   into->sum += other->sum;
   gb_tally_peak(into, other->peak, other->index);
 }
 
 GB_SHARED uint64_t gb_view_bits(const gb_view *view, int64_t index) {
   return gb_load_bits(view->dtype, view->data, gb_layout_offset(&view->layout, index));
+}
+
+GB_SHARED double gb_sweep_factor(const gb_sweep *sweep, int64_t index) {
+  double product = 1;
+  for (int i = 0; i < 2; i++)
+    if (sweep->factors[i].data)
+      product *= fabs(gb_decode(sweep->factors[i].dtype, gb_view_bits(&sweep->factors[i], index)));
+  return product;
 }
 
 /* Rounding to the dtype can land on the excluded end of the range; such a value is drawn again. */
@@ -80,80 +121,130 @@ GB_SHARED uint64_t gb_sweep_poison(gb_dtype dtype, gb_dtype ref_dtype, uint64_t 
   return gb_encode(dtype, wanted != wanted ? 1 : gb_nan());
 }
 
-GB_SHARED uint64_t gb_sweep_value(const gb_sweep *sweep, int64_t index, uint64_t key) {
+/* What an operation that writes puts in an element. `a` and `b` are the bits that it reads. */
+GB_SHARED uint64_t gb_sweep_value(const gb_sweep *sweep, gb_sweep_op op, uint64_t key, uint64_t a,
+                                  uint64_t b) {
   gb_dtype dtype = sweep->a.dtype;
-  double normal;
+  double value;
   uint64_t random;
-  switch (sweep->op) {
+  switch (op) {
   case GB_SWEEP_UNIFORM: return gb_sweep_uniform(sweep, key);
   case GB_SWEEP_NORMAL:
-    normal = sweep->x + sweep->y * gb_random_normal(sweep->seed, key);
-    return gb_encode(dtype, gb_is_float(dtype) ? normal : rint(normal));
+    value = sweep->x + sweep->y * gb_random_normal(sweep->seed, key);
+    return gb_encode(dtype, gb_is_float(dtype) ? value : rint(value));
   case GB_SWEEP_INTEGER:
     random = gb_random_bits(sweep->seed, key);
     return sweep->bits + (sweep->range ? random % sweep->range : random);
-  case GB_SWEEP_CONVERT:
-    return gb_convert_bits(dtype, sweep->b.dtype, gb_view_bits(&sweep->b, index));
-  case GB_SWEEP_POISON:
-    return gb_sweep_poison(dtype, sweep->b.dtype, gb_view_bits(&sweep->b, index));
+  case GB_SWEEP_RAMP:
+    value = (double)(key % sweep->range) + gb_random_unit(sweep->seed, key);
+    return gb_encode(dtype, value / (double)sweep->range * sweep->x);
+  case GB_SWEEP_CONVERT: return gb_convert_bits(dtype, sweep->b.dtype, b);
+  case GB_SWEEP_POISON: return gb_sweep_poison(dtype, sweep->b.dtype, b);
+  case GB_SWEEP_SWAP: return b;
+  case GB_SWEEP_THIN: return gb_random_bits(sweep->seed, key) % sweep->range ? 0 : a;
+  case GB_SWEEP_SPOIL:
+    /* An integer may be an index or a count, which whoever reads it trusts not to be wild. */
+    if (!gb_is_float(dtype)) return a ? a - 1 : 1;
+    value = gb_decode(dtype, a);
+    return gb_encode(dtype, value == 0 ? 1 : 2 * value);
   default: return sweep->bits;
   }
 }
 
-/* How far outside its allowance an element is; 0 if it passes. */
-GB_SHARED double gb_sweep_excess(const gb_sweep *sweep, uint64_t got_bits, uint64_t ref_bits) {
+/* An element's error as a share of its allowance: over 1 if it fails. */
+GB_SHARED double gb_sweep_share(const gb_sweep *sweep, int64_t index, uint64_t got_bits,
+                                uint64_t ref_bits) {
   gb_dtype got_dtype = sweep->a.dtype, ref_dtype = sweep->b.dtype;
+  if (got_bits == ref_bits && got_dtype == ref_dtype) return 0;
   double got = gb_decode(got_dtype, got_bits), ref = gb_decode(ref_dtype, ref_bits);
   double error = fabs(got - ref), allowed = sweep->y + sweep->x * fabs(ref);
   if (!gb_is_float(got_dtype) && !gb_is_float(ref_dtype)) {
     bool same = gb_decode_integer(got_dtype, got_bits) == gb_decode_integer(ref_dtype, ref_bits);
-    return same && error == 0 ? 0 : 1 + error;
+    return same && error == 0 ? 0 : 2 + error;
   }
+  if (sweep->reach != 0 && !(fabs(ref) < sweep->reach)) return 0;
   if (!gb_is_finite(got) || !gb_is_finite(ref))
     return got == ref || (got != got && ref != ref) ? 0 : gb_infinity();
-  if (error <= allowed) return 0;
-  return allowed > 0 ? error / allowed : error;
+  if (error == 0) return 0;
+  if (sweep->z != 0) allowed += fmin(sweep->z * gb_sweep_factor(sweep, index), sweep->most);
+  return allowed > 0 ? error / allowed : 2 + error;
 }
 
-GB_SHARED void gb_sweep_tally(const gb_sweep *sweep, int64_t index, uint64_t bits,
-                              gb_tally *tally) {
-  double value, score = 0;
-  switch (sweep->op) {
-  case GB_SWEEP_DIGEST: tally->count += gb_random_bits(bits, (uint64_t)index); return;
+GB_SHARED void gb_sweep_tally(const gb_sweep *sweep, gb_sweep_op op, int64_t index, uint64_t a,
+                              uint64_t b, gb_tally *tally) {
+  double value, score;
+  switch (op) {
+  case GB_SWEEP_DIGEST: tally->count += gb_random_bits(a + sweep->seed, (uint64_t)index); return;
   case GB_SWEEP_SURVEY:
-    value = gb_decode(sweep->a.dtype, bits);
-    if (!gb_is_finite(value)) return;
+    value = gb_decode(sweep->a.dtype, a);
+    tally->rest += !gb_is_finite(value);
+    if (!gb_is_finite(value) || value == 0) return;
     tally->count++;
     tally->sum += (sweep->x * value) * (sweep->x * value);
     gb_tally_peak(tally, fabs(value), index);
     return;
   case GB_SWEEP_ERROR:
-    value = gb_decode(sweep->a.dtype, bits);
-    score = fabs(value - gb_decode(sweep->b.dtype, gb_view_bits(&sweep->b, index)));
+    value = gb_decode(sweep->a.dtype, a);
+    score = fabs(value - gb_decode(sweep->b.dtype, b));
     if (sweep->x != 0) score = value == 0 ? 0 : score / fabs(value);
     tally->count += score != score;
     gb_tally_peak(tally, score, index);
     return;
   case GB_SWEEP_COMPARE:
-    score = gb_sweep_excess(sweep, bits, gb_view_bits(&sweep->b, index));
-    break;
-  case GB_SWEEP_DIFFER: score = bits != gb_view_bits(&sweep->b, index); break;
-  default: score = bits != sweep->bits; break;
+    score = gb_sweep_share(sweep, index, a, b);
+    tally->count += score > 1;
+    gb_tally_peak(tally, score, index);
+    return;
+  default:
+    if (a == (op == GB_SWEEP_DIFFER ? b : sweep->bits)) return;
+    tally->count++;
+    gb_tally_peak(tally, 1, index);
   }
-  if (score == 0) return;
-  tally->count++;
-  gb_tally_peak(tally, score, index);
 }
 
-GB_SHARED bool gb_sweep_writes(const gb_sweep *sweep) { return sweep->op <= GB_SWEEP_POISON; }
-
-GB_SHARED void gb_sweep_step(const gb_sweep *sweep, int64_t index, gb_tally *tally) {
-  const gb_view *a = &sweep->a;
-  int64_t at = gb_layout_offset(&a->layout, index);
-  if (gb_sweep_writes(sweep)) {
-    uint64_t key = (uint64_t)(sweep->overlaps ? at : index);
-    gb_store_bits(a->dtype, a->data, at, gb_sweep_value(sweep, index, key));
-  } else {
-    gb_sweep_tally(sweep, index, gb_load_bits(a->dtype, a->data, at), tally);
+/* `op` is the sweep's own, and `flat` as gb_sweep_is_flat says; a caller may make them constants.
+ */
+GB_SHARED void gb_sweep_step(const gb_sweep *sweep, gb_sweep_op op, bool flat, int64_t index,
+                             gb_tally *tally) {
+  const gb_view *own = &sweep->a, *other = &sweep->b;
+  int64_t at = flat ? index : gb_layout_offset(&own->layout, index),
+          other_at =
+              flat || !gb_sweep_reads_b(op) ? index : gb_layout_offset(&other->layout, index);
+  uint64_t a = gb_sweep_reads_a(op) ? gb_load_bits(own->dtype, own->data, at) : 0,
+           b = gb_sweep_reads_b(op) ? gb_load_bits(other->dtype, other->data, other_at) : 0;
+  if (!gb_sweep_writes(op)) {
+    gb_sweep_tally(sweep, op, index, a, b, tally);
+    return;
   }
+  if (op == GB_SWEEP_SWAP) gb_store_bits(other->dtype, other->data, other_at, a);
+  gb_store_bits(own->dtype, own->data, at,
+                gb_sweep_value(sweep, op, (uint64_t)(sweep->overlaps ? at : index), a, b));
+}
+
+/* The step of the operations that read lines. `a` is flat f64, with an element for each line. */
+GB_SHARED void gb_sweep_line(const gb_sweep *sweep, int64_t line, gb_tally *tally) {
+  const gb_lines_of *lines = &sweep->lines;
+  bool single = sweep->op == GB_SWEEP_SAMPLE;
+  double sorted[GB_LINE_SAMPLES], mask = 0;
+  int count = 0;
+  /* Lines that are compared look at the same places, so that luck does not set them apart. */
+  int64_t place =
+              single ? (int64_t)(gb_random_bits(0, (uint64_t)line) % (uint64_t)lines->length) : 0,
+          start = line / lines->stride * lines->stride * lines->length + line % lines->stride;
+  for (int64_t look = 0; look < lines->looks && count < (single ? 1 : GB_LINE_SAMPLES); look++) {
+    int64_t index = start + place * lines->stride;
+    place += lines->step - (place + lines->step >= lines->length ? lines->length : 0);
+    if (index >= lines->total) continue;
+    double value =
+        fabs(gb_decode(sweep->b.dtype, gb_load_bits(sweep->b.dtype, sweep->b.data, index)));
+    if (value > 0 && value < (single ? sweep->x : gb_infinity()))
+      gb_insert_sorted(sorted, count++, value / gb_sweep_factor(sweep, index));
+  }
+  double result = count ? sorted[0] : 0;
+  if (!single) {
+    count = gb_drop_masks(sorted, count, &mask);
+    result = gb_line_factor(sorted, count, sweep->x, sweep->y, sweep->z);
+    tally->count += result != 1;
+  }
+  gb_store_bits(GB_F64, sweep->a.data, line, gb_bits_of_f64(result));
 }

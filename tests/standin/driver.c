@@ -107,7 +107,11 @@ static CUresult mark(void) {
 
 static void sweep(const gb_sweep *job, gb_tally *per_block, unsigned blocks) {
   for (unsigned i = 0; i < blocks; i++) per_block[i] = gb_tally_empty();
-  for (int64_t i = 0; i < job->count; i++) gb_sweep_step(job, i, per_block);
+  for (int64_t i = 0; i < job->count; i++)
+    if (gb_sweep_reads_lines(job->op))
+      gb_sweep_line(job, i, per_block);
+    else
+      gb_sweep_step(job, job->op, false, i, per_block);
 }
 
 /* A launch succeeds even if its kernel will fault. */
@@ -115,7 +119,7 @@ static CUresult launch(const CUlaunchConfig *config, const char *name, void **pa
   if (fault) return fault;
   if (gate && *gate != ticket && ++queued > standin_setting("STANDIN_QUEUE", 1000)) wait_at_gate();
   uint64_t nanoseconds = strcmp(name, "gb_sleep") == 0 ? *(uint64_t *)params[0] : 1000;
-  if (strcmp(name, "gb_sweep_kernel") == 0)
+  if (strncmp(name, "gb_sweep_", 9) == 0)
     sweep(params[0], *(gb_tally **)params[1], config->gridDimX);
   if (strcmp(name, "gb_copy") == 0)
     memcpy(*(void **)params[1], *(void **)params[0], 16 * *(size_t *)params[2]);

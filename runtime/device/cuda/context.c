@@ -28,25 +28,36 @@ static bool download(gb_device *device, void *to, const char *from, size_t bytes
   return gb_cuda_synchronize(device, err) && GB_CU(err, MemcpyDtoH, to, (CUdeviceptr)from, bytes);
 }
 
+/* NULL where the sweep has no kernel of its own for flat views. */
+static const char *flat_kernel(const gb_sweep *sweep) {
+#define FLAT_NAME(name) \
+  if (sweep->op == GB_SWEEP_##name && gb_sweep_is_flat(sweep)) return "gb_sweep_" #name;
+  GB_FLAT_SWEEPS(FLAT_NAME)
+  return NULL;
+}
+
 static bool run_sweep(gb_device *device, const gb_sweep *sweep, gb_tally *tally, gb_error *err) {
   static gb_tally *per_block;
   if (!per_block &&
       !gb_cuda_allocate_mapped(GB_SWEEP_MAX_BLOCKS * sizeof(gb_tally), (void **)&per_block, err))
     return false;
-  int64_t blocks = gb_min(gb_cdiv(sweep->count, GB_SWEEP_THREADS), GB_SWEEP_MAX_BLOCKS);
+  const char *kernel = flat_kernel(sweep);
+  int64_t threads = gb_cdiv(sweep->count, kernel ? 4 : 1),
+          blocks = gb_min(gb_cdiv(threads, GB_SWEEP_THREADS), GB_SWEEP_MAX_BLOCKS);
+  if (!kernel) kernel = gb_sweep_reads_lines(sweep->op) ? "gb_sweep_lines" : "gb_sweep_any";
   void *params[] = {(void *)sweep, &per_block};
   uint64_t epoch = device->epoch;
-  if (!gb_builtin_launch(device, &gb_sweep_fatbin, "gb_sweep_kernel",
+  if (!gb_builtin_launch(device, &gb_sweep_fatbin, kernel,
                          (gb_launch){.grid = {blocks}, .block = {GB_SWEEP_THREADS}}, params, err))
     return false;
   if (!tally) return true;
-  device->epoch = epoch; /* it only read */
+  if (!gb_sweep_writes(sweep->op)) device->epoch = epoch;
   if (!gb_cuda_synchronize(device, err)) return false;
   for (int64_t i = 0; i < blocks; i++) gb_tally_merge(tally, &per_block[i]);
   return true;
 }
 
-/* Only host code can make L2 lines persist. A card without the feature refuses these calls. */
+/* Only host code can set these. A card without the feature refuses the calls. */
 static void forget_persisting_lines(void) {
   CUstreamAttrValue no_window = {0};
   gb_cu.StreamSetAttribute(gb_cuda.stream, CU_STREAM_ATTRIBUTE_ACCESS_POLICY_WINDOW, &no_window);

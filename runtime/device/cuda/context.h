@@ -57,4 +57,4 @@ bool gb_cuda_telemetry(gb_device *device, gb_telemetry *telemetry);
 /* timing.c */
 extern const gb_timing_ops gb_cuda_timing_ops;
 
-extern const gb_embedded gb_sweep_fatbin;
+extern const gb_embedded gb_sweep_fatbin, gb_timing_fatbin;

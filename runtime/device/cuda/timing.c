@@ -14,7 +14,7 @@ static bool empty_l2(gb_device *device, gb_error *err) {
   }
   void *params[] = {&buffer.address, &vectors};
   gb_launch launch = {.grid = {INT64_C(4) * device->info.sm_count}, .block = {512}};
-  return gb_builtin_launch(device, &gb_sweep_fatbin, "gb_read_kernel", launch, params, err);
+  return gb_builtin_launch(device, &gb_timing_fatbin, "gb_read_kernel", launch, params, err);
 }
 
 static CUevent events[GB_EVENT_SLOTS];
