@@ -62,6 +62,15 @@ static const gb_tensor *reference_for(lua_State *L, int index, const gb_tensor *
   return gb_lua_evaluate_for(L, index, wide, out, "the reference");
 }
 
+/* It stays on the stack. NULL if the table gives none. */
+static const gb_tensor *scale_for(lua_State *L, int table, const gb_tensor *out) {
+  gb_layout one = gb_layout_flat(1);
+  if (!gb_lua_has(L, table, "scale")) return NULL;
+  if (gb_lua_is_tensor(L, -1)) return gb_lua_tensor(L, -1, "the scale");
+  return lua_type(L, -1) == LUA_TNUMBER ? gb_lua_evaluate(L, -1, GB_F64, &one, "the scale")
+                                        : gb_lua_evaluate_for(L, -1, GB_F64, out, "the scale");
+}
+
 static bool comes_before(const gb_tensor *a, const gb_tensor *b) {
   if (a->storage != b->storage) return a->storage->serial < b->storage->serial;
   return a->view.data != b->view.data ? a->view.data < b->view.data : (uintptr_t)a < (uintptr_t)b;
@@ -87,8 +96,9 @@ static void read_expectations(lua_State *L, gb_workload *workload, int check, gb
     gb_tolerance tolerance = common;
     lua_rawget(L, check);
     if (gb_lua_is_keyed(L, check + 1)) {
-      gb_lua_options(L, check + 1, "check", GB_NAMES("ref", "rtol", "atol", "unordered"));
+      gb_lua_options(L, check + 1, "check", GB_NAMES("ref", "rtol", "atol", "scale", "unordered"));
       tolerance = read_tolerance(L, check + 1, common);
+      tolerance.scale = scale_for(L, check + 1, out);
       gb_lua_require(L, check + 1, "ref", "check");
     }
     const gb_tensor *ref = reference_for(L, -1, out);
@@ -192,7 +202,7 @@ static gb_dtype dtype_of_plain(lua_State *L, gb_tolerance tolerance) {
 
 static int l_compare(lua_State *L) {
   gb_script_of(L)->judgements++;
-  gb_lua_options(L, 3, "gb.compare", GB_NAMES("rtol", "atol", "unordered"));
+  gb_lua_options(L, 3, "gb.compare", GB_NAMES("rtol", "atol", "scale", "unordered"));
   gb_tolerance tolerance = read_tolerance(L, 3, GB_DEFAULT_TOLERANCE);
   bool plain = lua_type(L, 1) == LUA_TNUMBER || lua_istable(L, 1);
   if (plain && gb_script_of(L)->context->device->dry) return 0;
@@ -201,10 +211,11 @@ static int l_compare(lua_State *L) {
       plain ? gb_lua_evaluate(L, 1, dtype_of_plain(L, tolerance), &flat, "what is compared")
             : gb_lua_tensor(L, 1, "what is compared");
   if (plain) snprintf(got->storage->name, sizeof got->storage->name, "the Lua value");
+  tolerance.scale = scale_for(L, 3, got);
   const gb_tensor *ref = reference_for(L, 2, got);
   gb_expectation *expectation = gb_lua_scoped(L, sizeof *expectation, release_expectation);
   GB_TRY(L, gb_expectation_make(gb_heap_of(L), got, ref, tolerance, expectation, &err) &&
-                gb_expectation_check(gb_heap_of(L), expectation, &err));
+                gb_expectation_check(gb_heap_of(L), expectation, &(double){0}, &err));
   lua_pushboolean(L, true);
   return 1;
 }

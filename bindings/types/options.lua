@@ -51,6 +51,7 @@
 ---@class gb.Tolerance
 ---@field rtol? number
 ---@field atol? number
+---@field scale? gb.Reference what each element's error is in proportion to
 ---@field unordered? boolean
 
 ---@class gb.Expectation: gb.Tolerance

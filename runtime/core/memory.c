@@ -53,3 +53,12 @@ void gb_strings_free(gb_strings *list) {
 void gb_strings_extend(gb_strings *list, const gb_strings *more) {
   for (size_t i = 0; i < more->count; i++) gb_strings_add(list, more->items[i]);
 }
+
+static int ascending(const void *a, const void *b) {
+  double x = *(const double *)a, y = *(const double *)b;
+  return (x > y) - (x < y);
+}
+
+void gb_sort_numbers(double *numbers, size_t count) {
+  qsort(numbers, count, sizeof(double), ascending);
+}

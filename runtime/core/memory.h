@@ -31,6 +31,9 @@ char *gb_strndup(const char *text, size_t length) __attribute__((returns_nonnull
 #define gb_list_free(list) \
   (free((list)->items), (list)->items = NULL, (list)->count = (list)->capacity = 0)
 
+/* In rising order; none is NaN. */
+void gb_sort_numbers(double *numbers, size_t count);
+
 /* A list that owns its strings. */
 typedef GB_LIST(char *) gb_strings;
 

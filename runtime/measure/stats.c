@@ -5,14 +5,9 @@
 
 enum { FEWEST_BATCHES = 6, MOST_BATCHES = 12, FULL_BATCH = 8 };
 
-static int ascending(const void *a, const void *b) {
-  double x = *(const double *)a, y = *(const double *)b;
-  return (x > y) - (x < y);
-}
-
 static double *sorted_copy(const double *values, size_t count) {
   double *copy = memcpy(gb_resize(NULL, count, sizeof(double)), values, count * sizeof(double));
-  qsort(copy, count, sizeof(double), ascending);
+  gb_sort_numbers(copy, count);
   return copy;
 }
 

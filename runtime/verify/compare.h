@@ -1,20 +1,16 @@
 /* Holding a tensor against its reference. */
 #pragma once
 
-#include "runtime/device/tensor.h"
+#include "runtime/verify/tolerance.h"
 
-/* A negative value asks for the default. */
-typedef struct {
-  double rtol, atol;
-  bool unordered; /* both sides are sorted first */
-} gb_tolerance;
-
-#define GB_DEFAULT_TOLERANCE ((gb_tolerance){-1, -1, false})
-
-/* An output and what it must hold. It owns both tensors; `ref` is a private copy. */
+/* An output and what it must hold. It owns both tensors. `ref` is a private copy, unless there was
+ * no room for one: it is then the script's own, and a hash shows that it has not changed. */
 typedef struct {
   gb_tensor out, ref;
-  gb_tolerance tolerance;
+  gb_allowance allowance;
+  bool unordered, borrowed;
+  uint64_t ref_digest;
+  uint64_t absent; /* an integer that an unordered reference lacks, if one was found */
 } gb_expectation;
 
 /* Copies the reference and settles the tolerance. Fails if the shapes differ, or if the tolerance
@@ -23,12 +19,17 @@ bool gb_expectation_make(gb_heap *heap, const gb_tensor *out, const gb_tensor *r
                          gb_tolerance tolerance, gb_expectation *expectation, gb_error *err);
 /* Fills the output with values that cannot pass. */
 bool gb_expectation_poison(const gb_expectation *expectation, gb_error *err);
-/* A mismatch is `wrong`. */
-bool gb_expectation_check(gb_heap *heap, const gb_expectation *expectation, gb_error *err);
+/* Compares the output, or what stands in for it. The peak is the worst share of the tolerance. */
+bool gb_expectation_tally(gb_heap *heap, const gb_expectation *expectation, const gb_tensor *got,
+                          gb_tally *tally, gb_error *err);
+/* A mismatch is `wrong`. Otherwise it raises `*worst` to the worst share of the tolerance. */
+bool gb_expectation_check(gb_heap *heap, const gb_expectation *expectation, double *worst,
+                          gb_error *err);
 void gb_expectation_free(gb_expectation *expectation);
 
-/* Poison for an output whose reference is not known. */
-bool gb_poison_blindly(const gb_tensor *out, gb_error *err);
+/* Poison that takes no look at a reference: NaN, or for integers `bits`. */
+#define GB_BLIND_POISON 0xA5A5A5A5A5A5A5A5ULL
+bool gb_poison_blindly(const gb_tensor *out, uint64_t bits, gb_error *err);
 
 /* The largest |a - b|; if `relative`, over |a|, and 0 where a is 0. NaN if any difference is. */
 bool gb_largest_difference(gb_heap *heap, const gb_tensor *a, const gb_tensor *b, bool relative,

@@ -115,7 +115,7 @@ static bool poison(const gb_workload *workload, gb_error *err) {
   }
   for (size_t i = 0; workload->judge && i < workload->judged->count; i++) {
     workload->judged->items[i].storage->was_output = true;
-    if (!gb_poison_blindly(&workload->judged->items[i], err)) return false;
+    if (!gb_poison_blindly(&workload->judged->items[i], GB_BLIND_POISON, err)) return false;
   }
   return true;
 }
@@ -131,7 +131,7 @@ static bool prove_once(const gb_workload *workload, gb_error *err) {
             check_view_gaps(workload, &gaps, err);
   gb_tensors_free(&gaps);
   for (size_t i = 0; ok && i < workload->expectations.count; i++)
-    ok = gb_expectation_check(workload->heap, &workload->expectations.items[i], err);
+    ok = gb_expectation_check(workload->heap, &workload->expectations.items[i], &(double){0}, err);
   return ok && (!workload->judge || judge_and_learn(workload, err));
 }
 
