@@ -2,15 +2,21 @@
 
 #include "runtime/core/dtype.h"
 #include "runtime/device/gpu.h"
+#include "runtime/verify/workload.h"
 
 #include <inttypes.h>
 
 void gb_lua_add_operand(lua_State *L, gb_operands *operands, const gb_tensor *tensor,
                         bool constant) {
   tensor->storage->read = true;
-  if (!gb_script_of(L)->proving) return;
-  tensor->storage->writable |= !constant;
-  gb_operands_add(operands, tensor, constant);
+  gb_lua_use(L, tensor, !constant);
+  if (gb_heap_of(L)->proving) gb_operands_add(operands, tensor, constant);
+}
+
+void gb_lua_note_number(lua_State *L, uint64_t bits) {
+  gb_workload *workload = gb_heap_of(L)->proving;
+  if (workload && !workload->proof.count)
+    workload->proof.arguments = gb_random_bits(workload->proof.arguments, bits);
 }
 
 static uint64_t pointer_bits(lua_State *L, int index, const gb_param *param, const char *what) {
@@ -86,6 +92,8 @@ void gb_lua_arguments(lua_State *L, int first, const char *function, const gb_si
       arguments->pointers[i] = struct_bytes(L, index, param, what, &arguments->operands);
     else
       arguments->words[i] = gb_lua_word(L, index, param, what);
+    if (lua_type(L, index) == LUA_TNUMBER || lua_isboolean(L, index))
+      gb_lua_note_number(L, arguments->words[i]);
     if (gb_lua_is_tensor(L, index))
       gb_lua_add_operand(L, &arguments->operands, lua_touserdata(L, index), param->constant);
     index++;

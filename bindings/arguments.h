@@ -29,4 +29,7 @@ void gb_lua_arguments(lua_State *L, int first, const char *function, const gb_si
 void gb_lua_add_operand(lua_State *L, gb_operands *operands, const gb_tensor *tensor,
                         bool constant);
 
+/* Tells the proof that is running, if any, of a number that is passed to a launch. */
+void gb_lua_note_number(lua_State *L, uint64_t bits);
+
 void gb_lua_signature(lua_State *L, int index, gb_signature *signature);

@@ -1,8 +1,10 @@
 /* The runtime's script interface: loading a file, and running its cases. */
 #include "bindings/measure.h"
+#include "bindings/rehearse.h"
 
 #include "runtime/core/files.h"
 #include "runtime/core/hash.h"
+#include "runtime/measure/summary.h"
 #include "runtime/verify/guards.h"
 
 #include <string.h>
@@ -117,17 +119,25 @@ static bool keeps(gb_script *script, const gb_case *c, bool *keep, gb_error *err
 static void begin(lua_State *L, const char *id, const char *name) {
   gb_script *script = gb_script_of(L);
   gb_lua_push_declaration(L, script->bench);
-  const char *device = gb_lua_opt_text(L, -1, "device", "");
+  int declaration = lua_gettop(L);
+  const char *device = gb_lua_opt_text(L, declaration, "device", "");
   if (strcmp(device, "cpu") == 0) script->device = gb_cpu_device();
   if (strcmp(device, "cuda") == 0) gb_lua_need_gpu(L);
+  script->varies |=
+      script->context->measure->vary_data || gb_lua_opt_flag(L, declaration, "vary_data");
+  gb_heap_of(L)->lineage = (gb_lineage){1};
   gb_lua_seed(L, gb_hash_text(script->context->seed, id));
-  lua_getfield(L, -1, name);
+  lua_getfield(L, declaration, name);
+}
+
+void gb_lua_push_case(lua_State *L, const gb_case *c) {
+  gb_script_of(L)->running = c;
+  begin(L, c->id.data, "run");
+  push_params(L, c);
 }
 
 static int call_run(lua_State *L) {
-  const gb_case *c = lua_touserdata(L, 1);
-  begin(L, c->id.data, "run");
-  push_params(L, c);
+  gb_lua_push_case(L, lua_touserdata(L, 1));
   lua_call(L, 1, 0);
   return 0;
 }
@@ -151,6 +161,8 @@ static bool enter_case(gb_script *script, const gb_bench *bench, gb_record *reco
   script->record = record;
   bool ok = enter(script, work, argument, err);
   script->bench = NULL;
+  script->running = NULL;
+  heap->lineage = (gb_lineage){0};
   script->record = NULL;
   script->device = script->context->device;
   gb_heap_clear(heap, GB_FOR_CASE);
@@ -160,10 +172,56 @@ static bool enter_case(gb_script *script, const gb_bench *bench, gb_record *reco
   return ok;
 }
 
+/* False unless the case was proved on that data. Only a wrong answer or a fault fails it. */
+static bool run_varied(gb_script *script, const gb_case *c, gb_variation variation,
+                       gb_record *record) {
+  const char *name = gb_variation_names[variation];
+  char phase[64];
+  snprintf(phase, sizeof phase, "proving on %s data", name);
+  gb_record discarded = {0};
+  gb_error err;
+  int cache = gb_lua_set_cache_aside(script->L);
+  script->rehearsal = &(struct gb_rehearsal){variation};
+  script->context->phase(phase);
+  bool ok = enter_case(script, c->bench, &discarded, call_run, c, &err);
+  script->context->phase(NULL);
+  script->rehearsal = NULL;
+  json_decref(gb_record_finish(&discarded));
+  gb_lua_put_cache_back(script->L, cache);
+  if (ok) return true;
+  gb_error_prefix(&err, err.status >= GB_WRONG ? "on %s data: " : "not proved on %s data: ", name);
+  if (err.status >= GB_WRONG)
+    gb_record_fail(record, err.status, err.message);
+  else
+    gb_record_warning(record, err.message);
+  return false;
+}
+
+static void vary_data(gb_script *script, const gb_case *c, gb_record *record) {
+  bool all = true, varied = false;
+  for (gb_variation v = GB_LARGE_DATA; gb_variation_names[v] && record->status < GB_WRONG; v++)
+    all &= run_varied(script, c, v, record);
+  for (size_t i = 0; all && i < script->steps.count; i++) {
+    const struct gb_step *step = &script->steps.items[i];
+    varied |= step->varied;
+    /* The record's copies of the summaries share their lists of checks. */
+    for (size_t s = 0; step->varied && s < json_array_size(step->summaries); s++)
+      if (gb_json_get_flag(json_array_get(step->summaries, s), "proved"))
+        gb_summary_add_check(json_array_get(step->summaries, s), GB_CHECK_VARIED_DATA);
+  }
+  if (all && !varied)
+    gb_record_warning(record, "the data was not varied: no checked output depends on a tensor "
+                              "that `run` makes with the default fill");
+}
+
 static void run(gb_script *script, const gb_case *c, gb_record *record) {
   gb_error err;
+  script->varies = false;
   if (!enter_case(script, c->bench, record, call_run, c, &err))
     gb_record_fail(record, err.status, err.message);
+  else if (script->varies && script->steps.count && !script->context->heap.dry)
+    vary_data(script, c, record);
+  gb_lua_forget_steps(script);
 }
 
 typedef json_t *record_source(void);
@@ -194,6 +252,7 @@ static void after(gb_script *script, const gb_bench *bench, record_source *next,
   gb_error err;
   if (!enter_case(script, bench, record, call_after, &next, &err))
     gb_record_fail(record, err.status, err.message);
+  gb_lua_forget_steps(script);
 }
 
 static bool rematch(gb_script *script, const gb_case *cases, size_t count, json_t *summaries,
@@ -203,6 +262,7 @@ static bool rematch(gb_script *script, const gb_case *cases, size_t count, json_
   script->rematch = &match;
   bool ended = enter_case(script, cases[0].bench, &discarded, call_run, cases, err);
   script->rematch = NULL;
+  gb_lua_forget_steps(script);
   json_decref(gb_record_finish(&discarded));
   return match.done || (ended && gb_fail(err, "a case measured nothing"));
 }

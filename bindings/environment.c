@@ -1,5 +1,5 @@
 /* The world that a script runs in: its libraries, globals, seeds and paths. */
-#include "bindings/values.h"
+#include "bindings/rehearse.h"
 
 #include "runtime/core/files.h"
 
@@ -126,6 +126,7 @@ void gb_lua_seed(lua_State *L, uint64_t seed) {
   script->seed = seed;
   script->streams = 0;
   lua_getfield(L, LUA_REGISTRYINDEX, "gb.randomseed");
+  if (script->rehearsal && script->rehearsal->reseed) seed ^= script->rehearsal->salt;
   lua_pushinteger(L, (lua_Integer)seed);
   lua_call(L, 1, 0);
 }

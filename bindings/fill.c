@@ -1,5 +1,5 @@
 /* The forms of `fill`, and references that are written in Lua. */
-#include "bindings/tensor.h"
+#include "bindings/rehearse.h"
 
 #include <inttypes.h>
 
@@ -75,9 +75,11 @@ static gb_sweep distribution(lua_State *L, int table, gb_dtype dtype) {
 
 void gb_lua_fill(lua_State *L, const gb_tensor *tensor, int index) {
   gb_dtype dtype = tensor->view.dtype;
-  uint64_t seed = gb_lua_next_stream(L);
+  const struct gb_rehearsal *rehearsal = gb_script_of(L)->rehearsal;
+  uint64_t seed = gb_lua_next_stream(L) ^ (rehearsal ? rehearsal->salt : 0);
   if (lua_isnil(L, index)) {
-    GB_TRY(L, gb_tensor_randomize(tensor, seed, &err));
+    GB_TRY(L,
+           gb_fill_default(tensor, rehearsal ? rehearsal->variation : GB_PLAIN_DATA, seed, &err));
   } else if (lua_type(L, index) == LUA_TNUMBER) {
     GB_TRY(L, gb_tensor_sweep(
                   tensor, (gb_sweep){GB_SWEEP_SET, .bits = gb_lua_bits(L, index, dtype, "fill")},

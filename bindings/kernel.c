@@ -35,6 +35,7 @@ static int l_launch(lua_State *L) {
   read_dimensions(L, "grid", launch.grid, true);
   read_dimensions(L, "block", launch.block, true);
   read_dimensions(L, "cluster", launch.cluster, false);
+  for (int d = 0; d < 3; d++) gb_lua_note_number(L, (uint64_t)launch.grid[d]);
   gb_arguments arguments;
   gb_lua_arguments(L, 3, kernel->name, &kernel->signature, &arguments);
   gb_error err;

@@ -1,4 +1,5 @@
 /* gb.map. */
+#include "bindings/arguments.h"
 #include "bindings/source.h"
 
 #include "runtime/device/compile/map.h"
@@ -16,9 +17,11 @@ static void read_inputs(lua_State *L, int table, gb_map *map) {
     if (lua_getfield(L, table, input->name) == LUA_TNUMBER) {
       input->dtype = lua_isinteger(L, -1) ? GB_I64 : GB_F64;
       input->bits = gb_lua_bits(L, -1, input->dtype, input->name);
+      gb_lua_note_number(L, input->bits);
     } else {
       input->tensor = gb_lua_tensor(L, -1, input->name);
       input->dtype = input->tensor->view.dtype;
+      gb_lua_use(L, input->tensor, false);
     }
   }
 }

@@ -1,5 +1,6 @@
 /* gb.measure and gb.contrast. */
 #include "bindings/measure.h"
+#include "bindings/rehearse.h"
 
 #include <string.h>
 
@@ -63,7 +64,18 @@ typedef struct {
   gb_measurement measurement;
   gb_side sides[GB_MAX_SIDES];
   gb_tensors *judged;
+  gb_twin twin;
 } request;
+
+static const gb_side *open_twin(void *context, int draw, bool reseed, gb_error *err) {
+  request *r = context;
+  return gb_lua_open_twin(r->L, &r->twin, r->measurement.count, draw, reseed, err);
+}
+
+static void close_twin(void *context) {
+  request *r = context;
+  gb_lua_close_twin(r->L, &r->twin);
+}
 
 static bool should_stop(void *context, json_t *summary, bool *stop, gb_error *err) {
   const request *r = context;
@@ -97,9 +109,16 @@ static void open_request(lua_State *L, request *r, const char *function, const c
                    lua_getfield(L, r->declaration, "stop") == LUA_TFUNCTION);
   r->rule = lua_gettop(L);
   if (gb_measure_option_given(script->context->measure, "stopping_criterion")) has_rule = false;
-  r->measurement = (gb_measurement){
-      script->device,           options, r->sides, 0, 1, has_rule ? should_stop : NULL, r,
-      script->context->progress};
+  r->measurement = (gb_measurement){script->device,
+                                    options,
+                                    r->sides,
+                                    0,
+                                    1,
+                                    has_rule ? should_stop : NULL,
+                                    r,
+                                    script->context->progress,
+                                    script->rematch ? NULL : open_twin,
+                                    close_twin};
 }
 
 /* `own` is the index of the side's own options, or 0. */
@@ -123,9 +142,9 @@ static json_t *measure(request *r, const char *function) {
   json_t *summaries = gb_lua_scoped_json(L, json_array());
   gb_lua_enter_workload(L, function);
   gb_error err;
-  context->measuring(true);
+  context->phase("measuring");
   bool ok = gb_measure(&r->measurement, summaries, &err);
-  context->measuring(false);
+  context->phase(NULL);
   gb_lua_leave_workload(L, ok, &err);
   return summaries;
 }
@@ -153,10 +172,12 @@ static _Noreturn void join_rematch(request *r, struct gb_rematch *match) {
   gb_lua_fail_as(L, GB_SKIP, "a case measured nothing");
 }
 
-static json_t *measure_and_record(request *r, const char *function) {
+static const json_t *measure_and_record(request *r, const char *function) {
   gb_script *script = gb_script_of(r->L);
   if (script->rematch && !script->caller) join_rematch(r, script->rematch);
+  if (script->rehearsal) return gb_lua_rehearse_step(r->L, &r->measurement, function);
   json_t *summaries = measure(r, function);
+  gb_lua_note_step(r->L, &r->measurement, summaries);
   for (size_t i = 0; !script->context->device->dry && i < json_array_size(summaries); i++)
     GB_TRY(r->L, gb_record_measurement(script->record, json_array_get(summaries, i), &err));
   return summaries;

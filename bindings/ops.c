@@ -21,6 +21,7 @@ static void read_argument(lua_State *L, const gb_op_param *param, gb_arg *arg) {
     break;
   default: arg->tensor = *gb_lua_tensor(L, -1, param->name);
   }
+  gb_lua_note_number(L, gb_bits_of_f64(arg->number) ^ (uint64_t)arg->integer);
 }
 
 /* The upvalues are the operation and its full name; the arguments are the table at 1. */

@@ -1,5 +1,7 @@
 /* gb.check, gb.compare, gb.assert, and the differences of two tensors. */
-#include "bindings/prove.h"
+#include "bindings/rehearse.h"
+
+#include "runtime/verify/proof.h"
 
 static lua_State *push_reference(const gb_lua_workload *w, int reference) {
   lua_State *L = w->script->caller;
@@ -14,10 +16,7 @@ static bool call_function(void *context, int64_t position, gb_error *err) {
     lua_pushinteger(L, position);
   else
     lua_pushnil(L);
-  w->script->proving = position == GB_CALL_PROOF;
-  bool ok = gb_lua_call(L, 1, 0, err);
-  w->script->proving = false;
-  return ok;
+  return gb_lua_call(L, 1, 0, err);
 }
 
 static bool call_setup(void *context, gb_error *err) {
@@ -25,8 +24,7 @@ static bool call_setup(void *context, gb_error *err) {
   return gb_lua_call(push_reference(w, w->setup), 0, 0, err);
 }
 
-static bool call_judge(void *context, gb_error *err) {
-  const gb_lua_workload *w = context;
+static bool ask_judge(const gb_lua_workload *w, gb_error *err) {
   lua_State *L = push_reference(w, w->judge);
   uint64_t before = w->script->judgements;
   if (!gb_lua_call(L, 0, 1, err)) return false;
@@ -36,6 +34,22 @@ static bool call_judge(void *context, gb_error *err) {
     return gb_fail(err, "the check neither called gb.compare or gb.assert nor returned true or "
                         "false, so it could not fail");
   return !refused || gb_fail_as(err, GB_WRONG, "the check returned false");
+}
+
+static bool call_judge(void *context, bool aside, gb_error *err) {
+  gb_lua_workload *w = context;
+  gb_aside kept;
+  if (aside) gb_lua_begin_aside(w->script->caller, &kept);
+  w->script->judging = &w->workload;
+  bool ok = ask_judge(w, err);
+  w->script->judging = NULL;
+  /* A judge may catch what gb.compare raises. */
+  if (w->script->verdict.status >= GB_WRONG && ok) {
+    *err = w->script->verdict;
+    ok = false;
+  }
+  if (aside) gb_lua_end_aside(w->script->caller, &kept);
+  return ok;
 }
 
 static void release_workload(void *memory) {
@@ -48,9 +62,11 @@ static void release_workload(void *memory) {
 }
 
 static gb_tolerance read_tolerance(lua_State *L, int table, gb_tolerance outer) {
+  const struct gb_rehearsal *rehearsal = gb_script_of(L)->rehearsal;
   return (gb_tolerance){gb_lua_opt_amount(L, table, "rtol", outer.rtol),
                         gb_lua_opt_amount(L, table, "atol", outer.atol),
-                        gb_lua_opt_flag(L, table, "unordered")};
+                        gb_lua_opt_flag(L, table, "unordered"),
+                        .varied = rehearsal && rehearsal->variation};
 }
 
 /* A tensor as it is; anything else in the widest dtype of the output's kind. */
@@ -131,6 +147,7 @@ gb_lua_workload *gb_lua_new_workload(lua_State *L, int function, int options) {
   w->script = gb_script_of(L);
   w->workload = (gb_workload){gb_heap_of(L), w->script->device, call_function, .judged = &w->judged,
                               .context = w};
+  gb_workload_begin(&w->workload);
   if (!lua_isfunction(L, function))
     gb_lua_wrong_type(L, function, "the code to prove or time", "wrapped in a function");
   w->call = keep_function(L, function, "the code");
@@ -163,6 +180,11 @@ void gb_lua_leave_workload(lua_State *L, bool ok, const gb_error *err) {
   if (!ok) gb_lua_raise(L, err);
 }
 
+static void warn(lua_State *L, const char *text) {
+  gb_record *record = gb_script_of(L)->record;
+  if (record) gb_record_warning(record, lua_pushfstring(L, "%s%s", gb_lua_where(L), text));
+}
+
 static int l_check(lua_State *L) {
   gb_lua_record(L, "gb.check");
   gb_lua_options(L, 3, "gb.check", GB_NAMES("rtol", "atol", "restore", "setup"));
@@ -170,10 +192,17 @@ static int l_check(lua_State *L) {
   int options = gb_lua_push_merged(L, (const int[]){3}, 1);
   lua_pushvalue(L, 2);
   lua_setfield(L, options, "check");
-  const gb_lua_workload *w = gb_lua_new_workload(L, 1, options);
+  gb_workload *workload = &gb_lua_new_workload(L, 1, options)->workload;
+  gb_measurement m = {.sides = &(gb_side){"", workload}, .count = 1};
+  if (gb_script_of(L)->rehearsal) {
+    gb_lua_rehearse_step(L, &m, "gb.check");
+    return 0;
+  }
   gb_error err;
   gb_lua_enter_workload(L, "gb.check");
-  gb_lua_leave_workload(L, gb_workload_prove(&w->workload, &err), &err);
+  gb_lua_leave_workload(L, gb_prove(workload, &err), &err);
+  gb_lua_note_step(L, &m, NULL);
+  if (*workload->proof.doubt) warn(L, lua_pushfstring(L, "not proved: %s", workload->proof.doubt));
   return 0;
 }
 
@@ -213,15 +242,24 @@ static int l_compare(lua_State *L) {
   if (plain) snprintf(got->storage->name, sizeof got->storage->name, "the Lua value");
   tolerance.scale = scale_for(L, 3, got);
   const gb_tensor *ref = reference_for(L, 2, got);
+  gb_workload *judging = gb_script_of(L)->judging;
+  if (judging) judging->compared_values |= plain;
+  if (got->view.data == ref->view.data && got->storage == ref->storage &&
+      memcmp(got->view.layout.strides, ref->view.layout.strides, sizeof flat.strides) == 0)
+    warn(L, "gb.compare was given the same memory twice, so it cannot fail");
   gb_expectation *expectation = gb_lua_scoped(L, sizeof *expectation, release_expectation);
+  double *worst = judging ? &judging->proof.tolerance_used : &(double){0};
   GB_TRY(L, gb_expectation_make(gb_heap_of(L), got, ref, tolerance, expectation, &err) &&
-                gb_expectation_check(gb_heap_of(L), expectation, &(double){0}, &err));
+                gb_expectation_check(gb_heap_of(L), expectation, worst, &err));
   lua_pushboolean(L, true);
   return 1;
 }
 
 static int l_assert(lua_State *L) {
   gb_script_of(L)->judgements++;
+  if (lua_type(L, 1) == LUA_TNUMBER)
+    warn(L,
+         "gb.assert was given a number, and every number is true, 0 too; compare it with a bound");
   if (lua_toboolean(L, 1) || gb_script_of(L)->context->device->dry) return 0;
   gb_lua_fail_as(L, GB_WRONG, "%s",
                  lua_isnoneornil(L, 2) ? "an assertion failed" : luaL_tolstring(L, 2, NULL));

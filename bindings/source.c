@@ -67,6 +67,9 @@ gb_lua_source *gb_lua_read_source(lua_State *L, const char *function) {
     gb_lua_fail(L, "arch is such as \"sm_90a\", not \"%.100s\"", source->arch);
   read_defines(L, source);
   gb_lua_opt_texts(L, 1, "options", &source->options);
+  if (gb_script_of(L)->device->sanitized && !gb_ends_with(source->path, ".c") &&
+      gb_strings_find(&source->options, "-lineinfo") < 0)
+    gb_strings_add(&source->options, "-lineinfo");
   gb_strings *folders = gb_lua_scoped_strings(L);
   gb_lua_opt_texts(L, 1, "include", folders);
   for (size_t i = 0; i < folders->count; i++, lua_pop(L, 1))

@@ -18,13 +18,17 @@ struct gb_script {
   /* Of the case that is running. */
   gb_device *device;
   const gb_bench *bench;
-  gb_record *record; /* NULL outside a case */
+  const gb_case *running; /* NULL in `after` */
+  gb_record *record;      /* NULL outside a case */
   uint64_t seed, streams;
   gb_error verdict;  /* the worst skip, wrong answer or fault raised; no pcall undoes it */
   lua_State *caller; /* the thread that is inside a proof or measurement, or NULL */
-  bool proving;
-  uint64_t judgements; /* counts the calls of gb.compare and gb.assert */
+  struct gb_workload *judging; /* whose check function is running */
+  uint64_t judgements;         /* counts the calls of gb.compare and gb.assert */
   struct gb_rematch *rematch;
+  GB_LIST(struct gb_step) steps;
+  bool varies; /* its data is to be varied afterwards */
+  struct gb_rehearsal *rehearsal;
 };
 
 extern const gb_script_host gb_lua_host;
@@ -81,7 +85,9 @@ const char *gb_lua_input_file(lua_State *L, const char *name);
 
 /* Pushes the table that the benchmark was declared with. */
 void gb_lua_push_declaration(lua_State *L, const gb_bench *bench);
-/* Seeds the case and calls its `run`. */
+/* Seeds the case, and pushes its `run` and that function's argument. */
+void gb_lua_push_case(lua_State *L, const gb_case *c);
+/* The same, and calls it. */
 bool gb_lua_run_case(lua_State *L, const gb_case *c, gb_error *err);
 
 /* Each adds its functions to the table on top of the stack. */
@@ -101,3 +107,6 @@ void gb_open_timers(lua_State *L);
 
 /* cache.c */
 void gb_lua_drop_cache(lua_State *L);
+/* Puts an empty cache in the script's, and returns what is needed to put that back. */
+int gb_lua_set_cache_aside(lua_State *L);
+void gb_lua_put_cache_back(lua_State *L, int reference);

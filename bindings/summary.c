@@ -40,7 +40,8 @@ static void make_summary_strict(lua_State *L) {
   make_strict(L, "field of a summary",
               GB_NAMES("flops", "bytes", "items", "flops_per_s", "bytes_per_s", "items_per_s",
                        "bandwidth_use", "speedup", "speedup_lo", "speedup_hi", "verdict", "versus",
-                       "warnings", "gpu", "wall_seconds", "counters", "baseline", "first_median"));
+                       "warnings", "gpu", "wall_seconds", "counters", "baseline", "first_median",
+                       "checks", "tolerance_used", "throttled_samples"));
 }
 
 static void push_one(lua_State *L, const json_t *summary) {

@@ -4,6 +4,7 @@
 #include "runtime/core/dtype.h"
 #include "runtime/core/names.h"
 #include "runtime/device/npy.h"
+#include "runtime/verify/leftovers.h"
 
 #include <inttypes.h>
 
@@ -33,6 +34,12 @@ gb_tensor *gb_lua_make_tensor(lua_State *L, const gb_tensor_spec *spec) {
   size_t kibibytes = tensor->storage->block.bytes >> 10;
   if (kibibytes >= 1 << 16) lua_gc(L, LUA_GCSTEP, 1 << 16);
   return tensor;
+}
+
+/* What the script itself writes, outside any call that is proved or timed, is no leftover. */
+void gb_lua_use(lua_State *L, const gb_tensor *tensor, bool writes) {
+  if (writes && !gb_script_of(L)->caller) gb_storage_forget_origin(tensor->storage);
+  if (gb_heap_of(L)->proving) GB_TRY(L, gb_note_use(gb_heap_of(L), tensor, writes, &err));
 }
 
 gb_layout gb_lua_layout(lua_State *L, int shape_index, int options) {
@@ -81,6 +88,7 @@ static int push_copy(lua_State *L, const gb_tensor *from, gb_device *device, int
 static int l_clone(lua_State *L) {
   const gb_tensor *tensor = self(L);
   gb_lua_options(L, 2, "clone", GB_NAMES("on", "dtype", "name"));
+  gb_lua_use(L, tensor, false);
   return push_copy(L, tensor, gb_tensor_device(tensor), 2);
 }
 
@@ -97,8 +105,8 @@ static int l_load(lua_State *L) {
 static int l_save(lua_State *L) {
   const gb_tensor *tensor = self(L);
   const char *path = gb_lua_resolve(L, gb_lua_text(L, 2, "the path"));
-  /* A dry run holds no data, and must not put its zeros in place of a real file. */
-  if (!gb_script_of(L)->context->device->dry)
+  /* Neither a dry run's zeros nor a rehearsal's other data may take the place of a real file. */
+  if (!gb_heap_of(L)->dry && !gb_script_of(L)->rehearsal)
     GB_TRY(L, gb_npy_save(gb_heap_of(L), tensor, path, &err));
   return 0;
 }
@@ -124,6 +132,7 @@ static int64_t element_offset(lua_State *L, const gb_tensor *tensor, int first) 
 
 static void push_element(lua_State *L, const gb_tensor *tensor, int64_t at) {
   uint64_t bits;
+  gb_lua_use(L, tensor, false);
   GB_TRY(L, gb_tensor_get(tensor, at, &bits, &err));
   gb_lua_push_bits(L, tensor->view.dtype, bits);
 }
@@ -137,6 +146,7 @@ static int l_get(lua_State *L) {
 static int l_set(lua_State *L) {
   const gb_tensor *tensor = self(L);
   uint64_t bits = gb_lua_bits(L, 2, tensor->view.dtype, "the value");
+  gb_lua_use(L, tensor, true);
   GB_TRY(L, gb_tensor_set(tensor, element_offset(L, tensor, 3), bits, &err));
   return 0;
 }
@@ -157,6 +167,7 @@ static int l_values(lua_State *L) {
 
 static int l_fill(lua_State *L) {
   lua_settop(L, 2);
+  gb_lua_use(L, self(L), true);
   gb_lua_fill(L, self(L), 2);
   lua_settop(L, 1);
   return 1;
@@ -167,6 +178,8 @@ static int l_copy_from(lua_State *L) {
   if (gb_tensor_count(to) != gb_tensor_count(from))
     gb_lua_fail(L, "cannot copy %s into %s: their sizes differ", gb_tensor_describe(from).text,
                 gb_tensor_describe(to).text);
+  gb_lua_use(L, from, false);
+  gb_lua_use(L, to, true);
   GB_TRY(L, gb_tensor_copy(gb_heap_of(L), to, from, &err));
   lua_settop(L, 1);
   return 1;

@@ -8,6 +8,7 @@
 
 static int l_timeit(lua_State *L) {
   int64_t calls = gb_lua_integer(L, 1, "the number of calls");
+  bool real = !gb_heap_of(L)->dry && !gb_script_of(L)->rehearsal;
   if (calls < 1) gb_lua_wrong_type(L, 1, "the number of calls", "at least 1");
   const char *label = lua_isnoneornil(L, 3) ? NULL : gb_lua_text(L, 3, "the label");
   lua_settop(L, 3);
@@ -16,8 +17,8 @@ static int l_timeit(lua_State *L) {
   gb_lua_enter_workload(L, "gb.timeit");
   double seconds;
   gb_error err;
-  gb_lua_leave_workload(L, gb_time_calls(&w->workload, calls, &seconds, &err), &err);
-  if (label && !w->script->context->device->dry)
+  gb_lua_leave_workload(L, gb_time_calls(&w->workload, real ? calls : 1, &seconds, &err), &err);
+  if (label && real)
     printf("[TIMEIT] %s: %s\n", label, luaL_gsub(L, gb_seconds_text(seconds).text, " ", ""));
   lua_pushnumber(L, seconds);
   return 1;

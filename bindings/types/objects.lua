@@ -81,6 +81,9 @@
 ---@field timer "cupti" | "events" | "monotonic"
 ---@field stop string what ended the measurement
 ---@field proved boolean
+---@field checks? string[] those that a proved measurement passed
+---@field tolerance_used? number the worst error, as a share of what was allowed
+---@field throttled_samples? integer
 ---@field held boolean whether host time was kept out of the samples
 ---@field kernels table[]
 ---@field modes table<gb.Mode, gb.Summary> the other modes

@@ -85,6 +85,8 @@
 ---@field target_samples? integer
 ---@field counters? string | string[]
 ---@field profile? boolean
+---@field strict? boolean the code must be right, and as fast, on data that it has not seen
+---@field vary_data? boolean prove again on large, tiny, constant, sorted and mostly zero data
 
 ---@class gb.MeasureOptions: gb.Settings
 ---@field name? string

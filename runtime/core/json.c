@@ -111,6 +111,10 @@ void gb_json_add_plain(gb_text *text, const json_t *value) {
     gb_text_add(text, json_string_value(value));
   else if (json_is_real(value))
     gb_text_printf(text, "%.12g", json_real_value(value));
-  else if (value && !json_is_null(value))
+  else if (value && !json_is_null(value) && !json_is_array(value))
     gb_json_dump(text, value);
+  for (size_t i = 0; i < json_array_size(value); i++) {
+    if (i) gb_text_add(text, ", ");
+    gb_json_add_plain(text, json_array_get(value, i));
+  }
 }

@@ -44,7 +44,7 @@ void gb_json_write_line(FILE *file, const char *tag, json_t *value);
 void gb_json_write(FILE *file, const json_t *value);
 /* NULL if `text` is NULL or is not JSON. */
 json_t *gb_json_parse(const char *text);
-/* Appends a scalar as a person reads it: no quotes, floats as %.12g, nothing for null. */
+/* Appends a scalar or a list as a person reads it: no quotes, floats as %.12g, nothing for null. */
 void gb_json_add_plain(gb_text *text, const json_t *value);
 
 /* Adds the keys of `object` to `set`, while that has fewer than `most`. */

@@ -56,11 +56,6 @@ bool gb_tensor_sweep(const gb_tensor *tensor, gb_sweep sweep, gb_tally *tally, g
   return gb_device_sweep(gb_tensor_device(tensor), sweep, tally, err);
 }
 
-bool gb_tensor_randomize(const gb_tensor *tensor, uint64_t seed, gb_error *err) {
-  gb_sweep_op op = gb_is_float(tensor->view.dtype) ? GB_SWEEP_UNIFORM : GB_SWEEP_INTEGER;
-  return gb_tensor_sweep(tensor, (gb_sweep){op, .seed = seed, .x = -1, .y = 1}, NULL, err);
-}
-
 /* Both are compact and of one dtype, and one of them is on the host. */
 static bool transfer(const gb_tensor *to, const gb_tensor *from, gb_error *err) {
   size_t bytes = (size_t)gb_tensor_bytes(from);

@@ -18,6 +18,3 @@ bool gb_tensor_snapshot(gb_heap *heap, const gb_tensor *from, gb_device *device,
 
 /* Runs a sweep with the tensor as its `a`. */
 bool gb_tensor_sweep(const gb_tensor *tensor, gb_sweep sweep, gb_tally *tally, gb_error *err);
-
-/* The default fill: uniform in [-1, 1), or over an integer dtype's whole range. */
-bool gb_tensor_randomize(const gb_tensor *tensor, uint64_t seed, gb_error *err);

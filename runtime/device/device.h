@@ -43,9 +43,12 @@ struct gb_device {
   gb_device_info info;
   uint64_t epoch;    /* rises whenever the device's memory may have changed */
   bool dry;          /* it holds no data and runs nothing */
+  bool sanitized;    /* compute-sanitizer watches it, so a tensor is its allocation exactly */
   bool faulted;      /* a fault has ruined it for the rest of the process */
   bool timed;        /* what is queued now is part of a sample */
   bool foreign_work; /* a user's library has run in this case */
+  bool has_rested;   /* its clock has been seen at rest, or waited for */
+  double rested_hz;  /* the rate to wait for before a sample */
   gb_block scratch;
   json_t *launch_log; /* while not NULL, each launch describes itself here, by symbol */
 };

@@ -41,7 +41,6 @@ bool gb_storage_paint(gb_storage *storage, gb_error *err) {
 }
 
 static gb_tensor adopt(gb_heap *heap, gb_device *device, gb_view view, const char *name) {
-  static uint64_t serial;
   gb_storage *storage = gb_alloc(1, sizeof *storage);
   *storage = (gb_storage){.next = heap->first,
                           .link = &heap->first,
@@ -49,7 +48,7 @@ static gb_tensor adopt(gb_heap *heap, gb_device *device, gb_view view, const cha
                           .body = view,
                           .lifetime = heap->lifetime,
                           .references = 1,
-                          .serial = serial++};
+                          .serial = heap->serial++};
   if (heap->first) heap->first->link = &storage->next;
   heap->first = storage;
   if (name) snprintf(storage->name, sizeof storage->name, "'%.60s'", name);
@@ -72,7 +71,8 @@ bool gb_tensor_make(gb_heap *heap, const gb_tensor_spec *spec, gb_tensor *tensor
   if (!check_offset(spec->offset, spec->dtype, err)) return false;
   gb_device *device = spec->device;
   int64_t size = gb_dtype_bytes(spec->dtype), bytes = gb_layout_span(&spec->layout) * size;
-  int64_t band = spec->internal ? 0 : GB_BAND_BYTES, start = band + spec->offset;
+  int64_t band = spec->internal || device->sanitized ? 0 : GB_BAND_BYTES,
+          start = band + spec->offset;
   bool guarded = heap->guard && !spec->internal;
   gb_block block;
   if (!device->ops->allocate(device, (size_t)(start + bytes + band), guarded, &block, err))
@@ -86,9 +86,12 @@ bool gb_tensor_make(gb_heap *heap, const gb_tensor_spec *spec, gb_tensor *tensor
       adopt(heap, device, (gb_view){block.address + start, spec->dtype, spec->layout}, spec->name);
   gb_storage *storage = tensor->storage;
   storage->block = block;
+  storage->internal = spec->internal;
   if (spec->internal) return true;
 
   heap->made++;
+  if (heap->lineage.scope)
+    storage->identity = gb_random_bits(heap->lineage.scope, heap->lineage.count++);
   if (!spec->name)
     snprintf(storage->name, sizeof storage->name, "%stensor %d",
              heap->lifetime == GB_FOR_SCRIPT ? "kept " : "", heap->made);
@@ -144,14 +147,31 @@ void gb_tensor_release(gb_tensor *tensor) {
   gb_storage *storage = tensor->storage;
   tensor->storage = NULL;
   if (!storage || --storage->references) return;
+  gb_storage_forget_origin(storage);
   free_memory(storage);
   free(storage);
+}
+
+void gb_tensors_free(gb_tensors *tensors) {
+  for (size_t i = 0; i < tensors->count; i++) gb_tensor_release(&tensors->items[i]);
+  gb_list_free(tensors);
+}
+
+void gb_storage_forget_origin(gb_storage *storage) {
+  gb_tensor_release(&(gb_tensor){storage->origin});
+  storage->origin = NULL;
 }
 
 void gb_heap_clear(gb_heap *heap, gb_lifetime lifetime) {
   for (gb_storage *storage = heap->first; storage; storage = storage->next)
     if (storage->lifetime <= lifetime) free_memory(storage);
   heap->made = 0;
+}
+
+void gb_heap_clear_range(gb_heap *heap, uint64_t from, uint64_t to) {
+  for (gb_storage *storage = heap->first; storage; storage = storage->next)
+    if (storage->lifetime == GB_FOR_CASE && storage->serial >= from && storage->serial < to)
+      free_memory(storage);
 }
 
 gb_tensor_text gb_tensor_describe(const gb_tensor *tensor) {

@@ -3,6 +3,7 @@
  * script ends, whoever still refers to it; such a tensor is no longer "live". */
 #pragma once
 
+#include "runtime/core/memory.h"
 #include "runtime/device/device.h"
 
 typedef enum { GB_FOR_CASE, GB_FOR_SCRIPT } gb_lifetime;
@@ -19,13 +20,16 @@ typedef struct gb_storage {
   gb_lifetime lifetime;
   int references;
   uint64_t serial; /* rises in the order of making */
+  /* The same for the same tensor each time that its case runs; 0 if no case made it. */
+  uint64_t identity;
+  bool internal;
+  struct gb_storage *origin; /* a flat copy from before a proof's call first changed it, or NULL */
   char name[64];
   char *mirror; /* a host copy, valid piece by piece: see access.c */
   uint64_t *mirror_epochs;
   /* For a proof that has to find out which tensors are outputs. */
   uint64_t digest;
   bool watched;    /* it is not yet known to be an output or restored */
-  bool writable;   /* the call passed it to a launch that may write it */
   bool changed;    /* by the call */
   bool read;       /* by the judge */
   bool was_output; /* of an earlier proof */
@@ -36,11 +40,22 @@ typedef struct {
   gb_view view;
 } gb_tensor;
 
+typedef GB_LIST(gb_tensor) gb_tensors;
+
+/* What gives tensors their identities: the case or cache entry, and how many it has made. */
+typedef struct {
+  uint64_t scope, count;
+} gb_lineage;
+
 typedef struct {
   gb_storage *first;
   bool guard;           /* end each tensor against an unmapped page */
+  bool dry;             /* the run only checks scripts, so its tensors hold no real results */
   gb_lifetime lifetime; /* of the tensors made now */
   int made;             /* numbers the nameless tensors of a case */
+  uint64_t serial;      /* of the next storage */
+  gb_lineage lineage;
+  struct gb_workload *proving; /* whose call is being proved now, or NULL */
 } gb_heap;
 
 typedef struct {
@@ -67,6 +82,8 @@ bool gb_tensor_view(const gb_tensor *tensor, const gb_layout *layout, int64_t of
                     gb_tensor *view, gb_error *err);
 /* Drops the reference and leaves the tensor absent. Harmless on an absent tensor. */
 void gb_tensor_release(gb_tensor *tensor);
+void gb_tensors_free(gb_tensors *tensors);
+void gb_storage_forget_origin(gb_storage *storage);
 
 static inline bool gb_tensor_is_live(const gb_tensor *tensor) {
   return tensor->storage && tensor->storage->link;
@@ -96,6 +113,9 @@ gb_tensor_text gb_tensor_describe(const gb_tensor *tensor);
 
 /* Frees the memory of every tensor that lives no longer than `lifetime`. */
 void gb_heap_clear(gb_heap *heap, gb_lifetime lifetime);
+
+/* Frees that of the case's tensors whose serials are from `from` up to `to`. */
+void gb_heap_clear_range(gb_heap *heap, uint64_t from, uint64_t to);
 
 /* Paints the bands, and the gaps if there are any, overwriting the elements between those. */
 bool gb_storage_paint(gb_storage *storage, gb_error *err);

@@ -6,7 +6,7 @@
 
 /* A kernel, copy or memset that ran, as CUPTI saw it. */
 typedef struct {
-  uint64_t start, end;  /* nanoseconds */
+  uint64_t start, end;  /* nanoseconds; 0 if it had not happened when it was collected */
   uint32_t correlation; /* rises with the API call that issued it */
   bool other_stream;
   const char *symbol; /* lasts as long as the process */
@@ -16,7 +16,7 @@ typedef struct {
 typedef GB_LIST(gb_activity) gb_activities;
 
 typedef struct {
-  double sm_clock_hz, memory_clock_hz, power_w, temperature_c;
+  double max_sm_clock_hz, memory_clock_hz, power_w, temperature_c;
   uint64_t throttle; /* NVML's bits */
   int other_processes;
   const char *driver;
@@ -35,6 +35,10 @@ enum { GB_EVENT_SLOTS = 1024 };
 typedef struct gb_timing_ops {
   /* Queues a read of twice the L2's size. */
   bool (*empty_l2)(gb_device *device, gb_error *err);
+  /* Lines that were marked as persisting become like any other, at once. */
+  void (*forget_persisting)(gb_device *device);
+  /* Waits for the device, and counts the SM's clock. */
+  bool (*read_clock)(gb_device *device, double *hz, gb_error *err);
 
   /* Work queued after `hold` waits for `release`. If the host goes `patience` seconds without a
    * `heartbeat`, or waits for the device, the hold breaks and `release` returns false. */

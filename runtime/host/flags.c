@@ -154,18 +154,18 @@ enum {
 // clang-format off
 static const gb_flag before_reports[] = {
   {"benchmark", 'b', "NAME", "run the benchmarks that match this glob; may be repeated",
-   add_text, AT(selection.benchmarks), SELECTS, GB_SHAPING, "Select"},
+   add_text, AT(selection.benchmarks), SELECTS, GB_SETTING_UP, "Select"},
   {"axis", 'a', "SPEC", "set an axis: n=1,2  n=[2:10:2]  n[pow2]=[4:10]  m,n,k=64,64,8",
-   add_axis, 0, SELECTS, GB_SHAPING},
+   add_axis, 0, SELECTS, GB_SETTING_UP},
   {"case", 0, "ID", "run this case; may be repeated",
    add_text, AT(selection.cases), SELECTS, GB_PICKING},
-  {"define", 'D', "NAME=VALUE", "override a gb.param", add_define, AT(defines), SELECTS, GB_SHAPING},
+  {"define", 'D', "NAME=VALUE", "override a gb.param", add_define, AT(defines), SELECTS, GB_SETTING_UP},
   {"device", 'd', "LIST", "cpu, cuda, GPUs' numbers, or all (the first GPU, else cpu)",
    set_devices, 0, MEASURES | 1 << GB_LIST_CASES},
   {"devices", 0, "LIST", NULL, set_devices, 0, MEASURES | 1 << GB_LIST_CASES},
   {"spread", 0, NULL, "deal the cases out among the devices", set_switch, AT(spread), MEASURES},
   {"shard", 0, "K/N", "run part K, from 0, of N", set_shard, 0, SELECTS & ~SUBMITS},
-  {"seed", 0, "N", "seed every case's data (0)", set_seed, 0, SELECTS, GB_SHAPING},
+  {"seed", 0, "N", "seed every case's data (0)", set_seed, 0, SELECTS, GB_SETTING_UP},
   {"arch", 0, "ARCH", "what `check` compiles for (sm_90a)", set_arch, 0, 1 << GB_CHECK, GB_SHAPING},
 
   MEASURE("mode", "LIST", "cold, warm, batch, graph, sustained, host (cold)", "Measure"),
@@ -181,6 +181,12 @@ static const gb_flag before_reports[] = {
   MEASURE("timeout", "SECONDS", "the longest that a measurement samples (15)"),
   MEASURE("counters", "LIST", "hardware counters: default, or metrics' names"),
   MEASURE("profile", NULL, "one plain call, for ncu or compute-sanitizer"),
+
+  MEASURE("strict", NULL, "for code that is not trusted: right, and as fast, on new data", "Prove"),
+  MEASURE("vary-data", NULL, "prove again on large, tiny, constant, sorted and sparse data"),
+  {"sanitize", 0, NULL, "prove again under compute-sanitizer's memcheck and racecheck",
+   set_switch, AT(sanitize), MEASURES, GB_SHAPING},
+  {"under-sanitizer", 0, NULL, NULL, set_switch, AT(under_sanitizer), 1 << GB_RUN},
 
   {"case-timeout", 0, "SECONDS", "the longest that a phase of a case may take (120)",
    set_timeout, 0, SELECTS, GB_SHAPING, "Guard"},

@@ -61,10 +61,12 @@ static bool check_spelling(const char *word, gb_error *err) {
 
 static bool apply_flag(gb_options *options, const gb_flag *flag, const char *value, gb_error *err) {
   if (flag->effect) {
-    gb_text *words = flag->effect == GB_SHAPING ? &options->shaping : &options->picking;
+    gb_text *words = flag->effect == GB_PICKING ? &options->picking : &options->shaping;
     char *word = flag->letter ? gb_format("-%c", flag->letter) : gb_format("--%s", flag->name);
     gb_text_add_shell_word(words, word);
     if (value) gb_text_add_shell_word(words, value);
+    if (flag->effect == GB_SETTING_UP) gb_strings_add(&options->setting_up, word);
+    if (flag->effect == GB_SETTING_UP && value) gb_strings_add(&options->setting_up, value);
     free(word);
   }
   return flag->set(options, flag, value, err) || gb_fail_within(err, "--%s: ", flag->name);
@@ -173,4 +175,5 @@ void gb_options_free(gb_options *options) {
   gb_strings_free(&options->sbatch);
   gb_text_free(&options->shaping);
   gb_text_free(&options->picking);
+  gb_strings_free(&options->setting_up);
 }

@@ -43,6 +43,7 @@ typedef struct {
 
   double case_timeout; /* 0 if it was not given */
   bool guard, fail_fast, resume;
+  bool sanitize, under_sanitizer; /* the second is of the run that the first starts */
   const char *baseline;
   double tolerance;
   bool has_tolerance;
@@ -55,6 +56,7 @@ typedef struct {
 
   /* Options as shell words: those that shape a case, and those that pick among the cases. */
   gb_text shaping, picking;
+  gb_strings setting_up; /* as arguments: those that shape a case before it is measured */
 } gb_options;
 
 /* Free the options even after a failure. */

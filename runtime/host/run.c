@@ -205,7 +205,7 @@ bool gb_run_scripts(gb_run *run, gb_error *err) {
   fflush(gb_console());
   for (; run->script < run->scripts->count && !run->ended; run->script++) run_script(run);
   gb_supervisor_dismiss(&run->supervisor);
-  if (!run->ended) gb_check_unused(run);
+  if (!run->ended && !run->options->under_sanitizer) gb_check_unused(run);
   finish_header(run, gb_now() - start);
   return true;
 }

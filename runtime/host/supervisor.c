@@ -10,7 +10,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-static const double default_limit = 120, least_to_start = 60, least_to_compile = 600;
+static const double default_limit = 120, least_to_start = 60, least_for_a_tool = 600;
 
 /* Under a profiler anything may take any time. */
 static double case_limit(const gb_options *options) {
@@ -20,7 +20,8 @@ static double case_limit(const gb_options *options) {
 }
 
 static void set_phase(gb_supervisor *s, const char *name, double least) {
-  s->phases[s->depth] = (gb_phase){name, fmax(case_limit(s->options), least)};
+  s->phases[s->depth].limit = fmax(case_limit(s->options), least);
+  snprintf(s->phases[s->depth].name, sizeof s->phases->name, "%s", name);
   s->deadline = gb_now() + s->phases[s->depth].limit;
 }
 
@@ -150,8 +151,11 @@ static bool keep_house(gb_supervisor *s, const char *line) {
   if ((body = gb_line_after(line, "enter"))) {
     s->phases[s->depth].left = s->deadline - gb_now();
     if (s->depth + 1 < (int)GB_COUNT(s->phases)) s->depth++;
-    bool compiling = strcmp(body, "\"compiling\"") == 0;
-    set_phase(s, compiling ? "compiling" : "measuring", compiling ? least_to_compile : 0);
+    json_t *value = gb_json_parse(body);
+    const char *name = json_is_string(value) ? json_string_value(value) : "";
+    bool by_a_tool = strcmp(name, "compiling") == 0 || strcmp(name, "sanitizing") == 0;
+    set_phase(s, name, by_a_tool ? least_for_a_tool : 0);
+    json_decref(value);
   } else if (gb_line_after(line, "leave")) {
     if (s->depth) s->deadline = gb_now() + s->phases[--s->depth].left;
   } else if (gb_line_after(line, "beat")) {

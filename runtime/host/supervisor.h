@@ -7,7 +7,7 @@
 #include <sys/types.h>
 
 typedef struct {
-  const char *name;
+  char name[64];
   double limit, left; /* `left` is what remained when a phase began inside it */
 } gb_phase;
 

@@ -3,6 +3,7 @@
 #include "runtime/core/clock.h"
 #include "runtime/core/files.h"
 #include "runtime/core/hash.h"
+#include "runtime/host/sanitize.h"
 #include "runtime/suite/tune.h"
 
 #include <locale.h>
@@ -21,6 +22,7 @@ static struct {
   const gb_script_file *file;
   gb_script *script;
   GB_LIST(gb_plan) plans;
+  gb_strings sources; /* what the script has read, if it is to be sanitized */
   int device;
   bool records_follow;
 } worker;
@@ -31,14 +33,14 @@ static void say(const char *tag, json_t *value) {
 }
 
 static void note_file(const char *path, uint64_t hash) {
+  if (worker.options->sanitize && gb_strings_find(&worker.sources, path) < 0)
+    gb_strings_add(&worker.sources, path);
   say("file", json_pack("{so ss}", "path", gb_json_text(path), "hash", gb_hash_hex(hash).text));
 }
-static void note_compiling(bool active) {
-  say(active ? "enter" : "leave", json_string("compiling"));
+static void note_phase(const char *name) {
+  say(name ? "enter" : "leave", json_string(name ? name : ""));
 }
-static void note_measuring(bool active) {
-  say(active ? "enter" : "leave", json_string("measuring"));
-}
+static void note_compiling(bool active) { note_phase(active ? "compiling" : NULL); }
 
 static void note_param(const char *name) {
   static gb_strings told;
@@ -129,6 +131,7 @@ static void close_script(const json_t *command) {
   gb_error err;
   for (size_t i = 0; i < worker.plans.count; i++) gb_plan_free(&worker.plans.items[i]);
   gb_list_free(&worker.plans);
+  gb_strings_free(&worker.sources);
   if (worker.script) worker.options->host->close(worker.script);
   worker.script = NULL;
   reply(finish_work(&err), json_object(), &err);
@@ -152,6 +155,17 @@ static void each_case(const json_t *command, void (*visit)(const gb_plan *plan, 
   gb_text_free(&c.id);
 }
 
+static void sanitize(const gb_case *c, gb_record *record) {
+  gb_device *device = worker.context.device;
+  gb_error err;
+  if (!device->ops->end_case(device, &err)) gb_record_fail(record, err.status, err.message);
+  note_phase("sanitizing");
+  gb_sanitize(
+      &(gb_sanitized_case){worker.options, device, worker.file->path, c->id.data, &worker.sources},
+      record);
+  note_phase(NULL);
+}
+
 static void run_case(const gb_plan *plan, const gb_case *c) {
   const gb_script_host *host = worker.options->host;
   say("head", gb_record_head(c->id.data, worker.file->name, c->bench->name, 0, gb_case_params(c)));
@@ -162,6 +176,8 @@ static void run_case(const gb_plan *plan, const gb_case *c) {
     gb_record_fail(&record, err.status, err.message);
   else
     host->run(worker.script, c, &record);
+  if (worker.options->sanitize && record.status != GB_SKIP && record.status != GB_ERROR)
+    sanitize(c, &record);
   if (worker.options->fail_fast && gb_status_failed(record.status))
     worker.context.device->faulted = true;
   send_outcome(&record);
@@ -216,6 +232,8 @@ static bool open_device(void) {
   if (falls_back) gb_json_set_text(about, "note", err.message);
   reply(device, about, &err);
   worker.context.device = device;
+  worker.context.heap.dry = device && device->dry;
+  if (device) device->sanitized = worker.options->under_sanitizer;
   return device;
 }
 
@@ -258,7 +276,7 @@ void gb_worker_serve(const gb_options *options, const gb_script_files *scripts, 
                                 .measure = &options->measure,
                                 .library_folder = gb_path_join(bundled, "lib"),
                                 .events = {note_file, note_compiling},
-                                .measuring = note_measuring,
+                                .phase = note_phase,
                                 .progress = note_progress,
                                 .declares_param = note_param};
   free(bundled);

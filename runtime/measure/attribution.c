@@ -1,5 +1,8 @@
 #include "runtime/measure/attribution.h"
 
+#include "runtime/device/toolkit.h"
+#include "runtime/verify/proof.h"
+
 #include <string.h>
 
 enum { MOST_KERNELS = 32 };
@@ -27,6 +30,43 @@ static size_t first_after(const gb_activities *activities, uint32_t mark) {
   return low;
 }
 
+static bool escaped(const gb_activity *activity, gb_error *err) {
+  char *name = gb_demangle(activity->symbol), *sign = gb_format("%.200s was queued", name);
+  gb_work_escaped(sign, err);
+  free(sign);
+  free(name);
+  return false;
+}
+
+/* Work that is unfinished after a synchronisation was queued after that, and only a library can. */
+bool gb_collect_activities(gb_sampler *sampler, const gb_marks *marks, size_t count,
+                           gb_error *err) {
+  gb_device *device = sampler->device;
+  gb_activities *activities = &sampler->activities;
+  if (!device->timing->collect(device, activities, err)) return false;
+  gb_sort_activities(activities);
+  for (size_t slot = 0; slot < count; slot++) {
+    size_t next = first_after(activities, marks[slot].to);
+    if (next < activities->count && activities->items[next].correlation < marks[slot].settled)
+      return escaped(&activities->items[next], err) ||
+             gb_fail_in_side(sampler->count, gb_sampler_track_at(sampler, slot)->side, err);
+  }
+  for (size_t i = 0; i < activities->count; i++) {
+    if (activities->items[i].start && activities->items[i].end) continue;
+    return device->foreign_work
+               ? escaped(&activities->items[i], err)
+               : gb_fail(err, "CUPTI did not time some work, so the samples are not whole");
+  }
+  return true;
+}
+
+bool gb_uses_other_streams(const gb_activities *activities, gb_marks marks) {
+  for (size_t i = first_after(activities, marks.from);
+       i < activities->count && activities->items[i].correlation < marks.to; i++)
+    if (activities->items[i].other_stream) return true;
+  return false;
+}
+
 /* MOST_KERNELS if there is no room for another. */
 static size_t kernel_index(gb_track *track, const gb_activity *activity) {
   size_t index = 0;
@@ -48,7 +88,6 @@ gb_span gb_attribute(const gb_activities *activities, gb_marks marks, gb_track *
     if (activity->start < start) start = activity->start;
     if (activity->end > end) end = activity->end;
     span.count++;
-    span.other_streams |= activity->other_stream;
     size_t index = kernel_index(track, activity);
     totals[index] += activity->end - activity->start;
     if (warm_up && index < track->kernels.count) track->kernels.items[index].launches++;

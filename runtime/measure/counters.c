@@ -38,7 +38,8 @@ typedef struct {
 static bool prepare(void *context, gb_error *err) {
   const subject *s = context;
   gb_device *device = s->workload->device;
-  return gb_workload_prepare(s->workload, err) &&
+  return gb_audit_poison(&(gb_audit){0}, s->workload, err) &&
+         gb_workload_prepare(s->workload, err) &&
          (s->mode != GB_COLD || device->timing->empty_l2(device, err));
 }
 

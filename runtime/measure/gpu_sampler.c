@@ -1,8 +1,10 @@
-/* Samples on a GPU. A chunk of them is queued behind a held stream, then released and read. */
+/* Samples on a GPU. Each is queued behind a held stream, released, and checked; the times of a
+ * chunk of them are read together. */
+#include "runtime/core/clock.h"
 #include "runtime/device/gpu.h"
 #include "runtime/measure/attribution.h"
 
-enum { MOST_SLOTS = GB_EVENT_SLOTS / 2, SAMPLES_PER_RELEASE = 4 };
+enum { MOST_SLOTS = GB_EVENT_SLOTS / 2 };
 
 /* Samples are counted from the chunk's start. */
 static int64_t position_of(const gb_sampler *sampler, const gb_track *track, size_t slot) {
@@ -16,55 +18,92 @@ static bool bracket(const gb_sampler *sampler, int event, uint32_t *mark, gb_err
   return true;
 }
 
-static bool queue_sample(gb_sampler *sampler, size_t slot, gb_marks *marks, gb_error *err) {
+static bool queue_calls(gb_sampler *sampler, size_t slot, gb_marks *marks, gb_error *err) {
   gb_device *device = sampler->device;
   const gb_track *track = gb_sampler_track_at(sampler, slot);
-  bool ok = gb_workload_prepare(track->side->workload, err) &&
-            (sampler->mode != GB_COLD || device->timing->empty_l2(device, err)) &&
-            (!sampler->other_streams || device->ops->synchronize(device, err)) &&
-            bracket(sampler, 2 * (int)slot, &marks->from, err);
+  bool ok = bracket(sampler, 2 * (int)slot, &marks->from, err);
   if (ok && track->graph) ok = device->timing->launch_graph(device, track->graph, err);
   for (int64_t call = 0; ok && !track->graph && call < track->calls; call++) {
     device->timing->heartbeat(device);
     ok = gb_sampler_call(sampler, track, position_of(sampler, track, slot), err);
   }
-  device->timing->heartbeat(device);
-  return ok && bracket(sampler, 2 * (int)slot + 1, &marks->to, err) &&
+  return ok && bracket(sampler, 2 * (int)slot + 1, &marks->to, err);
+}
+
+/* A library can make whatever touches its tensors persist in L2, gbrun's own kernels too. */
+static bool prepare(gb_sampler *sampler, const gb_track *track, bool behind_hold, gb_error *err) {
+  gb_device *device = sampler->device;
+  bool cold = sampler->mode == GB_COLD;
+  if (!gb_sampler_prepare(sampler, track, err) ||
+      (cold && device->foreign_work && !behind_hold && !device->ops->synchronize(device, err)))
+    return false;
+  if (cold) device->timing->forget_persisting(device);
+  return (!cold || device->timing->empty_l2(device, err)) &&
          (!sampler->other_streams || device->ops->synchronize(device, err));
 }
 
-static double patience(const gb_sampler *sampler) {
-  double slowest = 0;
-  for (size_t i = 0; i < sampler->count; i++)
-    slowest = fmax(slowest, sampler->tracks[i].host_seconds);
-  return 0.2 + 2 * slowest;
+/* Events cannot see a library's other streams, which are not held. So what those do is given time
+ * to finish before the poison runs, and what they do later is not waited for by the check. */
+static bool may_hide_from_events(const gb_sampler *sampler, const gb_track *track) {
+  const gb_workload *workload = track->side->workload;
+  return sampler->timer == GB_TIMER_EVENTS && sampler->held && sampler->device->foreign_work &&
+         gb_workload_is_checked(workload) && !gb_workload_needs_preparing(workload);
 }
 
-/* Clears `*whole` if the hold broke. */
-static bool queue_held(gb_sampler *sampler, size_t from, size_t to, gb_marks *marks, bool *whole,
-                       gb_error *err) {
+static bool queue_sample(gb_sampler *sampler, size_t slot, bool audited, gb_marks *marks,
+                         bool *whole, gb_error *err) {
   gb_device *device = sampler->device;
-  if (sampler->held && !device->timing->hold(device, patience(sampler), err)) return false;
-  bool ok = true;
-  for (size_t slot = from; ok && slot < to; slot++)
-    ok = queue_sample(sampler, slot, &marks[slot], err);
-  *whole = !sampler->held || device->timing->release(device);
+  const gb_track *track = gb_sampler_track_at(sampler, slot);
+  bool late = audited && may_hide_from_events(sampler, track);
+  double seconds = track->call_seconds * (double)track->calls;
+  if ((audited && !late && !prepare(sampler, track, false, err)) ||
+      (sampler->held &&
+       !device->timing->hold(device, 0.2 + 2 * (track->host_seconds + seconds), err)))
+    return false;
+  bool ok = (!late || prepare(sampler, track, true, err)) && queue_calls(sampler, slot, marks, err);
+  if (late) nanosleep((struct timespec[]){gb_timespec(seconds)}, NULL);
+  *whole = !sampler->held || device->timing->release(device) || sampler->once;
   return ok;
 }
 
-/* A cold sample starts with its own flush, so it does not matter what came just before it. Those
- * are released a few at a time, and the GPU works while the host queues more. */
+/* The load of `sustained` stops for a check only at the end of a chunk. */
+static bool take_sample(gb_sampler *sampler, size_t slot, size_t slots, gb_marks *marks,
+                        bool *whole, gb_error *err) {
+  gb_device *device = sampler->device;
+  gb_track *track = gb_sampler_track_at(sampler, slot);
+  bool audited = sampler->mode != GB_SUSTAINED || slot + gb_block_length(sampler) >= slots,
+       watched = sampler->timer == GB_TIMER_CUPTI && device->foreign_work;
+  if (!queue_sample(sampler, slot, audited, marks, whole, err)) return false;
+  if (!audited) return true;
+  if ((watched || !gb_sampler_will_audit(sampler, track)) && !device->ops->synchronize(device, err))
+    return false;
+  marks->settled = watched ? device->timing->mark(device) : 0;
+  return gb_sampler_audit(sampler, track, err);
+}
+
+/* Clears `*whole` if the chunk has to be taken again in another way. */
 static bool run_chunk(gb_sampler *sampler, size_t slots, gb_marks *marks, bool *whole,
                       gb_error *err) {
   gb_device *device = sampler->device;
-  size_t step = sampler->mode == GB_COLD && sampler->count == 1 ? SAMPLES_PER_RELEASE : slots;
-  bool ok = *whole = true;
-  for (size_t from = 0; ok && *whole && from < slots; from += step)
-    ok = queue_held(sampler, from, from + step < slots ? from + step : slots, marks, whole, err);
-  if (!ok || !device->ops->synchronize(device, err)) return false;
+  *whole = true;
+  for (size_t slot = 0; *whole && slot < slots; slot++)
+    if (!take_sample(sampler, slot, slots, &marks[slot], whole, err)) return false;
+  if (!*whole) {
+    sampler->held = false;
+    gb_json_note(sampler->notes, "warnings",
+                 "the function waited for the GPU, so the stream was not held and host time may "
+                 "show; say so with sync = true");
+  }
+  if (!device->ops->synchronize(device, err)) return false;
   if (sampler->timer != GB_TIMER_CUPTI) return true;
-  if (!device->timing->collect(device, &sampler->activities, err)) return false;
-  gb_sort_activities(&sampler->activities);
+  if (!gb_collect_activities(sampler, marks, *whole ? slots : 0, err)) return false;
+  if (sampler->other_streams || sampler->once) return true;
+  for (size_t slot = 0; *whole && slot < slots; slot++)
+    sampler->other_streams |= gb_uses_other_streams(&sampler->activities, marks[slot]);
+  if (!sampler->other_streams) return true;
+  /* Such work does not wait for the poison, so what the checks found is void. */
+  for (size_t i = 0; i < sampler->count; i++) sampler->tracks[i].audit = (gb_audit){0};
+  sampler->held = *whole = false;
   return true;
 }
 
@@ -77,11 +116,7 @@ static bool read_sample(gb_sampler *sampler, size_t slot, gb_marks marks, gb_err
       return false;
   } else {
     span = gb_attribute(&sampler->activities, marks, track, false);
-    if (!span.count) return gb_no_gpu_work(track, err);
-    if (span.other_streams && !sampler->other_streams)
-      return gb_fail(err,
-                     "'%s' began to use other streams after its warm-up, so its samples overlap",
-                     track->side->name);
+    if (!span.count && !track->audit.failures && !sampler->once) return gb_no_gpu_work(track, err);
   }
   gb_list_push(&track->times, span.seconds / (double)track->calls);
   return true;
@@ -105,16 +140,9 @@ bool gb_gpu_sampler_take(gb_sampler *sampler, size_t blocks, gb_error *err) {
            slots = chunk * gb_block_length(sampler);
     bool whole;
     if (!run_chunk(sampler, slots, marks, &whole, err)) return false;
-    if (!whole) {
-      sampler->held = false;
-      gb_json_note(sampler->notes, "warnings",
-                   "the function waited for the GPU, so the stream was not held and host time may "
-                   "show; say so with sync = true");
-      continue;
-    }
-    for (size_t slot = 0; slot < slots; slot++)
+    for (size_t slot = 0; whole && slot < slots; slot++)
       if (!read_sample(sampler, slot, marks[slot], err)) return false;
-    blocks -= chunk;
+    if (whole) blocks -= chunk;
   }
   return true;
 }

@@ -18,6 +18,22 @@ static bool check_mode(const gb_sampler *sampler, const gb_side *side, gb_error 
   return true;
 }
 
+/* A thread that the function left running gets a moment to show itself. */
+static bool read_trace(gb_sampler *sampler, gb_track *track, gb_marks marks, gb_span *span,
+                       gb_error *err) {
+  const struct timespec moment = gb_timespec(0.001);
+  gb_device *device = sampler->device;
+  if (device->foreign_work && !sampler->once) nanosleep(&moment, NULL);
+  if (!device->ops->synchronize(device, err)) return false;
+  marks.settled = device->timing->mark(device);
+  gb_marks own[GB_MAX_SIDES] = {0};
+  own[track - sampler->tracks] = marks;
+  if (!gb_collect_activities(sampler, own, sampler->count, err)) return false;
+  *span = gb_attribute(&sampler->activities, marks, track, true);
+  sampler->other_streams |= gb_uses_other_streams(&sampler->activities, marks);
+  return true;
+}
+
 static bool observe(gb_sampler *sampler, gb_track *track, bool traced, gb_error *err) {
   gb_device *device = sampler->device;
   const gb_workload *workload = track->side->workload;
@@ -27,9 +43,10 @@ static bool observe(gb_sampler *sampler, gb_track *track, bool traced, gb_error 
   if (sampler->mode == GB_COLD && !device->timing->empty_l2(device, err)) return false;
   uint64_t epoch = device->epoch;
   double begun = gb_now();
-  if (!gb_workload_prepare(workload, err) || !device->ops->synchronize(device, err)) return false;
+  if (!gb_sampler_prepare(sampler, track, err) || !device->ops->synchronize(device, err))
+    return false;
 
-  gb_marks marks = {traced ? device->timing->mark(device) : 0, 0};
+  gb_marks marks = {traced ? device->timing->mark(device) : 0};
   uint64_t prepared = device->epoch;
   double start = gb_now();
   device->launch_log = track->launch_log = json_object();
@@ -40,17 +57,32 @@ static bool observe(gb_sampler *sampler, gb_track *track, bool traced, gb_error 
   if (!ok || !device->ops->synchronize(device, err)) return false;
 
   /* Without a trace, the wall time and the count of calls that changed the device have to do. */
-  gb_span span = {device->epoch - prepared, gb_now() - start, false};
+  gb_span span = {device->epoch - prepared, gb_now() - start};
   sampler->block_seconds += (gb_now() - begun) * (double)gb_samples_per_block(sampler);
-  if (traced) {
-    if (!device->timing->collect(device, &sampler->activities, err)) return false;
-    gb_sort_activities(&sampler->activities);
-    span = gb_attribute(&sampler->activities, marks, track, true);
-  }
+  if ((traced && !read_trace(sampler, track, marks, &span, err)) ||
+      !gb_sampler_audit(sampler, track, err))
+    return false;
   track->operations = (int64_t)(span.count + prepared - epoch);
   track->call_seconds = span.seconds;
-  sampler->other_streams |= span.other_streams;
-  return span.count || gb_no_gpu_work(track, err);
+  return span.count ||
+         (gb_sampler_conclude(sampler, "timed calls", err) && gb_no_gpu_work(track, err));
+}
+
+void gb_blame_other_streams(gb_sampler *sampler, gb_track *track) {
+  gb_device *device = sampler->device;
+  gb_marks marks = {0};
+  gb_error ignored;
+  if (track->audit.explained || !device->timing->trace(device, true, &ignored)) return;
+  marks.from = device->timing->mark(device);
+  bool ok = gb_workload_prepare(track->side->workload, &ignored) &&
+            gb_sampler_call(sampler, track, GB_CALL_PLAIN, &ignored);
+  marks.to = device->timing->mark(device);
+  track->audit.explained = ok && device->ops->synchronize(device, &ignored) &&
+                           gb_collect_activities(sampler, NULL, 0, &ignored) &&
+                           gb_uses_other_streams(&sampler->activities, marks);
+  if (track->audit.explained)
+    gb_fail_as(&track->audit.first, GB_WRONG,
+               "work escapes the timed span: it moved to another stream, which events do not see");
 }
 
 static bool capture(const gb_sampler *sampler, gb_track *track, gb_error *err) {
@@ -77,7 +109,7 @@ static bool settle(gb_sampler *sampler, gb_error *err) {
     double median = gb_median(times->items, times->count);
     steady = fabs(median - previous) <= 0.01 * median ? steady + 1 : 0;
     previous = median;
-    for (size_t i = 0; i < sampler->count; i++) sampler->tracks[i].times.count = 0;
+    gb_sampler_truncate(sampler, 0);
   }
   return true;
 }
@@ -101,6 +133,7 @@ bool gb_gpu_sampler_start(gb_sampler *sampler, gb_error *err) {
   const gb_measure_options *options = sampler->options;
   sampler->timer = GB_TIMER_EVENTS;
   if (options->profile) return true;
+  device->timing->forget_persisting(device);
   sampler->held = true;
   for (size_t i = 0; i < sampler->count; i++) {
     if (!check_mode(sampler, sampler->tracks[i].side, err)) return false;

@@ -5,10 +5,10 @@
 /* Long enough that reading the clock is a thousandth of it. */
 static const double shortest_sample = 30e-6;
 
-static bool time_sample(const gb_sampler *sampler, const gb_track *track, int64_t position,
+static bool time_sample(const gb_sampler *sampler, gb_track *track, int64_t position,
                         double *seconds, gb_error *err) {
   gb_device *device = sampler->device;
-  if (!gb_workload_prepare(track->side->workload, err) || !device->ops->synchronize(device, err))
+  if (!gb_sampler_prepare(sampler, track, err) || !device->ops->synchronize(device, err))
     return false;
   double start = gb_now();
   for (int64_t call = 0; call < track->calls; call++) {
@@ -17,21 +17,23 @@ static bool time_sample(const gb_sampler *sampler, const gb_track *track, int64_
     if (device->epoch != epoch && !device->ops->synchronize(device, err)) return false;
   }
   *seconds = gb_now() - start;
-  return true;
+  return gb_sampler_audit(sampler, track, err);
 }
 
 static bool calibrate(gb_sampler *sampler, gb_track *track, gb_error *err) {
   const gb_workload *workload = track->side->workload;
-  double seconds;
+  double seconds, whole;
   if (!gb_workload_is_checked(workload) &&
       !time_sample(sampler, track, GB_CALL_PLAIN, &seconds, err))
     return false;
   for (;;) {
+    double start = gb_now();
     if (!time_sample(sampler, track, GB_CALL_PLAIN, &seconds, err)) return false;
-    if (seconds >= shortest_sample || gb_workload_needs_preparing(workload)) break;
+    whole = gb_now() - start;
+    if (seconds >= shortest_sample || sampler->once || gb_workload_needs_preparing(workload)) break;
     track->calls *= 2;
   }
-  sampler->block_seconds += seconds * (double)gb_samples_per_block(sampler);
+  sampler->block_seconds += whole * (double)gb_samples_per_block(sampler);
   return true;
 }
 

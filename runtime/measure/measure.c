@@ -3,9 +3,13 @@
 #include "runtime/core/clock.h"
 #include "runtime/measure/contrast.h"
 #include "runtime/measure/counters.h"
+#include "runtime/measure/probe.h"
+#include "runtime/measure/rest.h"
 #include "runtime/measure/stopping.h"
+#include "runtime/measure/strict.h"
 #include "runtime/measure/summary.h"
 #include "runtime/verify/guards.h"
+#include "runtime/verify/proof.h"
 
 #include <string.h>
 
@@ -94,13 +98,14 @@ static bool sample_until_done(const gb_measurement *m, gb_sampler *sampler, cons
   double start = gb_now(), last_reading = start;
   for (*stop = NULL; !*stop;) {
     size_t seen = samples_taken(sampler);
-    if (!gb_sampler_take(sampler,
-                         blocks_for_next_round(m, sampler, m->options.timeout - (gb_now() - start)),
-                         err) ||
-        !decide(m, sampler, seen, gb_now() - start, stop, err))
+    double left = m->options.timeout - (gb_now() - start - sampler->clock.waited);
+    if (!gb_take_rested(sampler, blocks_for_next_round(m, sampler, left), err) ||
+        !gb_sampler_conclude(sampler,
+                             sampler->tracks[0].calls > 1 ? "timed batches" : "timed calls", err) ||
+        !decide(m, sampler, seen, gb_now() - start - sampler->clock.waited, stop, err))
       return false;
     if (!*stop && gb_now() - last_reading < longest_round) continue;
-    gb_note_telemetry(sampler);
+    gb_note_telemetry(sampler, *stop);
     last_reading = gb_now();
   }
   if (samples_taken(sampler) < (size_t)m->options.min_samples)
@@ -109,12 +114,49 @@ static bool sample_until_done(const gb_measurement *m, gb_sampler *sampler, cons
   return true;
 }
 
+static bool has_batches_to_probe(const gb_measurement *m, const gb_side *side) {
+  return gb_workload_is_checked(side->workload) && !gb_workload_needs_preparing(side->workload) &&
+         !m->options.profile;
+}
+
+/* Within a batch, every call but the first finds its output right. */
+static bool refuse_skippers(const gb_measurement *m, gb_mode mode, gb_error *err) {
+  for (const gb_side *side = m->sides; side < m->sides + m->count; side++) {
+    double ratio = 1;
+    if (has_batches_to_probe(m, side) && !gb_probe_single_calls(m, side, mode, &ratio, err))
+      return gb_fail_in_side(m->count, side, err);
+    if (ratio > 1)
+      return gb_fail_as(
+                 err, GB_WRONG,
+                 "a call takes %.1f times as long on a poisoned output as on a right one, so "
+                 "calls that run back to back skip work",
+                 ratio) ||
+             gb_fail_in_side(m->count, side, err);
+  }
+  return true;
+}
+
+/* On the host such a function can be timed a call at a time. */
+static bool unbatch_skippers(const gb_measurement *m, gb_sampler *sampler, gb_error *err) {
+  for (gb_track *track = sampler->tracks; track < sampler->tracks + m->count; track++) {
+    double ratio = 1;
+    if (track->calls > 1 && has_batches_to_probe(m, track->side) &&
+        !gb_probe_single_calls(m, track->side, GB_HOST, &ratio, err))
+      return gb_fail_in_side(m->count, track->side, err);
+    if (ratio > 1) track->calls = 1;
+  }
+  return true;
+}
+
 static bool measure_mode(const gb_measurement *m, gb_mode mode, json_t *summaries, gb_error *err) {
   gb_sampler sampler = {m->device, mode, &m->options, m->progress, m->count};
   for (size_t i = 0; i < m->count; i++) sampler.tracks[i].side = &m->sides[i];
   const char *stop = NULL;
   double start = gb_now();
-  bool ok = gb_sampler_start(&sampler, err) && sample_until_done(m, &sampler, &stop, err);
+  bool ok = (!gb_is_back_to_back(mode) || refuse_skippers(m, mode, err)) &&
+            gb_sampler_start(&sampler, err) &&
+            (mode != GB_HOST || unbatch_skippers(m, &sampler, err)) &&
+            sample_until_done(m, &sampler, &stop, err);
   gb_json_set_number(sampler.notes, "wall_seconds", gb_now() - start);
   for (size_t i = 0; ok && i < m->count; i++)
     json_array_append_new(summaries,
@@ -146,23 +188,34 @@ static bool measure_modes(const gb_measurement *m, json_t *summaries, gb_error *
   return ok;
 }
 
-static bool prove_sides(const gb_measurement *m, const char *when, gb_error *err) {
+static bool prove_sides(const gb_measurement *m, bool (*prove)(gb_workload *, gb_error *),
+                        const char *when, gb_error *err) {
   for (size_t i = 0; i < m->count; i++) {
     const gb_side *side = &m->sides[i];
-    if (!gb_workload_is_checked(side->workload) || gb_workload_prove(side->workload, err)) continue;
+    if (!gb_workload_is_checked(side->workload) || prove(side->workload, err)) continue;
     if (err->status == GB_WRONG) gb_error_prefix(err, "%s", when);
-    return m->count > 1 && err->status != GB_SKIP ? gb_fail_within(err, "side '%s': ", side->name)
-                                                  : false;
+    return gb_fail_in_side(m->count, side, err);
   }
   return true;
+}
+
+bool gb_prove_sides(const gb_measurement *measurement, gb_error *err) {
+  return prove_sides(measurement, gb_prove, "", err);
 }
 
 bool gb_measure(const gb_measurement *measurement, json_t *summaries, gb_error *err) {
   gb_measurement m = *measurement;
   if (m.device->dry) m.options.profile = true;
-  return prove_sides(&m, "", err) && measure_modes(&m, summaries, err) &&
-         gb_check_paint(m.sides[0].workload->heap, err) &&
-         (m.options.profile || prove_sides(&m, "right before timing, wrong after it: ", err));
+  bool timed = !m.options.profile, strict = timed && m.options.strict && m.open_twin;
+  if (!prove_sides(&m, timed ? gb_prove_for_timing : gb_prove, "", err) ||
+      !measure_modes(&m, summaries, err) ||
+      (strict && !gb_hold_to_fresh_data(&m, summaries, err)) ||
+      !gb_check_paint(m.sides[0].workload->heap, err) ||
+      (timed && !prove_sides(&m, gb_prove, "right before timing, wrong after it: ", err)))
+    return false;
+  for (size_t i = 0; i < json_array_size(summaries); i++)
+    gb_summary_add_proof(json_array_get(summaries, i), m.sides[i % m.count].workload, timed);
+  return true;
 }
 
 bool gb_time_calls(const gb_workload *workload, int64_t calls, double *seconds, gb_error *err) {
@@ -171,7 +224,7 @@ bool gb_time_calls(const gb_workload *workload, int64_t calls, double *seconds, 
   double start = gb_now();
   bool ok = !timing || timing->record_event(device, 0, err);
   device->timed = true;
-  for (int64_t call = 0; ok && call < (device->dry ? 1 : calls); call++)
+  for (int64_t call = 0; ok && call < calls; call++)
     ok = workload->call(workload->context, GB_CALL_PLAIN, err);
   device->timed = false;
   *seconds = gb_now() - start;

@@ -13,10 +13,17 @@ typedef struct {
   bool (*should_stop)(void *context, json_t *summary, bool *stop, gb_error *err);
   void *context;
   void (*progress)(void); /* called after each round of samples */
+  /* For `strict`: sets the case up again from seed number `draw`, and gives its sides, which last
+   * until it is closed. With `reseed`, the script's own random numbers differ too. */
+  const gb_side *(*open_twin)(void *context, int draw, bool reseed, gb_error *err);
+  void (*close_twin)(void *context);
 } gb_measurement;
 
 /* Appends a summary for each side in each mode that could serve, mode by mode. */
 bool gb_measure(const gb_measurement *measurement, json_t *summaries, gb_error *err);
+
+/* Proves each side, and measures nothing. */
+bool gb_prove_sides(const gb_measurement *measurement, gb_error *err);
 
 /* The mean time of `calls` calls: between one pair of events, or by the host's clock on the cpu. */
 bool gb_time_calls(const gb_workload *workload, int64_t calls, double *seconds, gb_error *err);

@@ -95,6 +95,8 @@ static const setting settings[] = {
     {"target_samples", FIELD(target_samples), parse_count, .rule = "sample-count"},
     {"counters", FIELD(counters), parse_counters},
     {"profile", FIELD(profile), parse_flag},
+    {"strict", FIELD(strict), parse_flag},
+    {"vary_data", FIELD(vary_data), parse_flag},
 };
 
 gb_measure_options gb_measure_defaults(void) {

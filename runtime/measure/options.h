@@ -26,7 +26,7 @@ typedef struct {
   const struct gb_stop_rule *rule;
   double precision, timeout, max_noise, min_time, max_angle, min_r2;
   int64_t min_samples, target_samples;
-  bool profile;
+  bool profile, strict, vary_data;
   char counters[4096]; /* as --counters lists them */
 } gb_measure_options;
 

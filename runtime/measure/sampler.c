@@ -14,6 +14,50 @@ gb_track *gb_sampler_track_at(gb_sampler *sampler, size_t slot) {
   return &sampler->tracks[place < sampler->count ? place : length - 1 - place];
 }
 
+bool gb_fail_in_side(size_t sides, const gb_side *side, gb_error *err) {
+  return sides > 1 && err->status != GB_SKIP && gb_fail_within(err, "side '%s': ", side->name);
+}
+
+static bool is_audited(const gb_sampler *sampler, const gb_track *track) {
+  return gb_workload_is_checked(track->side->workload) && !sampler->options->profile;
+}
+
+bool gb_sampler_prepare(const gb_sampler *sampler, const gb_track *track, gb_error *err) {
+  const gb_workload *workload = track->side->workload;
+  return (!is_audited(sampler, track) || sampler->care == GB_CHECK_ONLY ||
+          gb_audit_poison(&track->audit, workload, err)) &&
+         gb_workload_prepare(workload, err);
+}
+
+bool gb_sampler_will_audit(const gb_sampler *sampler, const gb_track *track) {
+  return is_audited(sampler, track) && sampler->care != GB_POISON_ONLY;
+}
+
+bool gb_sampler_audit(const gb_sampler *sampler, gb_track *track, gb_error *err) {
+  return !gb_sampler_will_audit(sampler, track) ||
+         gb_audit_check(&track->audit, track->side->workload, err);
+}
+
+bool gb_sampler_conclude(gb_sampler *sampler, const char *what, gb_error *err) {
+  for (size_t i = 0; i < sampler->count; i++) {
+    gb_track *track = &sampler->tracks[i];
+    if (track->audit.failures && sampler->timer == GB_TIMER_EVENTS)
+      gb_blame_other_streams(sampler, track);
+    if (!gb_audit_conclude(&track->audit, track->side->workload, what, err))
+      return gb_fail_in_side(sampler->count, track->side, err);
+  }
+  return true;
+}
+
+void gb_sampler_truncate(gb_sampler *sampler, size_t count) {
+  for (size_t i = 0; i < sampler->count; i++) {
+    gb_track *track = &sampler->tracks[i];
+    track->times.count = count;
+    for (size_t k = 0; k < track->kernels.count; k++)
+      if (track->kernels.items[k].times.count > count) track->kernels.items[k].times.count = count;
+  }
+}
+
 bool gb_sampler_call(const gb_sampler *sampler, const gb_track *track, int64_t position,
                      gb_error *err) {
   const gb_workload *workload = track->side->workload;

@@ -5,17 +5,20 @@
 #include "runtime/device/timing.h"
 #include "runtime/measure/options.h"
 #include "runtime/measure/stats.h"
-#include "runtime/verify/workload.h"
+#include "runtime/verify/audit.h"
 
 enum { GB_MAX_SIDES = 16 };
 
 /* One function to be measured. The amounts are per call, and 0 where not known. */
 typedef struct {
   const char *name;
-  const gb_workload *workload;
+  gb_workload *workload;
   double flops, bytes, items;
   bool synchronizes;
 } gb_side;
+
+/* Names the side in an error, if it is one of several. Evaluates to false. */
+bool gb_fail_in_side(size_t sides, const gb_side *side, gb_error *err);
 
 typedef struct {
   gb_activity first;
@@ -33,7 +36,11 @@ typedef struct {
   void *graph;
   json_t *launch_log;
   GB_LIST(gb_kernel_track) kernels;
+  gb_audit audit;
 } gb_track;
+
+/* What is done around each sample of a function that has a check. */
+typedef enum { GB_POISON_AND_CHECK, GB_POISON_ONLY, GB_CHECK_ONLY } gb_care;
 
 /* The caller sets the fields up to `count` and each track's side, and zeroes the rest. */
 typedef struct {
@@ -43,10 +50,17 @@ typedef struct {
   void (*progress)(void);
   size_t count;
   gb_track tracks[GB_MAX_SIDES];
+  gb_care care;
+  bool once; /* a sample is one call, and is never taken again */
   gb_timer timer;
   double block_seconds; /* the wall time that a block is expected to take */
   bool held;
   bool other_streams; /* so the device is synchronised around each sample */
+  struct {
+    double hz, waited; /* the last reading, and the seconds spent waiting for a better one */
+    int retakes;
+    int64_t slowed_samples;
+  } clock;
   gb_activities activities;
   json_t *notes; /* fields for every summary, such as "warnings" */
 } gb_sampler;
@@ -55,6 +69,10 @@ typedef struct {
  * whether or not it started. */
 bool gb_sampler_start(gb_sampler *sampler, gb_error *err);
 bool gb_sampler_take(gb_sampler *sampler, size_t blocks, gb_error *err);
+/* `wrong` if any sample so far was. `what` is their name in the message. */
+bool gb_sampler_conclude(gb_sampler *sampler, const char *what, gb_error *err);
+/* Keeps the first `count` samples of each side. */
+void gb_sampler_truncate(gb_sampler *sampler, size_t count);
 void gb_sampler_finish(gb_sampler *sampler);
 
 /* The resolution of the track's samples. */
@@ -71,6 +89,10 @@ static inline size_t gb_block_length(const gb_sampler *sampler) {
 }
 /* The track that sample number `slot` of a run of blocks belongs to. */
 gb_track *gb_sampler_track_at(gb_sampler *sampler, size_t slot);
+/* What comes before a sample and after it, untimed. An audit waits for the device. */
+bool gb_sampler_prepare(const gb_sampler *sampler, const gb_track *track, gb_error *err);
+bool gb_sampler_will_audit(const gb_sampler *sampler, const gb_track *track);
+bool gb_sampler_audit(const gb_sampler *sampler, gb_track *track, gb_error *err);
 /* Calls the function, marking the device as timed meanwhile. */
 bool gb_sampler_call(const gb_sampler *sampler, const gb_track *track, int64_t position,
                      gb_error *err);
@@ -78,6 +100,8 @@ bool gb_sampler_call(const gb_sampler *sampler, const gb_track *track, int64_t p
 bool gb_host_sampler_start(gb_sampler *sampler, gb_error *err);
 bool gb_host_sampler_take(gb_sampler *sampler, size_t blocks, gb_error *err);
 bool gb_gpu_sampler_start(gb_sampler *sampler, gb_error *err);
+/* Explains a failed audit if a traced call shows work that events do not see. */
+void gb_blame_other_streams(gb_sampler *sampler, gb_track *track);
 bool gb_gpu_sampler_take(gb_sampler *sampler, size_t blocks, gb_error *err);
 
 static inline bool gb_is_back_to_back(gb_mode mode) {

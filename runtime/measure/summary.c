@@ -96,7 +96,7 @@ json_t *gb_summary_of(const gb_sampler *sampler, const gb_track *track, double t
   const gb_side *side = track->side;
   json_t *summary = json_pack("{so ss ss ss sb}", "name", gb_json_text(side->name), "mode",
                               gb_mode_names[sampler->mode], "timer", gb_timer_names[sampler->timer],
-                              "stop", stop, "proved", gb_workload_is_checked(side->workload));
+                              "stop", stop, "proved", gb_workload_is_proved(side->workload));
   gb_stats stats = gb_stats_of(track->times.items, track->times.count);
   add_statistics(summary, &stats, &track->times);
   gb_json_set_integer(summary, "calls_per_sample", track->calls);
@@ -111,34 +111,20 @@ json_t *gb_summary_of(const gb_sampler *sampler, const gb_track *track, double t
   return summary;
 }
 
-void gb_note_telemetry(gb_sampler *sampler) {
-  /* NVML's reasons, less idleness and the settings that an operator chose. */
-  static const struct {
-    uint64_t bit;
-    const char *name;
-  } reasons[] = {{0x4, "power cap"},
-                 {0x8, "hardware slowdown"},
-                 {0x10, "sync boost"},
-                 {0x20, "software thermal slowdown"},
-                 {0x40, "hardware thermal slowdown"},
-                 {0x80, "power brake"}};
-  gb_device *device = sampler->device;
-  gb_telemetry now;
-  if (!device->timing || !device->timing->telemetry(device, &now)) return;
-  if (!json_object_get(sampler->notes, "gpu"))
-    json_object_set_new(sampler->notes, "gpu", json_pack("{s[]}", "throttle"));
-  json_t *gpu = json_object_get(sampler->notes, "gpu");
-  gb_json_set_number(gpu, "sm_clock_hz", now.sm_clock_hz);
-  gb_json_set_number(gpu, "memory_clock_hz", now.memory_clock_hz);
-  gb_json_set_number(gpu, "power_w", now.power_w);
-  gb_json_set_number(gpu, "temperature_c", now.temperature_c);
-  gb_json_set_integer(gpu, "other_processes", now.other_processes);
-  gb_json_set_text(gpu, "driver", now.driver);
-  for (size_t i = 0; i < GB_COUNT(reasons); i++) {
-    if (!(now.throttle & reasons[i].bit)) continue;
-    gb_json_note(gpu, "throttle", "%s", reasons[i].name);
-    gb_json_note(sampler->notes, "warnings", "the GPU was throttled: %s", reasons[i].name);
-  }
-  if (now.other_processes)
-    gb_json_note(sampler->notes, "warnings", "other processes were using the GPU");
+void gb_summary_add_check(json_t *summary, gb_check check) {
+  gb_json_note(summary, "checks", "%s", gb_check_names[check]);
+}
+
+void gb_summary_add_proof(json_t *summary, const gb_workload *workload, bool audited) {
+  const gb_proof *proof = &workload->proof;
+  json_object_set_new(summary, "proved", json_boolean(gb_workload_is_proved(workload)));
+  if (*proof->doubt) gb_json_note(summary, "warnings", "not proved: %s", proof->doubt);
+  if (!gb_workload_is_proved(workload)) return;
+  gb_summary_add_check(summary, workload->judge ? GB_CHECK_FUNCTION : GB_CHECK_REFERENCE);
+  gb_summary_add_check(summary, GB_CHECK_GUARDS);
+  bool single = gb_json_get_integer(summary, "calls_per_sample") == 1;
+  if (audited) gb_summary_add_check(summary, single ? GB_CHECK_TIMED_CALLS : GB_CHECK_BATCHES);
+  if (proof->fresh_data) gb_summary_add_check(summary, GB_CHECK_FRESH_DATA);
+  if (proof->tolerance_used >= 0)
+    gb_json_set_number(summary, "tolerance_used", proof->tolerance_used);
 }

@@ -7,5 +7,6 @@
 json_t *gb_summary_of(const gb_sampler *sampler, const gb_track *track, double tolerance,
                       const char *stop);
 
-/* Reads the GPU's state into the sampler's notes. Throttle reasons add up over the calls. */
-void gb_note_telemetry(gb_sampler *sampler);
+/* What the proofs came to, once they are all done. `audited` says that the samples were checked. */
+void gb_summary_add_proof(json_t *summary, const gb_workload *workload, bool audited);
+void gb_summary_add_check(json_t *summary, gb_check check);

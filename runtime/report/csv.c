@@ -21,6 +21,11 @@ static void write_value(FILE *out, const json_t *value) {
     write_text(out, "", json_string_value(value));
   else if (json_is_number(value) || json_is_boolean(value))
     gb_json_write(out, value);
+  if (!json_is_array(value)) return;
+  gb_text list = {0};
+  gb_json_add_plain(&list, value);
+  write_text(out, "", gb_text_get(&list));
+  gb_text_free(&list);
 }
 
 typedef enum {
@@ -30,11 +35,12 @@ typedef enum {
   OF_PARAMS,
   OF_RECORDS,
   OF_COUNTERS,
+  OF_PROOF, /* last, so that no other column moves */
   SOURCE_COUNT
 } source;
 
-static const char *const prefixes[SOURCE_COUNT] = {"",       "",        "baseline_",
-                                                   "param:", "record:", "counter:"};
+static const char *const prefixes[SOURCE_COUNT] = {
+    "", "", "baseline_", "param:", "record:", "counter:", ""};
 
 static json_t *source_in(source from, json_t *record, json_t *measurement) {
   json_t *const all[SOURCE_COUNT] = {record,
@@ -42,7 +48,8 @@ static json_t *source_in(source from, json_t *record, json_t *measurement) {
                                      json_object_get(measurement, "baseline"),
                                      json_object_get(record, "params"),
                                      json_object_get(record, "records"),
-                                     json_object_get(measurement, "counters")};
+                                     json_object_get(measurement, "counters"),
+                                     measurement};
   return all[from];
 }
 
@@ -51,7 +58,7 @@ static void choose_columns(const gb_results *results, json_t **columns) {
       "script,id,bench,device,status,message,best",
       ("name,mode,timer,proved,samples,median,ci_lo,ci_hi,mean,stdev,noise,min,q1,q3,max,stop,"
        "flops_per_s,bytes_per_s,items_per_s,bandwidth_use,speedup,speedup_lo,speedup_hi,verdict"),
-      "median,change,change_lo,change_hi,verdict"};
+      "median,change,change_lo,change_hi,verdict", [OF_PROOF] = "checks,tolerance_used"};
   for (source from = 0; from < SOURCE_COUNT; from++) {
     gb_strings keys = {0};
     if (fixed[from]) gb_strings_split(&keys, fixed[from], ',');

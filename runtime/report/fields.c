@@ -50,6 +50,13 @@ static void add_kernels(gb_text *cell, const gb_field *field, const json_t *meas
   }
 }
 
+static void add_share(gb_text *cell, const gb_field *field, const json_t *measurement) {
+  double percent = 100 * gb_json_get_number(measurement, field->key);
+  if (percent >= 0)
+    gb_text_printf(cell, percent > 0 && percent < 1 ? "%.1g %%" : "%.0f %%",
+                   percent > 0 ? fmax(percent, 0.001) : 0);
+}
+
 static void add_plain(gb_text *cell, const gb_field *field, const json_t *owner) {
   const json_t *value = json_object_get(owner, field->key);
   if (json_is_number(value) && strcmp(field->unit, "%") == 0)
@@ -88,6 +95,8 @@ const gb_field gb_fields[] = {
     {"speedup_hi", "at most", "", GB_ON_REQUEST, add_speedup},
     {"verdict", "verdict", "", GB_ALWAYS, add_verdict},
     {"change", "change", "", GB_ALWAYS, add_change},
+    {"tolerance_used", "error/tol", "", GB_ALWAYS, add_share},
+    {"checks", "checks", ""},
     {"mode", "mode", ""},
     {"timer", "timer", ""},
     {"stop", "stop", ""},

@@ -55,9 +55,15 @@ static void write_case(FILE *out, const json_t *record, bool several_devices) {
     gb_text_printf(&name, " on device %lld", (long long)gb_json_get_integer(record, "device"));
   GB_JSON_EACH (measurement, record, "measurements") {
     seconds += fmax(0, gb_json_get_number(measurement, "wall_seconds"));
-    gb_text_printf(&times, "%s (%s): %s\n", gb_json_get_text(measurement, "name"),
+    gb_text_printf(&times, "%s (%s): %s", gb_json_get_text(measurement, "name"),
                    gb_json_get_text(measurement, "mode"),
                    gb_seconds_text(gb_json_get_number(measurement, "median")).text);
+    if (json_object_get(measurement, "checks")) gb_text_add(&times, "; checks: ");
+    gb_json_add_plain(&times, json_object_get(measurement, "checks"));
+    if (json_object_get(measurement, "tolerance_used"))
+      gb_text_printf(&times, "; worst error %.2g %% of the tolerance",
+                     100 * gb_json_get_number(measurement, "tolerance_used"));
+    gb_text_add(&times, "\n");
   }
   fputs("    <testcase", out);
   write_attribute(out, "classname", gb_json_get_text(record, "script"));

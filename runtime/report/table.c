@@ -41,6 +41,12 @@ static void survey_measurement(gb_table *table, const json_t *measurement) {
   gb_json_add_keys(set_of(table, "counters"), json_object_get(measurement, "counters"), MOST_KEYS);
   json_object_set_new(set_of(table, "modes"), mode, json_true());
   json_object_set_new(set_of(table, "timers"), gb_json_get_text(measurement, "timer"), json_true());
+  GB_JSON_EACH (check, measurement, "checks")
+    if (json_is_string(check) && json_object_size(set_of(table, "checks")) < MOST_KEYS)
+      gb_json_set_integer(set_of(table, "checks"), json_string_value(check),
+                          gb_json_get_integer(set_of(table, "checks"), json_string_value(check)) +
+                              1);
+  table->measurements++;
   table->has_flops |= json_object_get(measurement, "flops_per_s") != NULL;
   if (json_object_size(set_of(table, "series")) > MOST_KEYS) return;
   char *key = gb_format("%s\n%s", name, mode);
@@ -52,8 +58,8 @@ static void survey_measurement(gb_table *table, const json_t *measurement) {
 
 static void survey(gb_table *table) {
   size_t most_in_a_case = 0;
-  table->shape = json_pack("{s{} s{} s{} s{} s{} s{} s{}}", "params", "records", "counters",
-                           "series", "names", "modes", "timers");
+  table->shape = json_pack("{s{} s{} s{} s{} s{} s{} s{} s{}}", "params", "records", "counters",
+                           "series", "names", "modes", "timers", "checks");
   GB_EACH_CASE_IN (c, table->results, table->group) {
     const json_t *record = shown_record(&c);
     gb_json_add_keys(set_of(table, "params"), json_object_get(record, "params"), MOST_KEYS);
@@ -203,16 +209,18 @@ void gb_table_make(gb_table *table, const gb_results *results, const gb_group *g
 }
 
 void gb_table_add_method(gb_text *text, const gb_table *table) {
-  const char *key, *separator = "";
-  json_t *unused;
-  json_object_foreach (set_of(table, "modes"), key, unused) {
-    gb_text_printf(text, "%s%s", separator, key);
-    separator = ", ";
-  }
-  separator = "; timer: ";
-  json_object_foreach (set_of(table, "timers"), key, unused) {
-    gb_text_printf(text, "%s%s", separator, key);
-    separator = ", ";
+  static const char *const sets[][2] = {
+      {"modes", ""}, {"timers", "; timer: "}, {"checks", "; checks: "}};
+  for (size_t i = 0; i < GB_COUNT(sets); i++) {
+    const char *key, *separator = sets[i][1];
+    json_t *count;
+    json_object_foreach (set_of(table, sets[i][0]), key, count) {
+      gb_text_printf(text, "%s%s", separator, key);
+      if (json_is_integer(count) && json_integer_value(count) < table->measurements)
+        gb_text_printf(text, " in %lld of %lld", json_integer_value(count),
+                       (long long)table->measurements);
+      separator = ", ";
+    }
   }
 }
 

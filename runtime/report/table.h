@@ -20,10 +20,10 @@ typedef struct gb_column {
 typedef struct {
   const gb_results *results;
   const gb_group *group;
-  json_t *
-      shape; /* the sets of "params", "records", "counters", "series", "names", "modes", "timers" */
+  /* The sets of "params", "records", "counters", "series", "names", "modes", "timers", "checks". */
+  json_t *shape;
   bool by_measurement, has_flops;
-  int64_t rows;
+  int64_t rows, measurements;
   GB_LIST(gb_column) columns;
 } gb_table;
 
@@ -33,7 +33,7 @@ void gb_table_make(gb_table *table, const gb_results *results, const gb_group *g
 void gb_table_each(gb_table *table,
                    void (*visit)(void *context, gb_table *table, const json_t *record),
                    void *context);
-/* Appends such as "cold, cupti". */
+/* Appends such as "cold; timer: cupti". */
 void gb_table_add_method(gb_text *text, const gb_table *table);
 void gb_table_free(gb_table *table);
 

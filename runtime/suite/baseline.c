@@ -22,7 +22,7 @@ bool gb_baseline_load(gb_baseline *baseline, const char *path, double tolerance,
   if (!gb_results_load(&baseline->results, path, err)) return false;
   GB_EACH_CASE (c, &baseline->results) {
     const json_t *record =
-        gb_cursor_is_plain(&c) || c.status >= GB_WRONG ? NULL : gb_cursor_record(&c);
+        gb_cursor_is_plain(&c) || c.status >= GB_ERROR ? NULL : gb_cursor_record(&c);
     if (json_array_size(json_object_get(record, "measurements")))
       gb_list_push(&baseline->index,
                    (gb_baseline_case){key_of(record, gb_results_device(&baseline->results, record)),

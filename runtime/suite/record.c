@@ -78,6 +78,11 @@ void gb_record_warning(gb_record *record, const char *text) {
   gb_json_note(fields_of(record), "warnings", "%s", text);
 }
 
+void gb_record_add_check(gb_record *record, const char *check) {
+  GB_JSON_EACH (measurement, record->fields, "measurements")
+    if (gb_json_get_flag(measurement, "proved")) gb_json_note(measurement, "checks", "%s", check);
+}
+
 static void add_number(gb_text *text, const json_t *value, int digits) {
   if (json_is_real(value))
     gb_text_printf(text, "%.*g", digits, json_real_value(value));
@@ -112,6 +117,14 @@ bool gb_record_expect(gb_record *record, const gb_expectation_result *result, gb
   return true;
 }
 
+void gb_record_withdraw_proofs(json_t *record) {
+  if (gb_record_status(record) != GB_ERROR) return;
+  GB_JSON_EACH (measurement, record, "measurements") {
+    json_object_set_new(measurement, "proved", json_false());
+    json_object_del(measurement, "checks");
+  }
+}
+
 json_t *gb_record_finish(gb_record *record) {
   json_t *outcome = json_pack("{ss so}", "status", gb_status_names[record->status], "message",
                               gb_json_text(gb_text_get(&record->message)));
@@ -120,6 +133,7 @@ json_t *gb_record_finish(gb_record *record) {
     record->fields = NULL;
   }
   json_object_update_new(outcome, fields_of(record));
+  gb_record_withdraw_proofs(outcome);
   gb_text_free(&record->message);
   *record = (gb_record){0};
   return outcome;
@@ -142,5 +156,6 @@ void gb_record_demote(json_t *record, gb_status status, const char *message) {
   gb_record_fail(&outcome, status, message);
   gb_json_set_text(record, "status", gb_status_names[outcome.status]);
   gb_json_set_text(record, "message", outcome.message.data);
+  gb_record_withdraw_proofs(record);
   gb_text_free(&outcome.message);
 }

@@ -23,6 +23,8 @@ bool gb_record_measurement(gb_record *record, const json_t *summary, gb_error *e
 bool gb_record_value(gb_record *record, const char *name, json_t *value, const char *unit,
                      gb_error *err);
 void gb_record_warning(gb_record *record, const char *text);
+/* Adds a check that the whole case has passed to each of its proved measurements. */
+void gb_record_add_check(gb_record *record, const char *check);
 
 /* NULL-terminated. */
 extern const char *const gb_comparison_names[];
@@ -36,8 +38,12 @@ typedef struct {
 
 bool gb_record_expect(gb_record *record, const gb_expectation_result *result, gb_error *err);
 
-/* The fields of a case from "status" on, and frees the record. What was wrong keeps no times. */
+/* The fields of a case from "status" on, and frees the record. What was wrong keeps no times, and
+ * those of an error are not proved. */
 json_t *gb_record_finish(gb_record *record);
+
+/* Takes `proved` from the times of a finished record that is an error. */
+void gb_record_withdraw_proofs(json_t *record);
 
 /* The fields of a case before "status". Takes the reference to `params`. */
 json_t *gb_record_head(const char *id, const char *script, const char *bench, int device,

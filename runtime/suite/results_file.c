@@ -87,6 +87,7 @@ static bool read_cases(scanner *s, gb_results *results, gb_error *err) {
     int64_t device = gb_json_get_integer(record, "device");
     if (device < 0) device = INT64_MAX;
     if (device > s->highest_device) s->highest_device = device;
+    if (ok) gb_record_withdraw_proofs(record);
     if (ok) gb_results_add(results, record);
     json_decref(record);
     if (!ok) return false;

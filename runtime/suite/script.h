@@ -14,10 +14,10 @@ typedef struct {
   uint64_t seed;
   const gb_strings *defines; /* "name=value" */
   const gb_measure_options *measure;
-  const char *library_folder; /* the bundled scripts/lib */
-  gb_build_events events;     /* `reads` is also told of modules and data files */
-  void (*measuring)(bool active);
-  void (*progress)(void); /* a measurement is still taking samples */
+  const char *library_folder;      /* the bundled scripts/lib */
+  gb_build_events events;          /* `reads` is also told of modules and data files */
+  void (*phase)(const char *name); /* begins one, such as "measuring", or with NULL ends it */
+  void (*progress)(void);          /* a measurement is still taking samples */
   void (*declares_param)(const char *name);
 } gb_context;
 

@@ -1,7 +1,22 @@
 #include "runtime/verify/workload.h"
 
+#include "runtime/core/text.h"
 #include "runtime/device/access.h"
 #include "runtime/verify/guards.h"
+#include "runtime/verify/judge.h"
+#include "runtime/verify/leftovers.h"
+#include "runtime/verify/vacuity.h"
+
+#include <stdarg.h>
+
+const char *const gb_check_names[] = {"reference", "function",   "guards",      "timed calls",
+                                      "batches",   "fresh data", "varied data", "memcheck",
+                                      "racecheck", NULL};
+
+void gb_workload_begin(gb_workload *workload) {
+  workload->born = workload->heap->serial;
+  workload->proof.tolerance_used = -1;
+}
 
 bool gb_workload_expect(gb_workload *workload, const gb_tensor *out, const gb_tensor *ref,
                         gb_tolerance tolerance, gb_error *err) {
@@ -18,6 +33,51 @@ bool gb_workload_restore(gb_workload *workload, const gb_tensor *tensor, gb_erro
     return false;
   gb_list_push(&workload->restored, (gb_restored){gb_tensor_share(tensor), saved});
   return true;
+}
+
+const gb_tensor *gb_workload_output(const gb_workload *workload, size_t index) {
+  if (workload->judge)
+    return index < workload->judged->count ? &workload->judged->items[index] : NULL;
+  return index < workload->expectations.count ? &workload->expectations.items[index].out : NULL;
+}
+
+bool gb_workload_has_output(const gb_workload *workload, const gb_storage *storage) {
+  const gb_tensor *out;
+  for (size_t i = 0; (out = gb_workload_output(workload, i)); i++)
+    if (out->storage == storage) return true;
+  return false;
+}
+
+bool gb_workload_restores(const gb_workload *workload, const gb_storage *storage) {
+  for (size_t i = 0; i < workload->restored.count; i++)
+    if (workload->restored.items[i].tensor.storage == storage) return true;
+  return false;
+}
+
+static bool add_digest(const gb_tensor *tensor, uint64_t *digest, gb_error *err) {
+  uint64_t own;
+  if (!gb_digest(tensor, &own, err)) return false;
+  *digest = gb_random_bits(*digest, own);
+  return true;
+}
+
+/* What a judge reads may be in-place data, which is restored instead of poisoned. */
+bool gb_workload_digest(const gb_workload *workload, uint64_t *digest, gb_error *err) {
+  const gb_tensor *out;
+  *digest = 0;
+  for (size_t i = 0; (out = gb_workload_output(workload, i)); i++)
+    if (!add_digest(out, digest, err)) return false;
+  for (size_t i = 0; workload->judge && i < workload->restored.count; i++)
+    if (!add_digest(&workload->restored.items[i].tensor, digest, err)) return false;
+  return true;
+}
+
+void gb_workload_doubt(gb_workload *workload, const char *format, ...) {
+  if (*workload->proof.doubt) return;
+  va_list args;
+  va_start(args, format);
+  vsnprintf(workload->proof.doubt, sizeof workload->proof.doubt, format, args);
+  va_end(args);
 }
 
 bool gb_workload_prepare(const gb_workload *workload, gb_error *err) {
@@ -63,89 +123,66 @@ static bool check_view_gaps(const gb_workload *workload, const gb_tensors *befor
   return ok;
 }
 
-/* A judge does not say beforehand which tensors are outputs. They are found among those that it
- * reads, and the proof is then repeated with them poisoned. */
-static bool watch_tensors(const gb_workload *workload, gb_error *err) {
-  for (gb_storage *storage = workload->heap->first; storage; storage = storage->next) {
-    storage->watched = storage->painted;
-    storage->writable = false;
-    if (storage->watched && !gb_digest(&(gb_tensor){storage, storage->body}, &storage->digest, err))
-      return false;
-  }
-  for (size_t i = 0; i < workload->judged->count; i++)
-    workload->judged->items[i].storage->watched = false;
-  for (size_t i = 0; i < workload->restored.count; i++)
-    workload->restored.items[i].tensor.storage->watched = false;
-  return true;
-}
-
-/* An output that already held the right answer does not change, so weaker signs count where no
- * tensor shows a stronger one. */
-typedef enum { NO_SIGN, WRITABLE, EARLIER_OUTPUT, SURE } output_sign;
-
-static output_sign sign_of(const gb_storage *storage) {
-  if (!storage->read || !storage->painted) return NO_SIGN;
-  if (storage->changed || (storage->was_output && storage->writable)) return SURE;
-  return storage->was_output ? EARLIER_OUTPUT : storage->writable ? WRITABLE : NO_SIGN;
-}
-
-static bool judge_and_learn(const gb_workload *workload, gb_error *err) {
-  for (gb_storage *storage = workload->heap->first; storage; storage = storage->next) {
-    uint64_t digest = 0;
-    if (storage->watched && !gb_digest(&(gb_tensor){storage, storage->body}, &digest, err))
-      return false;
-    storage->changed = !storage->watched || digest != storage->digest;
-    storage->read = false;
-  }
-  if (!workload->judge(workload->context, err)) return false;
-  output_sign strongest = WRITABLE;
-  for (gb_storage *storage = workload->heap->first; storage; storage = storage->next)
-    if (sign_of(storage) > strongest) strongest = sign_of(storage);
-  for (gb_storage *storage = workload->heap->first; storage; storage = storage->next)
-    if (storage->watched && sign_of(storage) == strongest)
-      gb_list_push(workload->judged, gb_tensor_share(&(gb_tensor){storage, storage->body}));
-  return true;
-}
-
 /* Restoring comes after, and so undoes the poison of in-place data. */
 static bool poison(const gb_workload *workload, gb_error *err) {
-  for (size_t i = 0; i < workload->expectations.count; i++) {
-    workload->expectations.items[i].out.storage->was_output = true;
-    if (!gb_expectation_poison(&workload->expectations.items[i], err)) return false;
-  }
-  for (size_t i = 0; workload->judge && i < workload->judged->count; i++) {
-    workload->judged->items[i].storage->was_output = true;
-    if (!gb_poison_blindly(&workload->judged->items[i], GB_BLIND_POISON, err)) return false;
+  const gb_tensor *out;
+  for (size_t i = 0; (out = gb_workload_output(workload, i)); i++) {
+    out->storage->was_output = true;
+    gb_storage_forget_origin(out->storage);
+    if (!(workload->judge ? gb_poison_blindly(out, GB_BLIND_POISON, err)
+                          : gb_expectation_poison(&workload->expectations.items[i], err)))
+      return false;
   }
   return true;
 }
 
-static bool prove_once(const gb_workload *workload, gb_error *err) {
+bool gb_workload_check(gb_workload *workload, bool aside, gb_error *err) {
+  if (workload->judge) return workload->judge(workload->context, aside, err);
+  gb_text wrong = {0};
+  bool ok = true;
+  for (size_t i = 0; ok && i < workload->expectations.count; i++) {
+    if (gb_expectation_check(workload->heap, &workload->expectations.items[i],
+                             &workload->proof.tolerance_used, err))
+      continue;
+    ok = err->status == GB_WRONG;
+    gb_text_printf(&wrong, "%s%s", wrong.length ? "\n" : "", err->message);
+  }
+  if (ok && wrong.length) ok = gb_fail_as(err, GB_WRONG, "%s", wrong.data);
+  gb_text_free(&wrong);
+  return ok;
+}
+
+static bool call_watched(gb_workload *workload, gb_error *err) {
   gb_device *device = workload->device;
+  workload->called = workload->heap->serial;
+  workload->heap->proving = workload;
+  bool ok = workload->call(workload->context, GB_CALL_PROOF, err);
+  workload->heap->proving = NULL;
+  return ok && device->ops->synchronize(device, err) && gb_note_changes(workload, err);
+}
+
+bool gb_workload_prove_once(gb_workload *workload, gb_error *err) {
+  bool first = !workload->proof.count;
   gb_tensors gaps = {0};
   bool ok = poison(workload, err) && gb_workload_prepare(workload, err) &&
-            copy_view_gaps(workload, &gaps, err) &&
-            (!workload->judge || watch_tensors(workload, err)) &&
-            workload->call(workload->context, GB_CALL_PROOF, err) &&
-            device->ops->synchronize(device, err) && gb_check_paint(workload->heap, err) &&
+            (!first || gb_doubt_idle_pass(workload, err)) && copy_view_gaps(workload, &gaps, err) &&
+            (!first || !workload->judge || gb_judge_watch(workload, err)) &&
+            call_watched(workload, err) && gb_check_paint(workload->heap, err) &&
             check_view_gaps(workload, &gaps, err);
   gb_tensors_free(&gaps);
-  for (size_t i = 0; ok && i < workload->expectations.count; i++)
-    ok = gb_expectation_check(workload->heap, &workload->expectations.items[i], &(double){0}, err);
-  return ok && (!workload->judge || judge_and_learn(workload, err));
+  workload->proof.count++;
+  return ok && (first && workload->judge ? gb_judge_and_learn(workload, err)
+                                         : gb_workload_check(workload, !first, err));
 }
 
-bool gb_workload_prove(const gb_workload *workload, gb_error *err) {
-  size_t known = workload->judged->count;
-  if (!prove_once(workload, err)) return false;
-  if (workload->judged->count == known || prove_once(workload, err)) return true;
-  return gb_fail_within(err,
-                        "with its outputs poisoned (list in restore any that is also an input): ");
-}
-
-void gb_tensors_free(gb_tensors *tensors) {
-  for (size_t i = 0; i < tensors->count; i++) gb_tensor_release(&tensors->items[i]);
-  gb_list_free(tensors);
+bool gb_workload_enact(const gb_workload *workload, bool by_references, gb_error *err) {
+  if (!gb_workload_prepare(workload, err)) return false;
+  if (!by_references) return workload->call(workload->context, GB_CALL_PLAIN, err);
+  for (size_t i = 0; i < workload->expectations.count; i++) {
+    const gb_expectation *expectation = &workload->expectations.items[i];
+    if (!gb_tensor_copy(workload->heap, &expectation->out, &expectation->ref, err)) return false;
+  }
+  return true;
 }
 
 void gb_workload_free(gb_workload *workload) {
@@ -155,6 +192,11 @@ void gb_workload_free(gb_workload *workload) {
     gb_tensor_release(&workload->restored.items[i].tensor);
     gb_tensor_release(&workload->restored.items[i].saved);
   }
+  for (size_t i = 0; i < workload->uses.count; i++) {
+    gb_tensor_release(&workload->uses.items[i].whole);
+    gb_tensor_release(&workload->uses.items[i].before);
+  }
+  gb_list_free(&workload->uses);
   gb_list_free(&workload->expectations);
   gb_list_free(&workload->restored);
 }

@@ -7,27 +7,67 @@
 /* How a call is made. A sample's position, from 1, is any positive value. */
 enum { GB_CALL_PROOF = -1, GB_CALL_PLAIN = 0 };
 
+/* The checks that a measurement can have passed. */
+typedef enum {
+  GB_CHECK_REFERENCE,
+  GB_CHECK_FUNCTION,
+  GB_CHECK_GUARDS,
+  GB_CHECK_TIMED_CALLS,
+  GB_CHECK_BATCHES,
+  GB_CHECK_FRESH_DATA,
+  GB_CHECK_VARIED_DATA,
+  GB_CHECK_MEMCHECK,
+  GB_CHECK_RACECHECK,
+} gb_check;
+/* NULL-terminated. */
+extern const char *const gb_check_names[];
+
 typedef struct {
   gb_tensor tensor, saved;
 } gb_restored;
 
-typedef GB_LIST(gb_tensor) gb_tensors;
-
-/* The owner sets the fields up to `context`, and calls gb_workload_free. */
+/* A storage that a proof's call was seen to use. */
 typedef struct {
+  gb_tensor whole;  /* all of it, flat */
+  gb_tensor before; /* a copy, while the first call that may write it runs */
+  bool writable;
+  bool inherited;  /* another function's proof had changed it before this one's first */
+  int64_t changes; /* the elements that this one's first call changed */
+  bool scratch;    /* every call works it out anew, so it is put back before each sample */
+} gb_use;
+
+/* What the proofs so far have shown. */
+typedef struct {
+  int count;
+  double tolerance_used; /* the worst error as a share of what was allowed; -1 if none was taken */
+  char doubt[512];       /* why the check could not fail, or "" */
+  uint64_t arguments;    /* a hash of the numbers that the first call passed to launches */
+  bool fresh_data;       /* it was right and no slower on data that it had not seen */
+} gb_proof;
+
+/* The owner sets the fields up to `context`, and calls gb_workload_begin and gb_workload_free. */
+typedef struct gb_workload {
   gb_heap *heap;
   gb_device *device;
   bool (*call)(void *context, int64_t position, gb_error *err);
   bool (*setup)(void *context, gb_error *err); /* may be NULL */
-  bool (*judge)(void *context, gb_error *err); /* a check written as a function; may be NULL */
+  /* A check written as a function; may be NULL. An `aside` leaves no mark on the case. */
+  bool (*judge)(void *context, bool aside, gb_error *err);
   /* The outputs that judges were seen to read. The sides of a contrast share one list, and its
    * owner frees it with gb_tensors_free. */
   gb_tensors *judged;
   void *context;
+
   GB_LIST(gb_expectation) expectations;
   GB_LIST(gb_restored) restored;
+  GB_LIST(gb_use) uses;
+  gb_proof proof;
+  uint64_t born, called;  /* the heap's serial when it was made, and when its last proof began */
+  bool compared_values;   /* the judge held Lua values against a reference */
+  bool has_loose_outputs; /* the judge reads something that is not among `judged` */
 } gb_workload;
 
+void gb_workload_begin(gb_workload *workload);
 bool gb_workload_expect(gb_workload *workload, const gb_tensor *out, const gb_tensor *ref,
                         gb_tolerance tolerance, gb_error *err);
 /* Saves the tensor as it is now, to be put back before every call. */
@@ -36,15 +76,30 @@ bool gb_workload_restore(gb_workload *workload, const gb_tensor *tensor, gb_erro
 static inline bool gb_workload_is_checked(const gb_workload *workload) {
   return workload->judge || workload->expectations.count;
 }
+static inline bool gb_workload_is_proved(const gb_workload *workload) {
+  return gb_workload_is_checked(workload) && !*workload->proof.doubt;
+}
 static inline bool gb_workload_needs_preparing(const gb_workload *workload) {
   return workload->setup || workload->restored.count;
 }
 
+/* Output number `index`, of the table or of the judge; NULL past the last. */
+const gb_tensor *gb_workload_output(const gb_workload *workload, size_t index);
+bool gb_workload_has_output(const gb_workload *workload, const gb_storage *storage);
+bool gb_workload_restores(const gb_workload *workload, const gb_storage *storage);
+/* A hash of all the outputs. */
+bool gb_workload_digest(const gb_workload *workload, uint64_t *digest, gb_error *err);
+
+/* Takes the proof's standing away, for the first reason that is given. */
+void gb_workload_doubt(gb_workload *workload, const char *format, ...) GB_PRINTF(2, 3);
+
 /* Restores and sets up: what comes before every call and is never timed. */
 bool gb_workload_prepare(const gb_workload *workload, gb_error *err);
-
+/* Holds the outputs as they are now against the check, and reports every one that is wrong. */
+bool gb_workload_check(gb_workload *workload, bool aside, gb_error *err);
 /* Poisons the outputs, makes one call, and checks the outputs and every guard. */
-bool gb_workload_prove(const gb_workload *workload, gb_error *err);
+bool gb_workload_prove_once(gb_workload *workload, gb_error *err);
+/* Leaves what a right call would: the references, if the call writes nothing else. */
+bool gb_workload_enact(const gb_workload *workload, bool by_references, gb_error *err);
 
 void gb_workload_free(gb_workload *workload);
-void gb_tensors_free(gb_tensors *tensors);

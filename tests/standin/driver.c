@@ -13,6 +13,7 @@ static uint64_t now = 1, busy_seconds;
 static volatile uint32_t *gate;
 static uint32_t ticket;
 static int queued;
+static int slowed; /* how many more readings of the clock are low */
 
 static void *host(CUdeviceptr address) {
   return (void *)address; // NOLINT(performance-no-int-to-ptr)
@@ -63,7 +64,14 @@ static void *keep(size_t bytes) {
   return memset((char *)block + 256, 0, bytes);
 }
 
-GIVES(allocate, void *, keep(bytes), size_t bytes)
+static CUresult allocate(void **out, size_t bytes) {
+  static int large;
+  if (bytes >= 1 << 20 && ++large > standin_setting("STANDIN_LARGE", INT32_MAX))
+    return CUDA_ERROR_OUT_OF_MEMORY;
+  *out = keep(bytes);
+  return CUDA_SUCCESS;
+}
+
 GIVES(make_event, void *, keep(sizeof now))
 GIVES(get_function, char *, memcpy(keep(strlen(name) + 1), name, strlen(name) + 1), CUmodule module,
       const char *name)
@@ -123,6 +131,9 @@ static CUresult launch(const CUlaunchConfig *config, const char *name, void **pa
     sweep(params[0], *(gb_tally **)params[1], config->gridDimX);
   if (strcmp(name, "gb_copy") == 0)
     memcpy(*(void **)params[1], *(void **)params[0], 16 * *(size_t *)params[2]);
+  if (strcmp(name, "gb_clock_kernel") == 0) **(double **)params[0] = slowed-- > 0 ? 1.5e9 : 2e9;
+  if (slowed > 0) nanoseconds += nanoseconds / 3;
+  if (nanoseconds >= 100000000) slowed = standin_setting("STANDIN_SLOWED", 0);
   if (strcmp(name, "illegal_address") == 0) fault = CUDA_ERROR_ILLEGAL_ADDRESS;
   if (strcmp(name, "failed_assert") == 0) fault = CUDA_ERROR_ASSERT;
   if (strcmp(name, "long_running") == 0) busy_seconds = 6;

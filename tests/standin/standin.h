@@ -6,6 +6,8 @@
  *   STANDIN_INIT    cuInit's result; -1 crashes   STANDIN_SM     their architecture (90)
  *   STANDIN_QUEUE   launches that a held stream takes before it blocks (1000)
  *   STANDIN_DROP    records that CUPTI drops      STANDIN_CUPTI  cuptiSubscribe's result
+ *   STANDIN_SLOWED  readings for which the clock stays low after a kernel of 0.1 s (0)
+ *   STANDIN_LARGE   how many allocations of a MiB or more succeed (all)
  *   STANDIN_BROKEN  a file; while it exists, cuInit crashes
  */
 #pragma once

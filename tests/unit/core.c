@@ -74,7 +74,9 @@ static void a_sample_spans_its_own_work_only(void **state) {
   gb_track track = {0};
   gb_sort_activities(&activities);
   gb_span span = gb_attribute(&activities, (gb_marks){4, 8}, &track, true);
-  assert_true(span.count == 2 && span.seconds == 500e-9 && span.other_streams);
+  assert_true(span.count == 2 && span.seconds == 500e-9);
+  assert_true(gb_uses_other_streams(&activities, (gb_marks){4, 8}));
+  assert_false(gb_uses_other_streams(&activities, (gb_marks){4, 6}));
   assert_string_equal(track.kernels.items[0].first.symbol, "first");
   free(track.kernels.items);
 }

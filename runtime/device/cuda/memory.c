@@ -70,6 +70,7 @@ bool gb_cuda_allocate(gb_device *device, size_t bytes, bool guarded, gb_block *b
   if (bytes > (size_t)device->info.memory_bytes) return gb_device_out_of_memory(device, bytes, err);
   *block = (gb_block){NULL, guarded ? (bytes / page_bytes() + 1) * page_bytes() : size_class(bytes),
                       guarded};
+  if (device->sanitized && !guarded && bytes) block->bytes = bytes;
   for (size_t i = pool.count; i-- > 0;) {
     if (pool.items[i].bytes != block->bytes || pool.items[i].guarded != guarded) continue;
     *block = pool.items[i];

@@ -11,6 +11,7 @@ int nvmlInit_v2(void);
 int nvmlSystemGetDriverVersion(char *version, unsigned length);
 int nvmlDeviceGetHandleByUUID(const char *uuid, void **gpu);
 int nvmlDeviceGetClockInfo(void *gpu, int clock, unsigned *megahertz);
+int nvmlDeviceGetMaxClockInfo(void *gpu, int clock, unsigned *megahertz);
 int nvmlDeviceGetPowerUsage(void *gpu, unsigned *milliwatts);
 int nvmlDeviceGetTemperature(void *gpu, int sensor, unsigned *celsius);
 int nvmlDeviceGetCurrentClocksThrottleReasons(void *gpu, unsigned long long *reasons);
@@ -21,7 +22,8 @@ enum { CLOCK_SM = 1, CLOCK_MEMORY = 2, SENSOR_DIE = 0, MOST_PROCESSES = 256 };
 #define NVML_FUNCTIONS(X)                                                                          \
   X(nvmlInit_v2) X(nvmlSystemGetDriverVersion) X(nvmlDeviceGetHandleByUUID)                        \
   X(nvmlDeviceGetClockInfo) X(nvmlDeviceGetPowerUsage) X(nvmlDeviceGetTemperature)                 \
-  X(nvmlDeviceGetCurrentClocksThrottleReasons) X(nvmlDeviceGetComputeRunningProcesses_v3)
+  X(nvmlDeviceGetCurrentClocksThrottleReasons) X(nvmlDeviceGetComputeRunningProcesses_v3)          \
+  X(nvmlDeviceGetMaxClockInfo)
 // clang-format on
 
 typedef struct {
@@ -31,6 +33,7 @@ typedef struct {
 static nvml_table nvml;
 static void *gpu;
 static char driver[96];
+static double max_sm_clock_hz;
 static pthread_once_t once = PTHREAD_ONCE_INIT;
 
 static void open_nvml(void) {
@@ -52,7 +55,7 @@ static double reading(int failure, const unsigned *value, double unit) {
 static void read_telemetry(gb_telemetry *telemetry) {
   unsigned value = 0, processes = MOST_PROCESSES;
   unsigned long long reasons = 0;
-  telemetry->sm_clock_hz = reading(nvml.nvmlDeviceGetClockInfo(gpu, CLOCK_SM, &value), &value, 1e6);
+  telemetry->max_sm_clock_hz = max_sm_clock_hz;
   telemetry->memory_clock_hz =
       reading(nvml.nvmlDeviceGetClockInfo(gpu, CLOCK_MEMORY, &value), &value, 1e6);
   telemetry->power_w = reading(nvml.nvmlDeviceGetPowerUsage(gpu, &value), &value, 1e-3);
@@ -70,7 +73,10 @@ static void read_telemetry(gb_telemetry *telemetry) {
 /* The first reading is the slowest by far. */
 static void start_nvml(void) {
   open_nvml();
-  if (gpu) read_telemetry(&(gb_telemetry){0});
+  if (!gpu) return;
+  unsigned value = 0;
+  max_sm_clock_hz = reading(nvml.nvmlDeviceGetMaxClockInfo(gpu, CLOCK_SM, &value), &value, 1e6);
+  read_telemetry(&(gb_telemetry){0});
 }
 
 static void *start_early(void *unused) {

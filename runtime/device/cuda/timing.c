@@ -1,4 +1,4 @@
-/* The cuda device's timing operations: the L2 flush, events and graphs. */
+/* The cuda device's timing operations: the L2 flush, the clock, events and graphs. */
 #include "runtime/device/cuda/context.h"
 
 static bool empty_l2(gb_device *device, gb_error *err) {
@@ -15,6 +15,21 @@ static bool empty_l2(gb_device *device, gb_error *err) {
   void *params[] = {&buffer.address, &vectors};
   gb_launch launch = {.grid = {INT64_C(4) * device->info.sm_count}, .block = {512}};
   return gb_builtin_launch(device, &gb_timing_fatbin, "gb_read_kernel", launch, params, err);
+}
+
+/* A card without the feature refuses the call. */
+static void forget_persisting(gb_device *device) { gb_cu.CtxResetPersistingL2Cache(); }
+
+static bool read_clock(gb_device *device, double *hz, gb_error *err) {
+  static double *reading;
+  void *params[] = {&reading};
+  if ((!reading && !gb_cuda_allocate_mapped(sizeof *reading, (void **)&reading, err)) ||
+      !gb_builtin_launch(device, &gb_timing_fatbin, "gb_clock_kernel", (gb_launch){0}, params,
+                         err) ||
+      !gb_cuda_synchronize(device, err))
+    return false;
+  *hz = *reading;
+  return true;
 }
 
 static CUevent events[GB_EVENT_SLOTS];
@@ -52,6 +67,8 @@ static void free_graph(gb_device *device, void *graph) { gb_cu.GraphExecDestroy(
 
 const gb_timing_ops gb_cuda_timing_ops = {
     .empty_l2 = empty_l2,
+    .forget_persisting = forget_persisting,
+    .read_clock = read_clock,
     .hold = gb_cuda_hold,
     .heartbeat = gb_cuda_heartbeat,
     .release = gb_cuda_release_hold,

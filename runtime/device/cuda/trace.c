@@ -146,8 +146,6 @@ bool gb_cuda_collect(gb_device *device, gb_activities *activities, gb_error *err
   delivered = spent;
   delivered.count = 0;
   pthread_mutex_unlock(&lock);
-  for (size_t i = 0; i < activities->count; i++)
-    dropped += !activities->items[i].start || !activities->items[i].end;
   return !dropped ||
          gb_fail(err, "CUPTI dropped %zu activity records, so the samples are not whole", dropped);
 }

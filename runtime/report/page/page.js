@@ -220,6 +220,12 @@ function benchColumns(rows) {
       tone: (row) => toneOf(row.m.verdict),
     },
     changeColumn,
+    {
+      title: "error / tolerance",
+      value: (row) => row.m.tolerance_used,
+      show: (share) => `${Number((100 * share).toPrecision(2))} %`,
+    },
+    { title: "checks", value: (row) => row.m.checks?.join(", ") },
     ...keysOf(rows, (row) => row.m.counters).map((key) => ({
       title: key,
       value: (row) => row.m.counters?.[key],

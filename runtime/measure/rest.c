@@ -1,0 +1,119 @@
+#include "runtime/measure/rest.h"
+
+#include "runtime/core/clock.h"
+
+static const double longest_wait = 2, near_enough = 0.99;
+
+/* NVML's reasons, less idleness and the settings that an operator chose. */
+static const struct {
+  uint64_t bit;
+  const char *name;
+} reasons[] = {{0x4, "power cap"},
+               {0x8, "hardware slowdown"},
+               {0x10, "sync boost"},
+               {0x20, "software thermal slowdown"},
+               {0x40, "hardware thermal slowdown"},
+               {0x80, "power brake"}};
+
+static bool has_clock(const gb_sampler *sampler) {
+  return sampler->device->timing && !sampler->options->profile;
+}
+
+static bool read_clock(gb_sampler *sampler, gb_error *err) {
+  gb_device *device = sampler->device;
+  if (!device->timing->read_clock(device, &sampler->clock.hz, err)) return false;
+  device->rested_hz = fmax(device->rested_hz, sampler->clock.hz);
+  return true;
+}
+
+static bool is_slowed(const gb_sampler *sampler) {
+  return sampler->clock.hz < near_enough * sampler->device->rested_hz;
+}
+
+/* A process may begin on a card that another has left throttled, and know no better rate. */
+static bool is_throttled_from_the_start(const gb_sampler *sampler) {
+  gb_device *device = sampler->device;
+  gb_telemetry now;
+  if (device->has_rested || !device->timing->telemetry(device, &now)) return false;
+  for (size_t i = 0; i < GB_COUNT(reasons); i++)
+    if (now.throttle & reasons[i].bit) return sampler->clock.hz < near_enough * now.max_sm_clock_hz;
+  return false;
+}
+
+/* A rate that does not come back in that time is the card's rate from then on. */
+bool gb_rest(gb_sampler *sampler, gb_error *err) {
+  const struct timespec pause = gb_timespec(0.005);
+  double start = gb_now();
+  if (!has_clock(sampler)) return true;
+  while (read_clock(sampler, err)) {
+    bool waits = is_slowed(sampler) || is_throttled_from_the_start(sampler);
+    if (!waits || gb_now() - start >= longest_wait) {
+      if (is_slowed(sampler))
+        gb_json_note(sampler->notes, "warnings", "the GPU's clock did not recover within %g s",
+                     longest_wait);
+      if (waits) sampler->device->rested_hz = sampler->clock.hz;
+      sampler->device->has_rested = true;
+      sampler->clock.waited += gb_now() - start;
+      return true;
+    }
+    nanosleep(&pause, NULL);
+    sampler->progress();
+  }
+  return false;
+}
+
+/* A short round that ends slowed was slowed by what came before it, and is taken again. A long one
+ * slows itself. */
+bool gb_take_rested(gb_sampler *sampler, size_t blocks, gb_error *err) {
+  enum { MOST_RETAKES = 2 };
+  bool single = sampler->mode == GB_COLD || sampler->mode == GB_WARM;
+  size_t before = sampler->tracks[0].times.count;
+  if (!has_clock(sampler)) return gb_sampler_take(sampler, blocks, err);
+  bool rests = before ? single && is_slowed(sampler) && sampler->clock.waited < 1
+                      : sampler->mode != GB_SUSTAINED;
+  if ((rests && !gb_rest(sampler, err)) || !gb_sampler_take(sampler, blocks, err) ||
+      !read_clock(sampler, err))
+    return false;
+  if (!is_slowed(sampler)) return true;
+  if (single && sampler->clock.retakes < MOST_RETAKES && sampler->clock.waited < 1 &&
+      sampler->block_seconds * (double)blocks < 0.05) {
+    sampler->clock.retakes++;
+    gb_sampler_truncate(sampler, before);
+    return gb_take_rested(sampler, blocks, err);
+  }
+  sampler->clock.slowed_samples += (int64_t)(sampler->tracks[0].times.count - before);
+  return true;
+}
+
+static void note_throttling(gb_sampler *sampler, json_t *gpu, uint64_t bits) {
+  for (size_t i = 0; i < GB_COUNT(reasons); i++) {
+    if (!(bits & reasons[i].bit)) continue;
+    gb_json_note(gpu, "throttle", "%s", reasons[i].name);
+    gb_json_note(sampler->notes, "warnings", "the GPU was throttled: %s", reasons[i].name);
+  }
+}
+
+void gb_note_telemetry(gb_sampler *sampler, bool last) {
+  gb_device *device = sampler->device;
+  gb_telemetry now;
+  bool slowed = sampler->clock.slowed_samples;
+  if (device->timing && device->timing->telemetry(device, &now)) {
+    if (!json_object_get(sampler->notes, "gpu"))
+      json_object_set_new(sampler->notes, "gpu", json_pack("{s[]}", "throttle"));
+    json_t *gpu = json_object_get(sampler->notes, "gpu");
+    gb_json_set_number(gpu, "sm_clock_hz", rint(sampler->clock.hz / 1e6) * 1e6);
+    gb_json_set_number(gpu, "memory_clock_hz", now.memory_clock_hz);
+    gb_json_set_number(gpu, "power_w", now.power_w);
+    gb_json_set_number(gpu, "temperature_c", now.temperature_c);
+    gb_json_set_integer(gpu, "other_processes", now.other_processes);
+    gb_json_set_text(gpu, "driver", now.driver);
+    if (slowed || sampler->clock.hz < near_enough * now.max_sm_clock_hz)
+      note_throttling(sampler, gpu, now.throttle);
+    if (now.other_processes)
+      gb_json_note(sampler->notes, "warnings", "other processes were using the GPU");
+  }
+  if (!last || !slowed) return;
+  gb_json_set_integer(sampler->notes, "throttled_samples", sampler->clock.slowed_samples);
+  if (!json_array_size(json_object_get(json_object_get(sampler->notes, "gpu"), "throttle")))
+    gb_json_note(sampler->notes, "warnings", "the GPU was throttled: its clock fell");
+}

@@ -1,0 +1,12 @@
+/* Keeping one load's throttling out of the next one's samples. The clock is read on the GPU itself:
+ * NVML's reading and its reasons lag by tenths of a second. */
+#pragma once
+
+#include "runtime/measure/sampler.h"
+
+/* Waits, for at most two seconds, until the clock is back at its rate at rest. */
+bool gb_rest(gb_sampler *sampler, gb_error *err);
+/* Takes a round of samples at that rate, as far as the mode and the function allow. */
+bool gb_take_rested(gb_sampler *sampler, size_t blocks, gb_error *err);
+/* Reads the GPU's state into the sampler's notes. Throttle reasons add up until the `last`. */
+void gb_note_telemetry(gb_sampler *sampler, bool last);

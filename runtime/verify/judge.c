@@ -1,0 +1,68 @@
+#include "runtime/verify/judge.h"
+
+#include "runtime/verify/guards.h"
+#include "runtime/verify/leftovers.h"
+#include "runtime/verify/vacuity.h"
+
+bool gb_judge_watch(const gb_workload *workload, gb_error *err) {
+  for (gb_storage *storage = workload->heap->first; storage; storage = storage->next) {
+    storage->watched = !storage->internal && !gb_workload_has_output(workload, storage) &&
+                       !gb_workload_restores(workload, storage);
+    if (storage->watched && !gb_digest(&(gb_tensor){storage, storage->body}, &storage->digest, err))
+      return false;
+  }
+  return true;
+}
+
+/* An output that already held the right answer does not change, so weaker signs count where no
+ * tensor shows a stronger one. */
+typedef enum { NO_SIGN, WRITABLE, EARLIER_OUTPUT, SURE } output_sign;
+
+static output_sign sign_of(const gb_workload *workload, const gb_storage *storage) {
+  if (!storage->read || storage->internal) return NO_SIGN;
+  const gb_use *use = gb_use_of(workload, storage);
+  bool writable = use && use->writable;
+  if (storage->changed || (storage->was_output && writable)) return SURE;
+  return storage->was_output ? EARLIER_OUTPUT : writable ? WRITABLE : NO_SIGN;
+}
+
+static bool note_changes(const gb_workload *workload, gb_error *err) {
+  for (gb_storage *storage = workload->heap->first; storage; storage = storage->next) {
+    uint64_t digest = 0;
+    if (storage->watched && !gb_digest(&(gb_tensor){storage, storage->body}, &digest, err))
+      return false;
+    storage->changed = !storage->watched || digest != storage->digest;
+    storage->read = false;
+  }
+  return true;
+}
+
+bool gb_judge_and_learn(gb_workload *workload, gb_error *err) {
+  gb_heap *heap = workload->heap;
+  uint64_t judging = heap->serial;
+  if (!note_changes(workload, err) || !workload->judge(workload->context, false, err)) return false;
+  output_sign strongest = WRITABLE;
+  for (gb_storage *storage = heap->first; storage; storage = storage->next)
+    if (storage->serial < judging && sign_of(workload, storage) > strongest)
+      strongest = sign_of(workload, storage);
+  gb_tensors outputs = {0};
+  bool reads_others = false, wrote_unread = false;
+  for (gb_storage *storage = heap->first; storage; storage = storage->next) {
+    gb_tensor body = {storage, storage->body};
+    wrote_unread |= storage->watched && storage->changed && !storage->read;
+    if (storage->serial >= judging || storage->internal || !storage->read) continue;
+    if (sign_of(workload, storage) != strongest) {
+      reads_others = true;
+      continue;
+    }
+    gb_list_push(&outputs, gb_tensor_share(&body));
+    if (storage->watched) gb_list_push(workload->judged, gb_tensor_share(&body));
+    workload->has_loose_outputs |= storage->serial >= workload->called;
+  }
+  workload->has_loose_outputs |= !outputs.count || workload->compared_values;
+  if (!outputs.count && !heap->dry && (wrote_unread || !workload->compared_values))
+    gb_workload_doubt(workload, "the check reads no tensor that the function wrote");
+  bool ok = !outputs.count || gb_doubt_judge(workload, &outputs, reads_others, err);
+  gb_tensors_free(&outputs);
+  return ok;
+}

@@ -1,0 +1,65 @@
+#include "runtime/verify/proof.h"
+
+#include "runtime/core/clock.h"
+#include "runtime/verify/guards.h"
+#include "runtime/verify/leftovers.h"
+#include "runtime/verify/vacuity.h"
+
+bool gb_work_escaped(const char *sign, gb_error *err) {
+  return gb_fail_as(err, GB_WRONG,
+                    "work escapes the timed span, as it does from a thread that is not joined: %s "
+                    "after the function had returned",
+                    sign);
+}
+
+/* Only a library can start a thread. */
+bool gb_blame_late_work(gb_workload *workload, gb_error *wrong) {
+  gb_device *device = workload->device;
+  const struct timespec pause = gb_timespec(0.05);
+  gb_error ignored;
+  if (!device->foreign_work) return false;
+  nanosleep(&pause, NULL);
+  device->epoch++;
+  return device->ops->synchronize(device, &ignored) &&
+         gb_workload_check(workload, true, &ignored) &&
+         !gb_work_escaped("the output became right only", wrong);
+}
+
+/* A function that is sometimes right is told from one that never is. */
+static void say_how_often(gb_workload *workload, gb_error *wrong) {
+  enum { CALLS = 20 };
+  int calls = 1, failures = 1;
+  gb_error again = {GB_WRONG};
+  for (double start = gb_now(); calls < CALLS && gb_now() - start < 0.1; calls++) {
+    failures += !gb_workload_prove_once(workload, &again);
+    if (again.status != GB_WRONG) break;
+  }
+  if (again.status > GB_WRONG) *wrong = again;
+  if (again.status == GB_WRONG && failures < calls)
+    gb_error_prefix(wrong, "wrong in %d of %d calls: ", failures, calls);
+}
+
+/* A stray write stays, and would fail every later call. */
+static bool explain(gb_workload *workload, gb_error *wrong) {
+  gb_error ignored;
+  if (wrong->status == GB_WRONG && gb_check_paint(workload->heap, &ignored) &&
+      !gb_blame_late_work(workload, wrong) && !gb_blame_overwritten_input(workload, wrong))
+    say_how_often(workload, wrong);
+  return false;
+}
+
+bool gb_prove(gb_workload *workload, gb_error *err) {
+  bool first = !workload->proof.count;
+  size_t known = workload->judged->count;
+  if (!gb_workload_prove_once(workload, err)) return explain(workload, err);
+  if (!first) return true;
+  if (workload->judged->count > known && !gb_workload_prove_once(workload, err)) {
+    gb_error_prefix(err, "with its outputs poisoned (list in restore any that is also an input): ");
+    return explain(workload, err);
+  }
+  return gb_doubt_references(workload, err) && gb_refuse_leftovers(workload, err);
+}
+
+bool gb_prove_for_timing(gb_workload *workload, gb_error *err) {
+  return gb_prove(workload, err) && (gb_find_scratch(workload, err) || explain(workload, err));
+}

@@ -1,0 +1,159 @@
+#include "runtime/verify/twin.h"
+
+#include "runtime/device/access.h"
+#include "runtime/verify/leftovers.h"
+
+/* Each element once, and none of the paint between them. */
+static gb_tensor elements_of(gb_storage *storage) {
+  bool broadcast = gb_layout_may_overlap(&storage->body.layout);
+  return (gb_tensor){storage, broadcast ? gb_view_spanned(&storage->body) : storage->body};
+}
+
+static bool is_kept(const gb_pairing *pairing, const gb_storage *storage) {
+  for (size_t i = 0; i < pairing->shared.count; i++) {
+    const gb_tensor *kept = &pairing->shared.items[i].own;
+    if (kept->view.data == storage->body.data && kept->storage->device == storage->device)
+      return true;
+  }
+  return false;
+}
+
+/* A module's variable is used without being passed. */
+bool gb_pairing_keep_shared(gb_pairing *pairing, const gb_workload *own, gb_error *err) {
+  gb_heap *heap = pairing->heap;
+  for (gb_storage *storage = heap->first; storage; storage = storage->next) {
+    if (storage->internal || storage->identity || is_kept(pairing, storage) ||
+        (storage->block.address && !gb_use_of(own, storage)))
+      continue;
+    gb_tensor shared = elements_of(storage), copy;
+    if (!gb_tensor_snapshot(heap, &shared, storage->device, shared.view.dtype, &copy, err))
+      return false;
+    gb_list_push(&pairing->shared, (gb_pair){gb_tensor_share(&shared), copy});
+  }
+  pairing->twin_serial = heap->serial;
+  return true;
+}
+
+bool gb_pairing_take_shared(const gb_pairing *pairing, gb_error *err) {
+  return gb_pairing_swap(pairing, GB_SHARED_PAIRS, err);
+}
+
+static bool are_alike(const gb_tensor *a, const gb_tensor *b) {
+  return gb_tensor_device(a) == gb_tensor_device(b) && a->view.dtype == b->view.dtype &&
+         gb_layout_same_shape(&a->view.layout, &b->view.layout);
+}
+
+static gb_tensor twin_of(const gb_pairing *pairing, const gb_tensor *own) {
+  for (gb_storage *storage = pairing->heap->first; storage; storage = storage->next) {
+    gb_tensor other = elements_of(storage);
+    if (storage->serial >= pairing->twin_serial && storage->identity == own->storage->identity &&
+        are_alike(own, &other))
+      return other;
+  }
+  return (gb_tensor){0};
+}
+
+static void pair(gb_pairing *pairing, const gb_tensor *own, const gb_tensor *other) {
+  gb_list_push(&pairing->twinned, (gb_pair){gb_tensor_share(own), gb_tensor_share(other)});
+}
+
+static bool note_difference(const gb_tensor *a, const gb_tensor *b, bool *differs, gb_error *err) {
+  gb_tally tally = {0};
+  bool ok = *differs || gb_tensor_sweep(a, (gb_sweep){GB_SWEEP_DIFFER, .b = b->view}, &tally, err);
+  *differs |= tally.count > 0;
+  return ok;
+}
+
+static bool is_input(const gb_workload *own, const gb_storage *storage) {
+  const gb_use *use = gb_use_of(own, storage);
+  return use && !use->changes && !gb_workload_has_output(own, storage);
+}
+
+static bool mismatch(gb_error *err) {
+  return gb_fail(err, "from another seed, the case does not make the same tensors");
+}
+
+static bool pair_storages(gb_pairing *pairing, const gb_workload *own, bool with_scratch,
+                          gb_error *err) {
+  for (gb_storage *storage = pairing->heap->first; storage; storage = storage->next) {
+    if (!storage->identity || storage->serial >= own->born) continue;
+    const gb_use *use = gb_use_of(own, storage);
+    bool is_output = gb_workload_has_output(own, storage) || gb_workload_restores(own, storage);
+    if (use && use->changes && !is_output && !with_scratch) {
+      pairing->left_scratch = true;
+      continue;
+    }
+    gb_tensor mine = elements_of(storage), other = twin_of(pairing, &mine);
+    if (other.storage)
+      pair(pairing, &mine, &other);
+    else if (use || is_output)
+      return mismatch(err);
+  }
+  return true;
+}
+
+/* A judge's references cannot be seen, so there the inputs have to differ. */
+static bool answers_differ(const gb_pairing *pairing, const gb_workload *own,
+                           const gb_workload *twin, bool *differs, gb_error *err) {
+  bool ok = true, has_input = own->restored.count;
+  for (size_t i = 0; i < own->uses.count; i++)
+    has_input |= !gb_workload_has_output(own, own->uses.items[i].whole.storage);
+  *differs = !has_input;
+  for (size_t i = 0; ok && i < own->expectations.count; i++) {
+    const gb_tensor *a = &own->expectations.items[i].ref, *b = &twin->expectations.items[i].ref;
+    ok = (are_alike(a, b) || mismatch(err)) && note_difference(a, b, differs, err);
+  }
+  for (size_t i = 0; ok && own->judge && i < pairing->twinned.count; i++) {
+    const gb_pair *p = &pairing->twinned.items[i];
+    if (p->own.storage->internal || is_input(own, p->own.storage))
+      ok = note_difference(&p->own, &p->other, differs, err);
+  }
+  return ok;
+}
+
+static void release_pairs(gb_pair *pairs, size_t count) {
+  for (size_t i = 0; i < count; i++) {
+    gb_tensor_release(&pairs[i].own);
+    gb_tensor_release(&pairs[i].other);
+  }
+}
+
+bool gb_pairing_match(gb_pairing *pairing, const gb_workload *own, const gb_workload *twin,
+                      bool with_scratch, bool *differs, gb_error *err) {
+  release_pairs(pairing->twinned.items, pairing->twinned.count);
+  pairing->twinned.count = 0;
+  pairing->left_scratch = false;
+  if (own->expectations.count != twin->expectations.count || !own->judge != !twin->judge ||
+      own->restored.count != twin->restored.count)
+    return gb_fail(err, "from another seed, the case has another check");
+  for (size_t i = 0; i < own->restored.count; i++) {
+    const gb_tensor *a = &own->restored.items[i].saved, *b = &twin->restored.items[i].saved;
+    if (!are_alike(a, b)) return mismatch(err);
+    pair(pairing, a, b);
+  }
+  return pair_storages(pairing, own, with_scratch, err) &&
+         answers_differ(pairing, own, twin, differs, err);
+}
+
+static bool swap_each(const gb_pair *pairs, size_t count, gb_error *err) {
+  for (size_t i = 0; i < count; i++)
+    if (gb_tensor_is_live(&pairs[i].own) && gb_tensor_is_live(&pairs[i].other) &&
+        !gb_tensor_sweep(&pairs[i].own, (gb_sweep){GB_SWEEP_SWAP, .b = pairs[i].other.view}, NULL,
+                         err))
+      return false;
+  return true;
+}
+
+bool gb_pairing_swap(const gb_pairing *pairing, gb_pairs which, gb_error *err) {
+  return (!(which & GB_SHARED_PAIRS) ||
+          swap_each(pairing->shared.items, pairing->shared.count, err)) &&
+         (!(which & GB_TWINNED_PAIRS) ||
+          swap_each(pairing->twinned.items, pairing->twinned.count, err));
+}
+
+void gb_pairing_free(gb_pairing *pairing) {
+  release_pairs(pairing->shared.items, pairing->shared.count);
+  release_pairs(pairing->twinned.items, pairing->twinned.count);
+  gb_list_free(&pairing->shared);
+  gb_list_free(&pairing->twinned);
+}

@@ -1,0 +1,33 @@
+/* Pairing the tensors of a case with those of its twin: the same case, set up from another seed
+ * while the first is still alive. */
+#pragma once
+
+#include "runtime/verify/workload.h"
+
+typedef struct {
+  gb_tensor own, other;
+} gb_pair;
+
+/* It starts zeroed but for `heap`, and owns its tensors. */
+typedef struct {
+  gb_heap *heap;
+  uint64_t twin_serial; /* of the twin's first tensor */
+  /* Tensors that both use, such as a module's variables, each with a copy for the other's data. */
+  GB_LIST(gb_pair) shared;
+  GB_LIST(gb_pair) twinned;
+  bool left_scratch; /* a tensor that the function changes was not paired */
+} gb_pairing;
+
+/* Before the twin is set up, and after it: moves what it writes into shared tensors aside. */
+bool gb_pairing_keep_shared(gb_pairing *pairing, const gb_workload *own, gb_error *err);
+bool gb_pairing_take_shared(const gb_pairing *pairing, gb_error *err);
+
+/* Pairs the rest anew, for one function. `*differs` says whether the twin asks for another answer,
+ * or the function has no input. An `error` says why the two do not match. */
+bool gb_pairing_match(gb_pairing *pairing, const gb_workload *own, const gb_workload *twin,
+                      bool with_scratch, bool *differs, gb_error *err);
+
+typedef enum { GB_SHARED_PAIRS = 1, GB_TWINNED_PAIRS, GB_ALL_PAIRS } gb_pairs;
+bool gb_pairing_swap(const gb_pairing *pairing, gb_pairs which, gb_error *err);
+
+void gb_pairing_free(gb_pairing *pairing);
