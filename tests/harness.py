@@ -78,7 +78,7 @@ def wait_until(condition):
 def table(script):
     """The names of the cases that a script in tests/cases declares."""
     text = (ROOT / "tests/cases" / script).read_text()
-    kinds = "pass|skip|miss|error|wrong|crash|hang"
+    kinds = "proved|unproved|pass|skip|miss|error|wrong|crash|hang"
     return [(script, name) for name in re.findall(rf'case\.(?:{kinds})\(\s*"([^"]+)"', text)]
 
 
@@ -91,11 +91,22 @@ def outcomes(program, env, script, *args):
     return {case["bench"]: case for case in cases}
 
 
+def surprise(case):
+    """How a case's outcome differs from the one that it declares, or None."""
+    status, text = case["status"], case["message"]
+    wanted, says = case["params"]["status"], case["params"]["says"]
+    if status == "pass" and wanted in ("proved", "unproved"):
+        owners = [case, *case["measurements"]]
+        text = "\n".join(warning for owner in owners for warning in owner.get("warnings", []))
+        proved = [m["proved"] for m in case["measurements"]] or ["not proved" not in text]
+        status = "proved" if all(proved) else "unproved"
+    return None if status == wanted and says in text else f"{case['bench']}: {status}: {text}"
+
+
 def check_case(gbrun, script, name, *args):
     """The script runs once for all its cases."""
     case = outcomes(gbrun.program.name, tuple(gbrun.env.items()), script, *args)[name]
-    assert case["status"] == case["params"]["status"], case["message"]
-    assert case["params"]["says"] in case["message"]
+    assert surprise(case) is None
     if case["status"] in ("error", "wrong") and "memory" not in name:
         assert re.search(rf"{script}:\d+", case["message"])
     if case["status"] in ("wrong", "crash", "hang"):
@@ -103,7 +114,7 @@ def check_case(gbrun, script, name, *args):
 
 
 ANY_DEVICE = sum(
-    map(table, ["prove.lua", "tensors.lua", "bad_input.lua", "measure.lua", "ops.lua"]), []
+    map(table, ["prove.lua", "tensors.lua", "bad_input.lua", "measure.lua", "ops.lua", "vacuous.lua", "rivals.lua"]), []
 )
 
 

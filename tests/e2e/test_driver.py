@@ -93,3 +93,29 @@ def test_an_algorithm_that_a_card_lacks_is_unsupported(standin, sm, algos):
       if not supported then gb.skip(why) end end }""")
     cases = standin.cases(script, env={"STANDIN_SM": sm}, code=None)
     assert [c["params"]["algo"] for c in cases if c["status"] != "skip"] == algos
+
+
+LOAD_THEN_MEASURE = """gb.bench { name = "b", run = function()
+  local function spin() gb.ops.sleep { seconds = 30 * gb.us } end
+  gb.measure(spin)
+  gb.ops.sleep { seconds = 0.1 }
+  gb.measure(spin) end }"""
+
+
+def test_a_time_waits_for_the_clock_to_recover(standin):
+    [case] = standin.cases(standin.script(LOAD_THEN_MEASURE), env={"STANDIN_SLOWED": "9"})
+    assert [(m["median"], m.get("warnings")) for m in case["measurements"]] == [(3e-5, None)] * 2
+
+
+def test_that_wait_is_bounded(standin):
+    [case] = standin.cases(standin.script(LOAD_THEN_MEASURE), env={"STANDIN_SLOWED": "99999"})
+    after = case["measurements"][1]
+    assert after["median"] == 4e-5 and "did not recover within 2 s" in after["warnings"][0]
+
+
+def test_throttling_is_blamed_on_the_samples_that_had_it(standin):
+    script = standin.script("""gb.bench { name = "b", axes = { gb.axis("s", {0.1, 1e-5}) },
+      run = function(p) gb.measure(function() gb.ops.sleep { seconds = p.s } end, { target_samples = 10 }) end }""")
+    hot, later = (c["measurements"][0] for c in standin.cases(script, env={"STANDIN_SLOWED": "3"}))
+    assert hot["throttled_samples"] == 10 and "throttled" in hot["warnings"][0]
+    assert "throttled_samples" not in later and "warnings" not in later

@@ -20,6 +20,9 @@ for _, status in ipairs { "pass", "skip", "miss", "error", "wrong", "crash", "ha
   case[status] = expecting(status)
 end
 
+-- Passes whose every time is proved, and those of which a warning `says` why one is not.
+case.proved, case.unproved = expecting "proved", expecting "unproved"
+
 function case.same(got, wanted)
   if type(got) == "table" then
     got, wanted = table.concat(got, " "), table.concat(wanted, " ")
