@@ -46,18 +46,28 @@ uint64_t gb_lua_word(lua_State *L, int index, const gb_param *param, const char 
   return bits;
 }
 
+/* A tensor map, too, holds its tensor's address as one word. */
+static void relocate(unsigned char *data, size_t bytes, const gb_tensor *tensor) {
+  char *now = gb_device_locate(gb_tensor_device(tensor), tensor->view.data);
+  for (size_t at = 0; at + sizeof now <= bytes; at += sizeof now)
+    if (memcmp(data + at, &tensor->view.data, sizeof now) == 0) memcpy(data + at, &now, sizeof now);
+}
+
 static void *struct_bytes(lua_State *L, int index, const gb_param *param, const char *what,
                           gb_operands *operands) {
   gb_struct *value = gb_lua_object(L, index, "gb.struct", what);
   if (param->bytes && value->bytes != param->bytes)
     gb_lua_fail(L, "%s has %zu bytes, but the struct given has %zu", what, param->bytes,
                 value->bytes);
+  unsigned char *passed = memcpy(value->data + value->bytes, value->data, value->bytes);
   lua_getiuservalue(L, index, 1);
-  for (lua_pushnil(L); lua_next(L, -2); lua_pop(L, 1))
-    gb_lua_add_operand(L, operands, gb_lua_tensor(L, -2, "a tensor in the struct"),
-                       lua_toboolean(L, -1));
+  for (lua_pushnil(L); lua_next(L, -2); lua_pop(L, 1)) {
+    const gb_tensor *tensor = gb_lua_tensor(L, -2, "a tensor in the struct");
+    gb_lua_add_operand(L, operands, tensor, lua_toboolean(L, -1));
+    relocate(passed, value->bytes, tensor);
+  }
   lua_pop(L, 1);
-  return value->data;
+  return passed;
 }
 
 static _Noreturn void wrong_count(lua_State *L, const char *function, const gb_signature *signature,
@@ -94,8 +104,10 @@ void gb_lua_arguments(lua_State *L, int first, const char *function, const gb_si
       arguments->words[i] = gb_lua_word(L, index, param, what);
     if (lua_type(L, index) == LUA_TNUMBER || lua_isboolean(L, index))
       gb_lua_note_number(L, arguments->words[i]);
-    if (gb_lua_is_tensor(L, index))
+    if (gb_lua_is_tensor(L, index)) {
       gb_lua_add_operand(L, &arguments->operands, lua_touserdata(L, index), param->constant);
+      relocate((unsigned char *)&arguments->words[i], sizeof(uint64_t), lua_touserdata(L, index));
+    }
     index++;
   }
 }

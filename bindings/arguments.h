@@ -9,7 +9,7 @@
 /* A gb.struct. Its user value maps each tensor that it points into to whether that is const. */
 typedef struct {
   size_t bytes, alignment;
-  unsigned char data[];
+  unsigned char data[]; /* and as much again, for the same with its pointers as they are now */
 } gb_struct;
 
 typedef struct {

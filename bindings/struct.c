@@ -8,7 +8,7 @@
 /* `tensors` is the index of its user value. */
 static int push_struct(lua_State *L, const void *data, size_t bytes, size_t alignment,
                        int tensors) {
-  gb_struct *value = gb_lua_new(L, "gb.struct", sizeof *value + bytes, NULL);
+  gb_struct *value = gb_lua_new(L, "gb.struct", sizeof *value + 2 * bytes, NULL);
   value->bytes = bytes;
   value->alignment = alignment;
   memcpy(value->data, data, bytes);

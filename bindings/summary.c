@@ -41,7 +41,8 @@ static void make_summary_strict(lua_State *L) {
               GB_NAMES("flops", "bytes", "items", "flops_per_s", "bytes_per_s", "items_per_s",
                        "bandwidth_use", "speedup", "speedup_lo", "speedup_hi", "verdict", "versus",
                        "warnings", "gpu", "wall_seconds", "counters", "baseline", "first_median",
-                       "checks", "tolerance_used", "throttled_samples"));
+                       "checks", "tolerance_used", "throttled_samples", "placements",
+                       "placement_spread"));
 }
 
 static void push_one(lua_State *L, const json_t *summary) {

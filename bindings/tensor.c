@@ -38,6 +38,7 @@ gb_tensor *gb_lua_make_tensor(lua_State *L, const gb_tensor_spec *spec) {
 
 /* What the script itself writes, outside any call that is proved or timed, is no leftover. */
 void gb_lua_use(lua_State *L, const gb_tensor *tensor, bool writes) {
+  tensor->storage->used = true;
   if (writes && !gb_script_of(L)->caller) gb_storage_forget_origin(tensor->storage);
   if (gb_heap_of(L)->proving) GB_TRY(L, gb_note_use(gb_heap_of(L), tensor, writes, &err));
 }

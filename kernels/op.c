@@ -56,6 +56,10 @@ static bool find_workspace(const gb_op *op, gb_op_call *call, size_t bytes, char
 
 bool gb_op_run(const gb_op *op, gb_op_call *call, size_t workspace_bytes, gb_error *err) {
   char *workspace;
+  for (int i = 0; op->params[i].name; i++) {
+    gb_view *view = &call->args[i].tensor.view;
+    view->data = gb_device_locate(call->device, view->data);
+  }
   return find_workspace(op, call, workspace_bytes, &workspace, err) &&
          op->run(call, workspace, err);
 }

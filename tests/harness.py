@@ -108,7 +108,7 @@ def check_case(gbrun, script, name, *args):
     case = outcomes(gbrun.program.name, tuple(gbrun.env.items()), script, *args)[name]
     assert surprise(case) is None
     if case["status"] in ("error", "wrong") and "memory" not in name:
-        assert re.search(rf"{script}:\d+", case["message"])
+        assert re.search(rf"({script}|lib/rival.lua):\d+", case["message"])
     if case["status"] in ("wrong", "crash", "hang"):
         assert case["measurements"] == []
 

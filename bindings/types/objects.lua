@@ -84,6 +84,8 @@
 ---@field checks? string[] those that a proved measurement passed
 ---@field tolerance_used? number the worst error, as a share of what was allowed
 ---@field throttled_samples? integer
+---@field placements? integer how many places the tensors were sampled in
+---@field placement_spread? number the time's standard deviation between them, over the median
 ---@field held boolean whether host time was kept out of the samples
 ---@field kernels table[]
 ---@field modes table<gb.Mode, gb.Summary> the other modes

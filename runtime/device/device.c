@@ -21,6 +21,15 @@ json_t *gb_device_json(const char *kind, const gb_device_info *info) {
   return json;
 }
 
+char *gb_device_locate(const gb_device *device, char *address) {
+  for (size_t i = 0; i < device->moves.count; i++) {
+    const gb_move *move = &device->moves.items[i];
+    uintptr_t offset = (uintptr_t)address - (uintptr_t)move->from;
+    if (offset < move->bytes) return move->to + offset;
+  }
+  return address;
+}
+
 /* An operation that only moves bits takes them eight bytes at a time. */
 static void widen(gb_sweep *sweep) {
   int bytes = gb_dtype_bytes(sweep->a.dtype);
@@ -42,6 +51,8 @@ bool gb_device_sweep(gb_device *device, gb_sweep sweep, gb_tally *tally, gb_erro
   if (!sweep.count) return true;
   sweep.a.layout = gb_layout_collapsed(&sweep.a.layout);
   sweep.b.layout = gb_layout_collapsed(&sweep.b.layout);
+  sweep.a.data = gb_device_locate(device, sweep.a.data);
+  sweep.b.data = gb_device_locate(device, sweep.b.data);
   widen(&sweep);
   if (gb_sweep_writes(sweep.op)) {
     sweep.overlaps = gb_layout_may_overlap(&sweep.a.layout);

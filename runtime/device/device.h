@@ -3,6 +3,7 @@
 #pragma once
 
 #include "runtime/core/json.h"
+#include "runtime/core/memory.h"
 #include "runtime/device/sweep.h"
 
 typedef struct gb_device gb_device;
@@ -21,6 +22,12 @@ typedef struct {
   bool guarded;
 } gb_block;
 enum { GB_ALIGNMENT = 256 };
+
+/* Memory that lies somewhere else for now. Its owners go on using the address `from`. */
+typedef struct {
+  char *from, *to;
+  size_t bytes;
+} gb_move;
 
 typedef struct {
   bool (*allocate)(gb_device *device, size_t bytes, bool guarded, gb_block *block, gb_error *err);
@@ -50,6 +57,7 @@ struct gb_device {
   bool has_rested;   /* its clock has been seen at rest, or waited for */
   double rested_hz;  /* the rate to wait for before a sample */
   gb_block scratch;
+  GB_LIST(gb_move) moves;
   json_t *launch_log; /* while not NULL, each launch describes itself here, by symbol */
 };
 
@@ -68,6 +76,9 @@ static inline const char *gb_device_kind(const gb_device *device) {
 
 /* A device's entry in a results file. */
 json_t *gb_device_json(const char *kind, const gb_device_info *info);
+
+/* Where the memory at `address` is now. Whatever hands an address to the device asks this first. */
+char *gb_device_locate(const gb_device *device, char *address);
 
 /* `sweep.b`, if the operation has one, is on the same device and has as many elements. */
 bool gb_device_sweep(gb_device *device, gb_sweep sweep, gb_tally *tally, gb_error *err);

@@ -23,6 +23,7 @@ typedef struct gb_storage {
   /* The same for the same tensor each time that its case runs; 0 if no case made it. */
   uint64_t identity;
   bool internal;
+  bool used;                 /* by a script's code, since whoever wants to know cleared this */
   struct gb_storage *origin; /* a flat copy from before a proof's call first changed it, or NULL */
   char name[64];
   char *mirror; /* a host copy, valid piece by piece: see access.c */

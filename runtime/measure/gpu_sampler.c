@@ -81,13 +81,25 @@ static bool take_sample(gb_sampler *sampler, size_t slot, size_t slots, gb_marks
   return gb_sampler_audit(sampler, track, err);
 }
 
+/* A placement lasts for `stay` blocks. */
+static bool move_if_due(gb_sampler *sampler, size_t slot, size_t stay, gb_error *err) {
+  size_t sample = sampler->tracks[0].times.count + slot / sampler->count,
+         count = sampler->placements.count;
+  bool due = !count ||
+             sample >= sampler->placements.items[count - 1] + stay * gb_samples_per_block(sampler);
+  return !gb_placer_is_open(&sampler->placer) || slot % gb_block_length(sampler) || !due ||
+         gb_move_tensors(sampler, sample, err);
+}
+
 /* Clears `*whole` if the chunk has to be taken again in another way. */
-static bool run_chunk(gb_sampler *sampler, size_t slots, gb_marks *marks, bool *whole,
+static bool run_chunk(gb_sampler *sampler, size_t slots, size_t stay, gb_marks *marks, bool *whole,
                       gb_error *err) {
   gb_device *device = sampler->device;
   *whole = true;
   for (size_t slot = 0; *whole && slot < slots; slot++)
-    if (!take_sample(sampler, slot, slots, &marks[slot], whole, err)) return false;
+    if (!move_if_due(sampler, slot, stay, err) ||
+        !take_sample(sampler, slot, slots, &marks[slot], whole, err))
+      return false;
   if (!*whole) {
     sampler->held = false;
     gb_json_note(sampler->notes, "warnings",
@@ -135,14 +147,18 @@ static size_t blocks_per_chunk(const gb_sampler *sampler) {
 
 bool gb_gpu_sampler_take(gb_sampler *sampler, size_t blocks, gb_error *err) {
   gb_marks marks[MOST_SLOTS] = {0};
+  size_t stay = gb_blocks_in_a_placement(sampler, blocks);
   while (blocks) {
     size_t chunk = (size_t)gb_min((int64_t)blocks, (int64_t)blocks_per_chunk(sampler)),
            slots = chunk * gb_block_length(sampler);
     bool whole;
-    if (!run_chunk(sampler, slots, marks, &whole, err)) return false;
+    if (!run_chunk(sampler, slots, stay, marks, &whole, err)) return false;
     for (size_t slot = 0; whole && slot < slots; slot++)
       if (!read_sample(sampler, slot, marks[slot], err)) return false;
-    if (whole) blocks -= chunk;
+    if (whole)
+      blocks -= chunk;
+    else
+      gb_sampler_truncate(sampler, sampler->tracks[0].times.count);
   }
   return true;
 }

@@ -63,6 +63,7 @@ static bool observe(gb_sampler *sampler, gb_track *track, bool traced, gb_error 
       !gb_sampler_audit(sampler, track, err))
     return false;
   track->operations = (int64_t)(span.count + prepared - epoch);
+  track->launches = (int64_t)span.count;
   track->call_seconds = span.seconds;
   return span.count ||
          (gb_sampler_conclude(sampler, "timed calls", err) && gb_no_gpu_work(track, err));
@@ -72,21 +73,24 @@ void gb_blame_other_streams(gb_sampler *sampler, gb_track *track) {
   gb_device *device = sampler->device;
   gb_marks marks = {0};
   gb_error ignored;
-  if (track->audit.explained || !device->timing->trace(device, true, &ignored)) return;
+  if (!device->timing->trace(device, true, &ignored)) return;
   marks.from = device->timing->mark(device);
   bool ok = gb_workload_prepare(track->side->workload, &ignored) &&
             gb_sampler_call(sampler, track, GB_CALL_PLAIN, &ignored);
   marks.to = device->timing->mark(device);
-  track->audit.explained = ok && device->ops->synchronize(device, &ignored) &&
-                           gb_collect_activities(sampler, NULL, 0, &ignored) &&
-                           gb_uses_other_streams(&sampler->activities, marks);
-  if (track->audit.explained)
-    gb_fail_as(&track->audit.first, GB_WRONG,
-               "work escapes the timed span: it moved to another stream, which events do not see");
+  if (!ok || !device->ops->synchronize(device, &ignored) ||
+      !gb_collect_activities(sampler, NULL, 0, &ignored) ||
+      !gb_uses_other_streams(&sampler->activities, marks))
+    return;
+  track->audit.explained = true;
+  gb_fail_as(&track->audit.first, GB_WRONG,
+             "work escapes the timed span: it moved to another stream, which events do not see");
 }
 
-static bool capture(const gb_sampler *sampler, gb_track *track, gb_error *err) {
+bool gb_capture_calls(const gb_sampler *sampler, gb_track *track, gb_error *err) {
   gb_device *device = sampler->device;
+  if (track->graph) device->timing->free_graph(device, track->graph);
+  track->graph = NULL;
   bool ok = device->timing->begin_graph(device, err);
   if (!ok) return false;
   for (int64_t call = 0; ok && call < track->calls; call++)
@@ -123,7 +127,7 @@ static bool start_back_to_back(gb_sampler *sampler, gb_error *err) {
     track->calls = gb_max(2, gb_min(room, (int64_t)ceil(1e-3 / fmax(track->call_seconds, 1e-7))));
     sampler->block_seconds += (double)(track->calls * (int64_t)gb_samples_per_block(sampler)) *
                               (track->call_seconds + 5e-6);
-    if (sampler->mode == GB_GRAPH && !capture(sampler, track, err)) return false;
+    if (sampler->mode == GB_GRAPH && !gb_capture_calls(sampler, track, err)) return false;
   }
   return sampler->mode != GB_SUSTAINED || settle(sampler, err);
 }
@@ -150,9 +154,11 @@ bool gb_gpu_sampler_start(gb_sampler *sampler, gb_error *err) {
       gb_json_note(sampler->notes, "warnings",
                    "timed with events, which add about 3 µs, because %s", err->message);
   }
+  gb_placer_watch(sampler->tracks[0].side->workload->heap);
   for (size_t i = 0; i < sampler->count; i++)
     if (!observe(sampler, &sampler->tracks[i], traced, err)) return false;
   if (sampler->other_streams) sampler->held = false;
+  if (!gb_start_moving(sampler, err)) return false;
   if (sampler->timer == GB_TIMER_CUPTI) return true;
 
   if (sampler->other_streams)

@@ -42,9 +42,10 @@ static bool rule_is_met(const gb_measurement *m, const gb_sampler *sampler, size
   for (size_t i = 0; *met && i < sampler->count; i++) {
     const gb_track *track = &sampler->tracks[i];
     if (!m->should_stop) {
-      *met = m->options.rule->is_met(&m->options,
-                                     &(gb_samples){track->times.items, track->times.count, seen,
-                                                   gb_sampler_tick(sampler, track)});
+      *met = m->options.rule->is_met(
+          &m->options,
+          &(gb_samples){track->times.items, track->times.count, seen,
+                        fmax(gb_sampler_tick(sampler, track), gb_sampler_bias(sampler, track))});
       continue;
     }
     json_t *summary = gb_summary_of(sampler, track, m->tolerance, "");
@@ -156,7 +157,7 @@ static bool measure_mode(const gb_measurement *m, gb_mode mode, json_t *summarie
   bool ok = (!gb_is_back_to_back(mode) || refuse_skippers(m, mode, err)) &&
             gb_sampler_start(&sampler, err) &&
             (mode != GB_HOST || unbatch_skippers(m, &sampler, err)) &&
-            sample_until_done(m, &sampler, &stop, err);
+            sample_until_done(m, &sampler, &stop, err) && gb_sampler_stop(&sampler, err);
   gb_json_set_number(sampler.notes, "wall_seconds", gb_now() - start);
   for (size_t i = 0; ok && i < m->count; i++)
     json_array_append_new(summaries,

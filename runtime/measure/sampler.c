@@ -9,6 +9,12 @@ double gb_sampler_tick(const gb_sampler *sampler, const gb_track *track) {
   return tick_seconds / (double)track->calls;
 }
 
+/* The end of a launch, and the gap before the next, take longer or less long by where the driver's
+ * own buffers lie. That changes every 256 launches and with the process, and cannot be chosen. */
+double gb_sampler_bias(const gb_sampler *sampler, const gb_track *track) {
+  return sampler->timer == GB_TIMER_CUPTI ? 50e-9 + 110e-9 * (double)(track->launches - 1) : 0;
+}
+
 gb_track *gb_sampler_track_at(gb_sampler *sampler, size_t slot) {
   size_t length = gb_block_length(sampler), place = slot % length;
   return &sampler->tracks[place < sampler->count ? place : length - 1 - place];
@@ -50,6 +56,9 @@ bool gb_sampler_conclude(gb_sampler *sampler, const char *what, gb_error *err) {
 }
 
 void gb_sampler_truncate(gb_sampler *sampler, size_t count) {
+  while (sampler->placements.count &&
+         sampler->placements.items[sampler->placements.count - 1] >= count)
+    sampler->placements.count--;
   for (size_t i = 0; i < sampler->count; i++) {
     gb_track *track = &sampler->tracks[i];
     track->times.count = count;
@@ -83,9 +92,15 @@ bool gb_sampler_take(gb_sampler *sampler, size_t blocks, gb_error *err) {
   return ok;
 }
 
+bool gb_sampler_stop(gb_sampler *sampler, gb_error *err) {
+  return gb_placer_close(&sampler->placer, true, err);
+}
+
 void gb_sampler_finish(gb_sampler *sampler) {
   const gb_timing_ops *timing = sampler->device->timing;
   gb_error ignored;
+  gb_sampler_stop(sampler, &ignored);
+  free(sampler->placements.items);
   if (timing) timing->trace(sampler->device, false, &ignored);
   for (size_t i = 0; i < sampler->count; i++) {
     gb_track *track = &sampler->tracks[i];

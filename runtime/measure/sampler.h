@@ -4,6 +4,7 @@
 
 #include "runtime/device/timing.h"
 #include "runtime/measure/options.h"
+#include "runtime/measure/placement.h"
 #include "runtime/measure/stats.h"
 #include "runtime/verify/audit.h"
 
@@ -32,6 +33,7 @@ typedef struct {
   gb_series times;
   int64_t calls;      /* in one sample */
   int64_t operations; /* that one call, with its preparation, puts in the queue */
+  int64_t launches;   /* the kernels, copies and memsets of one call */
   double host_seconds, call_seconds;
   void *graph;
   json_t *launch_log;
@@ -61,6 +63,8 @@ typedef struct {
     int retakes;
     int64_t slowed_samples;
   } clock;
+  gb_placer placer;
+  GB_LIST(size_t) placements; /* the first sample of each */
   gb_activities activities;
   json_t *notes; /* fields for every summary, such as "warnings" */
 } gb_sampler;
@@ -73,10 +77,17 @@ bool gb_sampler_take(gb_sampler *sampler, size_t blocks, gb_error *err);
 bool gb_sampler_conclude(gb_sampler *sampler, const char *what, gb_error *err);
 /* Keeps the first `count` samples of each side. */
 void gb_sampler_truncate(gb_sampler *sampler, size_t count);
+/* Brings the tensors home. */
+bool gb_sampler_stop(gb_sampler *sampler, gb_error *err);
 void gb_sampler_finish(gb_sampler *sampler);
+
+/* The relative standard deviation of the track's time between placements; 0 if there is none. */
+double gb_placement_spread(const gb_sampler *sampler, const gb_track *track);
 
 /* The resolution of the track's samples. */
 double gb_sampler_tick(const gb_sampler *sampler, const gb_track *track);
+/* How far its times may be off in a way that more samples do not average out. */
+double gb_sampler_bias(const gb_sampler *sampler, const gb_track *track);
 
 static inline size_t gb_samples_per_block(const gb_sampler *sampler) {
   return sampler->count > 1 ? 2 : 1;
@@ -103,6 +114,14 @@ bool gb_gpu_sampler_start(gb_sampler *sampler, gb_error *err);
 /* Explains a failed audit if a traced call shows work that events do not see. */
 void gb_blame_other_streams(gb_sampler *sampler, gb_track *track);
 bool gb_gpu_sampler_take(gb_sampler *sampler, size_t blocks, gb_error *err);
+
+bool gb_capture_calls(const gb_sampler *sampler, gb_track *track, gb_error *err);
+
+/* gpu_moves.c */
+bool gb_start_moving(gb_sampler *sampler, gb_error *err);
+/* Of a round of `blocks`. */
+size_t gb_blocks_in_a_placement(const gb_sampler *sampler, size_t blocks);
+bool gb_move_tensors(gb_sampler *sampler, size_t first_sample, gb_error *err);
 
 static inline bool gb_is_back_to_back(gb_mode mode) {
   return mode == GB_BATCH || mode == GB_GRAPH || mode == GB_SUSTAINED;

@@ -45,6 +45,39 @@ static double midmean(const double *values, size_t count) {
   return middle;
 }
 
+/* Of neighbours, with outliers held to the 10th and 90th percentiles, and raised by what so few
+ * samples can hide. The two constants come from the simulation in tests/bench/coverage.h. */
+static double autocorrelation(const double *values, size_t count) {
+  double *sorted = sorted_copy(values, count), low = quantile(sorted, count, 0.1),
+         high = quantile(sorted, count, 0.9), *held = sorted, products = 0, squares = 0;
+  for (size_t i = 0; i < count; i++) held[i] = fmin(fmax(values[i], low), high);
+  double centre = mean(held, count);
+  for (size_t i = 0; i < count; i++) {
+    squares += (held[i] - centre) * (held[i] - centre);
+    if (i) products += (held[i] - centre) * (held[i - 1] - centre);
+  }
+  free(held);
+  double seen = squares > 0 ? products / squares : 0;
+  return fmin(fmax(seen + (4 + 7 * seen) / (double)count, 0), 0.9);
+}
+
+/* The variance of the mean of `count` samples of a first-order process, over that of one. */
+static double variance_of_mean(double correlation, double count) {
+  double rest = 1 - correlation;
+  return ((1 + correlation) / rest -
+          2 * correlation * (1 - pow(correlation, count)) / (count * rest * rest)) /
+         count;
+}
+
+/* Short batches of correlated samples are alike, so their spread understates the error by this. */
+static double understatement(const double *values, size_t count, size_t batches) {
+  if (batches < 2) return 1;
+  double correlation = autocorrelation(values, count),
+         whole = variance_of_mean(correlation, (double)count),
+         batch = variance_of_mean(correlation, (double)count / (double)batches);
+  return sqrt(whole * (double)(batches - 1) / (batch - whole));
+}
+
 static gb_interval batch_interval(const double *values, size_t count,
                                   double (*estimate)(const double *, size_t)) {
   /* Student's t at 99 %, by the number of batches. 97.5 % would do for a fixed number of
@@ -59,8 +92,9 @@ static gb_interval batch_interval(const double *values, size_t count,
     size_t from = b * count / batches, to = (b + 1) * count / batches;
     estimates[b] = estimate(values + from, to - from);
   }
-  return (gb_interval){estimate(values, count),
-                       t[batches] * deviation(estimates, batches) / sqrt((double)batches)};
+  return (gb_interval){estimate(values, count), t[batches] * deviation(estimates, batches) /
+                                                    sqrt((double)batches) *
+                                                    understatement(values, count, batches)};
 }
 
 gb_interval gb_median_interval(const double *values, size_t count) {
@@ -68,6 +102,33 @@ gb_interval gb_median_interval(const double *values, size_t count) {
 }
 gb_interval gb_midmean_interval(const double *values, size_t count) {
   return batch_interval(values, count, midmean);
+}
+
+/* A group counts by its lower median, so that one slow sample of two does not set it apart. */
+double gb_spread_between(const gb_series *samples, const size_t *starts, size_t groups) {
+  gb_series centres = {0}, steps = {0};
+  for (size_t g = 0; g < groups && starts[g] < samples->count; g++) {
+    const double *first = samples->items + starts[g];
+    size_t count =
+        (g + 1 < groups && starts[g + 1] < samples->count ? starts[g + 1] : samples->count) -
+        starts[g];
+    double *sorted = sorted_copy(first, count);
+    gb_list_push(&centres, sorted[(count - 1) / 2]);
+    free(sorted);
+    for (size_t i = 1; i < count; i++) gb_list_push(&steps, fabs(first[i] - first[i - 1]));
+  }
+  double spread = 0;
+  if (centres.count > 1 && steps.count) {
+    /* The middle half of the steps of normal noise averages its deviation. */
+    double noise = midmean(steps.items, steps.count),
+           between = deviation(centres.items, centres.count),
+           size = (double)samples->count / (double)centres.count;
+    spread = sqrt(fmax(0, between * between - 1.4 * noise * noise / size)) /
+             gb_median(centres.items, centres.count);
+  }
+  free(centres.items);
+  free(steps.items);
+  return spread;
 }
 
 gb_stats gb_stats_of(const double *values, size_t count) {

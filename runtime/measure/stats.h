@@ -25,3 +25,7 @@ gb_interval gb_median_interval(const double *values, size_t count);
 /* The same for the mean of the middle half. It resists outliers as the median does, and also
  * resolves a difference smaller than the timer's tick. */
 gb_interval gb_midmean_interval(const double *values, size_t count);
+
+/* The samples come in groups, which begin at `starts`. This is the standard deviation between
+ * those, less what the noise within them explains, over the median. */
+double gb_spread_between(const gb_series *samples, const size_t *starts, size_t groups);

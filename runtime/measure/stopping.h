@@ -9,7 +9,7 @@ typedef struct {
   const double *times;
   size_t count;
   size_t seen; /* how many the rule had when it was last asked */
-  double tick; /* the timer's resolution */
+  double tick; /* the least difference that the timer can be trusted to show */
 } gb_samples;
 
 typedef struct gb_stop_rule {

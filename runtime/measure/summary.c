@@ -98,7 +98,14 @@ json_t *gb_summary_of(const gb_sampler *sampler, const gb_track *track, double t
                               gb_mode_names[sampler->mode], "timer", gb_timer_names[sampler->timer],
                               "stop", stop, "proved", gb_workload_is_proved(side->workload));
   gb_stats stats = gb_stats_of(track->times.items, track->times.count);
+  double half = hypot(stats.ci_hi - stats.median, gb_sampler_bias(sampler, track));
+  stats.ci_lo = fmax(0, stats.median - half);
+  stats.ci_hi = stats.median + half;
   add_statistics(summary, &stats, &track->times);
+  if (sampler->placements.count > 1) {
+    gb_json_set_integer(summary, "placements", (int64_t)sampler->placements.count);
+    gb_json_set_number(summary, "placement_spread", gb_placement_spread(sampler, track));
+  }
   gb_json_set_integer(summary, "calls_per_sample", track->calls);
   gb_json_set_number(summary, "tick", gb_sampler_tick(sampler, track));
   json_object_set_new(summary, "held", json_boolean(sampler->held));

@@ -85,6 +85,7 @@ const gb_field gb_fields[] = {
     {"ci_lo", "ci_lo", "s"},
     {"ci_hi", "ci_hi", "s"},
     {"noise", "noise", "%", GB_IF_ALONE},
+    {"placement_spread", "placement", "%"},
     {"samples", "samples", "", GB_IF_ALONE},
     {"flops_per_s", "rate", "FLOP/s", GB_ALWAYS},
     {"items_per_s", "items", "/s", GB_ALWAYS},

@@ -1,7 +1,6 @@
 #include "runtime/verify/proof.h"
 
 #include "runtime/core/clock.h"
-#include "runtime/verify/guards.h"
 #include "runtime/verify/leftovers.h"
 #include "runtime/verify/vacuity.h"
 
@@ -39,11 +38,10 @@ static void say_how_often(gb_workload *workload, gb_error *wrong) {
     gb_error_prefix(wrong, "wrong in %d of %d calls: ", failures, calls);
 }
 
-/* A stray write stays, and would fail every later call. */
+/* A stray write stays, so later calls would say nothing more about it. */
 static bool explain(gb_workload *workload, gb_error *wrong) {
-  gb_error ignored;
-  if (wrong->status == GB_WRONG && gb_check_paint(workload->heap, &ignored) &&
-      !gb_blame_late_work(workload, wrong) && !gb_blame_overwritten_input(workload, wrong))
+  if (wrong->status == GB_WRONG && workload->guards_held && !gb_blame_late_work(workload, wrong) &&
+      !gb_blame_overwritten_input(workload, wrong))
     say_how_often(workload, wrong);
   return false;
 }

@@ -171,6 +171,7 @@ bool gb_workload_prove_once(gb_workload *workload, gb_error *err) {
             check_view_gaps(workload, &gaps, err);
   gb_tensors_free(&gaps);
   workload->proof.count++;
+  workload->guards_held = ok;
   return ok && (first && workload->judge ? gb_judge_and_learn(workload, err)
                                          : gb_workload_check(workload, !first, err));
 }

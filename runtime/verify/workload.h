@@ -63,6 +63,7 @@ typedef struct gb_workload {
   GB_LIST(gb_use) uses;
   gb_proof proof;
   uint64_t born, called;  /* the heap's serial when it was made, and when its last proof began */
+  bool guards_held;       /* in the last proof, so that any failure was the check's */
   bool compared_values;   /* the judge held Lua values against a reference */
   bool has_loose_outputs; /* the judge reads something that is not among `judged` */
 } gb_workload;

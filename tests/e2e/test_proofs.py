@@ -18,7 +18,8 @@ def test_the_reports_show_the_checks_and_the_worst_error(gbrun):
     flags = ["--csv", "r.csv", "--md", "r.md", "--junit", "r.xml", "--html", "r.html"]
     out = gbrun(gbrun.script(COPY % ""), "--strict", "--vary-data", "--json", "r.json", *flags).out
     [timed] = gbrun.load("r.json")["cases"][0]["measurements"]
-    checks = ["reference", "guards", "batches", "fresh data", "varied data"]
+    samples = "batches" if timed["calls_per_sample"] > 1 else "timed calls"
+    checks = ["reference", "guards", samples, "fresh data", "varied data"]
     assert timed["checks"] == checks and 0.1 < timed["tolerance_used"] < 0.15
     [row] = csv.DictReader(io.StringIO(gbrun.read("r.csv")))
     assert row["checks"] == ", ".join(checks)

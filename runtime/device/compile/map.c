@@ -88,7 +88,8 @@ bool gb_map_run(gb_heap *heap, gb_kernel *kernel, const gb_map *map, const gb_te
       ok = gb_tensor_snapshot(heap, tensor, device, tensor->view.dtype, &copies[i], err);
       tensor = &copies[i];
     }
-    inputs[i] = (device_input){tensor->view.data, gb_tensor_count(tensor), stray.view.data};
+    inputs[i] = (device_input){gb_device_locate(device, tensor->view.data), gb_tensor_count(tensor),
+                               stray.view.data};
   }
   ok = ok &&
        gb_gpu_launch(device, &kernel->function,

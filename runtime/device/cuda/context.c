@@ -21,11 +21,13 @@ bool gb_cuda_allocate_mapped(size_t bytes, void **memory, gb_error *err) {
 }
 
 static bool upload(gb_device *device, char *to, const void *from, size_t bytes, gb_error *err) {
-  return GB_CU(err, MemcpyHtoDAsync, (CUdeviceptr)to, from, bytes, gb_cuda.stream);
+  return GB_CU(err, MemcpyHtoDAsync, (CUdeviceptr)gb_device_locate(device, to), from, bytes,
+               gb_cuda.stream);
 }
 
 static bool download(gb_device *device, void *to, const char *from, size_t bytes, gb_error *err) {
-  return gb_cuda_synchronize(device, err) && GB_CU(err, MemcpyDtoH, to, (CUdeviceptr)from, bytes);
+  return gb_cuda_synchronize(device, err) &&
+         GB_CU(err, MemcpyDtoH, to, (CUdeviceptr)gb_device_locate(device, (char *)from), bytes);
 }
 
 /* NULL where the sweep has no kernel of its own for flat views. */

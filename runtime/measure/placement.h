@@ -1,0 +1,31 @@
+/* Sampling over several placements. Where tensors lie decides which cache sets, banks and TLB
+ * entries they share, and can move a time by several percent. So the tensors that a function was
+ * seen to use are moved to random places in one block, and the device redirects their addresses. */
+#pragma once
+
+#include "runtime/device/tensor.h"
+
+typedef struct {
+  gb_tensor tensor;
+  char *home; /* with its bands */
+  size_t bytes;
+} gb_mover;
+
+/* It starts zeroed, and moves nothing. */
+typedef struct {
+  gb_device *device;
+  GB_LIST(gb_mover) movers;
+  gb_block arena; /* two halves, which placements take in turn */
+  size_t slack;   /* in each half */
+  uint64_t seed, count;
+} gb_placer;
+
+/* The first forgets which tensors have been used; the second takes those that have been since. It
+ * takes none if there is no room. */
+void gb_placer_watch(gb_heap *heap);
+bool gb_placer_open(gb_placer *placer, gb_heap *heap, gb_device *device, gb_error *err);
+
+static inline bool gb_placer_is_open(const gb_placer *placer) { return placer->arena.address; }
+bool gb_placer_move(gb_placer *placer, gb_error *err);
+/* Without `keep`, what was written since the first move is lost. */
+bool gb_placer_close(gb_placer *placer, bool keep, gb_error *err);
