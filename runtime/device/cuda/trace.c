@@ -135,9 +135,11 @@ uint32_t gb_cuda_mark(gb_device *device) {
   return last_mark;
 }
 
+/* A forced flush is slower, and only a library's threads can have work unfinished by now. */
 bool gb_cuda_collect(gb_device *device, gb_activities *activities, gb_error *err) {
   size_t dropped = 0;
-  if (!CUPTI(err, cuptiActivityFlushAll, CUPTI_ACTIVITY_FLAG_FLUSH_FORCED) ||
+  if (!CUPTI(err, cuptiActivityFlushAll,
+             device->foreign_work ? CUPTI_ACTIVITY_FLAG_FLUSH_FORCED : 0) ||
       !CUPTI(err, cuptiActivityGetNumDroppedRecords, NULL, 0, &dropped))
     return false;
   pthread_mutex_lock(&lock);
