@@ -1,8 +1,9 @@
 #include "bindings/arguments.h"
 
 #include "runtime/core/dtype.h"
+#include "runtime/core/hash.h"
 #include "runtime/device/gpu.h"
-#include "runtime/verify/workload.h"
+#include "runtime/verify/recipe.h"
 
 #include <inttypes.h>
 
@@ -10,6 +11,7 @@ void gb_lua_add_operand(lua_State *L, gb_operands *operands, const gb_tensor *te
                         bool constant) {
   tensor->storage->read = true;
   gb_lua_use(L, tensor, !constant);
+  gb_heap_of(L)->recipe.loose_uses--;
   if (gb_heap_of(L)->proving) gb_operands_add(operands, tensor, constant);
 }
 
@@ -17,6 +19,14 @@ void gb_lua_note_number(lua_State *L, uint64_t bits) {
   gb_workload *workload = gb_heap_of(L)->proving;
   if (workload && !workload->proof.count)
     workload->proof.arguments = gb_random_bits(workload->proof.arguments, bits);
+}
+
+void gb_lua_note_launch(lua_State *L, uint64_t hash, bool by_user_code) {
+  gb_heap *heap = gb_heap_of(L);
+  uint64_t *before = &heap->recipe.before[heap->lifetime];
+  heap->recipe.launches++;
+  gb_recipe_add(heap, hash);
+  if (by_user_code && !gb_script_of(L)->caller) *before = gb_random_bits(*before, hash);
 }
 
 static uint64_t pointer_bits(lua_State *L, int index, const gb_param *param, const char *what) {
@@ -47,23 +57,39 @@ uint64_t gb_lua_word(lua_State *L, int index, const gb_param *param, const char 
 }
 
 /* A tensor map, too, holds its tensor's address as one word. */
-static void relocate(unsigned char *data, size_t bytes, const gb_tensor *tensor) {
-  char *now = gb_device_locate(gb_tensor_device(tensor), tensor->view.data);
+static void replace_address(unsigned char *data, size_t bytes, const gb_tensor *tensor, char *now) {
   for (size_t at = 0; at + sizeof now <= bytes; at += sizeof now)
     if (memcmp(data + at, &tensor->view.data, sizeof now) == 0) memcpy(data + at, &now, sizeof now);
 }
 
+static void relocate(unsigned char *data, size_t bytes, const gb_tensor *tensor) {
+  replace_address(data, bytes, tensor,
+                  gb_device_locate(gb_tensor_device(tensor), tensor->view.data));
+}
+
+/* Of all but its addresses. */
+static uint64_t struct_hash(lua_State *L, int index, gb_struct *value) {
+  unsigned char *copy = memcpy(value->data + value->bytes, value->data, value->bytes);
+  lua_getiuservalue(L, index, 1);
+  for (lua_pushnil(L); lua_next(L, -2); lua_pop(L, 1))
+    replace_address(copy, value->bytes, lua_touserdata(L, -2), NULL);
+  lua_pop(L, 1);
+  return gb_hash(0, copy, value->bytes);
+}
+
 static void *struct_bytes(lua_State *L, int index, const gb_param *param, const char *what,
-                          gb_operands *operands) {
+                          gb_arguments *arguments) {
   gb_struct *value = gb_lua_object(L, index, "gb.struct", what);
   if (param->bytes && value->bytes != param->bytes)
     gb_lua_fail(L, "%s has %zu bytes, but the struct given has %zu", what, param->bytes,
                 value->bytes);
+  if (gb_heap_of(L)->recipe.wanted)
+    arguments->hash = gb_random_bits(arguments->hash, struct_hash(L, index, value));
   unsigned char *passed = memcpy(value->data + value->bytes, value->data, value->bytes);
   lua_getiuservalue(L, index, 1);
   for (lua_pushnil(L); lua_next(L, -2); lua_pop(L, 1)) {
     const gb_tensor *tensor = gb_lua_tensor(L, -2, "a tensor in the struct");
-    gb_lua_add_operand(L, operands, tensor, lua_toboolean(L, -1));
+    gb_lua_add_operand(L, &arguments->operands, tensor, lua_toboolean(L, -1));
     relocate(passed, value->bytes, tensor);
   }
   lua_pop(L, 1);
@@ -88,6 +114,7 @@ void gb_lua_arguments(lua_State *L, int first, const char *function, const gb_si
   for (int i = 0; i < signature->count; i++) wanted += signature->params[i].kind != GB_PARAM_STREAM;
   if (given != wanted) wrong_count(L, function, signature, wanted, given);
   arguments->operands.count = 0;
+  arguments->hash = 0;
   for (int i = 0, index = first; i < signature->count; i++) {
     const gb_param *param = &signature->params[i];
     arguments->pointers[i] = &arguments->words[i];
@@ -99,11 +126,13 @@ void gb_lua_arguments(lua_State *L, int first, const char *function, const gb_si
     snprintf(what, sizeof what, "parameter %d of %.100s (%s)", i + 1, function,
              gb_param_describe(param).text);
     if (param->kind == GB_PARAM_STRUCT)
-      arguments->pointers[i] = struct_bytes(L, index, param, what, &arguments->operands);
+      arguments->pointers[i] = struct_bytes(L, index, param, what, arguments);
     else
       arguments->words[i] = gb_lua_word(L, index, param, what);
-    if (lua_type(L, index) == LUA_TNUMBER || lua_isboolean(L, index))
+    if (lua_type(L, index) == LUA_TNUMBER || lua_isboolean(L, index)) {
       gb_lua_note_number(L, arguments->words[i]);
+      arguments->hash = gb_random_bits(arguments->hash + (uint64_t)i, arguments->words[i]);
+    }
     if (gb_lua_is_tensor(L, index)) {
       gb_lua_add_operand(L, &arguments->operands, lua_touserdata(L, index), param->constant);
       relocate((unsigned char *)&arguments->words[i], sizeof(uint64_t), lua_touserdata(L, index));

@@ -15,6 +15,7 @@ typedef struct {
 typedef struct {
   void *pointers[GB_MAX_PARAMS]; /* to each argument's bytes */
   uint64_t words[GB_MAX_PARAMS];
+  uint64_t hash; /* of all that is no address */
   gb_operands operands;
 } gb_arguments;
 
@@ -31,5 +32,8 @@ void gb_lua_add_operand(lua_State *L, gb_operands *operands, const gb_tensor *te
 
 /* Tells the proof that is running, if any, of a number that is passed to a launch. */
 void gb_lua_note_number(lua_State *L, uint64_t bits);
+
+/* Adds a launch or call to the fingerprint. A user's code can leave state for a later call. */
+void gb_lua_note_launch(lua_State *L, uint64_t hash, bool by_user_code);
 
 void gb_lua_signature(lua_State *L, int index, gb_signature *signature);

@@ -159,6 +159,7 @@ static bool enter_case(gb_script *script, const gb_bench *bench, gb_record *reco
   gb_heap *heap = &script->context->heap;
   script->bench = bench;
   script->record = record;
+  script->last_library = heap->recipe.before[GB_FOR_CASE] = 0;
   bool ok = enter(script, work, argument, err);
   script->bench = NULL;
   script->running = NULL;

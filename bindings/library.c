@@ -3,6 +3,18 @@
 
 #include "runtime/device/compile/library.h"
 
+static void note_call(lua_State *L, const gb_library_function *function,
+                      const gb_arguments *arguments) {
+  gb_script *script = gb_script_of(L);
+  const gb_library *library = &function->library;
+  gb_lua_note_launch(L, gb_random_bits(function->hash, arguments->hash), true);
+  for (int i = 1; !script->caller && i <= lua_gettop(L); i++)
+    if (gb_lua_is_tensor(L, i)) ((gb_tensor *)lua_touserdata(L, i))->storage->lent = true;
+  if (!script->record || script->last_library == library->hash) return;
+  script->last_library = library->hash;
+  gb_record_library(script->record, library->name, library->hash);
+}
+
 /* A CUDA library that was asked for at the top level of a script, on the cpu, has no device, and
  * skips its users. */
 static int l_call(lua_State *L) {
@@ -11,6 +23,7 @@ static int l_call(lua_State *L) {
   gb_arguments arguments;
   uint64_t result;
   gb_lua_arguments(L, 1, function->name, &function->signature, &arguments);
+  note_call(L, function, &arguments);
   GB_TRY(L, gb_operands_before(&arguments.operands, &err) &&
                 gb_library_call(function, arguments.pointers, &result, &err) &&
                 gb_operands_after(&arguments.operands, function->name, &err));

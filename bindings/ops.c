@@ -2,6 +2,7 @@
 #include "bindings/arguments.h"
 
 #include "kernels/op.h"
+#include "runtime/core/hash.h"
 
 static void read_argument(lua_State *L, const gb_op_param *param, gb_arg *arg) {
   int64_t pair[2];
@@ -60,6 +61,12 @@ static int l_call(lua_State *L) {
   if (result && !result->given)
     result->tensor = *gb_lua_make_tensor(
         L, &(gb_tensor_spec){call.device, result->tensor.view.dtype, result->tensor.view.layout});
+
+  uint64_t hash = gb_hash_text(0, op->name);
+  for (const gb_arg *arg = call.args; op->params[arg - call.args].name; arg++)
+    hash = gb_random_bits(hash + arg->given + (uint64_t)arg->second,
+                          gb_bits_of_f64(arg->number) ^ (uint64_t)arg->integer);
+  gb_lua_note_launch(L, hash, false);
 
   gb_operands operands;
   operands.count = 0;

@@ -21,8 +21,9 @@ struct gb_script {
   const gb_case *running; /* NULL in `after` */
   gb_record *record;      /* NULL outside a case */
   uint64_t seed, streams;
-  gb_error verdict;  /* the worst skip, wrong answer or fault raised; no pcall undoes it */
-  lua_State *caller; /* the thread that is inside a proof or measurement, or NULL */
+  uint64_t last_library; /* the hash of the one that the record was last told of */
+  gb_error verdict;      /* the worst skip, wrong answer or fault raised; no pcall undoes it */
+  lua_State *caller;     /* the thread that is inside a proof or measurement, or NULL */
   struct gb_workload *judging; /* whose check function is running */
   uint64_t judgements;         /* counts the calls of gb.compare and gb.assert */
   struct gb_rematch *rematch;

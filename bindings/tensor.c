@@ -5,6 +5,7 @@
 #include "runtime/core/names.h"
 #include "runtime/device/npy.h"
 #include "runtime/verify/leftovers.h"
+#include "runtime/verify/recipe.h"
 
 #include <inttypes.h>
 
@@ -38,6 +39,7 @@ gb_tensor *gb_lua_make_tensor(lua_State *L, const gb_tensor_spec *spec) {
 
 /* What the script itself writes, outside any call that is proved or timed, is no leftover. */
 void gb_lua_use(lua_State *L, const gb_tensor *tensor, bool writes) {
+  if (gb_heap_of(L)->recipe.workload) GB_TRY(L, gb_recipe_add_tensor(gb_heap_of(L), tensor, &err));
   tensor->storage->used = true;
   if (writes && !gb_script_of(L)->caller) gb_storage_forget_origin(tensor->storage);
   if (gb_heap_of(L)->proving) GB_TRY(L, gb_note_use(gb_heap_of(L), tensor, writes, &err));

@@ -23,7 +23,9 @@ typedef struct gb_storage {
   /* The same for the same tensor each time that its case runs; 0 if no case made it. */
   uint64_t identity;
   bool internal;
-  bool used;                 /* by a script's code, since whoever wants to know cleared this */
+  bool used;     /* by a script's code, since whoever wants to know cleared this */
+  bool lent;     /* to a library outside a measurement, which may have kept its address */
+  uint64_t turn; /* in which a fingerprint first met it */
   struct gb_storage *origin; /* a flat copy from before a proof's call first changed it, or NULL */
   char name[64];
   char *mirror; /* a host copy, valid piece by piece: see access.c */
@@ -48,8 +50,19 @@ typedef struct {
   uint64_t scope, count;
 } gb_lineage;
 
+/* What goes into a fingerprint: see verify/recipe.h. */
+typedef struct {
+  bool wanted;
+  bool blind;         /* the script holds a kernel's global variable */
+  uint64_t sources;   /* a hash of the files that it has read */
+  uint64_t before[2]; /* and of its own code's calls outside a measurement, by gb_lifetime */
+  const struct gb_workload *workload; /* whose fingerprint is being taken, or NULL */
+  uint64_t call, launches, tensors, loose_uses;
+} gb_recipe;
+
 typedef struct {
   gb_storage *first;
+  gb_recipe recipe;
   bool guard;           /* end each tensor against an unmapped page */
   bool dry;             /* the run only checks scripts, so its tensors hold no real results */
   gb_lifetime lifetime; /* of the tensors made now */

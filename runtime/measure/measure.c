@@ -1,6 +1,7 @@
 #include "runtime/measure/measure.h"
 
 #include "runtime/core/clock.h"
+#include "runtime/core/hash.h"
 #include "runtime/measure/contrast.h"
 #include "runtime/measure/counters.h"
 #include "runtime/measure/probe.h"
@@ -10,6 +11,7 @@
 #include "runtime/measure/summary.h"
 #include "runtime/verify/guards.h"
 #include "runtime/verify/proof.h"
+#include "runtime/verify/recipe.h"
 
 #include <string.h>
 
@@ -204,18 +206,35 @@ bool gb_prove_sides(const gb_measurement *measurement, gb_error *err) {
   return prove_sides(measurement, gb_prove, "", err);
 }
 
+static bool take_fingerprints(const gb_measurement *m, uint64_t *fingerprints, gb_error *err) {
+  for (size_t i = 0; i < m->count && m->sides[i].workload->heap->recipe.wanted; i++)
+    if (!gb_fingerprint(m->sides[i].workload, &fingerprints[i], err))
+      return gb_fail_in_side(m->count, &m->sides[i], err);
+  return true;
+}
+
+/* Where the stream is not held, the script's own code is timed too. */
+static void add_fingerprint(json_t *summary, const gb_heap *heap, uint64_t call) {
+  uint64_t sources = gb_json_get_flag(summary, "held") ? 0 : heap->recipe.sources;
+  if (call) gb_json_set_text(summary, "fingerprint", gb_hash_hex(call + sources).text);
+}
+
 bool gb_measure(const gb_measurement *measurement, json_t *summaries, gb_error *err) {
   gb_measurement m = *measurement;
   if (m.device->dry) m.options.profile = true;
   bool timed = !m.options.profile, strict = timed && m.options.strict && m.open_twin;
+  uint64_t fingerprints[GB_MAX_SIDES] = {0};
   if (!prove_sides(&m, timed ? gb_prove_for_timing : gb_prove, "", err) ||
-      !measure_modes(&m, summaries, err) ||
+      !take_fingerprints(&m, fingerprints, err) || !measure_modes(&m, summaries, err) ||
       (strict && !gb_hold_to_fresh_data(&m, summaries, err)) ||
       !gb_check_paint(m.sides[0].workload->heap, err) ||
       (timed && !prove_sides(&m, gb_prove, "right before timing, wrong after it: ", err)))
     return false;
-  for (size_t i = 0; i < json_array_size(summaries); i++)
-    gb_summary_add_proof(json_array_get(summaries, i), m.sides[i % m.count].workload, timed);
+  for (size_t i = 0; i < json_array_size(summaries); i++) {
+    const gb_workload *workload = m.sides[i % m.count].workload;
+    gb_summary_add_proof(json_array_get(summaries, i), workload, timed);
+    add_fingerprint(json_array_get(summaries, i), workload->heap, fingerprints[i % m.count]);
+  }
   return true;
 }
 

@@ -1,5 +1,6 @@
 #include "runtime/suite/record.h"
 
+#include "runtime/core/hash.h"
 #include "runtime/core/memory.h"
 #include "runtime/core/names.h"
 
@@ -76,6 +77,13 @@ bool gb_record_value(gb_record *record, const char *name, json_t *value, const c
 
 void gb_record_warning(gb_record *record, const char *text) {
   gb_json_note(fields_of(record), "warnings", "%s", text);
+}
+
+void gb_record_library(gb_record *record, const char *name, uint64_t hash) {
+  json_t *fields = fields_of(record);
+  if (!json_object_get(fields, "libraries"))
+    json_object_set_new(fields, "libraries", json_object());
+  gb_json_set_text(json_object_get(fields, "libraries"), name, gb_hash_hex(hash).text);
 }
 
 void gb_record_add_check(gb_record *record, const char *check) {

@@ -12,7 +12,7 @@ enum {
 typedef struct {
   gb_status status;
   gb_text message;
-  json_t *fields; /* "records", "units", "expects", "measurements" and "warnings" */
+  json_t *fields; /* "records", "units", "expects", "measurements", "warnings", "libraries" */
 } gb_record;
 
 /* The more severe status stands, and the first message given for it; misses add theirs up. */
@@ -23,6 +23,7 @@ bool gb_record_measurement(gb_record *record, const json_t *summary, gb_error *e
 bool gb_record_value(gb_record *record, const char *name, json_t *value, const char *unit,
                      gb_error *err);
 void gb_record_warning(gb_record *record, const char *text);
+void gb_record_library(gb_record *record, const char *name, uint64_t hash);
 /* Adds a check that the whole case has passed to each of its proved measurements. */
 void gb_record_add_check(gb_record *record, const char *check);
 

@@ -99,6 +99,16 @@ uint64_t gb_image_code_hash(const gb_text *image, const char *symbol) {
              : gb_hash(0, gb_text_get(image), image->length);
 }
 
+uint64_t gb_image_data_hash(const gb_text *image) {
+  static const char *const sections[] = {".nv.constant3", ".nv.global.init"};
+  uint64_t hash = 0;
+  Elf64_Shdr data;
+  for (size_t i = 0; i < GB_COUNT(sections); i++)
+    if (kernel_section(image, sections[i], "", &data))
+      hash = gb_hash(hash, image->data + data.sh_offset, data.sh_size);
+  return hash;
+}
+
 /* A kernel's attributes are four bytes each. Those of one format are followed by `value` more. */
 int gb_image_max_threads(const gb_text *image, const char *symbol) {
   enum { SIZED_FORMAT = 4, MAX_THREADS = 5 };

@@ -10,6 +10,9 @@ char *gb_image_symbol(const gb_text *image, const char *name, size_t *bytes);
 /* A hash of the kernel's machine code, or of the whole image where that cannot be singled out. */
 uint64_t gb_image_code_hash(const gb_text *image, const char *symbol);
 
+/* A hash of the values that a cubin gives its constant and global variables. */
+uint64_t gb_image_data_hash(const gb_text *image);
+
 /* What __launch_bounds__ allows a cubin's kernel, or 0. */
 int gb_image_max_threads(const gb_text *image, const char *symbol);
 

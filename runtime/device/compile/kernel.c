@@ -1,5 +1,6 @@
 #include "runtime/device/compile/kernel.h"
 
+#include "runtime/core/hash.h"
 #include "runtime/device/compile/image.h"
 #include "runtime/device/compile/scan.h"
 
@@ -98,6 +99,9 @@ bool gb_kernel_load(gb_kernel *kernel, gb_device *device, const gb_source *sourc
   if (!device->gpu->load_module(device, gb_text_get(&compiled->image), &kernel->module, err) ||
       !device->gpu->find_function(device, kernel->module, &kernel->function, err))
     return gb_fail_within(err, "cannot load %s: ", source->path);
+  const gb_function *f = &kernel->function;
+  kernel->image_hash = gb_hash(f->code_hash + gb_image_data_hash(&compiled->image),
+                               (const int[]){f->registers, f->shared_bytes}, 2 * sizeof(int));
   if (declared && !adopt_signature(kernel, declared, err)) return false;
   if (!precompiled) name_parameters(source, &kernel->signature);
   return true;

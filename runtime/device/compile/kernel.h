@@ -12,6 +12,7 @@ typedef struct {
   char *name;
   void *module;
   gb_function function;
+  uint64_t image_hash; /* of its code, its resources and the data that its module starts with */
   gb_signature signature;
 } gb_kernel;
 

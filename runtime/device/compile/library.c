@@ -1,6 +1,8 @@
 #include "runtime/device/compile/library.h"
 
 #include "runtime/core/files.h"
+#include "runtime/core/hash.h"
+#include "runtime/device/compile/scan.h"
 #include "runtime/device/timing.h"
 
 #include <dlfcn.h>
@@ -23,11 +25,22 @@ static char *path_in_memory(const gb_text *image, gb_error *err) {
   return NULL;
 }
 
-static char *build(const gb_source *source, const gb_build_events *events, gb_error *err) {
+/* A compiler puts paths into what it makes, so the source is hashed where all of it is known. */
+static uint64_t hash_of(const gb_source *source, const gb_text *image) {
+  uint64_t hash = gb_hash_text(0, gb_text_get(&source->text));
+  hash = gb_hash_text(gb_hash_text(hash, gb_text_get(&source->defines)), source->arch);
+  for (size_t i = 0; i < source->options.count; i++)
+    hash = gb_hash_text(hash, source->options.items[i]);
+  return gb_scan_headers(source, NULL, &hash) ? hash : gb_hash(0, image->data, image->length);
+}
+
+static char *build(gb_library *library, const gb_source *source, const gb_build_events *events,
+                   gb_error *err) {
   gb_compiled compiled = {0};
   char *path = gb_compile_library(source, events, &compiled, err)
                    ? path_in_memory(&compiled.image, err)
                    : NULL;
+  if (path) library->hash = hash_of(source, &compiled.image);
   gb_compiled_free(&compiled);
   return path;
 }
@@ -37,8 +50,10 @@ bool gb_library_load(gb_library *library, gb_device *device, const gb_source *so
   *library = (gb_library){.device = device};
   bool ready_made = gb_is_shared_object(source->path);
   if (ready_made && device->dry) return true; /* it may need a driver to load */
-  char *path = ready_made ? gb_path_absolute(source->path) : build(source, events, err);
+  char *path = ready_made ? gb_path_absolute(source->path) : build(library, source, events, err);
   if (!path) return false;
+  if (ready_made) library->hash = gb_file_hash(path);
+  snprintf(library->name, sizeof library->name, "%s", gb_path_name(source->path));
   library->handle = dlopen(path, RTLD_NOW);
   free(path);
   if (!library->handle) return gb_fail(err, "cannot load %s: %s", source->path, dlerror());
@@ -77,6 +92,7 @@ static bool parse_result(gb_library_function *function, const char *returns, ffi
 bool gb_library_bind(gb_library_function *function, const gb_library *library, const char *name,
                      const char *returns, gb_error *err) {
   function->library = *library;
+  function->hash = gb_hash_text(library->hash, name);
   snprintf(function->name, sizeof function->name, "%s", name);
   *(void **)&function->address = library->handle ? dlsym(library->handle, name) : NULL;
   if (library->handle && !function->address)

@@ -12,6 +12,8 @@ typedef struct {
   gb_device *device;
   void *handle; /* NULL for a ready-made library on a dry device */
   const char *(*last_error)(void);
+  char name[128];
+  uint64_t hash; /* of what it is made of, wherever that lies */
 } gb_library;
 
 typedef enum { GB_RETURNS_NOTHING, GB_RETURNS_VALUE, GB_RETURNS_CUDA_ERROR } gb_returns;
@@ -24,6 +26,7 @@ typedef struct {
   gb_signature signature;
   gb_returns returns;
   gb_param result;
+  uint64_t hash; /* of its library and its name */
   ffi_cif call;
   ffi_type *types[GB_MAX_PARAMS];
 } gb_library_function;
