@@ -42,7 +42,7 @@ static void make_summary_strict(lua_State *L) {
                        "bandwidth_use", "speedup", "speedup_lo", "speedup_hi", "verdict", "versus",
                        "warnings", "gpu", "wall_seconds", "counters", "baseline", "first_median",
                        "checks", "tolerance_used", "throttled_samples", "placements",
-                       "placement_spread"));
+                       "placement_spread", "fingerprint"));
 }
 
 static void push_one(lua_State *L, const json_t *summary) {

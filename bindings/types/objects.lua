@@ -85,6 +85,7 @@
 ---@field tolerance_used? number the worst error, as a share of what was allowed
 ---@field throttled_samples? integer
 ---@field placements? integer how many places the tensors were sampled in
+---@field fingerprint? string under --against: of its machine code, launches and data
 ---@field placement_spread? number the time's standard deviation between them, over the median
 ---@field held boolean whether host time was kept out of the samples
 ---@field kernels table[]

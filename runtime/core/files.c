@@ -6,6 +6,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <libgen.h>
+#include <limits.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -106,6 +107,22 @@ char *gb_path_absolute(const char *path) {
   char *here = getcwd(NULL, 0), *absolute = gb_path_join(here ? here : ".", path);
   free(here);
   return absolute;
+}
+
+char *gb_path_resolve(const char *path) {
+  enum { MOST_LINKS = 40 };
+  char *resolved = gb_strdup(path), link[PATH_MAX];
+  for (ssize_t links = 0, length = 1; length > 0 && links < MOST_LINKS; links++) {
+    char *folder = gb_path_folder(resolved), *real = realpath(folder, NULL);
+    length = readlink(resolved, link, sizeof link - 1);
+    if (length > 0) link[length] = 0;
+    char *next = gb_path_join(real ? real : folder, length > 0 ? link : gb_path_name(resolved));
+    free(resolved);
+    free(folder);
+    free(real);
+    resolved = next;
+  }
+  return resolved;
 }
 
 bool gb_output_open(gb_output *output, const char *path, gb_error *err) {

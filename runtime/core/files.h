@@ -23,6 +23,8 @@ char *gb_path_join(const char *folder, const char *name);
 char *gb_path_folder(const char *path);
 const char *gb_path_name(const char *path);
 char *gb_path_absolute(const char *path);
+/* The one spelling of a file that need not exist yet, if its folder does. */
+char *gb_path_resolve(const char *path);
 
 /* A file that appears whole or not at all: it is written under another name and renamed after a
  * checked close. Devices and pipes, which cannot be replaced, are written in place. */

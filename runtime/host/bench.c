@@ -50,9 +50,10 @@ void gb_run_command_cases(gb_run *run, const char *tag, const gb_share *share, i
                           int64_t count) {
   int64_t from = share->first + position * share->stride;
   gb_supervisor_command(&run->supervisor, "running the case", tag,
-                        json_pack("{sO sI sI sI}", "bench", json_object_get(share->about, "number"),
-                                  "from", (json_int_t)from, "stride", (json_int_t)share->stride,
-                                  "count", (json_int_t)count));
+                        json_pack("{sO sI sI sI sb}", "bench",
+                                  json_object_get(share->about, "number"), "from", (json_int_t)from,
+                                  "stride", (json_int_t)share->stride, "count", (json_int_t)count,
+                                  "old", share->old));
 }
 
 void gb_run_cases(gb_run *run, const gb_share *share, int64_t position, int64_t count,
@@ -79,6 +80,18 @@ void gb_run_cases(gb_run *run, const gb_share *share, int64_t position, int64_t 
     if (await_outcome(run, &record, &status)) take(context, status, record.data);
   }
   gb_text_free(&record);
+}
+
+static void keep_record(void *kept, gb_status status, const char *record) {
+  *(json_t **)kept = gb_json_parse(record);
+}
+
+json_t *gb_run_one(gb_run *run, const gb_share *share, int64_t position) {
+  json_t *record = NULL;
+  gb_error err;
+  while (!record && (share->old ? gb_old_ready : gb_run_ready)(run, &err))
+    gb_run_cases(run, share, position, 1, keep_record, &record);
+  return record;
 }
 
 static void check_journal(gb_run *run) {
@@ -129,9 +142,8 @@ static void add_rerun(const gb_run *run, json_t *record, const json_t *about) {
   gb_text command = {0};
   gb_text_add_shell_word(&command, options->argv[0]);
   if (options->verb == GB_CHECK) gb_text_add(&command, " check");
-  gb_text_add_shell_word(&command, options->baseline && about && strchr(script->name, '/')
-                                       ? script->input
-                                       : script->path);
+  gb_text_add_shell_word(
+      &command, run->baseline && about && strchr(script->name, '/') ? script->input : script->path);
   if (device != GB_DEFAULT_DEVICE)
     gb_text_printf(&command, device == GB_THE_CPU ? " -d cpu" : " -d %d", device);
   if (options->shaping.length) gb_text_printf(&command, " %s", options->shaping.data);
@@ -247,12 +259,16 @@ void gb_run_bench(gb_run *run, const json_t *about) {
   if ((!share.count && !with_after) || !enter(run, about)) return;
   const gb_entry *entry = gb_journal_entry(&run->journal);
   run->progress.skipped += entry->count;
+  gb_old_begin_bench(run, about);
   for (gb_error err; !entry->settled && entry->count < share.count && !run->ended;) {
+    int64_t done = entry->count;
     if (gb_run_ready(run, &err))
-      gb_run_cases(run, &share, entry->count, share.count - entry->count, journal_case, run);
+      gb_run_cases(run, &share, done, run->old.about ? 1 : share.count - done, journal_case, run);
     else if (!run->ended)
       journal_refusal(run, about, &err);
+    if (entry->count > done) gb_old_take_turn(run);
   }
+  gb_old_end_bench(run, about);
   if (!entry->settled && !run->ended) gb_run_settle(run, &share);
   if (!entry->settled && !run->ended) gb_journal_settle(&run->journal);
   publish(run, &share, with_after);

@@ -16,6 +16,11 @@ SETTER(set_path) {
   return *text || gb_fail(err, "the file's name is empty");
 }
 
+SETTER(set_revision) {
+  options->against = text;
+  return (*text && *text != '-') || gb_fail(err, "it takes a git revision, not '%.100s'", text);
+}
+
 SETTER(add_text) {
   gb_strings_add(&FIELD(gb_strings), text);
   return true;
@@ -198,6 +203,10 @@ static const gb_flag before_reports[] = {
 
   {"baseline", 0, "FILE", "fail on a regression from these results",
    set_path, AT(baseline), GATES & ~(1 << GB_COMPARE), GB_SHAPING, "Gate"},
+  {"against", 0, "REV", "fail on a regression from this git revision, which runs too",
+   set_revision, 0, 1 << GB_RUN, GB_SHAPING},
+  {"fail-on-missing", 0, NULL, "fail if a measurement, case or script has vanished",
+   set_switch, AT(fail_on_missing), GATES},
   {"tolerance", 0, "PCT", "the largest slowdown that passes (2)", set_tolerance, 0, GATES, GB_SHAPING},
 };
 

@@ -2,6 +2,7 @@
 
 #include "runtime/host/console.h"
 #include "runtime/host/outputs.h"
+#include "runtime/host/revision.h"
 #include "runtime/host/run.h"
 #include "runtime/host/verbs.h"
 
@@ -42,10 +43,13 @@ static int run_on_one_device(const gb_options *options, const gb_script_files *s
 
 static int run_scripts(gb_options *options, gb_baseline *baseline) {
   gb_script_files scripts = {0};
+  gb_revision revision = {0};
+  options->revision = options->against ? &revision : NULL;
   gb_error err;
   bool submits = options->verb == GB_SUBMIT;
   int code;
   if (!gb_find_scripts(&options->inputs, &scripts, &err) ||
+      (options->against && !gb_revision_open(&revision, options->against, &scripts, &err)) ||
       (!submits && !gb_expand_devices(options, &err)))
     code = gb_complain(&err);
   else if (submits)
@@ -54,6 +58,8 @@ static int run_scripts(gb_options *options, gb_baseline *baseline) {
     code = gb_run_on_devices(options, &scripts, baseline);
   else
     code = run_on_one_device(options, &scripts, baseline);
+  gb_revision_close(&revision);
+  options->revision = NULL;
   gb_script_files_free(&scripts);
   return code;
 }
@@ -67,9 +73,10 @@ static int obey(gb_options *options) {
   if (options->verb == GB_DEVICES) return gb_verb_devices();
   if (options->verb == GB_REPORT) return gb_verb_report(options);
   if (options->verb == GB_COMPARE) return gb_verb_compare(options);
-  gb_baseline loaded = {0}, *baseline = options->baseline ? &loaded : NULL;
-  int code = baseline && !gb_baseline_load(baseline, options->baseline, options->tolerance, &err)
-                 ? gb_complain(&err)
+  const char *name = options->against ? options->against : options->baseline;
+  gb_baseline loaded = {name, options->tolerance, options->fail_on_missing},
+              *baseline = name ? &loaded : NULL;
+  int code = options->baseline && !gb_baseline_load(baseline, &err) ? gb_complain(&err)
              : options->verb == GB_MERGE ? gb_verb_merge(options, &options->inputs, baseline, NULL)
                                          : run_scripts(options, baseline);
   gb_baseline_free(&loaded);

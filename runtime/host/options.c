@@ -144,6 +144,20 @@ static bool check_outputs(const gb_options *options, gb_error *err) {
          gb_fail(err, "--resume needs the --json FILE of the run that it goes on with");
 }
 
+static bool check_gate(const gb_options *options, gb_error *err) {
+  const char *gate = options->against ? "--against" : options->baseline ? "--baseline" : NULL;
+  bool several = options->devices.count > 1 || options->devices.items[0] == GB_ALL_GPUS;
+  const char *clash = options->baseline ? "--baseline"
+                      : options->resume ? "--resume"
+                      : several         ? "several devices"
+                                        : NULL;
+  if (options->against && clash) return gb_fail(err, "--against cannot go with %s", clash);
+  if (options->measure.profile && gate)
+    return gb_fail(err, "--profile distorts times, so it cannot go with %s", gate);
+  return !options->fail_on_missing || gate || options->verb == GB_COMPARE ||
+         gb_fail(err, "--fail-on-missing needs --baseline or --against");
+}
+
 bool gb_options_parse(gb_options *options, int argc, char **argv, gb_error *err) {
   *options = (gb_options){.argv = argv, .sm = 90, .tolerance = 2};
   bool given[GB_MAX_FLAGS] = {0};
@@ -160,10 +174,8 @@ bool gb_options_parse(gb_options *options, int argc, char **argv, gb_error *err)
       (options->verb == GB_SUBMIT && !options->array_size))
     return gb_fail(err, "usage: gbrun %s%s%s; see gbrun --help", verb,
                    *verb && options->verb != GB_DEVICES ? " " : "", verbs[options->verb].operands);
-  if (options->measure.profile && options->baseline)
-    return gb_fail(err, "--profile distorts times, so it cannot go with --baseline");
   if (!options->devices.count) gb_list_push(&options->devices, GB_DEFAULT_DEVICE);
-  return check_outputs(options, err);
+  return check_gate(options, err) && check_outputs(options, err);
 }
 
 void gb_options_free(gb_options *options) {

@@ -44,7 +44,9 @@ typedef struct {
   double case_timeout; /* 0 if it was not given */
   bool guard, fail_fast, resume;
   bool sanitize, under_sanitizer; /* the second is of the run that the first starts */
-  const char *baseline;
+  const char *baseline, *against;
+  const struct gb_revision *revision; /* what `against` names, once it is found */
+  bool fail_on_missing;
   double tolerance;
   bool has_tolerance;
   const char *outputs[GB_REPORT_COUNT];

@@ -35,7 +35,21 @@ static void add_commit(json_t *header, const char *script) {
   free(folder);
 }
 
-void gb_add_provenance(json_t *header, const gb_options *options, const char *script) {
+/* What was asked for, so that the rest of a baseline is not taken to have vanished. */
+static void add_request(json_t *header, const gb_selection *selection,
+                        const gb_script_files *scripts) {
+  json_object_set_new(header, "folders", json_array());
+  for (size_t i = 0; i < scripts->count; i++) {
+    gb_json_push(header, "scripts", gb_json_text(scripts->items[i].name));
+    if (scripts->items[i].folder) gb_json_note(header, "folders", "%s", scripts->items[i].folder);
+  }
+  if (selection->axes.count || selection->cases.count)
+    gb_json_set_text(header, "selected", "cases");
+  else if (selection->benchmarks.count)
+    gb_json_set_text(header, "selected", "benchmarks");
+}
+
+void gb_add_provenance(json_t *header, const gb_options *options, const gb_script_files *scripts) {
   char started[32];
   time_t now = time(NULL);
   strftime(started, sizeof started, "%FT%TZ", gmtime(&now));
@@ -49,7 +63,8 @@ void gb_add_provenance(json_t *header, const gb_options *options, const char *sc
   gb_json_set_integer(header, "seed", options->seed);
   gb_json_set_text(header, "started", started);
   gb_json_set_text(header, "host", machine.nodename);
-  add_commit(header, script);
+  add_commit(header, scripts->items[0].path);
+  add_request(header, &options->selection, scripts);
   if (options->shards)
     json_object_set_new(header, "shard",
                         json_pack("{sI sI}", "index", (json_int_t)options->shard, "count",

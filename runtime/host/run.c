@@ -65,7 +65,7 @@ static bool await_device(gb_run *run, gb_error *err) {
 static bool have_worker(gb_run *run, gb_error *err) {
   if (run->supervisor.ruined) gb_supervisor_kill(&run->supervisor);
   if (run->supervisor.pid) return true;
-  run->worker_is_ready = false;
+  run->worker_is_ready = run->old.is_ready = false;
   if (!run->ended && await_device(run, err)) return true;
   gb_run_end(run, err);
   return false;
@@ -99,6 +99,7 @@ bool gb_run_ready(gb_run *run, gb_error *err) {
 
 static void close_script(gb_run *run) {
   gb_error ignored;
+  gb_old_end_script(run);
   if (run->supervisor.pid && !run->supervisor.ruined) {
     gb_supervisor_command(&run->supervisor, "closing the script", "close", NULL);
     json_decref(gb_supervisor_answer(&run->supervisor, &ignored));
@@ -129,6 +130,7 @@ static void run_script(gb_run *run) {
                            gb_hash_hex(gb_file_hash(script->path)).text);
   if (!run->loaded && !run->ended) gb_run_refusal(run, NULL, &err);
   gb_note_names(run);
+  gb_old_begin_script(run);
   start_progress(run);
   GB_JSON_EACH (about, run->loaded, "benches") {
     if (run->ended) break;
@@ -194,9 +196,9 @@ bool gb_run_scripts(gb_run *run, gb_error *err) {
       (gb_supervisor){run->options, run->scripts, run->assignment.device, notice, run};
   if (!gb_results_make(run->results, err) || !gb_supervisor_start(&run->supervisor, err))
     return false;
-  gb_add_provenance(run->results->header, run->options, run->scripts->items[0].path);
-  if (!await_device(run, err) ||
-      (run->baseline && !gb_baseline_check_device(run->baseline, run->device, err)) ||
+  gb_add_provenance(run->results->header, run->options, run->scripts);
+  if (!await_device(run, err) || !gb_old_begin(run, err) ||
+      (run->baseline && !gb_baseline_meet(run->baseline, run->results->header, run->device, err)) ||
       !open_journal(run, err))
     return false;
   gb_json_push(run->results->header, "devices", json_incref(run->device));

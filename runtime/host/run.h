@@ -19,6 +19,7 @@ typedef struct {
 typedef struct {
   const json_t *about; /* as the worker described it */
   int64_t first, stride, count;
+  bool old; /* of the revision that the run is held against */
 } gb_share;
 
 typedef struct {
@@ -39,6 +40,14 @@ typedef struct {
   uint64_t plan; /* a hash of every list of cases */
   json_t *seen;  /* what the options could refer to: see unused.c */
   bool ended;    /* by an interrupt, --fail-fast, or a problem that it cannot get past */
+
+  struct {
+    json_t *loaded; /* as above, of the same script in the other revision */
+    bool is_ready;
+    const json_t *about; /* the benchmark that is running, as it was there */
+    json_t *positions;   /* of its cases, by id */
+    json_t *waiting;     /* those of them that have not run */
+  } old;
 
   struct {
     int64_t done, skipped, total; /* cases of this script; skipped ones are from the journal */
@@ -73,6 +82,23 @@ void gb_run_command_cases(gb_run *run, const char *tag, const gb_share *share, i
  * the worker is lost or the run ends. */
 void gb_run_cases(gb_run *run, const gb_share *share, int64_t position, int64_t count,
                   void (*take)(void *context, gb_status status, const char *record), void *context);
+
+/* Runs one case. NULL if no worker could. The caller releases it. */
+json_t *gb_run_one(gb_run *run, const gb_share *share, int64_t position);
+
+/* against.c: the other revision's side of a run. These do nothing if there is none. */
+
+bool gb_old_begin(gb_run *run, gb_error *err);
+void gb_old_begin_script(gb_run *run);
+void gb_old_begin_bench(gb_run *run, const json_t *about);
+/* The case of that id, run now; NULL if there is none. The caller releases it. */
+json_t *gb_old_run(gb_run *run, const char *id);
+/* Runs the case that the new side has just run, and adds it to the baseline. */
+void gb_old_take_turn(gb_run *run);
+void gb_old_end_bench(gb_run *run, const json_t *about);
+void gb_old_end_script(gb_run *run);
+/* Makes sure that the worker has the script loaded. */
+bool gb_old_ready(gb_run *run, gb_error *err);
 
 /* settle.c: measures suspected regressions again, and marks the best of tuned cases. */
 void gb_run_settle(gb_run *run, const gb_share *share);

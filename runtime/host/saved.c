@@ -18,7 +18,7 @@ int gb_verb_report(const gb_options *options) {
 /* Replaces the results by the same ones held against the baseline, and against no earlier one. */
 static bool judge_anew(gb_results *results, gb_baseline *baseline, gb_error *err) {
   GB_JSON_EACH (device, results->header, "devices")
-    if (!gb_baseline_check_device(baseline, device, err)) return false;
+    if (!gb_baseline_meet(baseline, results->header, device, err)) return false;
   gb_results old = *results;
   bool ok = gb_results_make(results, err);
   json_object_update(results->header, old.header);
@@ -34,11 +34,12 @@ static bool judge_anew(gb_results *results, gb_baseline *baseline, gb_error *err
 }
 
 int gb_verb_compare(const gb_options *options) {
-  gb_baseline baseline;
+  gb_baseline baseline = {options->inputs.items[0], options->tolerance, options->fail_on_missing};
   gb_results results = {0};
   gb_error err;
-  bool ok = gb_baseline_load(&baseline, options->inputs.items[0], options->tolerance, &err) &&
+  bool ok = gb_baseline_load(&baseline, &err) &&
             gb_results_load(&results, options->inputs.items[1], &err) &&
+            gb_results_have_times(&results, options->inputs.items[1], &err) &&
             judge_anew(&results, &baseline, &err);
   if (ok) gb_terminal_begin(gb_console(), &results, &options->style);
   for (size_t i = 0; ok && i < results.groups.count; i++)

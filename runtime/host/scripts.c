@@ -41,7 +41,8 @@ static bool add_folder(const char *folder, const char *input, gb_script_files *s
     else if ((entry->fts_info == FTS_F || entry->fts_info == FTS_SLNONE) &&
              gb_ends_with(name, ".lua"))
       gb_list_push(scripts, (gb_script_file){gb_strdup(entry->fts_path),
-                                             gb_strdup(relative + strspn(relative, "/")), input});
+                                             gb_strdup(relative + strspn(relative, "/")), input,
+                                             gb_strdup(folder)});
   }
   fts_close(walk);
   return ok;
@@ -97,6 +98,7 @@ static void make_names_unique(gb_script_files *scripts) {
     if (repeated || taken) free(script.name);
     if (repeated) {
       free(script.path);
+      free(script.folder);
       continue;
     }
     if (taken) script.name = gb_format("%s%s", strchr(script.path, '/') ? "" : "./", script.path);
@@ -119,6 +121,7 @@ void gb_script_files_free(gb_script_files *scripts) {
   for (size_t i = 0; i < scripts->count; i++) {
     free(scripts->items[i].path);
     free(scripts->items[i].name);
+    free(scripts->items[i].folder);
   }
   gb_list_free(scripts);
 }

@@ -8,6 +8,7 @@ typedef struct {
   char *path;
   char *name;        /* what the results call it */
   const char *input; /* the file or folder that it came from; not owned */
+  char *folder;      /* where that is a folder, its path; else NULL */
 } gb_script_file;
 
 typedef GB_LIST(gb_script_file) gb_script_files;

@@ -8,53 +8,73 @@ typedef struct {
   GB_LIST(gb_journaled) cases; /* without their text */
 } suspects;
 
+/* One that has a first median has been measured again already. */
 static void find_suspect(void *context, const gb_journaled *c) {
   suspects *found = context;
   json_t *record = gb_json_parse(c->text);
-  if (gb_baseline_judge(found->run->baseline, record, found->run->device, false))
-    gb_list_push(&found->cases, *c);
+  bool suspect = false;
+  gb_baseline_judge(found->run->baseline, record, found->run->device, false);
+  GB_JSON_EACH (measurement, record, "measurements")
+    suspect |= gb_baseline_is_suspect(measurement) && !json_object_get(measurement, "first_median");
+  if (suspect) gb_list_push(&found->cases, *c);
   json_decref(record);
 }
 
-static void keep_record(void *kept, gb_status status, const char *record) {
-  *(json_t **)kept = gb_json_parse(record);
+/* The other revision's side of a suspected measurement, taken anew. `runs` keeps its cases by id.
+ */
+static json_t *old_turn(gb_run *run, const json_t *judged, const json_t *suspect, json_t *runs) {
+  const json_t *change = json_object_get(suspect, "baseline");
+  bool of_group = json_object_get(change, "id");
+  const char *id = gb_json_get_text(of_group ? change : judged, "id");
+  if (!json_object_get(runs, id)) json_object_set_new(runs, id, gb_old_run(run, id));
+  const json_t *old = json_object_get(runs, id);
+  json_t *turn = json_copy(of_group ? gb_tuned_measurement(old)
+                                    : gb_record_find(old, gb_json_get_text(suspect, "name"),
+                                                     gb_json_get_text(suspect, "mode")));
+  if (turn) gb_json_set_text(turn, "id", id);
+  return turn;
 }
 
-/* NULL if no worker could run it. */
-static json_t *run_again(gb_run *run, const gb_share *share, int64_t position) {
-  json_t *again = NULL;
-  gb_error err;
-  while (!again && gb_run_ready(run, &err))
-    gb_run_cases(run, share, position, 1, keep_record, &again);
-  return again;
-}
-
-/* Only the suspected measurements are replaced, so that each must regress twice. A case that fails
- * in any other way this time has that failure. */
-static void confirm(gb_run *run, const gb_share *share, const gb_journaled *suspect) {
-  json_t *again = run_again(run, share, suspect->position);
-  if (!again) return;
-  json_t *record = gb_journal_read(&run->journal, suspect->at), *judged = json_deep_copy(record);
-  gb_baseline_judge(run->baseline, judged, run->device, false);
+/* Only the suspected measurements are replaced, so that each must regress every time. */
+static void replace_suspects(gb_run *run, json_t *record, const json_t *judged,
+                             const json_t *again) {
+  json_t *runs = json_object();
   GB_JSON_EACH (first, judged, "measurements") {
     json_t *second =
         gb_record_find(again, gb_json_get_text(first, "name"), gb_json_get_text(first, "mode"));
     if (!second || !gb_baseline_is_suspect(first)) continue;
     json_object_set(second, "first_median", json_object_get(first, "median"));
+    json_object_set(second, "first_median", json_object_get(first, "first_median"));
+    json_object_set_new(second, "turn", old_turn(run, judged, first, runs));
     json_array_set(json_object_get(record, "measurements"), first_index, second);
   }
-  gb_status status = gb_record_status(again);
-  gb_journal_amend(&run->journal, suspect->position,
-                   gb_status_failed(status) && status > gb_record_status(record) ? again : record);
-  json_decref(judged);
-  json_decref(record);
-  json_decref(again);
+  json_decref(runs);
 }
 
+/* A case that fails in any other way when it runs again has that failure. */
+static void confirm(gb_run *run, const gb_share *share, const gb_journaled *suspect) {
+  json_t *record = gb_journal_read(&run->journal, suspect->at);
+  for (int turns = run->options->against ? 2 : 1; turns-- > 0;) {
+    json_t *judged = json_deep_copy(record),
+           *again = gb_baseline_judge(run->baseline, judged, run->device, false)
+                        ? gb_run_one(run, share, suspect->position)
+                        : NULL;
+    gb_status status = gb_record_status(again);
+    bool failed = gb_status_failed(status) && status > gb_record_status(record);
+    if (!failed) replace_suspects(run, record, judged, again);
+    if (again) gb_journal_amend(&run->journal, suspect->position, failed ? again : record);
+    if (failed) turns = 0;
+    json_decref(judged);
+    json_decref(again);
+  }
+  json_decref(record);
+}
+
+/* A stored baseline was measured in another process, so a second one is asked. */
 static void confirm_regressions(gb_run *run, const gb_share *share) {
   suspects found = {run};
-  gb_journal_each(&run->journal, find_suspect, &found);
-  if (found.cases.count) gb_supervisor_kill(&run->supervisor);
+  if (run->baseline) gb_journal_each(&run->journal, find_suspect, &found);
+  if (found.cases.count && !run->options->against) gb_supervisor_kill(&run->supervisor);
   for (size_t i = 0; i < found.cases.count; i++) confirm(run, share, &found.cases.items[i]);
   free(found.cases.items);
 }
@@ -83,7 +103,7 @@ static bool some_fail_alone(gb_run *run, const gb_share *share, const gb_leaders
                             size_t count) {
   bool some = false;
   for (size_t i = 0; i < count; i++) {
-    json_t *again = run_again(run, share, leaders->items[i].position);
+    json_t *again = gb_run_one(run, share, leaders->items[i].position);
     bool failed = again && gb_status_failed(gb_record_status(again));
     if (failed) gb_journal_amend(&run->journal, leaders->items[i].position, again);
     some |= failed;
@@ -101,6 +121,8 @@ static bool mark_best(gb_run *run, const gb_share *share, const gb_leaders *lead
   const struct gb_leader *winner = &leaders->items[gb_rematch_winner(summaries)];
   json_t *record = gb_journal_read(&run->journal, winner->at);
   json_object_set_new(record, "best", json_true());
+  if (!gb_json_get_flag(share->about, "partial"))
+    json_object_set(record, "tune", json_object_get(share->about, "tune"));
   if (count > 1 && !summaries)
     gb_json_note(record, "warnings",
                  "the leaders could not be measured again, so luck may have chosen the best: %s",
@@ -132,7 +154,7 @@ static bool is_decided(const gb_run *run, const gb_leaders *leaders) {
 static bool mark_each_best(gb_run *run, const gb_share *share) {
   gb_tuning tuning = {json_object_get(share->about, "tune")};
   bool marked = true;
-  if (json_array_size(tuning.axes)) gb_journal_each(&run->journal, add_candidate, &tuning);
+  gb_journal_each(&run->journal, add_candidate, &tuning);
   for (size_t i = 0; i < tuning.groups.count && !run->ended; i++)
     if (!is_decided(run, &tuning.groups.items[i]))
       marked &= mark_best(run, share, &tuning.groups.items[i]);
@@ -141,6 +163,8 @@ static bool mark_each_best(gb_run *run, const gb_share *share) {
 }
 
 void gb_run_settle(gb_run *run, const gb_share *share) {
-  if (run->baseline) confirm_regressions(run, share);
+  confirm_regressions(run, share);
+  if (!json_array_size(json_object_get(share->about, "tune"))) return;
   while (!mark_each_best(run, share) && !ferror(run->journal.file)) continue;
+  confirm_regressions(run, share);
 }

@@ -3,6 +3,7 @@
 #include "runtime/core/clock.h"
 #include "runtime/core/files.h"
 #include "runtime/core/hash.h"
+#include "runtime/host/revision.h"
 #include "runtime/host/sanitize.h"
 #include "runtime/suite/tune.h"
 
@@ -12,20 +13,28 @@
 #include <signal.h>
 #include <unistd.h>
 
+/* A script as it is now, or as it was in another revision. */
+typedef struct {
+  gb_context context;
+  gb_script *script;
+  GB_LIST(gb_plan) plans;
+  gb_strings sources; /* what the script has read */
+  const char *folder; /* the working one; NULL if there is only this version */
+} version;
+
 /* A process has one. */
 static struct {
   const gb_options *options;
   const gb_script_files *files;
   gb_lines commands;
   FILE *replies;
-  gb_context context;
   const gb_script_file *file;
-  gb_script *script;
-  GB_LIST(gb_plan) plans;
-  gb_strings sources; /* what the script has read, if it is to be sanitized */
+  version versions[2], *at; /* the new and the old, and the one that the command is for */
   int device;
   bool records_follow;
 } worker;
+
+static bool is_at_old(void) { return worker.at != worker.versions; }
 
 static void say(const char *tag, json_t *value) {
   gb_json_write_line(worker.replies, tag, value);
@@ -33,9 +42,12 @@ static void say(const char *tag, json_t *value) {
 }
 
 static void note_file(const char *path, uint64_t hash) {
-  if (worker.options->sanitize && gb_strings_find(&worker.sources, path) < 0)
-    gb_strings_add(&worker.sources, path);
-  say("file", json_pack("{so ss}", "path", gb_json_text(path), "hash", gb_hash_hex(hash).text));
+  if (gb_strings_find(&worker.at->sources, path) < 0) {
+    gb_strings_add(&worker.at->sources, path);
+    worker.at->context.heap.recipe.sources += hash;
+  }
+  if (!is_at_old())
+    say("file", json_pack("{so ss}", "path", gb_json_text(path), "hash", gb_hash_hex(hash).text));
 }
 static void note_phase(const char *name) {
   say(name ? "enter" : "leave", json_string(name ? name : ""));
@@ -58,7 +70,7 @@ static void note_progress(void) {
 
 /* Waits for the device, so that a fault is blamed on the work that caused it. */
 static bool finish_work(gb_error *err) {
-  gb_device *device = worker.context.device;
+  gb_device *device = worker.at->context.device;
   bool ok = device->ops->end_case(device, err);
   fflush(stdout);
   if (device->faulted) say("ruined", NULL);
@@ -94,12 +106,12 @@ static json_t *plan_bench(gb_bench *bench) {
   gb_plan plan = {0};
   gb_strings members = {0};
   gb_error err;
-  bool ok = gb_plan_make(&plan, worker.options->host, worker.script, bench,
+  bool ok = gb_plan_make(&plan, worker.options->host, worker.at->script, bench,
                          &worker.options->selection, &err);
-  gb_list_push(&worker.plans, plan);
+  gb_list_push(&worker.at->plans, plan);
   gb_bench_members(bench, &members);
   json_t *about = json_pack(
-      "{sI ss so so so sI ss sb sb}", "number", (json_int_t)worker.plans.count - 1, "name",
+      "{sI ss so so so sI ss sb sb}", "number", (json_int_t)worker.at->plans.count - 1, "name",
       bench->name, "origin", gb_json_text(bench->origin), "members", texts_json(&members), "tune",
       texts_json(&bench->tune), "count", (json_int_t)plan.count, "hash",
       gb_hash_hex(plan.hash).text, "partial", plan.partial, "after", plan.wants_after);
@@ -113,32 +125,36 @@ static json_t *plan_bench(gb_bench *bench) {
 static void load(const json_t *command) {
   const gb_script_host *host = worker.options->host;
   gb_error err, late;
-  worker.file = &worker.files->items[gb_json_get_integer(command, "script")];
-  worker.script = host->load(&worker.context, worker.file->path, &err);
+  int64_t index = gb_json_get_integer(command, "script");
+  worker.file = &worker.files->items[index];
+  worker.at->context.heap.recipe = (gb_recipe){.wanted = worker.options->revision};
+  worker.at->script = host->load(
+      &worker.at->context,
+      is_at_old() ? worker.options->revision->paths.items[index] : worker.file->path, &err);
   json_t *answer = json_pack("{s[] s[]}", "benches", "names");
   gb_bench *bench;
-  for (size_t i = 0; worker.script && (bench = host->bench(worker.script, i)); i++) {
+  for (size_t i = 0; worker.at->script && (bench = host->bench(worker.at->script, i)); i++) {
     gb_json_push(answer, "names", json_string(bench->name));
     if (gb_selection_has(&worker.options->selection, bench->name))
       gb_json_push(answer, "benches", plan_bench(bench));
     note_progress();
   }
   bool settled = finish_work(&late);
-  reply(worker.script && settled, answer, settled ? &err : &late);
+  reply(worker.at->script && settled, answer, settled ? &err : &late);
 }
 
 static void close_script(const json_t *command) {
   gb_error err;
-  for (size_t i = 0; i < worker.plans.count; i++) gb_plan_free(&worker.plans.items[i]);
-  gb_list_free(&worker.plans);
-  gb_strings_free(&worker.sources);
-  if (worker.script) worker.options->host->close(worker.script);
-  worker.script = NULL;
+  for (size_t i = 0; i < worker.at->plans.count; i++) gb_plan_free(&worker.at->plans.items[i]);
+  gb_list_free(&worker.at->plans);
+  gb_strings_free(&worker.at->sources);
+  if (worker.at->script) worker.options->host->close(worker.at->script);
+  worker.at->script = NULL;
   reply(finish_work(&err), json_object(), &err);
 }
 
 static const gb_plan *plan_of(const json_t *command) {
-  return &worker.plans.items[gb_json_get_integer(command, "bench")];
+  return &worker.at->plans.items[gb_json_get_integer(command, "bench")];
 }
 
 static void each_case(const json_t *command, void (*visit)(const gb_plan *plan, const gb_case *c)) {
@@ -147,7 +163,7 @@ static void each_case(const json_t *command, void (*visit)(const gb_plan *plan, 
           stride = gb_json_get_integer(command, "stride");
   gb_case c = {0};
   for (int64_t left = gb_json_get_integer(command, "count");
-       left-- && !worker.context.device->faulted;) {
+       left-- && !worker.at->context.device->faulted;) {
     gb_case_at(plan->bench, index, &c);
     visit(plan, &c);
     for (int64_t i = 0; left && i < stride; i++) index = gb_plan_next(plan, index);
@@ -156,13 +172,13 @@ static void each_case(const json_t *command, void (*visit)(const gb_plan *plan, 
 }
 
 static void sanitize(const gb_case *c, gb_record *record) {
-  gb_device *device = worker.context.device;
+  gb_device *device = worker.at->context.device;
   gb_error err;
   if (!device->ops->end_case(device, &err)) gb_record_fail(record, err.status, err.message);
   note_phase("sanitizing");
-  gb_sanitize(
-      &(gb_sanitized_case){worker.options, device, worker.file->path, c->id.data, &worker.sources},
-      record);
+  gb_sanitize(&(gb_sanitized_case){worker.options, device, worker.file->path, c->id.data,
+                                   &worker.at->sources},
+              record);
   note_phase(NULL);
 }
 
@@ -172,14 +188,15 @@ static void run_case(const gb_plan *plan, const gb_case *c) {
   gb_record record = {0};
   gb_error err;
   bool keep;
-  if (plan->where_failed && !host->keeps(worker.script, c, &keep, &err))
+  if (plan->where_failed && !host->keeps(worker.at->script, c, &keep, &err))
     gb_record_fail(&record, err.status, err.message);
   else
-    host->run(worker.script, c, &record);
-  if (worker.options->sanitize && record.status != GB_SKIP && record.status != GB_ERROR)
+    host->run(worker.at->script, c, &record);
+  if (worker.options->sanitize && !is_at_old() && record.status != GB_SKIP &&
+      record.status != GB_ERROR)
     sanitize(c, &record);
   if (worker.options->fail_fast && gb_status_failed(record.status))
-    worker.context.device->faulted = true;
+    worker.at->context.device->faulted = true;
   send_outcome(&record);
 }
 
@@ -201,7 +218,7 @@ static json_t *next_record(void) {
 static void after(const json_t *command) {
   gb_record record = {0};
   worker.records_follow = true;
-  worker.options->host->after(worker.script, plan_of(command)->bench, next_record, &record);
+  worker.options->host->after(worker.at->script, plan_of(command)->bench, next_record, &record);
   while (worker.records_follow) json_decref(next_record());
   send_outcome(&record);
 }
@@ -214,7 +231,7 @@ static void rematch(const json_t *command) {
     gb_case_at(plan->bench, gb_plan_index(plan, json_integer_value(ordinal)), &cases[count++]);
   json_t *summaries = json_array();
   gb_error err, late;
-  bool ok = worker.options->host->rematch(worker.script, cases, count, summaries, &err),
+  bool ok = worker.options->host->rematch(worker.at->script, cases, count, summaries, &err),
        settled = finish_work(&late);
   reply(ok && settled, summaries, settled ? &err : &late);
   for (size_t i = 0; i < count; i++) gb_text_free(&cases[i].id);
@@ -231,9 +248,10 @@ static bool open_device(void) {
   json_t *about = device ? gb_device_json(gb_device_kind(device), &device->info) : NULL;
   if (falls_back) gb_json_set_text(about, "note", err.message);
   reply(device, about, &err);
-  worker.context.device = device;
-  worker.context.heap.dry = device && device->dry;
+  worker.at->context.device = device;
+  worker.at->context.heap.dry = device && device->dry;
   if (device) device->sanitized = worker.options->under_sanitizer;
+  worker.versions[1].context = worker.at->context;
   return device;
 }
 
@@ -254,6 +272,8 @@ static void obey(const char *line) {
   size_t i = 0;
   while (!gb_line_after(line, handlers[i].tag) && i + 1 < GB_COUNT(handlers)) i++;
   json_t *command = gb_json_parse(gb_line_after(line, handlers[i].tag));
+  worker.at = &worker.versions[gb_json_get_flag(command, "old")];
+  if (worker.at->folder && chdir(worker.at->folder) != 0) _exit(EXIT_FAILURE);
   handlers[i].handle(command);
   json_decref(command);
   fflush(worker.replies);
@@ -267,19 +287,24 @@ void gb_worker_serve(const gb_options *options, const gb_script_files *scripts, 
   char *bundled = gb_bundled_scripts();
   worker.options = options;
   worker.files = scripts;
+  worker.at = worker.versions;
   worker.device = device;
   worker.commands = gb_lines_of_pipe(commands);
   worker.replies = fdopen(replies, "w");
-  worker.context = (gb_context){.heap.guard = options->guard,
-                                .seed = (uint64_t)options->seed,
-                                .defines = &options->defines,
-                                .measure = &options->measure,
-                                .library_folder = gb_path_join(bundled, "lib"),
-                                .events = {note_file, note_compiling},
-                                .phase = note_phase,
-                                .progress = note_progress,
-                                .declares_param = note_param};
+  worker.at->context = (gb_context){.heap.guard = options->guard,
+                                    .seed = (uint64_t)options->seed,
+                                    .defines = &options->defines,
+                                    .measure = &options->measure,
+                                    .library_folder = gb_path_join(bundled, "lib"),
+                                    .events = {note_file, note_compiling},
+                                    .phase = note_phase,
+                                    .progress = note_progress,
+                                    .declares_param = note_param};
   free(bundled);
+  if (options->revision) {
+    worker.versions[0].folder = options->revision->new_folder;
+    worker.versions[1].folder = options->revision->old_folder;
+  }
   pthread_t lifeline;
   if (pthread_create(&lifeline, NULL, die_with_supervisor, NULL) != 0) _exit(EXIT_FAILURE);
   if (open_device())

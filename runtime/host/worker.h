@@ -10,7 +10,8 @@
  *   rematch {"bench", "ordinals"}               done [summaries]
  *   close                                       done {}
  *
- * An outcome's digit is its status.
+ * An outcome's digit is its status. A command with "old": true is for the script as it was in the
+ * revision that the run is held against, which the worker holds beside the new one.
  *
  * Any command may end in `failed {"status", "message"}`. Meanwhile the worker may say: `enter
  * "phase"` and `leave`, `beat`, `file {"path", "hash"}`, `param "name"`, and `ruined`, after which

@@ -14,10 +14,16 @@ static int worst_first(const void *a, const void *b) {
                                 : (x->at > y->at) - (x->at < y->at);
 }
 
-static void list_case(gb_strings *list, const json_t *record) {
-  if (list->count < GB_LISTED_CASES)
-    gb_list_push(list, gb_format("%s: %s", gb_json_get_text(record, "script"),
-                                 gb_json_get_text(record, "id")));
+/* `measurement` is NULL, or has no name, where the whole case is meant. */
+static void list_case(gb_strings *list, const json_t *record, const json_t *measurement) {
+  gb_text text = {0};
+  if (list->count >= GB_LISTED_CASES) return;
+  gb_text_printf(&text, "%s: %s", gb_json_get_text(record, "script"),
+                 gb_json_get_text(record, "id"));
+  if (json_object_get(measurement, "name"))
+    gb_text_printf(&text, " (%s, %s)", gb_json_get_text(measurement, "name"),
+                   gb_json_get_text(measurement, "mode"));
+  gb_list_push(list, text.data);
 }
 
 static void add_case(gb_changes *changes, const json_t *record, int64_t at) {
@@ -32,18 +38,20 @@ static void add_case(gb_changes *changes, const json_t *record, int64_t at) {
     gb_list_push(&changes->list, (gb_change){gb_json_get_number(change, "change"),
                                              improved - regressed, at, measurement_index});
   }
-  if (changes->list.count > before || !json_array_size(json_object_get(record, "measurements")) ||
-      gb_record_status(record) == GB_ERROR)
-    return;
-  changes->new_count++;
-  list_case(&changes->new_cases, record);
+  bool matched = changes->list.count > before;
+  GB_JSON_EACH (measurement, record, "measurements") {
+    if (json_object_get(measurement, "baseline") || gb_record_status(record) == GB_ERROR) continue;
+    changes->new_count++;
+    list_case(&changes->new_cases, record, matched ? measurement : NULL);
+    if (!matched) return;
+  }
 }
 
 bool gb_changes_of(const gb_results *results, gb_changes *changes) {
   const json_t *baseline = json_object_get(results->header, "baseline");
   if (!baseline) return false;
   *changes = (gb_changes){.missing_count = gb_json_get_integer(baseline, "missing_count")};
-  GB_JSON_EACH (missing, baseline, "missing") list_case(&changes->missing_cases, missing);
+  GB_JSON_EACH (missing, baseline, "missing") list_case(&changes->missing_cases, missing, missing);
   GB_EACH_CASE (c, results)
     if (!gb_cursor_is_plain(&c)) add_case(changes, gb_cursor_record(&c), c.lines.line_at);
   double logs = 0;

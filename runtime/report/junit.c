@@ -86,6 +86,10 @@ static void write_case(FILE *out, const json_t *record, bool several_devices) {
 static void add_fault_of_run(gb_text *fault, const gb_results *results) {
   int code = gb_results_exit_code(results);
   if (code >= 5) gb_text_add(fault, gb_verdict_of(results));
+  if (gb_results_fail_on_missing(results))
+    gb_text_printf(fault, "%smissing from the baseline's results: %lld", fault->length ? "\n" : "",
+                   (long long)gb_json_get_integer(json_object_get(results->header, "baseline"),
+                                                  "missing_count"));
   GB_JSON_EACH (problem, results->header, "problems") {
     if (fault->length) gb_text_add(fault, "\n");
     gb_json_add_plain(fault, problem);

@@ -1,39 +1,63 @@
-/* Holding cases against the results of an earlier run. */
+/* Holding cases against the results of an earlier run, or of another revision. */
 #pragma once
 
 #include "runtime/suite/results.h"
+#include "runtime/suite/tune.h"
 
 typedef struct {
   uint64_t key; /* of the script, the id and the device's model */
   int64_t at, device;
-  bool seen;
+  bool met; /* by a case of the new run */
 } gb_baseline_case;
 
+/* The owner sets the fields up to `first_device`, and zeroes the rest. */
 typedef struct {
-  const char *path;     /* not owned */
-  double tolerance;     /* in percent */
+  const char *path; /* or the revision's name; not owned */
+  double tolerance; /* in percent */
+  bool fail_on_missing;
   int64_t first_device; /* the number that device 0 of the judged cases has in their whole run */
   gb_results results;
-  GB_LIST(gb_baseline_case) index; /* of the cases with measurements */
+  GB_LIST(gb_baseline_case) index;
+  bool sorted;
+  json_t *settings; /* its "differences" are those of the two runs as wholes */
+  json_t *tuned; /* names the benchmark that `tuning` ranks; a leader's position is 1 if it won */
+  gb_tuning tuning;
 } gb_baseline;
 
 /* Free the baseline even after a failure. */
-bool gb_baseline_load(gb_baseline *baseline, const char *path, double tolerance, gb_error *err);
+bool gb_baseline_load(gb_baseline *baseline, gb_error *err);
+/* For a baseline that is measured along with the run. A case replaces an earlier one of its id. */
+void gb_baseline_add(gb_baseline *baseline, const json_t *record);
 void gb_baseline_free(gb_baseline *baseline);
 
-/* Fails unless the baseline was made on this model of device. */
-bool gb_baseline_check_device(const gb_baseline *baseline, const json_t *device, gb_error *err);
+/* Fails if all the measurements are plain calls for a profiler. */
+bool gb_results_have_times(const gb_results *results, const char *path, gb_error *err);
+/* Comes before the cases of a run are judged. Fails unless the baseline has this model of device.
+ */
+bool gb_baseline_meet(gb_baseline *baseline, const json_t *header, const json_t *device,
+                      gb_error *err);
+
+/* The same case as it was; and, of a tuned group's best, the one that was best. Either may be NULL.
+ * The caller releases it. */
+json_t *gb_baseline_read(gb_baseline *baseline, const json_t *record, const json_t *device);
+json_t *gb_baseline_read_best(gb_baseline *baseline, const json_t *record, const json_t *device);
+/* Whether this case of the baseline's own ran, and has not been read for any new one. */
+bool gb_baseline_is_unmet(gb_baseline *baseline, gb_cursor *c);
+
+/* gate.c */
 
 /* Gives each measurement that the baseline also has a "baseline" with the change and its verdict.
- * With `gate` a regression makes the case a miss; without, it is "unconfirmed". Another timer is an
- * error. Returns whether anything regressed. */
+ * With `gate` a regression makes the case a miss; without, it is "unconfirmed". A new skip or a
+ * lost proof is a miss, and another timer an error. A measurement's "turn", which is taken out,
+ * stands in for the earlier measurement of the case of its "id". Returns whether any time
+ * regressed. */
 bool gb_baseline_judge(gb_baseline *baseline, json_t *record, const json_t *device, bool gate);
 /* Takes out what a baseline put into a record, or into the problems of a header. */
 void gb_baseline_forget(json_t *record);
 void gb_baseline_forget_header(json_t *header);
 bool gb_baseline_is_suspect(const json_t *measurement);
-
-/* Adds "baseline" to the header of judged results. Of a `whole` run, it lists the missing cases. */
-void gb_baseline_summarize(gb_baseline *baseline, gb_results *results, bool whole);
-/* Results that have that, but no match at all, get a problem, unless they are a shard. */
+/* Results with a "baseline", but no match at all, get a problem, unless they are a shard. */
 void gb_baseline_require_a_match(gb_results *results);
+
+/* missing.c: adds "baseline" to the header of judged results, with what has vanished. */
+void gb_baseline_summarize(gb_baseline *baseline, gb_results *results);

@@ -1,5 +1,7 @@
 #include "runtime/suite/merge.h"
 
+#include "runtime/core/files.h"
+
 #include <math.h>
 
 static int64_t shard_field(const gb_part *part, const char *key) {
@@ -15,8 +17,6 @@ bool gb_part_is_finished(const gb_results *part, gb_error *err) {
 static bool check_alike(const gb_part *first, const gb_part *other, gb_error *err) {
   const json_t *a = first->results.header, *b = other->results.header,
                *devices = json_object_get(b, "devices");
-  const char *path;
-  json_t *hash;
   if (shard_field(first, "count") != shard_field(other, "count"))
     return gb_fail(err, "one is of %lld shards and the other of %lld",
                    (long long)shard_field(first, "count"), (long long)shard_field(other, "count"));
@@ -31,15 +31,38 @@ static bool check_alike(const gb_part *first, const gb_part *other, gb_error *er
       return gb_fail(err, "one ran on %s and the other on %s", gb_json_get_text(device, "name"),
                      name);
   }
-  json_object_foreach (json_object_get(a, "files"), path, hash) {
-    const json_t *theirs = json_object_get(json_object_get(b, "files"), path);
-    if (theirs && !json_equal(hash, theirs)) return gb_fail(err, "%s differs", path);
-  }
   if (json_object_get(a, "commit") && json_object_get(b, "commit") &&
       !gb_json_has(a, "commit", gb_json_get_text(b, "commit")))
     return gb_fail(err, "they ran on different commits");
   return gb_json_has(a, "plan", gb_json_get_text(b, "plan")) ||
          gb_fail(err, "their scripts or lists of cases differ");
+}
+
+/* Shards may run in other folders, so a file goes by its path from the first script's. `seen` keeps
+ * each file's hash and the first shard that read it. */
+static bool check_files(const gb_part *parts, size_t index, json_t *seen, gb_error *err) {
+  json_t *files = json_object_get(parts[index].results.header, "files"), *hash;
+  const char *path, *script = json_object_iter_key(json_object_iter(files));
+  size_t root = script ? (size_t)(gb_path_name(script) - script) : 0;
+  json_object_foreach (files, path, hash) {
+    const char *name = script && strncmp(path, script, root) == 0 ? path + root : path;
+    const json_t *first = json_object_get(seen, name);
+    if (!first)
+      json_object_set_new(seen, name,
+                          json_pack("{sO sI}", "hash", hash, "part", (json_int_t)index));
+    else if (!json_equal(json_object_get(first, "hash"), hash))
+      return gb_fail(err, "%s and %s do not match: %s differs",
+                     parts[gb_json_get_integer(first, "part")].name, parts[index].name, path);
+  }
+  return true;
+}
+
+static bool check_same_files(const gb_part *parts, size_t count, gb_error *err) {
+  json_t *seen = json_object();
+  bool ok = true;
+  for (size_t i = 0; ok && i < count; i++) ok = check_files(parts, i, seen, err);
+  json_decref(seen);
+  return ok;
 }
 
 static bool check_none_missing(const gb_part *parts, size_t count, gb_error *err) {
@@ -59,6 +82,7 @@ static bool check_none_missing(const gb_part *parts, size_t count, gb_error *err
 }
 
 static bool check_shards(const gb_part *parts, size_t count, gb_error *err) {
+  if (!check_same_files(parts, count, err)) return false;
   for (size_t i = 0; i < count; i++) {
     int64_t index = shard_field(&parts[i], "index");
     if (index < 0 || index >= shard_field(&parts[i], "count"))

@@ -57,9 +57,15 @@ void gb_results_free(gb_results *results) {
   *results = (gb_results){0};
 }
 
+bool gb_results_fail_on_missing(const gb_results *results) {
+  const json_t *baseline = json_object_get(results->header, "baseline");
+  return gb_json_get_flag(baseline, "fail_on_missing") &&
+         gb_json_get_integer(baseline, "missing_count");
+}
+
 int gb_results_exit_code(const gb_results *results) {
   const json_t *header = results->header;
-  int code = json_object_get(header, "problems") ? 2 : 0,
+  int code = json_object_get(header, "problems") ? 2 : gb_results_fail_on_missing(results),
       signal = (int)gb_json_get_integer(header, "interrupted");
   if (signal > 0 && signal < 128) return 128 + signal;
   for (gb_status status = GB_MISS; status <= GB_HANG; status++)

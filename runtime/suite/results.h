@@ -45,6 +45,8 @@ void gb_results_free(gb_results *results);
 #define gb_results_problem(results, ...) gb_json_note((results)->header, "problems", __VA_ARGS__)
 #define gb_results_warning(results, ...) gb_json_note((results)->header, "warnings", __VA_ARGS__)
 
+/* Whether something of the baseline is missing, and that was to fail the run. */
+bool gb_results_fail_on_missing(const gb_results *results);
 int gb_results_exit_code(const gb_results *results);
 /* The entry in "devices" of the device that a case ran on. */
 const json_t *gb_results_device(const gb_results *results, const json_t *record);

@@ -1,6 +1,6 @@
 #include "runtime/suite/tune.h"
 
-static gb_leaders *group_of(gb_tuning *tuning, const json_t *record) {
+gb_leaders *gb_tuning_group(gb_tuning *tuning, const json_t *record) {
   json_t *others = json_copy(json_object_get(record, "params"));
   for (size_t i = 0; i < json_array_size(tuning->axes); i++)
     json_object_del(others, json_string_value(json_array_get(tuning->axes, i)));
@@ -18,13 +18,16 @@ static gb_leaders *group_of(gb_tuning *tuning, const json_t *record) {
   return group;
 }
 
+json_t *gb_tuned_measurement(const json_t *record) {
+  const json_t *measurements = json_object_get(record, "measurements");
+  return json_array_get(measurements,
+                        json_object_get(json_array_get(measurements, 0), "speedup") ? 1 : 0);
+}
+
 void gb_tuning_add(gb_tuning *tuning, const json_t *record, int64_t position, int64_t at) {
-  const json_t *measurements = json_object_get(record, "measurements"),
-               *first = json_array_get(measurements, 0);
-  if (!first) return;
-  double seconds = gb_json_get_number(
-      json_array_get(measurements, json_object_get(first, "speedup") ? 1 : 0), "median");
-  gb_leaders *group = group_of(tuning, record);
+  if (!gb_tuned_measurement(record)) return;
+  double seconds = gb_json_get_number(gb_tuned_measurement(record), "median");
+  gb_leaders *group = gb_tuning_group(tuning, record);
   size_t place = group->count;
   for (; place && group->items[place - 1].seconds > seconds; place--)
     if (place < GB_LEADERS) group->items[place] = group->items[place - 1];

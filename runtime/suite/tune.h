@@ -22,7 +22,11 @@ typedef struct {
   GB_LIST(gb_leaders) groups;
 } gb_tuning;
 
-/* Takes note of a passing case, by its first measurement, or the second side of a contrast. */
+/* What a case is ranked by: its first measurement, or the second side of a contrast. May be NULL.
+ */
+json_t *gb_tuned_measurement(const json_t *record);
+gb_leaders *gb_tuning_group(gb_tuning *tuning, const json_t *record);
+/* Takes note of a passing case. */
 void gb_tuning_add(gb_tuning *tuning, const json_t *record, int64_t position, int64_t at);
 /* How many leaders are near enough to the first that luck may have ordered them. */
 size_t gb_leaders_in_contention(const gb_leaders *leaders);

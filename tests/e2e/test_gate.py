@@ -80,12 +80,15 @@ def test_what_cannot_be_compared(gate, args, env, says):
     assert says in gate("compare", "base.json", "new.json", code=2).text
 
 
-def test_a_baseline_can_be_replaced_by_the_run_held_against_it(gate):
-    gate("d", "--baseline", "base.json", "--json", "base.json", "-D", "slower=5", code=1)
-    assert (
-        verdicts(gate.cases("d", "--baseline", "base.json", "-D", "slower=5")) == ["unchanged"] * 3
-    )
-    assert statuses(gate.cases("compare", "base.json", "base.json")) == ["pass"] * 3
+def test_only_a_run_that_passed_replaces_its_baseline(gate):
+    before, update = gate.read("base.json"), ["d", "--baseline", "base.json", "--json", "d/../base.json"]
+    for _ in range(2):
+        assert "the baseline is kept" in gate(*update, "-D", "slower=5", code=1).err
+    assert gate.read("base.json") == before
+    assert statuses(gate.load("base.json.new")["cases"]) == ["pass", "miss", "pass"]
+    assert statuses(gate.cases("compare", "base.json.new", "base.json.new")) == ["pass"] * 3
+    gate(*update, "-D", "slower=-20")
+    gate(*update, code=1)
 
 
 def results(medians, half_width=0.001, **kernel):

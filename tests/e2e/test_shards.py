@@ -118,7 +118,7 @@ def test_scripts_of_one_name_in_two_folders_are_not_mixed(gbrun):
         )
     gbrun("old", "--shard", "0/2", "--json", "0.json")
     gbrun("new", "--shard", "1/2", "--json", "1.json")
-    assert "scripts or lists of cases differ" in gbrun("merge", "0.json", "1.json", code=2).err
+    assert "new/s.lua differs" in gbrun("merge", "0.json", "1.json", code=2).err
     gbrun.write("deadly", "")
     gbrun("old", "--json", "r.json", code=-9)
     assert "did not run new/s.lua" in gbrun("new", "--json", "r.json", "--resume", code=2).err

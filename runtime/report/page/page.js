@@ -377,7 +377,9 @@ function changeSection(rows) {
     ),
     notes([...new Set(fresh.map((row) => `${row.script}: ${row.id}`))], "New", "dim"),
     notes(
-      (header.baseline.missing ?? []).map((c) => `${c.script}: ${c.id}`),
+      (header.baseline.missing ?? []).map(
+        (c) => `${c.script}: ${c.id}${c.name === undefined ? "" : ` (${c.name}, ${c.mode})`}`,
+      ),
       "Missing",
       "dim",
     ),

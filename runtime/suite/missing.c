@@ -1,0 +1,100 @@
+/* What a baseline has and a run lacks: measurements, cases, and the cases of whole scripts. */
+#include "runtime/core/files.h"
+#include "runtime/suite/baseline.h"
+
+static void add_missing(json_t *summary, const json_t *record, const json_t *measurement) {
+  enum { MOST_LISTED = 1000 };
+  int64_t count = gb_json_get_integer(summary, "missing_count");
+  gb_json_set_integer(summary, "missing_count", count + 1);
+  if (count >= MOST_LISTED) return;
+  gb_json_push(summary, "missing",
+               json_pack("{sO* sO* sO* sO*}", "script", json_object_get(record, "script"), "id",
+                         json_object_get(record, "id"), "name",
+                         json_object_get(measurement, "name"), "mode",
+                         json_object_get(measurement, "mode")));
+}
+
+/* A case that failed or was skipped is reported as that. */
+static void add_measurements(gb_baseline *baseline, const gb_results *results, json_t *summary) {
+  GB_EACH_CASE (c, results) {
+    json_t *record = gb_cursor_record(&c),
+           *old = gb_baseline_read(baseline, record, gb_results_device(results, record));
+    gb_baseline_forget(record);
+    gb_status status = gb_record_status(record);
+    GB_JSON_EACH (was, old, "measurements")
+      if ((status == GB_PASS || status == GB_MISS) && gb_record_status(old) < GB_ERROR &&
+          !gb_record_find(record, gb_json_get_text(was, "name"), gb_json_get_text(was, "mode")))
+        add_missing(summary, record, was);
+    json_decref(old);
+  }
+}
+
+/* Whether the run was given the folder that is `root` among the baseline's files. */
+static bool is_folder_of(const char *root, json_t *old_files, const json_t *header) {
+  const char *path;
+  json_t *hash;
+  bool found = false;
+  GB_JSON_EACH (folder, header, "folders") {
+    json_object_foreach (old_files, path, hash) {
+      if (found || !json_is_string(folder) || !gb_starts_with(path, root)) continue;
+      char *here = gb_path_join(json_string_value(folder), path + strlen(root));
+      found = strcmp(here, path) == 0 || json_object_get(json_object_get(header, "files"), here);
+      free(here);
+    }
+  }
+  return found;
+}
+
+/* A script that did not run was asked for if its folder was. */
+static bool was_asked_for(const char *script, const json_t *old_header, const json_t *header) {
+  json_t *old_files = json_object_get(old_header, "files"), *hash;
+  const char *path;
+  bool known = false, asked = !json_object_get(header, "folders");
+  json_object_foreach (old_files, path, hash) {
+    if (asked || !gb_ends_with(path, script)) continue;
+    char *root = gb_strndup(path, strlen(path) - strlen(script));
+    if (!*root || gb_ends_with(root, "/")) {
+      known = true;
+      asked = is_folder_of(root, old_files, header);
+    }
+    free(root);
+  }
+  return asked || (!known && json_array_size(json_object_get(header, "folders")));
+}
+
+static bool should_have_run(const gb_baseline *baseline, const gb_group *old,
+                            const gb_results *results) {
+  bool script_ran = false;
+  for (size_t i = 0; i < results->groups.count; i++) {
+    const gb_group *group = &results->groups.items[i];
+    if (strcmp(group->script, old->script) != 0) continue;
+    if (strcmp(group->bench, old->bench) == 0) return true;
+    script_ran = true;
+  }
+  GB_JSON_EACH (script, results->header, "scripts")
+    script_ran |= json_is_string(script) && strcmp(json_string_value(script), old->script) == 0;
+  return !json_object_get(results->header, "selected") &&
+         (script_ran || was_asked_for(old->script, baseline->results.header, results->header));
+}
+
+static void add_cases(gb_baseline *baseline, const gb_results *results, json_t *summary) {
+  for (size_t i = 0; i < baseline->results.groups.count; i++) {
+    const gb_group *group = &baseline->results.groups.items[i];
+    if (!should_have_run(baseline, group, results)) continue;
+    GB_EACH_CASE_IN (c, &baseline->results, group)
+      if (gb_baseline_is_unmet(baseline, &c)) add_missing(summary, gb_cursor_record(&c), NULL);
+  }
+}
+
+void gb_baseline_summarize(gb_baseline *baseline, gb_results *results) {
+  const json_t *header = results->header;
+  json_t *summary = json_pack("{so sf si}", "file", gb_json_text(baseline->path), "tolerance",
+                              baseline->tolerance, "missing_count", 0);
+  json_object_set(summary, "commit", json_object_get(baseline->results.header, "commit"));
+  if (baseline->fail_on_missing) json_object_set_new(summary, "fail_on_missing", json_true());
+  add_measurements(baseline, results, summary);
+  if (!gb_json_has(header, "selected", "cases") && !json_object_get(header, "shard") &&
+      !json_object_get(header, "cut_short"))
+    add_cases(baseline, results, summary);
+  json_object_set_new(results->header, "baseline", summary);
+}
