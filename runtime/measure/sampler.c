@@ -12,7 +12,12 @@ double gb_sampler_tick(const gb_sampler *sampler, const gb_track *track) {
 /* The end of a launch, and the gap before the next, take longer or less long by where the driver's
  * own buffers lie. That changes every 256 launches and with the process, and cannot be chosen. */
 double gb_sampler_bias(const gb_sampler *sampler, const gb_track *track) {
-  return sampler->timer == GB_TIMER_CUPTI ? 50e-9 + 110e-9 * (double)(track->launches - 1) : 0;
+  return sampler->timer == GB_TIMER_CUPTI ? 96e-9 + 220e-9 * (double)(track->launches - 1) : 0;
+}
+
+/* Another process has other pages, and so a somewhat different mix of fast and slow placements. */
+double gb_sampler_cliff(const gb_sampler *sampler, const gb_track *track) {
+  return sampler->placements.count > 1 ? gb_median_reach(&track->times, 0.05) : 0;
 }
 
 gb_track *gb_sampler_track_at(gb_sampler *sampler, size_t slot) {

@@ -88,6 +88,8 @@ double gb_placement_spread(const gb_sampler *sampler, const gb_track *track);
 double gb_sampler_tick(const gb_sampler *sampler, const gb_track *track);
 /* How far its times may be off in a way that more samples do not average out. */
 double gb_sampler_bias(const gb_sampler *sampler, const gb_track *track);
+/* The same for a median that lies between the times of two kinds of placement. */
+double gb_sampler_cliff(const gb_sampler *sampler, const gb_track *track);
 
 static inline size_t gb_samples_per_block(const gb_sampler *sampler) {
   return sampler->count > 1 ? 2 : 1;

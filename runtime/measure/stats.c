@@ -104,6 +104,15 @@ gb_interval gb_midmean_interval(const double *values, size_t count) {
   return batch_interval(values, count, midmean);
 }
 
+double gb_median_reach(const gb_series *samples, double share) {
+  double *sorted = sorted_copy(samples->items, samples->count),
+         median = quantile(sorted, samples->count, 0.5),
+         reach = fmax(quantile(sorted, samples->count, 0.5 + share) - median,
+                      median - quantile(sorted, samples->count, 0.5 - share));
+  free(sorted);
+  return reach;
+}
+
 /* A group counts by its lower median, so that one slow sample of two does not set it apart. */
 double gb_spread_between(const gb_series *samples, const size_t *starts, size_t groups) {
   gb_series centres = {0}, steps = {0};

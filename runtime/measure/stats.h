@@ -29,3 +29,6 @@ gb_interval gb_midmean_interval(const double *values, size_t count);
 /* The samples come in groups, which begin at `starts`. This is the standard deviation between
  * those, less what the noise within them explains, over the median. */
 double gb_spread_between(const gb_series *samples, const size_t *starts, size_t groups);
+
+/* How far the median would move if `share` of the samples went from one side of it to the other. */
+double gb_median_reach(const gb_series *samples, double share);

@@ -98,7 +98,8 @@ json_t *gb_summary_of(const gb_sampler *sampler, const gb_track *track, double t
                               gb_mode_names[sampler->mode], "timer", gb_timer_names[sampler->timer],
                               "stop", stop, "proved", gb_workload_is_proved(side->workload));
   gb_stats stats = gb_stats_of(track->times.items, track->times.count);
-  double half = hypot(stats.ci_hi - stats.median, gb_sampler_bias(sampler, track));
+  double half = hypot(stats.ci_hi - stats.median,
+                      hypot(gb_sampler_bias(sampler, track), gb_sampler_cliff(sampler, track)));
   stats.ci_lo = fmax(0, stats.median - half);
   stats.ci_hi = stats.median + half;
   add_statistics(summary, &stats, &track->times);
