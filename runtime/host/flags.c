@@ -86,6 +86,11 @@ SETTER(set_array_size) {
          gb_fail(err, "it takes a whole number from 1 to %d, not '%.100s'", GB_MAX_SHARDS, text);
 }
 
+SETTER(set_recent) {
+  return (gb_parse_integer(text, &options->recent) && options->recent > 0) ||
+         gb_fail(err, "it takes a number of runs, above 0, not '%.100s'", text);
+}
+
 SETTER(set_seed) {
   return gb_parse_integer(text, &options->seed) ||
          gb_fail(err, "it takes a whole number, not '%.100s'", text);
@@ -147,7 +152,8 @@ enum {
   SELECTS = RUNS | 1 << GB_LIST_CASES,
   GATES = MEASURES | 1 << GB_COMPARE | 1 << GB_MERGE,
   WRITES = RUNS | GATES | 1 << GB_REPORT,
-  ANY = 0xFF,
+  FOLLOWS = 1 << GB_HISTORY,
+  ANY = 0xFFFF,
 };
 
 #define AT(member) offsetof(gb_options, member)
@@ -207,12 +213,13 @@ static const gb_flag before_reports[] = {
    set_revision, 0, 1 << GB_RUN, GB_SHAPING},
   {"fail-on-missing", 0, NULL, "fail if a measurement, case or script has vanished",
    set_switch, AT(fail_on_missing), GATES},
-  {"tolerance", 0, "PCT", "the largest slowdown that passes (2)", set_tolerance, 0, GATES, GB_SHAPING},
+  {"tolerance", 0, "PCT", "the largest slowdown that passes (2)", set_tolerance, 0, GATES | FOLLOWS, GB_SHAPING},
+  {"recent", 0, "N", "history: fail on a slowdown within the last N runs (20)", set_recent, 0, FOLLOWS},
 };
 
 static const gb_flag after_reports[] = {
   {"columns", 0, "LIST", "the tables' columns, such as median,noise,registers", set_columns, 0, WRITES},
-  {"quiet", 'q', NULL, "print failures only", set_switch, AT(style.quiet), WRITES},
+  {"quiet", 'q', NULL, "print failures only", set_switch, AT(style.quiet), WRITES | FOLLOWS},
   {"color", 0, "[WHEN]", "always, never or auto", set_color, 0, ANY},
   {"help", 'h', NULL, "print this", set_switch, AT(help), ANY},
   {"version", 0, NULL, "print the version", set_switch, AT(version), ANY},
@@ -231,15 +238,16 @@ const gb_flag *gb_flags(void) {
                  "too many flags");
   gb_flag *next = mempcpy(all, before_reports, sizeof before_reports);
   for (size_t i = 0; i < GB_REPORT_COUNT; i++)
-    *next++ = (gb_flag){gb_reports[i].option,
-                        0,
-                        "FILE",
-                        gb_reports[i].help,
-                        set_path,
-                        AT(outputs) + i * sizeof(char *),
-                        WRITES,
-                        GB_INCIDENTAL,
-                        i ? NULL : "Write (a FILE of - or stdout is standard output)"};
+    *next++ = (gb_flag){
+        gb_reports[i].option,
+        0,
+        "FILE",
+        gb_reports[i].help,
+        set_path,
+        AT(outputs) + i * sizeof(char *),
+        WRITES | (i == GB_REPORT_JSON || strcmp(gb_reports[i].option, "html") == 0 ? FOLLOWS : 0),
+        GB_INCIDENTAL,
+        i ? NULL : "Write (a FILE of - or stdout is standard output)"};
   memcpy(next, after_reports, sizeof after_reports);
   return all;
 }

@@ -71,6 +71,7 @@ static int obey(gb_options *options) {
   if (options->help || options->version) return 0;
   if (!gb_outputs_prepare(options, &err)) return gb_complain(&err);
   if (options->verb == GB_DEVICES) return gb_verb_devices();
+  if (options->verb == GB_HISTORY) return gb_verb_history(options);
   if (options->verb == GB_REPORT) return gb_verb_report(options);
   if (options->verb == GB_COMPARE) return gb_verb_compare(options);
   const char *name = options->against ? options->against : options->baseline;

@@ -17,6 +17,7 @@ static const struct {
     [GB_REPORT] = {"report", "RESULTS.json", "write any report from saved results", 1, 1},
     [GB_MERGE] = {"merge", "PART.json...", "join the results of shards", 1, GB_MAX_SHARDS},
     [GB_SUBMIT] = {"submit", "--shards N SCRIPT|DIR...", "run as a Slurm job array", 1, SIZE_MAX},
+    [GB_HISTORY] = {"history", "DIR...", "find the steps and drifts in saved results", 1, SIZE_MAX},
     [GB_DEVICES] = {"devices", "", "list the devices", 0, 0},
 };
 
@@ -159,7 +160,7 @@ static bool check_gate(const gb_options *options, gb_error *err) {
 }
 
 bool gb_options_parse(gb_options *options, int argc, char **argv, gb_error *err) {
-  *options = (gb_options){.argv = argv, .sm = 90, .tolerance = 2};
+  *options = (gb_options){.argv = argv, .sm = 90, .tolerance = 2, .recent = 20};
   bool given[GB_MAX_FLAGS] = {0};
   if (!read_words(options, argc, argv, given, err)) return false;
   if (options->help || options->version) return true;

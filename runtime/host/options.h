@@ -12,7 +12,8 @@ typedef enum {
   GB_REPORT,
   GB_MERGE,
   GB_SUBMIT,
-  GB_DEVICES
+  GB_DEVICES,
+  GB_HISTORY
 } gb_verb;
 
 /* Any other device is a GPU's ordinal. */
@@ -52,6 +53,8 @@ typedef struct {
   const char *outputs[GB_REPORT_COUNT];
   gb_style style;
   enum { GB_COLOR_AUTO, GB_COLOR_ALWAYS, GB_COLOR_NEVER } color;
+
+  int64_t recent; /* how many of the last runs of a history count as recent */
 
   int64_t array_size;
   gb_strings sbatch;

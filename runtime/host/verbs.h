@@ -12,6 +12,9 @@ int gb_verb_compare(const gb_options *options);
 int gb_verb_merge(const gb_options *options, const gb_strings *paths, gb_baseline *baseline,
                   bool *saved);
 
+/* history.c */
+int gb_verb_history(const gb_options *options);
+
 /* devices.c */
 int gb_verb_devices(void);
 /* Replaces `all` by the GPUs that there are. */
