@@ -192,10 +192,13 @@ def test_nvbench(gbrun):
 
 
 def in_chromium(gbrun, source, expression):
+    return value_in_page(gbrun, report(gbrun, "html", source), expression)
+
+
+def value_in_page(gbrun, page, expression):
     """The value of a JavaScript expression in the page."""
     if not shutil.which("chromium"):
         pytest.skip("Chromium is not installed")
-    page = report(gbrun, "html", source)
     assert not re.search(r"(src|href)=.?http|@import", page)
     gbrun.write(
         "page.html",
