@@ -91,7 +91,7 @@ end
 
 case.wrong("a sum that drops its tail", "its scale allows", summing("drops_the_last_64", { uniform = { 0, 1 } }))
 
-case.wrong("zeros beside one large value", "999 of 1000", function()
+case.wrong("zeros beside one large value", " of 1000 elements", function()
   local ref, bad, out = gb.tensor("f32", 1000), gb.tensor("f32", 1000, { fill = 0 }), gb.tensor("f32", 1000)
   ref:set(-1e9, 0)
   bad:set(-1e9, 0)
