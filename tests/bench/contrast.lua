@@ -36,3 +36,12 @@ trials("a 170 µs copy, 0.5 % larger", 100, function()
   local shorter = { src = src:view(n), dst = dst:view(n) }
   return function() gb.ops.copy(shorter) end, function() gb.ops.copy { src = src, dst = dst } end
 end)
+
+trials("a naive 1024² transpose with itself, on tensors of its own", 20, function()
+  local kernel = gb.kernel { file = "ordinary.cu", name = "naive_transpose" }
+  local function side()
+    local x, out = gb.tensor("f32", 2 ^ 20), gb.tensor("f32", 2 ^ 20)
+    return function() kernel:launch({ grid = 4096, block = 256 }, x, out, 1024, 1024) end
+  end
+  return side(), side()
+end)

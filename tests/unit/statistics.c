@@ -30,10 +30,37 @@ static void statistics_are_ordered_and_scale(void **state) {
 
 static void intervals_cover_the_truth(void **state) {
   for (int i = 0; i < 4; i++) {
-    process p = {i % 2 ? 0.01 : 0.003, 0.5, i / 2 ? 0.01 : 0};
+    process p = {i % 2 ? 0.01 : 0.005, i == 1 || i == 2 ? 0.75 : 0.5, i / 2 ? 0.01 : 0};
     assert_true(median_coverage(&p, 4000) >= 0.9);
     assert_true(speedup_coverage(&p, 1000) >= 0.9);
   }
+}
+
+static double spread_with(double between, double within) {
+  gb_series samples = {0};
+  size_t starts[500];
+  for (size_t i = 0; i < 4 * GB_COUNT(starts); i++) {
+    starts[i / 4] = i / 4 * 4;
+    gb_list_push(&samples,
+                 1 + between * gb_random_normal(1, i / 4) + within * gb_random_normal(2, i));
+  }
+  double spread = gb_spread_between(&samples, starts, GB_COUNT(starts));
+  free(samples.items);
+  return spread;
+}
+
+static void the_spread_between_placements_is_not_their_noise(void **state) {
+  assert_near(spread_with(0.03, 0.01), 0.03, 0.003);
+  assert_true(spread_with(0, 0.01) < 0.003);
+}
+
+static void a_median_beside_a_gap_can_cross_it(void **state) {
+  double times[100];
+  gb_series samples = {.items = times, .count = 100};
+  for (int i = 0; i < 100; i++) times[i] = i < 52 ? 10 : 13;
+  assert_true(gb_median_reach(&samples, 0.05) == 3);
+  for (int i = 0; i < 100; i++) times[i] = i < 60 ? 10 : 13;
+  assert_true(gb_median_reach(&samples, 0.05) == 0);
 }
 
 static gb_contrast contrast_under_drift(double ratio, double noise) {
@@ -91,6 +118,8 @@ static void entropy_wants_no_new_values(void **state) {
 
 UNIT_MAIN(cmocka_unit_test(known_values), cmocka_unit_test(statistics_are_ordered_and_scale),
           cmocka_unit_test(intervals_cover_the_truth), cmocka_unit_test(taking_turns_cancels_drift),
+          cmocka_unit_test(the_spread_between_placements_is_not_their_noise),
+          cmocka_unit_test(a_median_beside_a_gap_can_cross_it),
           cmocka_unit_test(precision_wants_a_narrow_interval_and_no_drift),
           cmocka_unit_test(stdrel_wants_time_and_low_or_settled_noise),
           cmocka_unit_test(entropy_wants_no_new_values))
