@@ -16,7 +16,7 @@ typedef enum {
   GB_SWEEP_CONVERT, /* a = b */
   GB_SWEEP_POISON,  /* a = a value that cannot pass for b */
   GB_SWEEP_SAMPLE,  /* a = one magnitude below x from that line of b, or 0 */
-  GB_SWEEP_TYPICAL, /* a = that line's typical magnitude over x, or 1 if that is from y to z */
+  GB_SWEEP_TYPICAL, /* a = that line's typical magnitude within reach, over x; 1 if from y to z */
   GB_SWEEP_SWAP,    /* a and b, of one dtype, change places */
   GB_SWEEP_THIN,    /* a = 0, but for one element in `range` */
   GB_SWEEP_SPOIL,   /* a = a plausible value other than a */
@@ -237,7 +237,7 @@ GB_SHARED void gb_sweep_line(const gb_sweep *sweep, int64_t line, gb_tally *tall
     if (index >= lines->total) continue;
     double value =
         fabs(gb_decode(sweep->b.dtype, gb_load_bits(sweep->b.dtype, sweep->b.data, index)));
-    if (value > 0 && value < (single ? sweep->x : gb_infinity()))
+    if (value > 0 && value < (single ? sweep->x : sweep->reach))
       gb_insert_sorted(sorted, count++, value / gb_sweep_factor(sweep, index));
   }
   double result = count ? sorted[0] : 0;

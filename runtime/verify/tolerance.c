@@ -58,22 +58,27 @@ static bool sample(gb_heap *heap, const gb_tensor *ref, double ceiling, double *
   return ok;
 }
 
+typedef struct {
+  double scale, masks; /* no mask is as small as the second */
+} whole;
+
 /* The root mean square, unless outliers or masks have moved it. */
 static bool whole_scale(gb_heap *heap, const gb_tensor *ref, const gb_tally *tally, double rms,
-                        double *scale, gb_error *err) {
+                        whole *found, gb_error *err) {
   double sorted[WHOLE_SAMPLES], ceiling = INFINITY;
   int count, kept;
   do {
     if (!sample(heap, ref, ceiling, sorted, &count, err)) return false;
     kept = gb_drop_masks(sorted, count, &ceiling);
   } while (kept < count && kept < WHOLE_SAMPLES / 8);
+  found->masks = kept ? ceiling : INFINITY;
   if (kept) {
     /* Among a few sums, a small one is as likely to be luck. */
     double typical = gb_typical(sorted, kept);
-    *scale = rms <= (tally->count < 8 ? 1024 : 4) * typical ? rms : typical;
+    found->scale = rms <= (tally->count < 8 ? 1024 : 4) * typical ? rms : typical;
   } else {
     bool has_zeros = tally->count + tally->rest < (uint64_t)gb_tensor_count(ref);
-    *scale = has_zeros && ceiling > 8000 ? 0 : rms;
+    found->scale = has_zeros && ceiling > 8000 ? 0 : rms;
   }
   return true;
 }
@@ -98,11 +103,12 @@ static matrices matrices_of(const gb_tensor *out, double rtol) {
 enum { ROWS, COLUMNS };
 
 /* Finds the factors of one kind of line, given those of the other. */
-static bool fit_lines(gb_heap *heap, const gb_tensor *ref, const matrices *m, double scale,
-                      int kind, gb_allowance *allowance, gb_error *err) {
+static bool fit_lines(gb_heap *heap, const gb_tensor *ref, const matrices *m, whole all, int kind,
+                      gb_allowance *allowance, gb_error *err) {
   gb_tensor *factors = &allowance->factors[kind];
   gb_layout list = gb_layout_flat(m->batches * (kind == ROWS ? m->rows : m->columns));
-  gb_sweep sweep = {GB_SWEEP_TYPICAL, .b = ref->view, .x = scale, .y = m->low, .z = 4};
+  gb_sweep sweep = {GB_SWEEP_TYPICAL, .b = ref->view, .x = all.scale,
+                    .y = m->low,      .z = 4,         .reach = all.masks};
   sweep.factors[0] = allowance->factors[!kind].view;
   sweep.lines = kind == ROWS ? lines_of(ref, m->columns, 1, MOST_LOOKS)
                              : lines_of(ref, m->rows, m->columns, MOST_LOOKS);
@@ -123,18 +129,19 @@ static bool fit_lines(gb_heap *heap, const gb_tensor *ref, const matrices *m, do
 static bool find_scale(gb_heap *heap, const gb_tensor *out, const gb_tensor *ref,
                        gb_tolerance tolerance, const gb_tally *tally, double rms,
                        gb_allowance *allowance, gb_error *err) {
-  double scale = 0, underflow = floats[out->view.dtype].underflow;
+  whole all = {0};
+  double underflow = floats[out->view.dtype].underflow;
   matrices m = matrices_of(out, allowance->rtol);
   allowance->scale = GB_SCALE_FOUND;
-  if (tally->count && !whole_scale(heap, ref, tally, rms, &scale, err)) return false;
+  if (tally->count && !whole_scale(heap, ref, tally, rms, &all, err)) return false;
   allowance->rule.y += tolerance.varied ? underflow : fmin(underflow, allowance->rtol * rms);
-  allowance->rule.z = allowance->rtol * scale;
+  allowance->rule.z = allowance->rtol * all.scale;
   allowance->rule.most = allowance->rtol * allowance->peak;
-  if (scale == 0 || tolerance.unordered || tally->count < 8) return true;
-  return fit_lines(heap, ref, &m, scale, ROWS, allowance, err) &&
-         fit_lines(heap, ref, &m, scale, COLUMNS, allowance, err) &&
+  if (all.scale == 0 || tolerance.unordered || tally->count < 8) return true;
+  return fit_lines(heap, ref, &m, all, ROWS, allowance, err) &&
+         fit_lines(heap, ref, &m, all, COLUMNS, allowance, err) &&
          (!allowance->factors[COLUMNS].storage ||
-          fit_lines(heap, ref, &m, scale, ROWS, allowance, err));
+          fit_lines(heap, ref, &m, all, ROWS, allowance, err));
 }
 
 /* The default allows for a long sum in f32, and for rounding that to the output's dtype. */

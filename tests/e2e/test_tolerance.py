@@ -106,6 +106,13 @@ def one_row_off(rng, pair):
     return got, ref
 
 
+def zeros_between_two_masks(rng):
+    ref = np.resize([-1e9, -2e9, 0], 1024).astype(F32)
+    out = ref.copy()
+    ref[2::3] = rng.uniform(-1, 1, 341)
+    return out, ref
+
+
 def zeros_and_a_mask(rng):
     ref = np.zeros(1000)
     ref[rng.integers(1000)] = -1e9
@@ -127,6 +134,7 @@ WRONG = {
         r, both(matmul(r), lambda c: c - 1e4 * (np.arange(c.shape[1]) > 9).astype(F32)), 1e3
     ),
     "a causal mask": lambda r: one_small_off(r, causal(r), 1e3, 0.01),
+    "zeros between two masks": zeros_between_two_masks,
     "zeros and one large value": zeros_and_a_mask,
     "a peaked softmax": lambda r: one_small_off(r, peaked(r), 0.5, 0.01),
     "a few huge rows": lambda r: one_row_off(r, matmul(r, rows=3)),
