@@ -115,14 +115,17 @@ static void place_cut(const fitting *f, gb_segment *left, gb_segment *right) {
   }
 }
 
-/* Slow values at the end need not agree with each other to be a slowdown, if they are enough. */
-static void judge_the_end(fitting *f) {
+/* Slow values at the end need not agree with each other to be a slowdown, if they are enough. Its
+ * level is the least of them. */
+static void judge_the_end(fitting *f, double tolerance) {
   gb_segment *last = &f->trend.segments.items[f->trend.segments.count - 1];
   size_t from = f->count, slow = f->count;
   while (from > last->from + 1 && f->weights[from - 1] == 0) from--;
   f->trend.trailing = f->count - from;
   double level = INFINITY;
-  for (; slow > from && residual(f, last, slow - 1) > GB_OUTLIER_SIGMAS; slow--)
+  for (; slow > from && residual(f, last, slow - 1) > GB_OUTLIER_SIGMAS &&
+         f->values[slow - 1] - gb_segment_at(last, (double)slow - 1) >= tolerance;
+       slow--)
     level = fmin(level, f->values[slow - 1]);
   if (f->count - slow < shortest_level(f, 1) || slow < 2) return;
   last->to = slow;
@@ -150,7 +153,7 @@ gb_trend gb_trend_of(const double *values, size_t count, double tolerance) {
   }
   for (size_t s = 1; s < segments->count; s++)
     place_cut(&f, &segments->items[s - 1], &segments->items[s]);
-  judge_the_end(&f);
+  judge_the_end(&f, tolerance);
   free(f.sigmas);
   free(f.weights);
   return f.trend;

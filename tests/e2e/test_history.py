@@ -104,6 +104,14 @@ def test_short_histories(gbrun):
     assert [found[id]["changes"] for id in ("one", "two", "three")] == [[]] * 3
 
 
+def test_a_slightly_slow_run_does_not_hide_the_slower_ones_after_it(gbrun):
+    rng = random.Random(1)
+    tails = {"climb": [1.015, 1.5, 2, 2.5, 3], "last": [1.015, 3]}
+    steady = h.noisy(rng, [1] * 55, noise=0.002, outliers=0)
+    found = read(gbrun, {id: steady[len(t):] + [steady[0] * v for v in t] for id, t in tails.items()}, code=1)
+    assert found["climb"]["state"] == "stands" and found["last"]["unconfirmed"] > 1.9
+
+
 def test_wild_values_give_finite_answers(gbrun):
     rng = random.Random(1)
     levels = [1, 1, 1, 1.03, 2, 1e-300, 1e300]
