@@ -4,6 +4,7 @@
 #include "runtime/core/files.h"
 
 #include <lualib.h>
+#include <sys/stat.h>
 
 static const char *push_joined(lua_State *L, const char *folder, const char *name) {
   gb_text *path = gb_lua_scoped_text(L);
@@ -49,6 +50,42 @@ static int search_module(lua_State *L) {
   lua_pushfstring(L, "no file '%s.lua' in %s or in the bundled library", stem,
                   gb_script_of(L)->folder);
   return 1;
+}
+
+/* Hashing a pipe would use it up. */
+static void note_file_at(lua_State *L, int index) {
+  const char *path = lua_type(L, index) == LUA_TSTRING ? lua_tostring(L, index) : "";
+  struct stat status;
+  if (stat(path, &status) == 0 && S_ISREG(status.st_mode))
+    gb_script_of(L)->context->events.reads(path, gb_file_hash(path));
+}
+
+/* Stands in for dofile or loadfile. */
+static int load_noted(lua_State *L) {
+  note_file_at(L, 1);
+  return lua_tocfunction(L, lua_upvalueindex(1))(L);
+}
+
+/* Stands in for the searcher of package.path, which returns a loader and its file. */
+static int search_noted(lua_State *L) {
+  lua_pushvalue(L, lua_upvalueindex(1));
+  lua_pushvalue(L, 1);
+  lua_call(L, 1, 2);
+  note_file_at(L, -1);
+  return 2;
+}
+
+/* The searchers are on top. */
+static void note_what_lua_loads(lua_State *L) {
+  static const char *const loaders[] = {"dofile", "loadfile"};
+  lua_rawgeti(L, -1, 2);
+  lua_pushcclosure(L, search_noted, 1);
+  lua_rawseti(L, -2, 2);
+  for (size_t i = 0; i < GB_COUNT(loaders); i++) {
+    lua_getglobal(L, loaders[i]);
+    lua_pushcclosure(L, load_noted, 1);
+    lua_setglobal(L, loaders[i]);
+  }
 }
 
 static int open_gb(lua_State *L) {
@@ -111,6 +148,7 @@ void gb_lua_open_environment(lua_State *L) {
   /* After package.preload, and before the system's modules. */
   lua_getglobal(L, "package");
   lua_getfield(L, -1, "searchers");
+  note_what_lua_loads(L);
   for (lua_Integer i = luaL_len(L, -1); i >= 2; i--) {
     lua_rawgeti(L, -1, i);
     lua_rawseti(L, -2, i + 1);
