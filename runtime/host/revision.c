@@ -9,8 +9,13 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#define GIT(folder, ...) \
-  (const char *const[]) { "git", "-C", folder, __VA_ARGS__, NULL }
+/* A hook's variables would make git take any folder for the top of the working tree. */
+#define GIT_WITH(setting, folder, ...)                                                       \
+  (const char *const[]) {                                                                    \
+    "env", "-uGIT_DIR", "-uGIT_WORK_TREE", "-uGIT_INDEX_FILE", setting, "git", "-C", folder, \
+        __VA_ARGS__, NULL                                                                    \
+  }
+#define GIT(folder, ...) GIT_WITH("--", folder, __VA_ARGS__)
 
 /* Fails with the program's own words. */
 static bool run(const char *const *command, gb_text *output, gb_error *err) {
@@ -92,15 +97,12 @@ static bool copy_tree(gb_revision *revision, const char *from, const char *commi
   char *index = gb_format("GIT_INDEX_FILE=%s/index", revision->scratch),
        *prefix = gb_format("--prefix=%s/", to);
   gb_text output = {0};
-  bool ok =
-      gb_make_folders(to, err) &&
-      run((const char *const[]){"env", index, "git", "-C", from, "-c", "core.splitIndex=false",
-                                "read-tree", "--no-recurse-submodules", commit, NULL},
-          &output, err) &&
-      run((const char *const[]){"env", index, "git", "-C", from, "checkout-index", "--all", prefix,
-                                NULL},
-          &output, err) &&
-      run(GIT(from, "ls-tree", "-r", "-d", "-z", commit), &output, err);
+  bool ok = gb_make_folders(to, err) &&
+            run(GIT_WITH(index, from, "-c", "core.splitIndex=false", "read-tree",
+                         "--no-recurse-submodules", commit),
+                &output, err) &&
+            run(GIT_WITH(index, from, "checkout-index", "--all", prefix), &output, err) &&
+            run(GIT(from, "ls-tree", "-r", "-d", "-z", commit), &output, err);
   for (size_t at = 0, length; ok && at < output.length; at += length + 1) {
     length = strlen(output.data + at);
     if (gb_starts_with(output.data + at, "160000 "))
@@ -112,18 +114,18 @@ static bool copy_tree(gb_revision *revision, const char *from, const char *commi
   return ok;
 }
 
-/* What stands for a folder in the copy, or NULL if it is outside the working tree. */
-static char *old_folder_of(const gb_revision *revision, const char *folder) {
-  char *real = realpath(folder, NULL);
+char *gb_revision_path(const gb_revision *revision, const char *path) {
+  char *real = realpath(path, NULL);
+  bool is_old = real && gb_starts_with(real, revision->root);
   const char *rest =
-      real && gb_starts_with(real, revision->top) ? real + strlen(revision->top) : NULL;
+      real && !is_old && gb_starts_with(real, revision->top) ? real + strlen(revision->top) : NULL;
   char *old = rest && (!*rest || *rest == '/') ? gb_format("%s%s", revision->root, rest) : NULL;
   free(real);
   return old;
 }
 
 static bool add_path(gb_revision *revision, const char *path, gb_error *err) {
-  char *folder = gb_path_folder(path), *old = old_folder_of(revision, folder);
+  char *folder = gb_path_folder(path), *old = gb_revision_path(revision, folder);
   bool ok = old || gb_fail(err, "%s is outside the repository %s", path, revision->top);
   if (old) gb_list_push(&revision->paths, gb_path_join(old, gb_path_name(path)));
   free(folder);
@@ -132,7 +134,7 @@ static bool add_path(gb_revision *revision, const char *path, gb_error *err) {
 }
 
 static void find_vanished(gb_revision *revision, const char *folder) {
-  char *old = old_folder_of(revision, folder);
+  char *old = gb_revision_path(revision, folder);
   gb_script_files found = {0};
   gb_error ignored;
   if (old) gb_find_scripts(&(gb_strings){.items = &old, .count = 1}, &found, &ignored);
@@ -150,9 +152,21 @@ static bool find_files(gb_revision *revision, const gb_script_files *scripts, gb
     if (scripts->items[i].folder && (!i || scripts->items[i].input != scripts->items[i - 1].input))
       find_vanished(revision, scripts->items[i].folder);
   revision->new_folder = gb_path_absolute("");
-  revision->old_folder = old_folder_of(revision, ".");
+  revision->old_folder = gb_revision_path(revision, ".");
   if (!revision->old_folder) revision->old_folder = gb_strdup(revision->new_folder);
   return gb_make_folders(revision->old_folder, err);
+}
+
+void gb_revision_add_defines(const gb_revision *revision, const gb_strings *defines,
+                             gb_strings *old) {
+  for (size_t i = 0; i < defines->count; i++) {
+    const char *define = defines->items[i], *value = strchr(define, '=') + 1;
+    bool leads_in = *value == '/' || strcmp(revision->old_folder, revision->new_folder) == 0;
+    char *path = leads_in && strchr(value, '/') ? gb_revision_path(revision, value) : NULL;
+    bool was_there = path && access(path, F_OK) == 0;
+    gb_list_push(old, gb_format("%.*s%s", (int)(value - define), define, was_there ? path : value));
+    free(path);
+  }
 }
 
 bool gb_revision_open(gb_revision *revision, const char *name, const gb_script_files *scripts,

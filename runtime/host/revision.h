@@ -18,3 +18,10 @@ typedef struct gb_revision {
 bool gb_revision_open(gb_revision *revision, const char *name, const gb_script_files *scripts,
                       gb_error *err);
 void gb_revision_close(gb_revision *revision);
+
+/* What stands for a path in the copy; NULL if it is not in the working tree. The caller frees it.
+ */
+char *gb_revision_path(const gb_revision *revision, const char *path);
+/* Adds each "name=value", with a value that would lead into the working tree led into the copy. */
+void gb_revision_add_defines(const gb_revision *revision, const gb_strings *defines,
+                             gb_strings *old);

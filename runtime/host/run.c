@@ -30,6 +30,11 @@ static void notice(void *context, const char *tag, json_t *value) {
   gb_run *run = context;
   if (!tag)
     show_progress(run);
+  else if (gb_json_get_flag(value, "old"))
+    gb_results_problem(run->results,
+                       "the scripts of %s read %s from the working tree, where it has changed; "
+                       "name it by a path from the script",
+                       run->options->against, gb_json_get_text(value, "path"));
   else if (strcmp(tag, "file") == 0)
     gb_journal_file(&run->journal, gb_json_get_text(value, "path"),
                     gb_json_get_text(value, "hash"));

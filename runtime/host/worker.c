@@ -46,8 +46,12 @@ static void note_file(const char *path, uint64_t hash) {
     gb_strings_add(&worker.at->sources, path);
     worker.at->context.heap.recipe.sources += hash;
   }
-  if (!is_at_old())
-    say("file", json_pack("{so ss}", "path", gb_json_text(path), "hash", gb_hash_hex(hash).text));
+  char *own = is_at_old() ? gb_revision_path(worker.options->revision, path) : NULL;
+  bool strayed = own && gb_is_file(own) && gb_file_hash(own) != gb_file_hash(path);
+  free(own);
+  if (!is_at_old() || strayed)
+    say("file", json_pack("{so ss sb}", "path", gb_json_text(path), "hash", gb_hash_hex(hash).text,
+                          "old", strayed));
 }
 static void note_phase(const char *name) {
   say(name ? "enter" : "leave", json_string(name ? name : ""));
@@ -251,8 +255,23 @@ static bool open_device(void) {
   worker.at->context.device = device;
   worker.at->context.heap.dry = device && device->dry;
   if (device) device->sanitized = worker.options->under_sanitizer;
-  worker.versions[1].context = worker.at->context;
   return device;
+}
+
+/* The bundled modules may be in the repository too. */
+static void prepare_old_version(const gb_revision *revision) {
+  static gb_strings defines;
+  version *old = &worker.versions[1];
+  char *modules = gb_revision_path(revision, worker.at->context.library_folder);
+  gb_revision_add_defines(revision, &worker.options->defines, &defines);
+  worker.at->folder = revision->new_folder;
+  old->folder = revision->old_folder;
+  old->context = worker.at->context;
+  old->context.defines = &defines;
+  if (modules && gb_is_folder(modules))
+    old->context.library_folder = modules;
+  else
+    free(modules);
 }
 
 /* The supervisor's end closes when it dies, however it dies. */
@@ -301,15 +320,12 @@ void gb_worker_serve(const gb_options *options, const gb_script_files *scripts, 
                                     .progress = note_progress,
                                     .declares_param = note_param};
   free(bundled);
-  if (options->revision) {
-    worker.versions[0].folder = options->revision->new_folder;
-    worker.versions[1].folder = options->revision->old_folder;
-  }
   pthread_t lifeline;
   if (pthread_create(&lifeline, NULL, die_with_supervisor, NULL) != 0) _exit(EXIT_FAILURE);
-  if (open_device())
-    while (gb_lines_next(&worker.commands) && !gb_line_after(worker.commands.line, "quit"))
-      obey(worker.commands.line);
+  bool open = open_device();
+  if (options->revision) prepare_old_version(options->revision);
+  while (open && gb_lines_next(&worker.commands) && !gb_line_after(worker.commands.line, "quit"))
+    obey(worker.commands.line);
 #ifndef __SANITIZE_ADDRESS__
   /* CUDA's own exit handlers are slow, and needed only by a profiler. */
   if (!options->measure.profile) _exit(EXIT_SUCCESS);

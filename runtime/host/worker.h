@@ -11,7 +11,8 @@
  *   close                                       done {}
  *
  * An outcome's digit is its status. A command with "old": true is for the script as it was in the
- * revision that the run is held against, which the worker holds beside the new one.
+ * revision that the run is held against, which the worker holds beside the new one. That tells of
+ * a file only if it read the new one in place of its own, and then adds "old": true.
  *
  * Any command may end in `failed {"status", "message"}`. Meanwhile the worker may say: `enter
  * "phase"` and `leave`, `beat`, `file {"path", "hash"}`, `param "name"`, and `ruined`, after which

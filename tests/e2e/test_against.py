@@ -35,7 +35,7 @@ def write_times(gbrun, times):
 @pytest.fixture
 def repo(standin, tmp_path_factory):
     standin.env["TMPDIR"] = str(tmp_path_factory.mktemp("scratch"))
-    standin.script('package.path = "é d/lib/?.lua"; ' + SPINS % "1, 2", "é d/s.lua")
+    standin.script(SPINS % "1, 2", "é d/s.lua")
     write_times(standin, "100, 200")
     commit(standin)
     return standin
@@ -84,7 +84,7 @@ def test_what_only_one_side_has(repo):
     repo.write("é d/s.lua", repo.read("é d/s.lua") + ' gb.bench { name = "old", run = function() end }')
     commit(repo)
     (repo.folder / "é d/gone.lua").rename(repo.folder / "é d/fresh.lua")
-    repo.script('package.path = "é d/lib/?.lua"; ' + SPINS % "2, 3", "é d/s.lua")
+    repo.script(SPINS % "2, 3", "é d/s.lua")
     write_times(repo, "100, 200, 300")
     out = repo(*AGAINST).out
     for line in ["new: s.lua: spin/case=3", "missing: s.lua: spin/case=1", "missing: s.lua: old", "missing: gone.lua"]:
@@ -119,7 +119,7 @@ def test_a_script_that_did_not_load_at_the_revision(repo):
 
 
 def test_a_tuned_best_that_left_its_axis(repo):
-    tuned = 'package.path = "é d/lib/?.lua"; ' + SPINS.replace("run =", 'tune = { "case" }, run =')
+    tuned = SPINS.replace("run =", 'tune = { "case" }, run =')
     repo.script(tuned % "1, 2", "é d/s.lua")
     commit(repo)
     repo.script(tuned % "2", "é d/s.lua")
@@ -190,3 +190,27 @@ def test_what_cannot_be_run_against(repo, tmp_path_factory):
     commit(repo)
     git(repo, "clone", "-q", "--depth=1", repo.folder.as_uri(), "shallow")
     assert "the clone is shallow" in refusal("shallow/é d", "--against", "HEAD~1")
+
+
+@pytest.mark.parametrize(
+    "load", ['dofile(%s .. "/us.lua")', '(function() package.path = %s .. "/?.lua"; return require "us" end)()']
+)
+def test_the_old_side_never_reads_the_working_tree_unnoticed(repo, load):
+    def change_times(folder):
+        repo.script(SPINS.replace('require "times"', load % folder) % "1", "é d/s.lua")
+        repo.write("data/us.lua", "return { 100 }")
+        commit(repo)
+        repo.write("data/us.lua", "return { 200 }")
+
+    change_times('"data"')
+    repo(*AGAINST, code=1)
+    change_times('gb.param("data", "")')
+    repo(*AGAINST, "-D", f"data={repo.folder / 'data'}", code=1)
+    change_times(f'"{repo.folder}/data"')
+    assert "us.lua from the working tree" in repo(*AGAINST, code=2).out
+
+
+def test_in_a_hook(repo):
+    write_times(repo, "200, 200")
+    hook = {"GIT_DIR": str(repo.folder / ".git"), "GIT_INDEX_FILE": ".git/index"}
+    assert statuses(repo.cases(*AGAINST, env=hook, code=1)) == ["miss", "pass"]
