@@ -147,8 +147,9 @@ static void add_rerun(const gb_run *run, json_t *record, const json_t *about) {
   if (device != GB_DEFAULT_DEVICE)
     gb_text_printf(&command, device == GB_THE_CPU ? " -d cpu" : " -d %d", device);
   if (options->shaping.length) gb_text_printf(&command, " %s", options->shaping.data);
-  if (about) gb_text_add(&command, " --case");
-  if (about) gb_text_add_shell_word(&command, gb_json_get_text(record, "id"));
+  bool of_group = json_object_get(json_object_get(gb_tuned_measurement(record), "baseline"), "id");
+  if (about) gb_text_add(&command, of_group ? " -b" : " --case");
+  if (about) gb_text_add_shell_word(&command, gb_json_get_text(record, of_group ? "bench" : "id"));
   gb_json_set_text(record, "rerun", command.data);
   gb_text_free(&command);
 }

@@ -155,6 +155,9 @@ static bool check_gate(const gb_options *options, gb_error *err) {
   if (options->against && clash) return gb_fail(err, "--against cannot go with %s", clash);
   if (options->measure.profile && gate)
     return gb_fail(err, "--profile distorts times, so it cannot go with %s", gate);
+  if (options->fail_on_missing && options->shards)
+    return gb_fail(
+        err, "a shard cannot tell what is missing; give --fail-on-missing and --baseline to merge");
   return !options->fail_on_missing || gate || options->verb == GB_COMPARE ||
          gb_fail(err, "--fail-on-missing needs --baseline or --against");
 }

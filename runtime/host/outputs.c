@@ -15,8 +15,9 @@ static bool is_special(const char *path) {
 
 /* A script may load any such file, and that is known only once it has run. */
 static bool looks_like_source(const char *path) {
-  static const char *const endings[] = {".lua", ".cu",  ".cuh",   ".c",      ".h",  ".cc", ".cpp",
-                                        ".hpp", ".ptx", ".cubin", ".fatbin", ".so", ".npy"};
+  static const char *const endings[] = {".lua", ".cu",    ".cuh",    ".c",   ".h",   ".cc",
+                                        ".cpp", ".hpp",   ".hh",     ".cxx", ".inc", ".inl",
+                                        ".ptx", ".cubin", ".fatbin", ".so",  ".npy"};
   char *real = realpath(path, NULL);
   bool source = gb_ends_with(path, ".lua");
   for (size_t i = 0; real && i < GB_COUNT(endings); i++) source |= gb_ends_with(real, endings[i]);
@@ -31,7 +32,7 @@ static bool check_inputs_are_safe(const gb_options *options, size_t report, gb_e
                    option, path);
   bool is_read =
       report != GB_REPORT_JSON && options->baseline && gb_is_same_file(path, options->baseline);
-  for (size_t n = 0; n < options->inputs.count; n++)
+  for (size_t n = 0; options->verb != GB_HISTORY && n < options->inputs.count; n++)
     is_read |= gb_is_same_file(path, options->inputs.items[n]);
   return !is_read || gb_fail(err, "--%s would overwrite %s", option, path);
 }
@@ -40,21 +41,32 @@ static char *place_of(const char *path) {
   return gb_path_resolve(gb_is_standard_output(path) ? "/dev/stdout" : path);
 }
 
-/* The journals are named after the --json file. */
+/* A journal, and results that may not replace their baseline, are named after the --json file. */
+static bool check_not_beside_results(const gb_options *options, const char *path, gb_error *err) {
+  char *results = gb_beside_results(options, ""), *place = place_of(path);
+  bool ok = true;
+  for (int i = 0; results && ok && i < 2; i++) {
+    char *name = gb_format("%s%s", results, i ? ".new" : ".journal"), *start = place_of(name);
+    bool is_used = !i || (options->baseline && gb_is_same_file(results, options->baseline));
+    if (is_used && gb_starts_with(place, start) &&
+        !place[strlen(start) + strspn(place + strlen(start), "0123456789")])
+      ok = gb_fail(err, "--json %s also writes %s", results, path);
+    free(name);
+    free(start);
+  }
+  free(results);
+  free(place);
+  return ok;
+}
+
+/* What goes to a pipe, which /proc names, or to a terminal replaces nothing. */
 static bool check_outputs_differ(const gb_options *options, size_t a, size_t b, gb_error *err) {
-  char *first = place_of(options->outputs[a]), *second = place_of(options->outputs[b]),
-       *journal = gb_beside_results(options, ".journal"),
-       *journals = journal ? place_of(journal) : NULL;
-  bool ok = strcmp(first, second) != 0 || a == b || strcmp(first, "/dev/null") == 0 ||
+  char *first = place_of(options->outputs[a]), *second = place_of(options->outputs[b]);
+  bool ok = strcmp(first, second) != 0 || is_special(first) || gb_starts_with(first, "/proc/") ||
             gb_fail(err, "--%s and --%s cannot both be written to %s", gb_reports[a].option,
                     gb_reports[b].option, options->outputs[b]);
-  if (ok && journals && gb_starts_with(second, journals) &&
-      !second[strlen(journals) + strspn(second + strlen(journals), "0123456789")])
-    ok = gb_fail(err, "--%s would overwrite the journal of --json", gb_reports[b].option);
   free(first);
   free(second);
-  free(journal);
-  free(journals);
   return ok;
 }
 
@@ -65,12 +77,13 @@ bool gb_outputs_prepare(const gb_options *options, gb_error *err) {
     if (!path || is_special(path)) continue;
     if (!gb_output_open(&output, path, err)) return false;
     gb_output_discard(&output);
-    if (!check_inputs_are_safe(options, i, err)) return false;
+    if (!check_inputs_are_safe(options, i, err) || !check_not_beside_results(options, path, err))
+      return false;
   }
   for (size_t i = 0; i < GB_REPORT_COUNT; i++)
-    for (size_t j = 0; options->outputs[i] && j <= i; j++)
+    for (size_t j = 0; options->outputs[i] && j < i; j++)
       if (options->outputs[j] && !check_outputs_differ(options, j, i, err)) return false;
-  return true;
+  return !options->baseline || check_not_beside_results(options, options->baseline, err);
 }
 
 char *gb_beside_results(const gb_options *options, const char *suffix) {

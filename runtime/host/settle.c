@@ -112,6 +112,16 @@ static bool some_fail_alone(gb_run *run, const gb_share *share, const gb_leaders
   return some;
 }
 
+/* Whether the selection leaves the tuned axes alone. */
+static bool groups_are_whole(const gb_run *run, const gb_share *share) {
+  const gb_selection *selection = &run->options->selection;
+  GB_JSON_EACH (axis, share->about, "tune")
+    for (size_t i = 0; i < selection->axes.count; i++)
+      if (gb_strings_find(&selection->axes.items[i].names, json_string_value(axis)) >= 0)
+        return false;
+  return !selection->cases.count;
+}
+
 /* False if a leader has failed instead, so that others move up. */
 static bool mark_best(gb_run *run, const gb_share *share, const gb_leaders *leaders) {
   size_t count = run->options->measure.profile ? 1 : gb_leaders_in_contention(leaders);
@@ -121,7 +131,7 @@ static bool mark_best(gb_run *run, const gb_share *share, const gb_leaders *lead
   const struct gb_leader *winner = &leaders->items[gb_rematch_winner(summaries)];
   json_t *record = gb_journal_read(&run->journal, winner->at);
   json_object_set_new(record, "best", json_true());
-  if (!gb_json_get_flag(share->about, "partial"))
+  if (!gb_json_get_flag(share->about, "partial") || groups_are_whole(run, share))
     json_object_set(record, "tune", json_object_get(share->about, "tune"));
   if (count > 1 && !summaries)
     gb_json_note(record, "warnings",

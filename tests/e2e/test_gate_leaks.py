@@ -43,6 +43,8 @@ def test_the_best_of_a_group_leaves_its_axis(standin, times, code):
     standin(standin.script(TUNED % (times, "1, 2")), "--json", "base.json")
     standin("s.lua", *BASELINE, "-a", "block=2")
     standin(standin.script(TUNED % (times, "2, 3")), *BASELINE, code=code)
+    cases = standin.cases("s.lua", *BASELINE, "-a", "n=2", code=code)
+    assert not code or cases[1]["rerun"].endswith(" -b b")
 
 
 def test_a_case_that_only_proves_is_now_skipped(gbrun):
@@ -92,6 +94,7 @@ def test_what_vanished_is_listed_at_every_level(standin):
     assert ElementTree.fromstring(standin.read("r.xml")).get("errors") == "1"
     standin("d", "--json", "new.json")
     assert "3 missing" in standin("compare", "base.json", "new.json", "--fail-on-missing", code=1).out
+    assert "a shard cannot tell" in standin("d", *BASELINE, "--fail-on-missing", "--shard", "0/2", code=2).err
     assert "needs --baseline" in standin("d", "--fail-on-missing", code=2).err
 
 
@@ -155,16 +158,24 @@ def test_shards_that_ran_other_kernels_are_not_merged(gbrun):
         (["--json", "x", "--csv", "./x"], "cannot both be written"),
         (["--json", "new/x", "--csv", "new/../new/x"], "cannot both be written"),
         (["--json", "x", "--csv", "link_to_x"], "cannot both be written"),
-        (["--json", "-", "--csv", "/dev/stdout"], "cannot both be written"),
-        (["--json", "x", "--csv", "x.journal"], "would overwrite the journal"),
-        (["--csv", "./table.inc"], "which a script read; it went to ./table.inc.new"),
+        (["--json", "x", "--csv", "x.journal"], "also writes x.journal"),
+        (["--json", "x", "--baseline", "x.journal"], "also writes x.journal"),
+        (["--json", "table.txt", "--baseline", "table.txt", "--csv", "table.txt.new"], "also writes"),
+        (["--csv", "./table.txt"], "which a script read; it went to ./table.txt.new"),
     ],
 )
 def test_no_output_destroys_an_input_or_another_output(gbrun, args, says):
-    files = {"k.c": '#include "table.inc"\nint f(void) { return N; }', "table.inc": "#define N 1"}
+    files = {"k.c": '#include "table.txt"\nint f(void) { return N; }', "table.txt": "#define N 1"}
     for name, text in files.items():
         gbrun.write(name, text)
     os.symlink("k.c", gbrun.folder / "link_to_source")
     os.symlink("x", gbrun.folder / "link_to_x")
     assert says in gbrun(gbrun.script(LIBRARY % "2"), *args, code=2).err
     assert {name: gbrun.read(name) for name in files} == files
+
+
+def test_standard_output_is_a_file_like_any_other(gbrun):
+    script = gbrun.script('gb.bench { name = "b", run = function() end }')
+    with open(gbrun.folder / "x", "w") as out:
+        assert "cannot both" in gbrun(script, "--json", "-", "--csv", "x", stdout=out, code=2).err
+    assert '"cases"' in gbrun(script, "--json", "-", "--csv", "/dev/stdout").out
