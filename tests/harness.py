@@ -114,7 +114,19 @@ def check_case(gbrun, script, name, *args):
 
 
 ANY_DEVICE = sum(
-    map(table, ["prove.lua", "tensors.lua", "bad_input.lua", "measure.lua", "ops.lua", "vacuous.lua", "rivals.lua"]), []
+    map(
+        table,
+        [
+            "prove.lua",
+            "tensors.lua",
+            "bad_input.lua",
+            "measure.lua",
+            "ops.lua",
+            "vacuous.lua",
+            "rivals.lua",
+        ],
+    ),
+    [],
 )
 
 

@@ -46,7 +46,9 @@ def skewed(rng, runs):
 
 def lingering(rng, runs):
     """Neighbours have a correlation of 0.5."""
-    return list(itertools.accumulate(normal(rng, runs), lambda last, z: last / 2 + z * math.sqrt(0.75)))
+    return list(
+        itertools.accumulate(normal(rng, runs), lambda last, z: last / 2 + z * math.sqrt(0.75))
+    )
 
 
 def noisy(rng, levels, shape=normal, noise=0.01, outliers=0.03):
@@ -63,7 +65,9 @@ def stepped(runs, *steps):
 
 
 def has_step(series, at):
-    return any(c["kind"] == "step" and abs(c["after"]["index"] - at) <= 1 for c in series["changes"])
+    return any(
+        c["kind"] == "step" and abs(c["after"]["index"] - at) <= 1 for c in series["changes"]
+    )
 
 
 def has_drift(series):

@@ -81,13 +81,20 @@ def test_a_slowdown_that_does_not_repeat_passes(repo):
 
 def test_what_only_one_side_has(repo):
     repo.script('gb.bench { name = "b", run = function() end }', "é d/gone.lua")
-    repo.write("é d/s.lua", repo.read("é d/s.lua") + ' gb.bench { name = "old", run = function() end }')
+    repo.write(
+        "é d/s.lua", repo.read("é d/s.lua") + ' gb.bench { name = "old", run = function() end }'
+    )
     commit(repo)
     (repo.folder / "é d/gone.lua").rename(repo.folder / "é d/fresh.lua")
     repo.script(SPINS % "2, 3", "é d/s.lua")
     write_times(repo, "100, 200, 300")
     out = repo(*AGAINST).out
-    for line in ["new: s.lua: spin/case=3", "missing: s.lua: spin/case=1", "missing: s.lua: old", "missing: gone.lua"]:
+    for line in [
+        "new: s.lua: spin/case=3",
+        "missing: s.lua: spin/case=1",
+        "missing: s.lua: old",
+        "missing: gone.lua",
+    ]:
         assert line in out
     repo(*AGAINST, "--fail-on-missing", code=1)
     assert "gone.lua" not in repo("é d/s.lua", "--against", "HEAD").out
@@ -95,7 +102,11 @@ def test_what_only_one_side_has(repo):
 
 @pytest.mark.parametrize(
     "fault,status",
-    [("gb.assert(false)", "wrong"), ("error 'oops'", "error"), ("os.execute 'kill -9 $PPID'", "crash")],
+    [
+        ("gb.assert(false)", "wrong"),
+        ("error 'oops'", "error"),
+        ("os.execute 'kill -9 $PPID'", "crash"),
+    ],
 )
 def test_a_case_that_failed_at_the_revision_is_not_compared(repo, fault, status):
     good = repo.read("é d/s.lua")
@@ -193,7 +204,11 @@ def test_what_cannot_be_run_against(repo, tmp_path_factory):
 
 
 @pytest.mark.parametrize(
-    "load", ['dofile(%s .. "/us.lua")', '(function() package.path = %s .. "/?.lua"; return require "us" end)()']
+    "load",
+    [
+        'dofile(%s .. "/us.lua")',
+        '(function() package.path = %s .. "/?.lua"; return require "us" end)()',
+    ],
 )
 def test_the_old_side_never_reads_the_working_tree_unnoticed(repo, load):
     def change_times(folder):

@@ -116,6 +116,8 @@ def test_that_wait_is_bounded(standin):
 def test_throttling_is_blamed_on_the_samples_that_had_it(standin):
     script = standin.script("""gb.bench { name = "b", axes = { gb.axis("s", {2e-5, 0.1, 1e-5}) },
       run = function(p) gb.measure(function() gb.ops.sleep { seconds = p.s } end, { target_samples = 10 }) end }""")
-    _, hot, later = (c["measurements"][0] for c in standin.cases(script, env={"STANDIN_SLOWED": "3"}))
+    _, hot, later = (
+        c["measurements"][0] for c in standin.cases(script, env={"STANDIN_SLOWED": "3"})
+    )
     assert hot["throttled_samples"] == 10 and "throttled" in hot["warnings"][0]
     assert "throttled_samples" not in later and "warnings" not in later

@@ -81,7 +81,10 @@ def test_what_cannot_be_compared(gate, args, env, says):
 
 
 def test_only_a_run_that_passed_replaces_its_baseline(gate):
-    before, update = gate.read("base.json"), ["d", "--baseline", "base.json", "--json", "d/../base.json"]
+    before, update = (
+        gate.read("base.json"),
+        ["d", "--baseline", "base.json", "--json", "d/../base.json"],
+    )
     for _ in range(2):
         assert "the baseline is kept" in gate(*update, "-D", "slower=5", code=1).err
     assert gate.read("base.json") == before

@@ -93,15 +93,24 @@ def test_what_vanished_is_listed_at_every_level(standin):
     assert "new: one.lua: a (z, cold)" in out
     assert ElementTree.fromstring(standin.read("r.xml")).get("errors") == "1"
     standin("d", "--json", "new.json")
-    assert "3 missing" in standin("compare", "base.json", "new.json", "--fail-on-missing", code=1).out
-    assert "a shard cannot tell" in standin("d", *BASELINE, "--fail-on-missing", "--shard", "0/2", code=2).err
+    assert (
+        "3 missing" in standin("compare", "base.json", "new.json", "--fail-on-missing", code=1).out
+    )
+    assert (
+        "a shard cannot tell"
+        in standin("d", *BASELINE, "--fail-on-missing", "--shard", "0/2", code=2).err
+    )
     assert "needs --baseline" in standin("d", "--fail-on-missing", code=2).err
 
 
 def test_profiled_results_are_no_baseline(standin):
     standin(standin.script(SPIN % ("a", "'x'")), "--profile", "--json", "base.json")
     standin("s.lua", "--json", "new.json")
-    for args in [["s.lua", *BASELINE], ["compare", "base.json", "new.json"], ["compare", "new.json", "base.json"]]:
+    for args in [
+        ["s.lua", *BASELINE],
+        ["compare", "base.json", "new.json"],
+        ["compare", "new.json", "base.json"],
+    ]:
         assert "base.json was taken with --profile" in standin(*args, code=2).err
 
 
@@ -160,7 +169,10 @@ def test_shards_that_ran_other_kernels_are_not_merged(gbrun):
         (["--json", "x", "--csv", "link_to_x"], "cannot both be written"),
         (["--json", "x", "--csv", "x.journal"], "also writes x.journal"),
         (["--json", "x", "--baseline", "x.journal"], "also writes x.journal"),
-        (["--json", "table.txt", "--baseline", "table.txt", "--csv", "table.txt.new"], "also writes"),
+        (
+            ["--json", "table.txt", "--baseline", "table.txt", "--csv", "table.txt.new"],
+            "also writes",
+        ),
         (["--csv", "./table.txt"], "which a script read; it went to ./table.txt.new"),
     ],
 )

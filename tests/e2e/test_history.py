@@ -47,7 +47,10 @@ def test_rates_in_a_simulation(plain, kind, least):
 def test_a_step_has_its_size_and_its_commits(gbrun):
     [change] = read(gbrun, {"a": SLOWED}, code=1)["a"]["changes"]
     assert change["change"] == pytest.approx(0.1)
-    assert [change[end]["commit"] for end in ("before", "after")] == [h.commit_of(4), h.commit_of(5)]
+    assert [change[end]["commit"] for end in ("before", "after")] == [
+        h.commit_of(4),
+        h.commit_of(5),
+    ]
     out = gbrun("history", "runs", code=1).out
     assert re.search(rf"step +\+10.00 % .* {h.commit_of(4)[:12]} and {h.commit_of(5)[:12]} ", out)
     assert "+10.00 %" in gbrun("history", "runs", "-q", code=1).out
@@ -96,8 +99,14 @@ def test_drifts_and_staircases(gbrun):
 
 def test_short_histories(gbrun):
     rng = random.Random(1)
-    shapes = {(runs, at): h.stepped(runs, (at, 1.03)) for runs in range(5, 11) for at in range(2, runs - 1)}
-    series = {str(key): h.noisy(rng, levels, noise=0.001, outliers=0) for key, levels in shapes.items()}
+    shapes = {
+        (runs, at): h.stepped(runs, (at, 1.03))
+        for runs in range(5, 11)
+        for at in range(2, runs - 1)
+    }
+    series = {
+        str(key): h.noisy(rng, levels, noise=0.001, outliers=0) for key, levels in shapes.items()
+    }
     found = read(gbrun, {**series, "one": [1], "two": [1, 2], "three": [1, 5, 1]})
     for runs, at in shapes:
         assert [c[:2] for c in changes(found[str((runs, at))])] == [("step", at)]
@@ -108,7 +117,11 @@ def test_a_slightly_slow_run_does_not_hide_the_slower_ones_after_it(gbrun):
     rng = random.Random(1)
     tails = {"climb": [1.015, 1.5, 2, 2.5, 3], "last": [1.015, 3]}
     steady = h.noisy(rng, [1] * 55, noise=0.002, outliers=0)
-    found = read(gbrun, {id: steady[len(t):] + [steady[0] * v for v in t] for id, t in tails.items()}, code=1)
+    found = read(
+        gbrun,
+        {id: steady[len(t) :] + [steady[0] * v for v in t] for id, t in tails.items()},
+        code=1,
+    )
     assert found["climb"]["state"] == "stands" and found["last"]["unconfirmed"] > 1.9
 
 
@@ -116,7 +129,9 @@ def test_wild_values_give_finite_answers(gbrun):
     rng = random.Random(1)
     levels = [1, 1, 1, 1.03, 2, 1e-300, 1e300]
     series = {
-        f"c{i}": [v for _ in range(rng.randint(1, 20)) for v in [rng.choice(levels)] * rng.randint(1, 4)]
+        f"c{i}": [
+            v for _ in range(rng.randint(1, 20)) for v in [rng.choice(levels)] * rng.randint(1, 4)
+        ]
         for i in range(300)
     }
     for found in read(gbrun, series, "--tolerance", "0").values():
@@ -151,7 +166,10 @@ def test_shards_count_as_one_run_and_copies_as_none(gbrun):
         cases = [h.case(f"c{i}", median) for i in range(3)]
         save(gbrun, f"runs/{run}/all.json", run, cases)
         for i, case in enumerate(cases):
-            header = {"started": h.results(run, [])["started"].replace("0Z", f"{i}Z"), "shard": {"index": i}}
+            header = {
+                "started": h.results(run, [])["started"].replace("0Z", f"{i}Z"),
+                "shard": {"index": i},
+            }
             save(gbrun, f"runs/{run}/{i}.json", run, [case], **header)
     shutil.copy(gbrun.folder / "runs/7/all.json", gbrun.folder / "runs/latest.json")
     assert [s["medians"] for s in history(gbrun, "--recent", "3", code=1)["series"]] == [SLOWED] * 3
@@ -166,8 +184,18 @@ def test_a_step_between_repeats_of_one_commit_names_the_files(gbrun):
 @pytest.mark.parametrize("repository", [".", "runs"])
 def test_git_orders_the_commits_that_it_knows(gbrun, repository):
     def git(*args):
-        command = ["git", "-C", gbrun.folder / repository, "-c", "user.name=a", "-c", "user.email=a@b"]
-        return subprocess.run([*command, *args], check=True, capture_output=True, text=True).stdout.strip()
+        command = [
+            "git",
+            "-C",
+            gbrun.folder / repository,
+            "-c",
+            "user.name=a",
+            "-c",
+            "user.email=a@b",
+        ]
+        return subprocess.run(
+            [*command, *args], check=True, capture_output=True, text=True
+        ).stdout.strip()
 
     (gbrun.folder / "runs").mkdir()
     git("init")
@@ -194,13 +222,17 @@ def test_without_git_the_order_is_by_time(gbrun):
 
 def test_any_layout_of_a_real_file(gbrun):
     sample = json.loads(SAMPLE.read_text())
-    sample["cases"][0]["id"] = 'é "[{\\ \U0001F600' * 9000
+    sample["cases"][0]["id"] = 'é "[{\\ \U0001f600' * 9000
     sample["cases"][0]["message"] = '\\"]}' * 40000
     layouts = [
         json.dumps(sample, ensure_ascii=False, separators=",:"),
         "\ufeff" + json.dumps(sample, indent="\t", sort_keys=True).replace("\n", "\r\n"),
     ]
-    wanted = {(c["id"], m["name"], m["mode"], m["median"]) for c in sample["cases"] for m in c["measurements"]}
+    wanted = {
+        (c["id"], m["name"], m["mode"], m["median"])
+        for c in sample["cases"]
+        for m in c["measurements"]
+    }
     for layout in layouts:
         gbrun.write("mes résultats/a b.json", layout)
         series = history(gbrun, folder="mes résultats")["series"]
@@ -208,7 +240,9 @@ def test_any_layout_of_a_real_file(gbrun):
 
 
 def test_it_reads_what_gbrun_writes(gbrun):
-    script = gbrun.script('gb.bench { name = "b", run = function() gb.measure(function() end) end }')
+    script = gbrun.script(
+        'gb.bench { name = "b", run = function() gb.measure(function() end) end }'
+    )
     gbrun(script, "--timeout", "0.01", "--json", "runs/1.json")
     [measurement] = gbrun.load("runs/1.json")["cases"][0]["measurements"]
     assert history(gbrun, code=0)["series"][0]["medians"] == [measurement["median"]]
@@ -282,7 +316,9 @@ def test_names_stay_text_in_the_terminal(gbrun):
 def test_names_stay_text_in_the_page(plain):
     write_nasty(plain)
     page = plain("history", "runs", "--html", "-", code=1).out
-    images, titles, cells = value_in_page(plain, page, '[all("img").length, texts("h3"), texts("td")]')
+    images, titles, cells = value_in_page(
+        plain, page, '[all("img").length, texts("h3"), texts("td")]'
+    )
     assert images == 0 and titles == [f"s.lua › {NASTY}"] and NASTY in cells
 
 
@@ -300,6 +336,9 @@ def test_the_page_draws_every_series_worst_first(plain):
         all("#series input").map((e) => (e.value = "flat69", e.dispatchEvent(new Event("input")), texts("h3")))]""",
     )
     assert verdict == "A recent slowdown still stands in 2 series"
-    assert titles == ["s.lua › drift", "s.lua › step", "s.lua › flat0"] and marks == ["drift", "step"]
+    assert titles == ["s.lua › drift", "s.lua › step", "s.lua › flat0"] and marks == [
+        "drift",
+        "step",
+    ]
     assert pointed == f"{h.commit_of(0)[:12]}: 1 s"
     assert count == 73 and not broken and filtered == [["s.lua › flat69"]]

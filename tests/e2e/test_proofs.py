@@ -42,22 +42,30 @@ def test_a_time_before_an_error_is_not_proved_and_no_baseline(gbrun):
 
 
 def test_other_data_leaves_the_case_as_it_was(gbrun):
-    script = gbrun.script(COPY % """out:save "out.npy"
-      gb.record("next", math.random(1 << 40) + gb.tensor("i32", 1):get(0))""")
+    script = gbrun.script(
+        COPY
+        % """out:save "out.npy"
+      gb.record("next", math.random(1 << 40) + gb.tensor("i32", 1):get(0))"""
+    )
     records, saved = gbrun.cases(script)[0]["records"], (gbrun.folder / "out.npy").read_bytes()
     assert gbrun.cases(script, "--strict", "--vary-data")[0]["records"] == records
     assert (gbrun.folder / "out.npy").read_bytes() == saved
 
 
 def test_data_that_cannot_be_varied_is_said(gbrun):
-    script = gbrun.script(COPY.replace('gb.tensor("f32", 64),', 'gb.tensor("f32", 64, { fill = 1 }),') % "")
+    script = gbrun.script(
+        COPY.replace('gb.tensor("f32", 64),', 'gb.tensor("f32", 64, { fill = 1 }),') % ""
+    )
     [case] = gbrun.cases(script, "--vary-data")
     assert "was not varied" in case["warnings"][0]
     assert "varied data" not in case["measurements"][0]["checks"]
 
 
 def test_a_crash_names_the_data(plain):
-    plain.write("k.c", "void k(const float *x, float *o) { *o = *x; if (*x == 0.5f) *(volatile int *)0 = 1; }")
+    plain.write(
+        "k.c",
+        "void k(const float *x, float *o) { *o = *x; if (*x == 0.5f) *(volatile int *)0 = 1; }",
+    )
     script = plain.script("""gb.bench { name = "b", run = function()
       local k = gb.library { file = "k.c" }:func("k", { "const f32*", "f32*" })
       local x, out = gb.tensor("f32", 1), gb.tensor("f32", 1)
@@ -72,10 +80,13 @@ def test_the_shipped_scripts_hold_to_other_data(plain):
 
 
 def test_a_right_sum_passes_on_every_seed_with_its_scale(plain):
-    plain.write("sum.c", """double sum(const float *x, float *out, int n, int kind) {
+    plain.write(
+        "sum.c",
+        """double sum(const float *x, float *out, int n, int kind) {
       float own = 0; double exact = 0;
       for (int i = 0; i < n; i++) own += x[i], exact += kind && x[i] < 0 ? -x[i] : x[i];
-      *out = own; return exact; }""")
+      *out = own; return exact; }""",
+    )
     script = plain.script("""gb.bench { name = "b", axes = { gb.axis("seed", gb.range(1, 300)) }, run = function()
       local sum = gb.library { file = "sum.c" }:func("sum", { "const f32*", "f32*", "i32", "i32" }, "f64")
       local x, out = gb.tensor("f32", 2^20), gb.tensor("f32", 1)
@@ -101,18 +112,27 @@ REFUSAL = "========= Error: Device not supported\n========= RACECHECK SUMMARY: 1
 
 @pytest.mark.parametrize(
     "racecheck,status,says",
-    [(CLEAN, "pass", ""), (FINDING, "wrong", "| local x, out"), (REFUSAL, "error", "not supported")],
+    [
+        (CLEAN, "pass", ""),
+        (FINDING, "wrong", "| local x, out"),
+        (REFUSAL, "error", "not supported"),
+    ],
 )
 def test_sanitize_with_a_stand_in_tool(standin, racecheck, status, says):
     standin.write("racecheck.txt", racecheck)
-    standin.write("toolkit/bin/compute-sanitizer", """#!/bin/sh
+    standin.write(
+        "toolkit/bin/compute-sanitizer",
+        """#!/bin/sh
       tool=$2; while [ "$2" != run ]; do shift; done; "$@" || exit
-      [ "$tool" = memcheck ] && echo "========= ERROR SUMMARY: 0 errors" || cat racecheck.txt""")
+      [ "$tool" = memcheck ] && echo "========= ERROR SUMMARY: 0 errors" || cat racecheck.txt""",
+    )
     (standin.folder / "toolkit/bin/compute-sanitizer").chmod(0o755)
     script = standin.script("""gb.bench { name = "b", run = function()
       local x, out = gb.tensor("f32", gb.param("n", 0)), gb.tensor("f32", 64)
       gb.measure(function() out:copy_from(x) end, { check = { [out] = x } }) end }""")
-    [case] = standin.cases(script, "--sanitize", "-D", "n=64", env={"CUDA_HOME": "toolkit"}, code=None)
+    [case] = standin.cases(
+        script, "--sanitize", "-D", "n=64", env={"CUDA_HOME": "toolkit"}, code=None
+    )
     assert case["status"] == status and says in case["message"]
     assert status != "pass" or case["measurements"][0]["checks"][-2:] == ["memcheck", "racecheck"]
 

@@ -56,7 +56,9 @@ def masked(rng, pair, share, value, dtype=F32):
 
 
 def causal(rng):
-    return both(matmul(rng), lambda c: np.where(np.tri(*c.shape, dtype=bool), c, c.dtype.type(-1e9)))
+    return both(
+        matmul(rng), lambda c: np.where(np.tri(*c.shape, dtype=bool), c, c.dtype.type(-1e9))
+    )
 
 
 def graded(rng):
@@ -121,11 +123,9 @@ def zeros_and_a_mask(rng):
 
 WRONG = {
     **{
-        f"{share:.0%} masked by {value:g} in {dtype.__name__}": lambda r, a=(
-            share,
-            value,
-            dtype,
-        ): one_small_off(r, masked(r, matmul(r), *a), 1e3, 0.2)
+        f"{share:.0%} masked by {value:g} in {dtype.__name__}": lambda r, a=(share, value, dtype): (
+            one_small_off(r, masked(r, matmul(r), *a), 1e3, 0.2)
+        )
         for share in [0.001, 0.01, 0.5, 0.99]
         for value, dtype in [(-1e9, F32), (np.finfo(F32).min, F32), (-65504, np.float16)]
     },

@@ -8,7 +8,9 @@ from harness import ANY_DEVICE, ROOT, check_case, documented_scripts, statuses, 
 pytestmark = pytest.mark.gpu
 
 
-@pytest.mark.parametrize("script,name", ANY_DEVICE + table("launch.lua") + table("timing.lua") + table("rivals_gpu.lua"))
+@pytest.mark.parametrize(
+    "script,name", ANY_DEVICE + table("launch.lua") + table("timing.lua") + table("rivals_gpu.lua")
+)
 def test_case(gpu, script, name):
     check_case(gpu, script, name)
 

@@ -45,7 +45,12 @@ def test_tensors_move_and_keep_their_contents(gpu, mode):
         ("k.cu", "{1, 2}", "{1, 3}", False),
         ("s.lua", "grid = 32, block = 128", "grid = 16, block = 256", False),
         ("s.lua", '"i32", 4096', '"i32", 4097', False),
-        ("s.lua", 'x, out = gb.tensor("f32", 4096)', 'x, out = gb.tensor("f32", 4096, {fill = 1})', False),
+        (
+            "s.lua",
+            'x, out = gb.tensor("f32", 4096)',
+            'x, out = gb.tensor("f32", 4096, {fill = 1})',
+            False,
+        ),
     ],
 )
 def test_what_counts_as_identical(gpu, file, old, new, identical):
@@ -55,5 +60,7 @@ def test_what_counts_as_identical(gpu, file, old, new, identical):
     for step in [["init"], ["add", "."], ["commit", "-m", "a step"]]:
         subprocess.run([*git, *step], check=True, capture_output=True)
     gpu.write(file, gpu.read(file).replace(old, new))
-    measurement = gpu.cases("s.lua", "--against", "HEAD", "--tolerance", "900")[0]["measurements"][0]
+    measurement = gpu.cases("s.lua", "--against", "HEAD", "--tolerance", "900")[0]["measurements"][
+        0
+    ]
     assert measurement["baseline"].get("identical", False) == identical
