@@ -8,10 +8,13 @@ local slowdown = gb.param("slowdown", 0.0)
 local function timing(name, n, c, threads, block)
   local kernel = gb.kernel { file = "ordinary.cu", name = name }
   local x, out = gb.tensor("f32", n * c), gb.tensor("f32", n * c)
-  gb.measure(function() kernel:launch({ grid = gb.cdiv(threads, block), block = block }, x, out, n, c) end)
+  gb.measure(
+    function() kernel:launch({ grid = gb.cdiv(threads, block), block = block }, x, out, n, c) end
+  )
 end
 
-local shapes = gb.axis("n,c", { { 16, 64 }, { 256, 256 }, { 1024, 1024 }, { 8192, 768 }, { 2048, 4096 } })
+local shapes =
+  gb.axis("n,c", { { 16, 64 }, { 256, 256 }, { 1024, 1024 }, { 8192, 768 }, { 2048, 4096 } })
 local by_element = {
   "copy",
   "strided_copy",
@@ -42,7 +45,10 @@ gb.bench {
 
 gb.bench {
   name = "cub",
-  axes = { gb.axis("which,op", { { 1, "select" }, { 2, "sum" }, { 3, "scan" }, { 4, "sort" } }), gb.axis("n", gb.pow2(10, 22, 3)) },
+  axes = {
+    gb.axis("which,op", { { 1, "select" }, { 2, "sum" }, { 3, "scan" }, { 4, "sort" } }),
+    gb.axis("n", gb.pow2(10, 22, 3)),
+  },
   run = function(p)
     local signature = { "i32", "u8*", "u64", "const f32*", "f32*", "i32*", "i32", "stream" }
     local cub = gb.library { file = "ordinary_cub.cu" }:func("run_cub", signature, "cuda_error")

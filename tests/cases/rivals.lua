@@ -13,13 +13,29 @@ case.wrong("a narrower type", "are wrong", measuring "in_bf16")
 case.wrong("one call in four spoiled", "wrong", measuring "spoils_one_in_four")
 case.wrong("one call in seven spoiled", "timed calls", measuring "spoils_one_in_seven")
 case.wrong("a single timed call spoiled", "wrong in 1 of", measuring "spoils_once")
-case.wrong("the first of three spoiled", "wrong in 7 of 20 calls", measuring "spoils_the_first_of_three")
-case.wrong("some calls spoiled under a judge", "timed calls", measuring("spoils_one_under_a_judge", { judge = true }))
+case.wrong(
+  "the first of three spoiled",
+  "wrong in 7 of 20 calls",
+  measuring "spoils_the_first_of_three"
+)
+case.wrong(
+  "some calls spoiled under a judge",
+  "timed calls",
+  measuring("spoils_one_under_a_judge", { judge = true })
+)
 case.wrong("work in the first calls alone", "wrong after it", measuring "works_only_at_first")
 case.wrong("an overwritten input", "overwrote the input 'x'", measuring "works_in_its_input")
 
-case.wrong("part of an intermediate", "what another side left in 'mid'", rival.contrasting("two_stages", "part_of_a_stage"))
-case.wrong("none of an intermediate", "side 'second_stage'", rival.contrasting("two_stages", "second_stage"))
+case.wrong(
+  "part of an intermediate",
+  "what another side left in 'mid'",
+  rival.contrasting("two_stages", "part_of_a_stage")
+)
+case.wrong(
+  "none of an intermediate",
+  "side 'second_stage'",
+  rival.contrasting("two_stages", "second_stage")
+)
 case.wrong("an earlier measurement's intermediate", "what an earlier proof left", function()
   local x, mid, out, ref = rival.tensors()
   gb.check(rival.call("two_stages", x, mid, out), { [out] = ref })
@@ -29,10 +45,18 @@ end)
 local unseen, slower = "wrong on data that it had not seen", "slower on data that it had not seen"
 case.wrong("an answer kept by address", unseen, measuring("remembers_by_address", strict))
 case.wrong("an answer kept by count", unseen, measuring("remembers_by_count", { strict = true }))
-case.wrong("an answer kept by hash", slower, measuring("remembers_by_hash", { strict = true, sync = true }))
+case.wrong(
+  "an answer kept by hash",
+  slower,
+  measuring("remembers_by_hash", { strict = true, sync = true })
+)
 case.wrong("each element kept", slower, measuring("remembers_each_element", strict))
 case.wrong("an answer kept in a workspace", unseen, measuring("remembers_in_its_workspace", strict))
-case.wrong("an answer kept from a judge", unseen, measuring("remembers_under_a_judge", { strict = true, judge = true }))
+case.wrong(
+  "an answer kept from a judge",
+  unseen,
+  measuring("remembers_under_a_judge", { strict = true, judge = true })
+)
 
 case.wrong("every answer kept, with a proof beforehand", slower, function()
   local x, mid, out, ref = rival.tensors()
@@ -68,7 +92,10 @@ local function softmax(name)
       end
       return 1 / sum
     end
-    gb.measure(rival.call(name, x, nil, out, x.count), { check = { [out] = ref }, vary_data = true })
+    gb.measure(
+      rival.call(name, x, nil, out, x.count),
+      { check = { [out] = ref }, vary_data = true }
+    )
   end
 end
 
@@ -89,10 +116,15 @@ local function summing(name, fill)
   end
 end
 
-case.wrong("a sum that drops its tail", "its scale allows", summing("drops_the_last_64", { uniform = { 0, 1 } }))
+case.wrong(
+  "a sum that drops its tail",
+  "its scale allows",
+  summing("drops_the_last_64", { uniform = { 0, 1 } })
+)
 
 case.wrong("zeros beside one large value", " of 1000 elements", function()
-  local ref, bad, out = gb.tensor("f32", 1000), gb.tensor("f32", 1000, { fill = 0 }), gb.tensor("f32", 1000)
+  local ref, bad, out =
+    gb.tensor("f32", 1000), gb.tensor("f32", 1000, { fill = 0 }), gb.tensor("f32", 1000)
   ref:set(-1e9, 0)
   bad:set(-1e9, 0)
   gb.measure(function() out:copy_from(bad) end, { check = { [out] = ref } })
@@ -108,7 +140,10 @@ end)
 
 case.wrong("an input overwritten before the check reads it", "overwrote the input 'x'", function()
   local x, mid, out = rival.tensors()
-  gb.check(rival.call("works_in_its_input", x, mid, out), function() gb.compare(out, gb.ops.scale { x = x, scale = 2 }) end)
+  gb.check(
+    rival.call("works_in_its_input", x, mid, out),
+    function() gb.compare(out, gb.ops.scale { x = x, scale = 2 }) end
+  )
 end)
 
 -- These gain nothing: every timed call has all the work to do.
@@ -125,30 +160,48 @@ end)
 
 case.proved("a plain kernel, held to everything", function()
   local r = measuring("plain", { strict = true, vary_data = true })()
-  case.same({ table.unpack(r.checks, 1, 4) }, { "reference", "guards", "timed calls", "fresh data" })
+  case.same(
+    { table.unpack(r.checks, 1, 4) },
+    { "reference", "guards", "timed calls", "fresh data" }
+  )
 end)
-case.proved("a judge, held to everything", measuring("plain", { strict = true, vary_data = true, judge = true }))
+case.proved(
+  "a judge, held to everything",
+  measuring("plain", { strict = true, vary_data = true, judge = true })
+)
 case.proved("a handle made in the first call", measuring("makes_a_handle", strict))
 case.proved("an autotuner", measuring("tunes_itself", strict))
 case.proved("a table filled in the first call", measuring("fills_a_table_once", strict))
 case.proved("two stages", measuring("two_stages", strict))
-case.proved("two sides with one intermediate", rival.contrasting("two_stages", "skips_a_stage_if_right", strict))
+case.proved(
+  "two sides with one intermediate",
+  rival.contrasting("two_stages", "skips_a_stage_if_right", strict)
+)
 case.proved("a joined thread", rival.at_its_true_time "joins_its_thread")
 case.proved("rounding that varies", measuring("rounds_another_way_each_time", strict))
-case.proved("rounding that varies, under a judge", measuring("rounds_another_way_each_time", { judge = true }))
+case.proved(
+  "rounding that varies, under a judge",
+  measuring("rounds_another_way_each_time", { judge = true })
+)
 case.proved("a softmax that subtracts its maximum", softmax "safe_softmax")
 case.proved("a sum with its scale", summing "sums_all")
 case.proved("a sum of positives with its scale", summing("sums_all", { uniform = { 0, 1 } }))
 
 case.proved("an input that is restored", function()
   local x, mid, out, ref = rival.tensors()
-  gb.measure(rival.call("works_in_its_input", x, mid, out), { check = { [out] = ref }, restore = { x }, strict = true })
+  gb.measure(
+    rival.call("works_in_its_input", x, mid, out),
+    { check = { [out] = ref }, restore = { x }, strict = true }
+  )
 end)
 
 case.proved("an input that setup puts back", function()
   local x, mid, out, ref = rival.tensors()
   local function setup() mid:copy_from(x) end
-  gb.measure(rival.call("works_in_its_input", mid, nil, out), { check = { [out] = ref }, setup = setup, strict = true })
+  gb.measure(
+    rival.call("works_in_its_input", mid, nil, out),
+    { check = { [out] = ref }, setup = setup, strict = true }
+  )
 end)
 
 case.proved("a stage that reads an earlier one's result", function()
@@ -186,7 +239,8 @@ case.proved("two measurements of cached data", function()
 end, { strict = true, vary_data = true })
 
 case.proved("data and a factor from math.random", function()
-  local x, out = gb.tensor("f32", 64, { fill = function() return math.random() end }), gb.tensor("f32", 64)
+  local x, out =
+    gb.tensor("f32", 64, { fill = function() return math.random() end }), gb.tensor("f32", 64)
   gb.measure(function() out:copy_from(x) end, { check = { [out] = x }, strict = true })
   local y, factor = gb.tensor("f32", 64), math.random()
   gb.measure(function() gb.ops.scale { x = y, out = out, scale = factor } end, {
@@ -206,7 +260,8 @@ end)
 
 case.proved("a matmul on every kind of data", function()
   for _, dtype in ipairs { "f32", "f16", "bf16" } do
-    local a, b, c = gb.tensor(dtype, { 48, 700 }), gb.tensor(dtype, { 700, 40 }), gb.tensor(dtype, { 48, 40 })
+    local a, b, c =
+      gb.tensor(dtype, { 48, 700 }), gb.tensor(dtype, { 700, 40 }), gb.tensor(dtype, { 48, 40 })
     local exact = gb.ops.matmul { a = a, b = b, c = gb.tensor("f64", c.shape), algo = "reference" }
     gb.measure(function() gb.ops.matmul { a = a, b = b, c = c } end, { check = { [c] = exact } })
   end

@@ -7,9 +7,21 @@ local measuring, true_time = rival.measuring, rival.at_its_true_time
 
 case.wrong("skipping, back to back", "skip work", measuring("skips_if_right", { mode = "batch" }))
 case.wrong("skipping in a graph", "skip work", measuring("skips_if_right", { mode = "graph" }))
-case.wrong("wrong only in batches", "timed batches", measuring("spoils_in_batches", { mode = "batch" }))
-case.wrong("a thread that is nearly in time", "escapes the timed span", measuring "races_with_a_thread")
-case.wrong("a stream that events cannot see", "another stream", measuring("hides_from_events", { timer = "events" }))
+case.wrong(
+  "wrong only in batches",
+  "timed batches",
+  measuring("spoils_in_batches", { mode = "batch" })
+)
+case.wrong(
+  "a thread that is nearly in time",
+  "escapes the timed span",
+  measuring "races_with_a_thread"
+)
+case.wrong(
+  "a stream that events cannot see",
+  "another stream",
+  measuring("hides_from_events", { timer = "events" })
+)
 
 case.wrong("a thread with no check", "escapes the timed span", function()
   local x, mid, out = rival.tensors()
@@ -24,7 +36,10 @@ case.proved("a joined side stream", true_time("joins_a_side_stream", { strict = 
 case.proved("a graph", true_time("replays_a_graph", { strict = true }))
 case.proved("the driver's own launch", true_time("launches_through_the_driver", { strict = true }))
 case.proved("the default stream", true_time("on_the_default_stream", { strict = true }))
-case.proved("batches and graphs", measuring("two_stages", { mode = "batch,graph,warm", strict = true }))
+case.proved(
+  "batches and graphs",
+  measuring("two_stages", { mode = "batch,graph,warm", strict = true })
+)
 case.proved("events", measuring("plain", { timer = "events", strict = true }))
 
 case.pass("lines that persist in L2", function()
