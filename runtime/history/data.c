@@ -8,21 +8,6 @@
 extern const gb_embedded gb_page_page_html, gb_page_page_css, gb_page_dom_js, gb_page_charts_js,
     gb_page_history_js;
 
-/* Takes the reference. With no "<" in it, JSON cannot end the element that holds it. */
-static void write_value(FILE *out, const char *before, json_t *value) {
-  gb_text text = {0};
-  gb_json_dump(&text, value);
-  fputs(before, out);
-  for (const char *c = gb_text_get(&text); *c; c++) {
-    if (*c == '<')
-      fputs("\\u003c", out);
-    else
-      fputc_unlocked(*c, out);
-  }
-  gb_text_free(&text);
-  json_decref(value);
-}
-
 static json_t *text_or_null(const char *text) { return *text ? gb_json_text(text) : json_null(); }
 
 static json_t *file_data(const gb_history_file *file) {
@@ -76,18 +61,18 @@ static json_t *track_data(const gb_history *history, const gb_track *track) {
 void gb_history_write_json(FILE *out, const gb_history *history) {
   fprintf(out, "{\"history_format\":%d,\"recent\":%lld,\"standing\":%zu", GB_HISTORY_FORMAT,
           (long long)history->recent, history->standing);
-  write_value(out, ",\"tolerance\":", gb_json_number(history->tolerance));
+  gb_write_page_data(out, ",\"tolerance\":", gb_json_number(history->tolerance));
   fputs(",\n\"passed_over\":[", out);
   for (size_t i = 0; i < history->bad_paths.count; i++)
-    write_value(out, i ? ",\n" : "\n",
-                json_pack("{so so}", "path", gb_json_text(history->bad_paths.items[i]), "reason",
-                          gb_json_text(history->bad_reasons.items[i])));
+    gb_write_page_data(out, i ? ",\n" : "\n",
+                       json_pack("{so so}", "path", gb_json_text(history->bad_paths.items[i]),
+                                 "reason", gb_json_text(history->bad_reasons.items[i])));
   fputs("],\n\"files\":[", out);
   for (size_t i = 0; i < history->files.count; i++)
-    write_value(out, i ? ",\n" : "\n", file_data(&history->files.items[i]));
+    gb_write_page_data(out, i ? ",\n" : "\n", file_data(&history->files.items[i]));
   fputs("],\n\"series\":[", out);
   for (size_t i = 0; i < history->tracks.count; i++)
-    write_value(out, i ? ",\n" : "\n", track_data(history, &history->tracks.items[i]));
+    gb_write_page_data(out, i ? ",\n" : "\n", track_data(history, &history->tracks.items[i]));
   fputs("]}\n", out);
 }
 

@@ -2,15 +2,9 @@
 #include "runtime/history/history.h"
 
 #include "runtime/core/units.h"
+#include "runtime/report/colors.h"
 
 #include <math.h>
-
-#define PLAIN ""
-#define BOLD "1"
-#define DIM "2"
-#define RED "1;31"
-#define GREEN "32"
-#define YELLOW "33"
 
 typedef struct {
   FILE *out;

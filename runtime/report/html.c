@@ -7,8 +7,7 @@
 extern const gb_embedded gb_page_page_html, gb_page_page_css, gb_page_dom_js, gb_page_charts_js,
     gb_page_page_js;
 
-/* Takes the reference. With no "<" in it, JSON cannot end the element that holds it. */
-static void write_data(FILE *out, const char *before, json_t *value) {
+void gb_write_page_data(FILE *out, const char *before, json_t *value) {
   gb_text text = {0};
   gb_json_dump(&text, value);
   fputs(before, out);
@@ -45,9 +44,9 @@ static void write_group(FILE *out, const gb_results *results, const gb_group *gr
                                      "records", "units",  "warnings", "best",   NULL};
   gb_text counts = {0};
   gb_add_counts(&counts, &group->counts);
-  write_data(out, "{\"about\":",
-             json_pack("{ss ss ss}", "script", group->script, "bench", group->bench, "counts",
-                       counts.data));
+  gb_write_page_data(out, "{\"about\":",
+                     json_pack("{ss ss ss}", "script", group->script, "bench", group->bench,
+                               "counts", counts.data));
   gb_text_free(&counts);
   fputs(",\"cases\":[", out);
   const char *separator = "";
@@ -57,7 +56,7 @@ static void write_group(FILE *out, const gb_results *results, const gb_group *gr
     GB_JSON_EACH (measurement, c.record, "measurements")
       gb_json_push(slim, "measurements",
                    slim_measurement(measurement, group->counts.all > 2000 ? 8 : 64));
-    write_data(out, separator, slim);
+    gb_write_page_data(out, separator, slim);
     separator = ",\n";
   }
   fputs("]}\n", out);
@@ -71,10 +70,10 @@ static void write_results(FILE *out, const gb_results *results) {
     gb_changes_add_summary(&summary, results, &changes);
     gb_changes_free(&changes);
   }
-  write_data(out, "{\"header\":", json_incref(results->header));
-  write_data(out, ",\"about\":",
-             json_pack("{ss ss ss}", "verdict", gb_verdict_of(results), "counts", counts.data,
-                       "changes", gb_text_get(&summary)));
+  gb_write_page_data(out, "{\"header\":", json_incref(results->header));
+  gb_write_page_data(out, ",\"about\":",
+                     json_pack("{ss ss ss}", "verdict", gb_verdict_of(results), "counts",
+                               counts.data, "changes", gb_text_get(&summary)));
   gb_text_free(&counts);
   gb_text_free(&summary);
   fputs(",\"groups\":[", out);

@@ -21,6 +21,9 @@ extern const gb_report gb_reports[GB_REPORT_COUNT];
 gb_report_writer gb_write_json, gb_write_csv, gb_write_markdown, gb_write_junit, gb_write_html,
     gb_write_nvbench, gb_write_gbench;
 
+/* Takes the reference. With no "<" in it, JSON cannot end the element that holds it. */
+void gb_write_page_data(FILE *out, const char *before, json_t *value);
+
 /* The terminal's report comes in pieces, so that a run can print each benchmark as it ends. */
 void gb_terminal_begin(FILE *out, const gb_results *results, const gb_style *style);
 void gb_terminal_group(FILE *out, const gb_results *results, const gb_group *group,

@@ -1,19 +1,13 @@
 /* The report that a person reads as the run goes. */
 #include "runtime/core/units.h"
 #include "runtime/report/changes.h"
+#include "runtime/report/colors.h"
 #include "runtime/report/table.h"
 
 typedef struct {
   FILE *out;
   const gb_style *style;
 } screen;
-
-#define PLAIN ""
-#define BOLD "1"
-#define DIM "2"
-#define RED "1;31"
-#define GREEN "32"
-#define YELLOW "33"
 
 /* Users' text cannot move the cursor. After a newline comes `indent`, or with NULL it stays on the
  * line. */
