@@ -2,6 +2,7 @@
 
 #include "runtime/core/clock.h"
 
+#include <fcntl.h>
 #include <signal.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
@@ -17,10 +18,19 @@ static bool is_terminal(FILE *file) {
   return isatty(fileno(file)) && !(kind && strcmp(kind, "dumb") == 0);
 }
 
+/* The next file to be opened would take the place of a closed one. Results cannot be thrown away.
+ */
+static void fill_closed_descriptors(bool has_results) {
+  for (int descriptor = STDIN_FILENO; descriptor <= STDERR_FILENO; descriptor++)
+    if (fcntl(descriptor, F_GETFD) < 0)
+      open("/dev/null", descriptor == STDOUT_FILENO && has_results ? O_RDONLY : O_RDWR);
+}
+
 void gb_console_open(gb_options *options) {
   on_standard_error = options->verb == GB_LIST_CASES;
   for (size_t i = 0; i < GB_REPORT_COUNT; i++)
     on_standard_error |= gb_is_standard_output(options->outputs[i]);
+  fill_closed_descriptors(on_standard_error);
   const char *no_color = getenv("NO_COLOR");
   options->style.color = options->color == GB_COLOR_AUTO
                              ? is_terminal(gb_console()) && !(no_color && *no_color)
