@@ -26,6 +26,17 @@ static void show_progress(const gb_run *run) {
   json_decref(head);
 }
 
+/* A script may also write a file anew for each case. */
+static void note_file(gb_run *run, const char *path, const char *hash) {
+  const json_t *files = run->journal.files;
+  if (json_object_get(files, path) && !gb_json_has(files, path, hash)) {
+    gb_results_warning(run->results, "%s changed during the run, and was read again", path);
+    gb_text_truncate(&run->edited, 0);
+    gb_text_add(&run->edited, path);
+  }
+  gb_journal_file(&run->journal, path, hash);
+}
+
 static void notice(void *context, const char *tag, json_t *value) {
   gb_run *run = context;
   if (!tag)
@@ -36,8 +47,7 @@ static void notice(void *context, const char *tag, json_t *value) {
                        "name it by a path from the script",
                        run->options->against, gb_json_get_text(value, "path"));
   else if (strcmp(tag, "file") == 0)
-    gb_journal_file(&run->journal, gb_json_get_text(value, "path"),
-                    gb_json_get_text(value, "hash"));
+    note_file(run, gb_json_get_text(value, "path"), gb_json_get_text(value, "hash"));
   else if (json_is_string(value))
     json_object_set_new(json_object_get(run->seen, "params"), json_string_value(value),
                         json_true());
@@ -87,11 +97,18 @@ static json_t *load(gb_run *run, gb_error *err) {
 bool gb_run_ready(gb_run *run, gb_error *err) {
   while (have_worker(run, err)) {
     if (run->worker_is_ready) return true;
+    gb_text_truncate(&run->edited, 0);
     json_t *again = load(run, err);
-    bool same = json_equal(again, run->loaded), loaded = again;
+    bool same = json_equal(again, run->loaded) && !run->edited.length, loaded = again;
     json_decref(again);
     if (same) return true;
     gb_supervisor_kill(&run->supervisor);
+    if (run->edited.length) {
+      gb_fail(err, "%s was edited during the run, so %s cannot go on in a new worker",
+              run->edited.data, run->scripts->items[run->script].path);
+      gb_results_problem(run->results, "%s", err->message);
+      return false;
+    }
     if (loaded)
       return gb_fail(err,
                      "%s lists other cases each time it loads, so it cannot go on in a new worker",
@@ -225,4 +242,5 @@ void gb_run_close(gb_run *run, bool saved) {
   json_decref(run->device);
   json_decref(run->seen);
   gb_text_free(&run->progress.head);
+  gb_text_free(&run->edited);
 }

@@ -35,6 +35,7 @@ typedef struct {
   size_t script;
   json_t *loaded;       /* the worker's description of that script */
   bool worker_is_ready; /* it has that script loaded */
+  gb_text edited;       /* the last file that was found changed when it was read again */
   int failed_starts;
   int64_t dealt; /* counts the cases of all shards, to deal them out */
   uint64_t plan; /* a hash of every list of cases */
@@ -64,7 +65,7 @@ void gb_run_close(gb_run *run, bool saved);
 /* Ends the run early, with a problem unless it was interrupted. */
 void gb_run_end(gb_run *run, const gb_error *err);
 /* Makes sure of a sound worker with the script loaded. False if the run has ended instead, or the
- * script now lists other cases. */
+ * script has been edited or lists other cases. */
 bool gb_run_ready(gb_run *run, gb_error *err);
 
 /* bench.c */

@@ -20,3 +20,23 @@ def test_a_closed_standard_descriptor(gbrun, closed):
     assert statuses(gbrun.load("r.json")["cases"]) == ["pass"]
     assert len(gbrun.read("r.csv").splitlines()) == 2
     gbrun(script, "--json", "-", preexec_fn=close, code=2 if 1 in closed else 0)
+
+
+@pytest.mark.parametrize("edited", ["s.lua", "helper.lua"])
+def test_an_edit_does_not_enter_with_a_new_worker(gbrun, edited):
+    gbrun.write("helper.lua", "return 1")
+    script = """require "helper"
+      gb.bench { name = "b", axes = { gb.axis("i", {1, 2, 3}) }, run = function(p)
+        if p.i == 2 then io.open("%s", "a"):write(" "):close(); os.execute "kill -9 $PPID" end
+      end }"""
+    cases = gbrun.cases(gbrun.script(script % edited), code=4)
+    assert statuses(cases) == ["pass", "crash", "error"]
+    assert f"{edited} was edited during the run" in cases[2]["message"]
+
+
+def test_a_file_that_cases_read_in_two_versions_is_warned_of(gbrun):
+    script = gbrun.script("""gb.bench { name = "b", axes = { gb.axis("i", {1, 2}) }, run = function(p)
+        gb.tensor("f32", p.i):save "x.npy"
+        gb.load "x.npy"
+      end }""")
+    assert gbrun.results(script)["warnings"] == ["x.npy changed during the run, and was read again"]
