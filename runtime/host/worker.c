@@ -5,6 +5,7 @@
 #include "runtime/core/hash.h"
 #include "runtime/host/revision.h"
 #include "runtime/host/sanitize.h"
+#include "runtime/suite/results.h"
 #include "runtime/suite/tune.h"
 
 #include <locale.h>
@@ -88,15 +89,30 @@ static void reply(bool ok, json_t *answer, const gb_error *err) {
                                              "message", gb_json_text(err->message)));
 }
 
-/* It is not flushed, so that it can travel with the next case's head. */
+static void dump_outcome(gb_record *record, gb_text *line) {
+  gb_text_truncate(line, 0);
+  gb_text_printf(line, "outcome %d", record->status);
+  json_t *outcome = gb_record_finish(record);
+  gb_json_dump(line, outcome);
+  json_decref(outcome);
+}
+
+/* It is not flushed, so that it can travel with the next case's head. Some room is left for that,
+ * and for what a gate adds. */
 static void send_outcome(gb_record *record) {
   gb_error err;
+  gb_text line = {0};
   if (!finish_work(&err)) gb_record_fail(record, err.status, err.message);
-  fprintf(worker.replies, "outcome %d", record->status);
-  json_t *outcome = gb_record_finish(record);
-  gb_json_write(worker.replies, outcome);
+  dump_outcome(record, &line);
+  if (line.length > GB_MAX_CASE_BYTES - (4 << 20)) {
+    gb_fail(&err, "its records are too large: a case's results have at most %d MiB",
+            GB_MAX_CASE_BYTES >> 20);
+    gb_record_fail(record, GB_ERROR, err.message);
+    dump_outcome(record, &line);
+  }
+  fputs(line.data, worker.replies);
   fputc('\n', worker.replies);
-  json_decref(outcome);
+  gb_text_free(&line);
 }
 
 static json_t *texts_json(const gb_strings *texts) {

@@ -80,7 +80,7 @@ json_t *gb_results_read(const gb_results *results, int64_t at);
 /* results_file.c: reading a results file, however it is laid out. Free the results even after a
  * failure. */
 #define GB_MAX_RESULTS_BYTES (INT64_C(64) << 30)
-enum { GB_MAX_CASE_BYTES = 64 << 20, GB_MAX_RESULTS_DEPTH = 32 };
+enum { GB_MAX_CASE_BYTES = 256 << 20, GB_MAX_RESULTS_DEPTH = 32 };
 
 bool gb_results_load(gb_results *results, const char *path, gb_error *err);
 bool gb_results_parse(gb_results *results, FILE *file, gb_error *err);

@@ -40,3 +40,13 @@ def test_a_file_that_cases_read_in_two_versions_is_warned_of(gbrun):
         gb.load "x.npy"
       end }""")
     assert gbrun.results(script)["warnings"] == ["x.npy changed during the run, and was read again"]
+
+
+@pytest.mark.parametrize("mebibytes,status", [(70, "pass"), (256, "error")])
+def test_what_is_written_can_be_read(plain, mebibytes, status):
+    script = f"""gb.bench {{ name = "b", run = function()
+      for i = 1, {mebibytes} do gb.record("r" .. i, ("x"):rep(1 << 20)) end
+    end }}"""
+    plain(plain.script(script), "-q", "--json", "r.json", code=0 if status == "pass" else 2)
+    plain("report", "r.json", "-q", "--junit", "r.xml")
+    assert ("at most 256 MiB" in plain.read("r.xml")) == (status == "error")

@@ -96,8 +96,8 @@ def test_bad_results_are_refused(gbrun, text, says):
 
 def test_results_past_the_limits_of_size(plain):
     assert (
-        "limit of 64 MiB"
-        in plain("report", plain.write("r.json", '{"x": "' + "x" * 2**26), code=2).err
+        "limit of 256 MiB"
+        in plain("report", plain.write("r.json", '{"x": "' + "x" * 2**28), code=2).err
     )
     os.truncate(plain.folder / "r.json", 2**36 + 1)
     assert "limit of 64 GiB" in plain("report", "r.json", code=2).err
