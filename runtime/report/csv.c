@@ -2,7 +2,8 @@
  * unscaled. Axes, records and counters become columns named "param:n", "record:x", "counter:y". */
 #include "runtime/report/report.h"
 
-enum { MOST_KEYS = 1000 };
+/* Of each kind. A spreadsheet has 16,384 columns. */
+enum { MOST_KEYS = 5000 };
 
 /* An apostrophe stops a spreadsheet from reading text as a formula. */
 static void write_text(FILE *out, const char *prefix, const char *text) {
@@ -77,6 +78,18 @@ static void choose_columns(const gb_results *results, json_t **columns) {
   }
 }
 
+/* What has no column of its own, as JSON. */
+static void write_rest(FILE *out, json_t *columns, const json_t *object) {
+  json_t *rest = json_copy((json_t *)object), *unused;
+  const char *key;
+  gb_text text = {0};
+  json_object_foreach (columns, key, unused) json_object_del(rest, key);
+  if (json_object_size(rest)) gb_json_dump(&text, rest);
+  write_text(out, "", gb_text_get(&text));
+  gb_text_free(&text);
+  json_decref(rest);
+}
+
 /* With no record, the titles. */
 static void write_row(FILE *out, json_t **columns, json_t *record, json_t *measurement) {
   const char *key, *separator = "";
@@ -91,6 +104,12 @@ static void write_row(FILE *out, json_t **columns, json_t *record, json_t *measu
       else
         write_text(out, prefixes[from], key);
     }
+    if (json_object_size(columns[from]) < MOST_KEYS) continue;
+    fputc(',', out);
+    if (record)
+      write_rest(out, columns[from], object);
+    else
+      write_text(out, "other ", prefixes[from]);
   }
   fputs("\r\n", out);
 }

@@ -50,3 +50,13 @@ def test_what_is_written_can_be_read(plain, mebibytes, status):
     plain(plain.script(script), "-q", "--json", "r.json", code=0 if status == "pass" else 2)
     plain("report", "r.json", "-q", "--junit", "r.xml")
     assert ("at most 256 MiB" in plain.read("r.xml")) == (status == "error")
+
+
+def test_csv_keeps_every_record(plain):
+    script = plain.script("""gb.bench { name = "b", axes = { gb.axis("i", gb.range(1, 6)) }, run = function(p)
+      for n = 1, 1000 do gb.record(p.i .. "." .. n, n) end
+    end }""")
+    plain(script, "-q", "--csv", "r.csv")
+    rows = list(csv.DictReader(plain.read("r.csv").splitlines()))
+    assert rows[4]["record:5.1000"] == "1000" and rows[4]["other record:"] == ""
+    assert json.loads(rows[5]["other record:"]) == {f"6.{n}": n for n in range(1, 1001)}
