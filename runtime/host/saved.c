@@ -39,7 +39,7 @@ int gb_verb_compare(const gb_options *options) {
   gb_error err;
   bool ok = gb_baseline_load(&baseline, &err) &&
             gb_results_load(&results, options->inputs.items[1], &err) &&
-            gb_results_have_times(&results, options->inputs.items[1], &err) &&
+            gb_results_can_be_compared(&results, options->inputs.items[1], &err) &&
             judge_anew(&results, &baseline, &err);
   if (ok) gb_terminal_begin(gb_console(), &results, &options->style);
   for (size_t i = 0; ok && i < results.groups.count; i++)

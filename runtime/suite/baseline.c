@@ -22,23 +22,43 @@ static void add_to_index(gb_baseline *baseline, const json_t *record, int64_t at
   baseline->sorted = false;
 }
 
-bool gb_results_have_times(const gb_results *results, const char *path, gb_error *err) {
-  bool some = false, timed = false;
-  GB_EACH_CASE (c, results) {
-    const json_t *record = timed || gb_cursor_is_plain(&c) ? NULL : gb_cursor_record(&c);
-    GB_JSON_EACH (measurement, record, "measurements") {
-      some = true;
-      timed |= !gb_json_has(measurement, "stop", "profile");
-    }
+/* `seen` has a key for each timed measurement so far. */
+static bool check_times(const json_t *record, json_t *seen, gb_error *err) {
+  const char *id = gb_json_get_text(record, "id");
+  uint64_t key = gb_hash_text((uint64_t)gb_json_get_integer(record, "device"),
+                              gb_json_get_text(record, "script"));
+  GB_JSON_EACH (measurement, record, "measurements") {
+    const char *name = gb_json_get_text(measurement, "name");
+    gb_hex own = gb_hash_hex(gb_hash_text(gb_hash_text(gb_hash_text(key, id), name),
+                                          gb_json_get_text(measurement, "mode")));
+    if (gb_json_has(measurement, "stop", "profile")) continue;
+    if (!(gb_json_get_number(measurement, "median") > 0))
+      return gb_fail(err, "'%.300s' of %.300s has a median of 0, which is no time", name, id);
+    if (json_object_get(seen, own.text))
+      return gb_fail(err, "'%.300s' of %.300s is there twice", name, id);
+    json_object_set_new(seen, own.text, json_true());
   }
-  return timed || !some ||
-         gb_fail(err, "%s was taken with --profile or by `check`, so it has no times to compare",
+  return true;
+}
+
+bool gb_results_can_be_compared(const gb_results *results, const char *path, gb_error *err) {
+  json_t *seen = json_object();
+  bool ok = true, some = false;
+  GB_EACH_CASE (c, results) {
+    if (!ok || gb_cursor_is_plain(&c)) continue;
+    some |= json_array_size(json_object_get(gb_cursor_record(&c), "measurements")) > 0;
+    ok = check_times(c.record, seen, err) || gb_fail_within(err, "%s: ", path);
+  }
+  if (ok && some && !json_object_size(seen))
+    ok = gb_fail(err, "%s was taken with --profile or by `check`, so it has no times to compare",
                  path);
+  json_decref(seen);
+  return ok;
 }
 
 bool gb_baseline_load(gb_baseline *baseline, gb_error *err) {
   if (!gb_results_load(&baseline->results, baseline->path, err) ||
-      !gb_results_have_times(&baseline->results, baseline->path, err))
+      !gb_results_can_be_compared(&baseline->results, baseline->path, err))
     return false;
   GB_EACH_CASE (c, &baseline->results)
     if (c.status < GB_ERROR) add_to_index(baseline, gb_cursor_record(&c), c.lines.line_at);

@@ -30,8 +30,9 @@ bool gb_baseline_load(gb_baseline *baseline, gb_error *err);
 void gb_baseline_add(gb_baseline *baseline, const json_t *record);
 void gb_baseline_free(gb_baseline *baseline);
 
-/* Fails if all the measurements are plain calls for a profiler. */
-bool gb_results_have_times(const gb_results *results, const char *path, gb_error *err);
+/* Fails on a measurement that is repeated or took no time, or if all are plain calls for a
+ * profiler. */
+bool gb_results_can_be_compared(const gb_results *results, const char *path, gb_error *err);
 /* Comes before the cases of a run are judged. Fails unless the baseline has this model of device.
  */
 bool gb_baseline_meet(gb_baseline *baseline, const json_t *header, const json_t *device,

@@ -70,6 +70,9 @@ static bool check_case(const json_t *record, gb_error *err) {
   for (size_t i = 0; i < GB_COUNT(texts); i++)
     if (!json_is_string(json_object_get(record, texts[i])))
       return gb_fail(err, "a case has no \"%s\"", texts[i]);
+  const json_t *measurements = json_object_get(record, "measurements");
+  if (measurements && !json_is_array(measurements))
+    return gb_fail(err, "a case's \"measurements\" are not a list");
   GB_JSON_EACH (measurement, record, "measurements")
     if (!(gb_json_get_number(measurement, "median") >= 0))
       return gb_fail(err, "a measurement has no \"median\"");

@@ -60,3 +60,24 @@ def test_csv_keeps_every_record(plain):
     rows = list(csv.DictReader(plain.read("r.csv").splitlines()))
     assert rows[4]["record:5.1000"] == "1000" and rows[4]["other record:"] == ""
     assert json.loads(rows[5]["other record:"]) == {f"6.{n}": n for n in range(1, 1001)}
+
+
+TIMED = {"name": "a", "mode": "cold", "timer": "cupti", "median": 1}
+CASE = {"id": "a", "script": "s.lua", "bench": "a", "status": "pass", "measurements": [TIMED]}
+
+
+@pytest.mark.parametrize(
+    "cases,says",
+    [
+        ([{**CASE, "measurements": "x"}], "are not a list"),
+        ([{**CASE, "measurements": [{**TIMED, "median": 0}]}], "a median of 0"),
+        ([{**CASE, "measurements": [TIMED, TIMED]}], "is there twice"),
+        ([CASE, CASE], "is there twice"),
+    ],
+)
+def test_compare_refuses_what_is_no_result(gbrun, cases, says):
+    for name, listed in {"good.json": [CASE], "bad.json": cases}.items():
+        gbrun.write(name, json.dumps({"format": 1, "devices": [{"name": "G"}], "cases": listed}))
+    for pair in [["good.json", "bad.json"], ["bad.json", "good.json"]]:
+        refusal = gbrun("compare", *pair, code=2).err
+        assert says in refusal and "bad.json" in refusal
