@@ -52,7 +52,9 @@ end)
 
 case.proved("a module's variable that the script fills", function()
   local source = [[__constant__ float by[1];
-    __global__ void scale(const float *x, float *out) { out[threadIdx.x] = by[0] * x[threadIdx.x]; }]]
+    __global__ void scale(const float *x, float *out) {
+      out[threadIdx.x] = by[0] * x[threadIdx.x];
+    }]]
   local kernel = gb.kernel { source = source, name = "scale" }
   local x, out, by = gb.tensor("f32", 64), gb.tensor("f32", 64), kernel:global("by", "f32"):fill()
   gb.measure(function() kernel:launch({ grid = 1, block = 64 }, x, out) end, {
