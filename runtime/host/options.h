@@ -47,9 +47,8 @@ typedef struct {
   bool sanitize, under_sanitizer; /* the second is of the run that the first starts */
   const char *baseline, *against;
   const struct gb_revision *revision; /* what `against` names, once it is found */
-  bool fail_on_missing;
   double tolerance;
-  bool has_tolerance;
+  bool has_tolerance, fail_on_missing;
   const char *outputs[GB_REPORT_COUNT];
   gb_style style;
   enum { GB_COLOR_AUTO, GB_COLOR_ALWAYS, GB_COLOR_NEVER } color;

@@ -82,6 +82,7 @@ bool gb_placer_move(gb_placer *placer, gb_error *err) {
 bool gb_placer_close(gb_placer *placer, bool keep, gb_error *err) {
   gb_device *device = placer->device;
   bool ok = true;
+  if (!device) return true;
   for (size_t i = 0; i < placer->movers.count; i++) {
     gb_mover *mover = &placer->movers.items[i];
     char *now = gb_device_locate(device, mover->home);
@@ -89,7 +90,7 @@ bool gb_placer_close(gb_placer *placer, bool keep, gb_error *err) {
       ok = copy(device, mover->home, now, mover->bytes, err);
     gb_tensor_release(&mover->tensor);
   }
-  if (device) gb_list_free(&device->moves);
+  gb_list_free(&device->moves);
   if (placer->arena.address) device->ops->release(device, &placer->arena);
   gb_list_free(&placer->movers);
   *placer = (gb_placer){0};

@@ -32,9 +32,8 @@ static bool time_on_both(const gb_measurement *m, inquiry *q, const gb_pairing *
   bool ok = gb_probe_open(&probe, m, q->side, mode, err) &&
             (q->verdict.status == GB_PASS || gb_rest(&probe, err));
   for (int i = 0; ok && i < 2; i++) {
-    ok = gb_pairing_swap(pairing, GB_ALL_PAIRS, err) &&
-         gb_pairing_swap(pairing, GB_ALL_PAIRS, err) &&
-         gb_probe_time(&probe, GB_POISON_ONLY, &seconds, err);
+    for (int swaps = 0; ok && swaps < 2; swaps++) ok = gb_pairing_swap(pairing, GB_ALL_PAIRS, err);
+    ok = ok && gb_probe_time(&probe, GB_POISON_ONLY, &seconds, err);
     q->seen = fmin(q->seen, seconds);
   }
   ok = ok && gb_pairing_swap(pairing, GB_ALL_PAIRS, err) &&

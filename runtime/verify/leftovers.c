@@ -85,6 +85,7 @@ static bool try_from_origin(gb_workload *workload, const gb_use *use, bool call,
   gb_tensor origin = origin_of(use), held;
   double used = workload->proof.tolerance_used;
   *t = (trial){.passed = true};
+  if (!origin.storage) return true;
   if (!gb_tensor_snapshot(heap, &use->whole, origin.storage->device, origin.view.dtype, &held, err))
     return err->cause == GB_CAUSE_NO_MEMORY;
   origin = gb_tensor_share(&origin);
