@@ -1,11 +1,8 @@
 /* Writing the reports that the command line asks for. */
 #pragma once
 
-#include "runtime/host/options.h"
+#include "runtime/host/destinations.h"
 #include "runtime/suite/baseline.h"
-
-/* Makes their folders and tries their files, so that nothing is measured in vain. */
-bool gb_outputs_prepare(const gb_options *options, gb_error *err);
 
 /* Writes one report to a file that appears whole or not at all. */
 bool gb_output_report(const char *path, const gb_report *report, const gb_results *results,
@@ -17,6 +14,3 @@ void gb_print_tables(const gb_options *options, const gb_results *results);
 /* Sums up against the baseline, which may be NULL, writes every report, ends the terminal's, and
  * returns the exit code. `*saved`, unless NULL, says whether every file was written. */
 int gb_conclude(const gb_options *options, gb_results *results, gb_baseline *baseline, bool *saved);
-
-/* The --json file with a suffix, or NULL if the results go to no file. The caller frees it. */
-char *gb_beside_results(const gb_options *options, const char *suffix);
