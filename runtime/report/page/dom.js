@@ -133,10 +133,6 @@ function table(candidates, rows) {
     draw(PAGE);
   }
 
-  const oninput = (event) => {
-    words = event.target.value.toLowerCase().split(/\s+/).filter(Boolean);
-    draw(PAGE);
-  };
   const headings = columns.map((column, i) =>
     el(
       "th",
@@ -150,11 +146,9 @@ function table(candidates, rows) {
     ),
   );
   draw(PAGE);
-  const filter = el("input", {
-    type: "search",
-    placeholder: "Filter, such as n=4096",
-    "aria-label": "Filter",
-    oninput,
+  const filter = filterBox("Filter", (typed) => {
+    words = typed;
+    draw(PAGE);
   });
   return el(
     "div",
@@ -162,4 +156,22 @@ function table(candidates, rows) {
     rows.length > 1 && el("div", { class: "controls" }, filter, count, more),
     el("div", { class: "scroll" }, el("table", {}, el("thead", {}, el("tr", {}, headings)), body)),
   );
+}
+
+/** A search field, which gives `onwords` what is typed, as words in lower case. */
+function filterBox(label, onwords) {
+  return el("input", {
+    type: "search",
+    placeholder: "Filter, such as n=4096",
+    "aria-label": label,
+    oninput: (event) => onwords(event.target.value.toLowerCase().split(/\s+/).filter(Boolean)),
+  });
+}
+
+/** Sets the reader's own theme, and returns the button that switches it. */
+function themeButton() {
+  const root = document.documentElement.dataset;
+  root.theme = matchMedia("(prefers-color-scheme: dark)").matches ? "dark" : "light";
+  const onclick = () => (root.theme = root.theme === "dark" ? "light" : "dark");
+  return el("button", { onclick }, "Light / dark");
 }

@@ -123,22 +123,15 @@ function seriesSection() {
     more.hidden = kept.length <= most;
   }
 
-  const oninput = (event) => {
-    const words = event.target.value.toLowerCase().split(/\s+/);
+  const filter = filterBox("Filter the series", (words) => {
     kept = data.series.filter((s) => {
       const text = `${titleOf(s)} ${methodOf(s)} ${s.device} ${s.state}`.toLowerCase();
       return words.every((word) => text.includes(word));
     });
     charts.replaceChildren();
     draw(PAGE);
-  };
-  draw(PAGE);
-  const filter = el("input", {
-    type: "search",
-    placeholder: "Filter, such as n=4096",
-    "aria-label": "Filter the series",
-    oninput,
   });
+  draw(PAGE);
   return el(
     "section",
     { id: "series" },
@@ -167,9 +160,6 @@ function changeSection() {
 }
 
 function verdictSection(verdict) {
-  const root = document.documentElement.dataset;
-  root.theme = matchMedia("(prefers-color-scheme: dark)").matches ? "dark" : "light";
-  const onclick = () => (root.theme = root.theme === "dark" ? "light" : "dark");
   const facts = [
     `${data.series.length} series`,
     `files: ${data.files.length}, ordered by commit: ${data.files.filter((f) => f.in_git).length}`,
@@ -179,7 +169,7 @@ function verdictSection(verdict) {
   return el(
     "header",
     { class: data.standing ? "bad" : "good" },
-    el("button", { onclick }, "Light / dark"),
+    themeButton(),
     el("h1", {}, verdict),
     el("p", { class: "dim" }, facts.join(" · ")),
     data.passed_over.map((f) => el("p", { class: "warn" }, `Passed over ${f.path}: ${f.reason}`)),

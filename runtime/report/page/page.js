@@ -387,9 +387,6 @@ function changeSection(rows) {
 }
 
 function verdictSection() {
-  const root = document.documentElement.dataset;
-  root.theme = matchMedia("(prefers-color-scheme: dark)").matches ? "dark" : "light";
-  const onclick = () => (root.theme = root.theme === "dark" ? "light" : "dark");
   const facts = [
     ...devices.map((d) => d.name + (d.driver ? `, CUDA ${d.driver}` : "")),
     header.started,
@@ -399,7 +396,7 @@ function verdictSection() {
   return el(
     "header",
     { class: about.verdict === "Passed" ? "good" : "bad" },
-    el("button", { onclick }, "Light / dark"),
+    themeButton(),
     el("h1", {}, about.verdict, el("small", {}, about.counts)),
     el("p", { class: "dim" }, facts.filter(Boolean).join(" · ")),
     el("p", { class: "dim" }, el("code", {}, header.command ?? "")),
