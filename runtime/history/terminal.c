@@ -22,17 +22,11 @@ static const struct {
     [GB_STANDS] = {RED, "slower, still stands"},
 };
 
-/* Frees the line. Users' text in it cannot move the cursor. */
+/* Frees the line. A path in it need not be UTF-8. */
 static void say_line(const screen *s, const char *color, char *line) {
-  bool colored = s->style->color && *color;
   json_t *valid = gb_json_text(line);
-  if (colored) fprintf(s->out, "\033[%sm", color);
-  for (const unsigned char *c = (const unsigned char *)json_string_value(valid); *c; c++) {
-    bool high_control = *c == 0xC2 && c[1] >= 0x80 && c[1] < 0xA0;
-    c += high_control;
-    fputc(*c < ' ' || *c == 0x7F || high_control ? ' ' : *c, s->out);
-  }
-  fputs(colored ? "\033[0m\n" : "\n", s->out);
+  gb_terminal_say(s->out, s->style, color, json_string_value(valid), NULL);
+  fputc('\n', s->out);
   json_decref(valid);
   free(line);
 }

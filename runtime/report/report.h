@@ -24,6 +24,11 @@ gb_report_writer gb_write_json, gb_write_csv, gb_write_markdown, gb_write_junit,
 /* Takes the reference. With no "<" in it, JSON cannot end the element that holds it. */
 void gb_write_page_data(FILE *out, const char *before, json_t *value);
 
+/* Users' text cannot move the cursor. After a newline comes `indent`, or with NULL it stays on the
+ * line. `color` is one of colors.h. */
+void gb_terminal_say(FILE *out, const gb_style *style, const char *color, const char *text,
+                     const char *indent);
+
 /* The terminal's report comes in pieces, so that a run can print each benchmark as it ends. */
 void gb_terminal_begin(FILE *out, const gb_results *results, const gb_style *style);
 void gb_terminal_group(FILE *out, const gb_results *results, const gb_group *group,

@@ -9,24 +9,23 @@ typedef struct {
   const gb_style *style;
 } screen;
 
-/* Users' text cannot move the cursor. After a newline comes `indent`, or with NULL it stays on the
- * line. */
-static void say_indented(const screen *s, const char *color, const char *text, const char *indent) {
-  bool colored = s->style->color && *color;
-  if (colored) fprintf(s->out, "\033[%sm", color);
+void gb_terminal_say(FILE *out, const gb_style *style, const char *color, const char *text,
+                     const char *indent) {
+  bool colored = style->color && *color;
+  if (colored) fprintf(out, "\033[%sm", color);
   for (const unsigned char *c = (const unsigned char *)text; *c; c++) {
     bool high_control = *c == 0xC2 && c[1] >= 0x80 && c[1] < 0xA0;
     c += high_control;
     if (*c == '\n' && indent)
-      fprintf(s->out, "\n%s", indent);
+      fprintf(out, "\n%s", indent);
     else
-      fputc(*c < ' ' || *c == 0x7F || high_control ? ' ' : *c, s->out);
+      fputc(*c < ' ' || *c == 0x7F || high_control ? ' ' : *c, out);
   }
-  if (colored) fputs("\033[0m", s->out);
+  if (colored) fputs("\033[0m", out);
 }
 
 static void say(const screen *s, const char *color, const char *text) {
-  say_indented(s, color, text, NULL);
+  gb_terminal_say(s->out, s->style, color, text, NULL);
 }
 
 static void say_cell(const screen *s, const char *color, const char *text, int width, bool right,
@@ -102,7 +101,7 @@ static void say_failure(const screen *s, const json_t *record) {
   fputs("  ", s->out);
   say(s, BOLD, gb_json_get_text(record, "id"));
   fputs("\n    ", s->out);
-  say_indented(s, PLAIN, gb_json_get_text(record, "message"), "    ");
+  gb_terminal_say(s->out, s->style, PLAIN, gb_json_get_text(record, "message"), "    ");
   if (json_object_get(record, "rerun")) {
     fputs("\n    rerun: ", s->out);
     say(s, DIM, gb_json_get_text(record, "rerun"));
@@ -118,7 +117,7 @@ static void say_notes(const screen *s, gb_notes *notes, const char *color, const
     say(s, color, label);
     if (json_integer_value(count) > 1) fprintf(s->out, " (%lld cases)", json_integer_value(count));
     fputs(": ", s->out);
-    say_indented(s, PLAIN, text, "    ");
+    gb_terminal_say(s->out, s->style, PLAIN, text, "    ");
     fputc('\n', s->out);
   }
   if (notes->others)
@@ -235,7 +234,8 @@ static void say_list(const screen *s, const json_t *header, const char *key, con
                      const char *label) {
   GB_JSON_EACH (text, header, key) {
     say(s, color, label);
-    say_indented(s, PLAIN, json_is_string(text) ? json_string_value(text) : "", "  ");
+    gb_terminal_say(s->out, s->style, PLAIN, json_is_string(text) ? json_string_value(text) : "",
+                    "  ");
     fputc('\n', s->out);
   }
 }
