@@ -49,10 +49,7 @@ bool gb_old_begin(gb_run *run, gb_error *err) {
 
 static json_t *load(gb_run *run, gb_error *err) {
   if (!gb_run_ready(run, err)) return NULL;
-  gb_supervisor_command(&run->supervisor, "loading the script", "load",
-                        json_pack("{sI sb}", "script", (json_int_t)run->script, "old", true));
-  json_t *answer = gb_supervisor_answer(&run->supervisor, err);
-  run->old.is_ready = answer;
+  json_t *answer = gb_run_load(run, true, err);
   if (gb_interrupted()) gb_run_end(run, NULL);
   return answer;
 }
@@ -155,17 +152,12 @@ void gb_old_end_bench(gb_run *run, const json_t *about) {
 }
 
 void gb_old_end_script(gb_run *run) {
-  gb_error ignored;
   GB_JSON_EACH (about, run->old.loaded, "benches") {
     if (gb_json_get_integer(bench_named(run->loaded, about), "count")) continue;
     gb_old_begin_bench(run, about);
     gb_old_end_bench(run, NULL);
   }
-  if (run->old.is_ready && run->supervisor.pid && !run->supervisor.ruined) {
-    gb_supervisor_command(&run->supervisor, "closing the script", "close",
-                          json_pack("{sb}", "old", true));
-    json_decref(gb_supervisor_answer(&run->supervisor, &ignored));
-  }
+  if (run->old.is_ready) gb_run_unload(run, true);
   json_decref(run->old.loaded);
   json_decref(run->old.positions);
   json_decref(run->old.waiting);

@@ -86,19 +86,27 @@ static bool have_worker(gb_run *run, gb_error *err) {
   return false;
 }
 
-static json_t *load(gb_run *run, gb_error *err) {
+json_t *gb_run_load(gb_run *run, bool old, gb_error *err) {
   gb_supervisor_command(&run->supervisor, "loading the script", "load",
-                        json_pack("{sI}", "script", (json_int_t)run->script));
+                        json_pack("{sI sb}", "script", (json_int_t)run->script, "old", old));
   json_t *answer = gb_supervisor_answer(&run->supervisor, err);
-  run->worker_is_ready = answer;
+  *(old ? &run->old.is_ready : &run->worker_is_ready) = answer;
   return answer;
+}
+
+void gb_run_unload(gb_run *run, bool old) {
+  gb_error ignored;
+  if (!run->supervisor.pid || run->supervisor.ruined) return;
+  gb_supervisor_command(&run->supervisor, "closing the script", "close",
+                        json_pack("{sb}", "old", old));
+  json_decref(gb_supervisor_answer(&run->supervisor, &ignored));
 }
 
 bool gb_run_ready(gb_run *run, gb_error *err) {
   while (have_worker(run, err)) {
     if (run->worker_is_ready) return true;
     gb_text_truncate(&run->edited, 0);
-    json_t *again = load(run, err);
+    json_t *again = gb_run_load(run, false, err);
     bool same = json_equal(again, run->loaded) && !run->edited.length, loaded = again;
     json_decref(again);
     if (same) return true;
@@ -120,12 +128,8 @@ bool gb_run_ready(gb_run *run, gb_error *err) {
 }
 
 static void close_script(gb_run *run) {
-  gb_error ignored;
   gb_old_end_script(run);
-  if (run->supervisor.pid && !run->supervisor.ruined) {
-    gb_supervisor_command(&run->supervisor, "closing the script", "close", NULL);
-    json_decref(gb_supervisor_answer(&run->supervisor, &ignored));
-  }
+  gb_run_unload(run, false);
   json_decref(run->loaded);
   run->loaded = NULL;
 }
@@ -145,7 +149,7 @@ static void run_script(gb_run *run) {
   bool failed_before =
       next && gb_json_has(next->key, "script", script->name) && gb_json_has(next->key, "bench", "");
   if (!failed_before && !have_worker(run, &err)) return;
-  if (!failed_before) run->loaded = load(run, &err);
+  if (!failed_before) run->loaded = gb_run_load(run, false, &err);
   if (gb_interrupted()) gb_run_end(run, NULL);
   run->failed_starts = 0;
   run->plan = gb_hash_text(gb_hash_text(run->plan, script->name),

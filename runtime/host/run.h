@@ -64,6 +64,9 @@ void gb_run_close(gb_run *run, bool saved);
 
 /* Ends the run early, with a problem unless it was interrupted. */
 void gb_run_end(gb_run *run, const gb_error *err);
+/* Has the worker load the script, or its `old` version, and returns its description or NULL. */
+json_t *gb_run_load(gb_run *run, bool old, gb_error *err);
+void gb_run_unload(gb_run *run, bool old);
 /* Makes sure of a sound worker with the script loaded. False if the run has ended instead, or the
  * script has been edited or lists other cases. */
 bool gb_run_ready(gb_run *run, gb_error *err);
