@@ -91,7 +91,7 @@ bool gb_baseline_meet(gb_baseline *baseline, const json_t *header, const json_t 
                  theirs, ours);
 }
 
-/* Of several devices of one model, the one of that number is preferred; then the latest case. */
+/* Of several devices of one model, the one of that number is preferred. */
 static gb_baseline_case *find(gb_baseline *baseline, uint64_t key, int64_t device, bool meet) {
   size_t low = 0, high = baseline->index.count;
   if (high && !baseline->sorted)

@@ -26,7 +26,7 @@ typedef struct {
 
 /* Free the baseline even after a failure. */
 bool gb_baseline_load(gb_baseline *baseline, gb_error *err);
-/* For a baseline that is measured along with the run. A case replaces an earlier one of its id. */
+/* For a baseline that is measured along with the run. */
 void gb_baseline_add(gb_baseline *baseline, const json_t *record);
 void gb_baseline_free(gb_baseline *baseline);
 
