@@ -57,23 +57,23 @@ uint64_t gb_lua_word(lua_State *L, int index, const gb_param *param, const char 
 }
 
 /* A tensor map, too, holds its tensor's address as one word. */
-static void replace_address(unsigned char *data, size_t bytes, const gb_tensor *tensor, char *now) {
+static void replace_address(unsigned char *data, size_t bytes, const gb_tensor *tensor,
+                            uintptr_t now) {
   for (size_t at = 0; at + sizeof now <= bytes; at += sizeof now)
     if (memcmp(data + at, &tensor->view.data, sizeof now) == 0) memcpy(data + at, &now, sizeof now);
 }
 
 static void relocate(unsigned char *data, size_t bytes, const gb_tensor *tensor) {
   replace_address(data, bytes, tensor,
-                  gb_device_locate(gb_tensor_device(tensor), tensor->view.data));
+                  (uintptr_t)gb_device_locate(gb_tensor_device(tensor), tensor->view.data));
 }
 
-/* Of all but its addresses. */
+/* An address counts as the number of its tensor. */
 static uint64_t struct_hash(lua_State *L, int index, gb_struct *value) {
   unsigned char *copy = memcpy(value->data + value->bytes, value->data, value->bytes);
-  lua_getiuservalue(L, index, 1);
-  for (lua_pushnil(L); lua_next(L, -2); lua_pop(L, 1))
-    replace_address(copy, value->bytes, lua_touserdata(L, -2), NULL);
-  lua_pop(L, 1);
+  bool constant;
+  for (int n = 1; gb_lua_push_struct_tensor(L, index, n, &constant); n++, lua_pop(L, 1))
+    replace_address(copy, value->bytes, lua_touserdata(L, -1), (uintptr_t)n);
   return gb_hash(0, copy, value->bytes);
 }
 
@@ -86,13 +86,12 @@ static void *struct_bytes(lua_State *L, int index, const gb_param *param, const 
   if (gb_heap_of(L)->recipe.wanted)
     arguments->hash = gb_random_bits(arguments->hash, struct_hash(L, index, value));
   unsigned char *passed = memcpy(value->data + value->bytes, value->data, value->bytes);
-  lua_getiuservalue(L, index, 1);
-  for (lua_pushnil(L); lua_next(L, -2); lua_pop(L, 1)) {
-    const gb_tensor *tensor = gb_lua_tensor(L, -2, "a tensor in the struct");
-    gb_lua_add_operand(L, &arguments->operands, tensor, lua_toboolean(L, -1));
+  bool constant;
+  for (int n = 1; gb_lua_push_struct_tensor(L, index, n, &constant); n++, lua_pop(L, 1)) {
+    const gb_tensor *tensor = gb_lua_tensor(L, -1, "a tensor in the struct");
+    gb_lua_add_operand(L, &arguments->operands, tensor, constant);
     relocate(passed, value->bytes, tensor);
   }
-  lua_pop(L, 1);
   return passed;
 }
 
@@ -134,6 +133,7 @@ void gb_lua_arguments(lua_State *L, int first, const char *function, const gb_si
       arguments->hash = gb_random_bits(arguments->hash + (uint64_t)i, arguments->words[i]);
     }
     if (gb_lua_is_tensor(L, index)) {
+      arguments->hash = gb_random_bits(arguments->hash, (uint64_t)i);
       gb_lua_add_operand(L, &arguments->operands, lua_touserdata(L, index), param->constant);
       relocate((unsigned char *)&arguments->words[i], sizeof(uint64_t), lua_touserdata(L, index));
     }

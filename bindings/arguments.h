@@ -6,7 +6,8 @@
 #include "runtime/device/compile/signature.h"
 #include "runtime/verify/guards.h"
 
-/* A gb.struct. Its user value maps each tensor that it points into to whether that is const. */
+/* A gb.struct. Its user value lists the tensors that it points into, in the order of its fields,
+ * and maps each to whether it is const. */
 typedef struct {
   size_t bytes, alignment;
   unsigned char data[]; /* and as much again, for the same with its pointers as they are now */
@@ -15,9 +16,12 @@ typedef struct {
 typedef struct {
   void *pointers[GB_MAX_PARAMS]; /* to each argument's bytes */
   uint64_t words[GB_MAX_PARAMS];
-  uint64_t hash; /* of all that is no address */
+  uint64_t hash; /* of all but the values of addresses */
   gb_operands operands;
 } gb_arguments;
+
+/* Pushes tensor number `n`, from 1, of the struct at `index`, or returns NULL past the last. */
+const gb_tensor *gb_lua_push_struct_tensor(lua_State *L, int index, int n, bool *constant);
 
 /* The bits of a scalar, bool or pointer. */
 uint64_t gb_lua_word(lua_State *L, int index, const gb_param *param, const char *what);

@@ -37,10 +37,28 @@ static void append(lua_State *L, builder *b, const void *data, size_t bytes, siz
 static void note_tensor(lua_State *L, int tensor, bool constant) {
   lua_pushvalue(L, tensor);
   lua_pushvalue(L, -1);
-  bool writable = lua_rawget(L, TENSORS) == LUA_TBOOLEAN && !lua_toboolean(L, -1);
+  bool known = lua_rawget(L, TENSORS) != LUA_TNIL, writable = known && !lua_toboolean(L, -1);
   lua_pop(L, 1);
+  if (!known) {
+    lua_pushvalue(L, -1);
+    lua_rawseti(L, TENSORS, (lua_Integer)lua_rawlen(L, TENSORS) + 1);
+  }
   lua_pushboolean(L, constant && !writable);
   lua_rawset(L, TENSORS);
+}
+
+const gb_tensor *gb_lua_push_struct_tensor(lua_State *L, int index, int n, bool *constant) {
+  lua_getiuservalue(L, index, 1);
+  if (lua_rawgeti(L, -1, n) == LUA_TNIL) {
+    lua_pop(L, 2);
+    return NULL;
+  }
+  lua_pushvalue(L, -1);
+  lua_rawget(L, -3);
+  *constant = lua_toboolean(L, -1);
+  lua_pop(L, 1);
+  lua_remove(L, -2);
+  return lua_touserdata(L, -1);
 }
 
 static int l_struct(lua_State *L);
@@ -56,8 +74,9 @@ static void append_value(lua_State *L, builder *b, const gb_param *param, const 
     }
     const gb_struct *inner = gb_lua_object(L, value, "gb.struct", what);
     append(L, b, inner->data, inner->bytes, inner->alignment);
-    lua_getiuservalue(L, value, 1);
-    for (lua_pushnil(L); lua_next(L, -2); lua_pop(L, 1)) note_tensor(L, -2, lua_toboolean(L, -1));
+    bool constant;
+    for (int n = 1; gb_lua_push_struct_tensor(L, value, n, &constant); n++, lua_pop(L, 1))
+      note_tensor(L, -1, constant);
   } else {
     uint64_t word = gb_lua_word(L, value, param, what);
     append(L, b, &word, param->bytes, param->bytes);

@@ -167,6 +167,39 @@ def test_identical_work_is_never_a_regression(gbrun, edit):
     assert change["change"] > 0.1 and change.get("identical", False) == (not edit)
 
 
+POINTERS = """struct Pair { const float *a, *b; };
+struct Job { Pair pair; const float *rest[6]; };
+__global__ void k(Job job, const float *a, const float *b) {}"""
+PASSES = """gb.bench { name = "b", axes = { gb.axis("again", { 1, 2, 3, 4 }) }, run = function()
+  local kernel, t = gb.kernel { file = "k.cu", name = "k" }, {}
+  for i = 1, 7 do t[i] = gb.tensor("f32", 8) end
+  local pair = gb.struct { { "a", "const f32*", t[7] }, { "b", "const f32*", nil } }
+  local rest = { t[1], t[2], t[3], t[4], t[5], t[1] }
+  local job = gb.struct { { "pair", pair }, { "rest", "const f32*[6]", rest } }
+  gb.measure(function() kernel:launch({ grid = 1, block = 1 }, job, t[6], nil) end)
+end }"""
+
+
+@pytest.mark.parametrize(
+    "edits,identical",
+    [
+        ({"local pair": "local unused = gb.tensor('f32', 9); local pair"}, True),
+        ({"t[1], t[2]": "t[2], t[1]"}, False),
+        ({"t[5], t[1]": "t[5], t[2]"}, False),
+        ({'*", t[7]': '*",nil', '*", nil': '*", t[7]'}, False),
+        ({"t[6], nil": "nil, t[6]"}, False),
+    ],
+)
+def test_work_is_identical_if_each_pointer_gets_the_same_tensor(standin, edits, identical):
+    standin.write("k.cu", POINTERS)
+    standin.script(PASSES)
+    commit(standin)
+    for old, new in edits.items():
+        standin.write("s.lua", standin.read("s.lua").replace(old, new))
+    found = changes(standin.cases("s.lua", "--against", "HEAD"))
+    assert [change.get("identical", False) for change in found] == [identical] * 4
+
+
 def test_a_submodule_is_taken_at_its_own_old_commit(repo, tmp_path_factory):
     inner = tmp_path_factory.mktemp("inner")
     (inner / "times.lua").write_text("return { 100, 200 }")
