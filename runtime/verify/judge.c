@@ -6,8 +6,7 @@
 
 bool gb_judge_watch(const gb_workload *workload, gb_error *err) {
   for (gb_storage *storage = workload->heap->first; storage; storage = storage->next) {
-    storage->watched = !storage->internal && !gb_workload_has_output(workload, storage) &&
-                       !gb_workload_restores(workload, storage);
+    storage->watched = !storage->internal && gb_is_bystander(workload, storage);
     if (storage->watched && !gb_digest(&(gb_tensor){storage, storage->body}, &storage->digest, err))
       return false;
   }

@@ -19,10 +19,6 @@ const gb_use *gb_use_of(const gb_workload *workload, const gb_storage *storage) 
   return NULL;
 }
 
-static bool is_bystander(const gb_workload *workload, const gb_storage *storage) {
-  return !gb_workload_has_output(workload, storage) && !gb_workload_restores(workload, storage);
-}
-
 /* A tensor that is too large to copy goes without. */
 static bool copy_if_room(gb_heap *heap, const gb_tensor *tensor, gb_tensor *copy, gb_error *err) {
   gb_device *device = gb_tensor_device(tensor);
@@ -40,11 +36,11 @@ bool gb_note_use(gb_heap *heap, const gb_tensor *tensor, bool writes, gb_error *
     gb_tensor whole = {storage, gb_view_spanned(&storage->body)};
     gb_list_push(&workload->uses, (gb_use){gb_tensor_share(&whole)});
     use = &workload->uses.items[workload->uses.count - 1];
-    use->inherited = origin_of(use).storage && is_bystander(workload, storage);
+    use->inherited = origin_of(use).storage && gb_is_bystander(workload, storage);
   }
   if (!writes || use->writable) return true;
   use->writable = true;
-  return !is_bystander(workload, storage) || copy_if_room(heap, &use->whole, &use->before, err);
+  return !gb_is_bystander(workload, storage) || copy_if_room(heap, &use->whole, &use->before, err);
 }
 
 static bool count_differences(const gb_tensor *a, const gb_tensor *b, int64_t *count,

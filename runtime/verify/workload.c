@@ -54,6 +54,10 @@ bool gb_workload_restores(const gb_workload *workload, const gb_storage *storage
   return false;
 }
 
+bool gb_is_bystander(const gb_workload *workload, const gb_storage *storage) {
+  return !gb_workload_has_output(workload, storage) && !gb_workload_restores(workload, storage);
+}
+
 static bool add_digest(const gb_tensor *tensor, uint64_t *digest, gb_error *err) {
   uint64_t own;
   if (!gb_digest(tensor, &own, err)) return false;

@@ -88,6 +88,8 @@ static inline bool gb_workload_needs_preparing(const gb_workload *workload) {
 const gb_tensor *gb_workload_output(const gb_workload *workload, size_t index);
 bool gb_workload_has_output(const gb_workload *workload, const gb_storage *storage);
 bool gb_workload_restores(const gb_workload *workload, const gb_storage *storage);
+/* Neither an output nor restored. */
+bool gb_is_bystander(const gb_workload *workload, const gb_storage *storage);
 /* A hash of all the outputs. */
 bool gb_workload_digest(const gb_workload *workload, uint64_t *digest, gb_error *err);
 
