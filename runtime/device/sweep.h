@@ -174,7 +174,7 @@ GB_SHARED void gb_sweep_tally(const gb_sweep *sweep, gb_sweep_op op, int64_t ind
                               uint64_t b, gb_tally *tally) {
   double value, score;
   switch (op) {
-  case GB_SWEEP_DIGEST: tally->count += gb_random_bits(a + sweep->seed, (uint64_t)index); return;
+  case GB_SWEEP_DIGEST: tally->count += gb_random_bits(a, (uint64_t)index); return;
   case GB_SWEEP_SURVEY:
     value = gb_decode(sweep->a.dtype, a);
     tally->rest += !gb_is_finite(value);
