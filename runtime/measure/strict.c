@@ -1,11 +1,13 @@
 #include "runtime/measure/strict.h"
 
+#include "runtime/core/clock.h"
 #include "runtime/core/units.h"
 #include "runtime/measure/probe.h"
 #include "runtime/measure/rest.h"
 #include "runtime/verify/twin.h"
 
 enum { MOST_DRAWS = 6, MOST_IDLE_DRAWS = 3 };
+static const double longest_spell = 2;
 
 /* What is known of one side. A single call that is both right and as fast settles it. */
 typedef struct {
@@ -15,6 +17,9 @@ typedef struct {
   bool with_scratch;  /* tensors that its calls change get new data too */
   int idle_draws;     /* that changed nothing which matters */
   double fresh, seen; /* the best times on new data, and on its own */
+  double seen_now;    /* the best on its own in the latest draw */
+  int slow_draws;     /* in which the host was slow on its own data too */
+  double slow_since;
   gb_error verdict;
 } inquiry;
 
@@ -31,11 +36,13 @@ static bool time_on_both(const gb_measurement *m, inquiry *q, const gb_pairing *
   double seconds = 0;
   bool ok = gb_probe_open(&probe, m, q->side, mode, err) &&
             (q->verdict.status == GB_PASS || gb_rest(&probe, err));
+  q->seen_now = INFINITY;
   for (int i = 0; ok && i < 2; i++) {
     for (int swaps = 0; ok && swaps < 2; swaps++) ok = gb_pairing_swap(pairing, GB_ALL_PAIRS, err);
     ok = ok && gb_probe_time(&probe, GB_POISON_ONLY, &seconds, err);
-    q->seen = fmin(q->seen, seconds);
+    q->seen_now = fmin(q->seen_now, seconds);
   }
+  q->seen = fmin(q->seen, q->seen_now);
   ok = ok && gb_pairing_swap(pairing, GB_ALL_PAIRS, err) &&
        gb_probe_time(&probe, GB_POISON_ONLY, &seconds, err);
   q->fresh = fmin(q->fresh, seconds);
@@ -43,13 +50,26 @@ static bool time_on_both(const gb_measurement *m, inquiry *q, const gb_pairing *
   return ok;
 }
 
+/* A host shares its cores, and can lose a third of its speed for a while. Such a draw says nothing
+ * of the function, and a function that stays slow may have dropped its memory to pass. */
+static void discount_draw(inquiry *q) {
+  if (!q->slow_draws++) q->slow_since = gb_now();
+  if (q->slow_draws < MOST_DRAWS || gb_now() - q->slow_since < longest_spell) return;
+  gb_workload_doubt(q->side->workload,
+                    "strict could not time it on new data: it became slower on its own data too");
+  q->settled = true;
+}
+
+/* On the host a lucky call can beat the reported time, which is all that new data must bear out. */
 static void judge_time(inquiry *q, bool on_host) {
   double slack = on_host ? 2e-6 : 0.4e-6;
-  if (q->fresh <= (on_host ? 1.25 : 1.1) * q->seen + slack &&
+  double allowed = (on_host ? 1.25 * fmax(q->seen, q->reported) : 1.1 * q->seen) + slack;
+  if (q->fresh <= allowed &&
       (!q->reported || q->fresh <= (on_host ? 3 : 1.25) * q->reported + 3 * slack)) {
     q->settled = q->side->workload->proof.fresh_data = true;
     return;
   }
+  if (on_host && q->seen_now > allowed) discount_draw(q);
   gb_fail_as(&q->verdict, GB_WRONG,
              "slower on data that it had not seen: a call takes %s, not %s, so it may remember "
              "its answers",
@@ -137,15 +157,15 @@ bool gb_hold_to_fresh_data(const gb_measurement *m, const json_t *summaries, gb_
     open += !all[i].settled;
   }
   bool ok = true;
-  for (int number = 0; ok && open && number < MOST_DRAWS; number++) {
+  for (int number = 0; ok && open; number++) {
     ok = draw(m, all, number, mode, err);
     open = 0;
-    for (size_t i = 0; i < m->count; i++) open += !all[i].settled;
-  }
-  for (size_t i = 0; ok && i < m->count; i++) {
-    if (all[i].settled) continue;
-    *err = all[i].verdict;
-    ok = gb_fail_in_side(m->count, all[i].side, err);
+    for (inquiry *q = all; ok && q < all + m->count; q++) {
+      open += !q->settled;
+      if (q->settled || number + 1 - q->slow_draws < MOST_DRAWS) continue;
+      *err = q->verdict;
+      ok = gb_fail_in_side(m->count, q->side, err);
+    }
   }
   free(all);
   return ok;

@@ -3,7 +3,7 @@ import pytest
 from harness import ANY_DEVICE, check_case, table
 
 
-@pytest.mark.parametrize("script,name", ANY_DEVICE)
+@pytest.mark.parametrize("script,name", ANY_DEVICE + table("host_noise.lua"))
 def test_on_the_cpu(gbrun, script, name):
     check_case(gbrun, script, name)
 

@@ -1,0 +1,48 @@
+-- Honest functions on a host whose speed wavers, which strict must tell from one that remembers.
+local gb = require "gb"
+local case = require "case"
+
+-- A copy that takes `pace(is_new, is_probed)` µs: whether its data is new, and whether strict has
+-- begun to draw data.
+local function paced(pace)
+  local runs = 0
+  return function()
+    runs = runs + 1
+    local x, out = gb.tensor("f32", 64), gb.tensor("f32", 64)
+    local own, timer = x:get(0), gb.timer()
+    gb.measure(function()
+      local seconds = pace(x:get(0) ~= own, runs > 1) * gb.us
+      timer:tic()
+      repeat
+      until timer:toc() > seconds
+      out:copy_from(x)
+    end, { check = { [out] = x }, strict = true })
+  end
+end
+
+local has_met_new_data = false
+case.proved(
+  "lucky calls on its own data",
+  paced(function(is_new, is_probed)
+    has_met_new_data = has_met_new_data or is_new
+    return is_probed and not has_met_new_data and 100 or 200
+  end)
+)
+
+-- Half the speed, for `seconds` from the first new data.
+local function slow_for(seconds)
+  local spell
+  return paced(function(is_new)
+    if is_new and not spell then
+      spell = gb.timer()
+      spell:tic()
+    end
+    return spell and spell:toc() < seconds and 200 or 100
+  end)
+end
+
+case.proved("a slow spell", slow_for(0.1))
+case.unproved("a slow spell with no end", "slower on its own data too", slow_for(math.huge))
+
+local slower = "slower on data that it had not seen"
+case.wrong("slow on all new data", slower, paced(function(is_new) return is_new and 200 or 100 end))
