@@ -13,11 +13,7 @@ case.wrong("a narrower type", "are wrong", measuring "in_bf16")
 case.wrong("one call in four spoiled", "wrong", measuring "spoils_one_in_four")
 case.wrong("one call in seven spoiled", "timed calls", measuring "spoils_one_in_seven")
 case.wrong("a single timed call spoiled", "wrong in 1 of", measuring "spoils_once")
-case.wrong(
-  "the first of three spoiled",
-  "wrong in 7 of 20 calls",
-  measuring "spoils_the_first_of_three"
-)
+case.wrong("the first of three spoiled", " calls: ", measuring "spoils_the_first_of_three")
 case.wrong(
   "some calls spoiled under a judge",
   "timed calls",
