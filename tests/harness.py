@@ -104,13 +104,14 @@ def surprise(case):
 
 
 def check_case(gbrun, script, name, *args):
-    """The script runs once for all its cases."""
+    """Returns the case's record. The script runs once for all its cases."""
     case = outcomes(gbrun.program.name, tuple(gbrun.env.items()), script, *args)[name]
     assert surprise(case) is None, surprise(case)
     if case["status"] in ("error", "wrong") and "memory" not in name:
         assert re.search(rf"({script}|lib/rival.lua):\d+", case["message"])
     if case["status"] in ("wrong", "crash", "hang"):
         assert case["measurements"] == []
+    return case
 
 
 ANY_DEVICE = sum(

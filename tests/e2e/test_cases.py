@@ -3,7 +3,7 @@ import re
 
 import pytest
 
-from harness import ANY_DEVICE, check_case, outcomes, table
+from harness import ANY_DEVICE, check_case, table
 
 
 @pytest.mark.parametrize("script,name", ANY_DEVICE + table("host_noise.lua"))
@@ -13,8 +13,7 @@ def test_on_the_cpu(gbrun, script, name):
 
 def test_wrong_calls_are_counted(gbrun):
     """How many calls are made depends on the host's speed."""
-    cases = outcomes(gbrun.program.name, tuple(gbrun.env.items()), "rivals.lua")
-    message = cases["the first of three spoiled"]["message"]
+    message = check_case(gbrun, "rivals.lua", "the first of three spoiled")["message"]
     wrong, calls = map(int, re.search(r"wrong in (\d+) of (\d+) calls", message).groups())
     assert wrong == math.ceil(calls / 3)
 
