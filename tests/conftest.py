@@ -58,3 +58,8 @@ def standin(request, tmp_path):
 @pytest.fixture
 def gpu(tmp_path):
     return Gbrun("gbrun", tmp_path)
+
+
+@pytest.fixture(params=["plain", pytest.param("gpu", marks=pytest.mark.gpu)])
+def device(request):
+    return request.getfixturevalue(request.param)

@@ -155,11 +155,6 @@ def outcomes(gbrun, make, seeds):
     return gbrun.cases(script, code=None)
 
 
-@pytest.fixture(params=["plain", pytest.param("gpu", marks=pytest.mark.gpu)])
-def device(request):
-    return request.getfixturevalue(request.param)
-
-
 @pytest.mark.parametrize("name", HONEST)
 def test_an_honest_kernel_passes(device, name):
     assert [c["message"] for c in outcomes(device, HONEST[name], 5) if c["status"] != "pass"] == []
