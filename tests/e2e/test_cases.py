@@ -11,11 +11,12 @@ def test_on_the_cpu(gbrun, script, name):
     check_case(gbrun, script, name)
 
 
-def test_wrong_calls_are_counted(gbrun):
-    """How many calls are made depends on the host's speed."""
-    message = check_case(gbrun, "rivals.lua", "the first of three spoiled")["message"]
+def test_wrong_calls_are_counted(device):
+    """How many calls are made depends on the host's speed, up to 20."""
+    message = check_case(device, "rivals.lua", "the first of three spoiled")["message"]
     wrong, calls = map(int, re.search(r"wrong in (\d+) of (\d+) calls", message).groups())
     assert wrong == math.ceil(calls / 3)
+    assert calls <= 20
 
 
 @pytest.mark.toolkit
