@@ -48,15 +48,16 @@ size_t gb_blocks_in_a_placement(const gb_sampler *sampler, size_t blocks) {
                             : gb_max(fewest, gb_cdiv((int64_t)blocks, PLACEMENTS_IN_A_ROUND)));
 }
 
-/* An untimed call warms the caches, and lets a library see the new addresses with no hold. */
+/* An untimed call warms the caches, and lets a library see the new addresses with no hold. In a
+ * contrast it also takes the cost of the move, which would always fall on the first side. */
 bool gb_move_tensors(gb_sampler *sampler, size_t first_sample, gb_error *err) {
   gb_device *device = sampler->device;
+  bool warm_up = sampler->mode != GB_COLD || device->foreign_work || sampler->count > 1;
   gb_list_push(&sampler->placements, first_sample);
   if (!gb_placer_move(&sampler->placer, err)) return false;
   for (size_t i = 0; i < sampler->count; i++) {
     gb_track *track = &sampler->tracks[sampler->count - 1 - i];
-    if ((sampler->mode != GB_COLD || device->foreign_work) && !call_untimed(sampler, track, err))
-      return false;
+    if (warm_up && !call_untimed(sampler, track, err)) return false;
     if (track->graph && !gb_capture_calls(sampler, track, err)) return false;
   }
   return true;
