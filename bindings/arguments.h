@@ -3,7 +3,7 @@
 
 #include "bindings/tensor.h"
 
-#include "runtime/device/compile/signature.h"
+#include "runtime/compile/signature.h"
 #include "runtime/verify/guards.h"
 
 /* A gb.struct. Its user value lists the tensors that it points into, in the order of its fields,

@@ -1,7 +1,7 @@
 /* gb.library, and calls of its functions. */
 #include "bindings/source.h"
 
-#include "runtime/device/compile/library.h"
+#include "runtime/compile/library.h"
 
 static void note_call(lua_State *L, const gb_library_function *function,
                       const gb_arguments *arguments) {

@@ -2,7 +2,7 @@
 #include "bindings/arguments.h"
 #include "bindings/source.h"
 
-#include "runtime/device/compile/map.h"
+#include "runtime/compile/map.h"
 
 static void read_inputs(lua_State *L, int table, gb_map *map) {
   gb_lua_expect_type(L, table, LUA_TTABLE, "the inputs");

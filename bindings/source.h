@@ -3,7 +3,7 @@
 
 #include "bindings/arguments.h"
 
-#include "runtime/device/compile/kernel.h"
+#include "runtime/compile/kernel.h"
 
 typedef struct {
   gb_source source;

@@ -3,7 +3,7 @@
 
 #include "runtime/core/dtype.h"
 #include "runtime/core/names.h"
-#include "runtime/device/npy.h"
+#include "runtime/tensor/npy.h"
 #include "runtime/verify/leftovers.h"
 #include "runtime/verify/recipe.h"
 

@@ -3,7 +3,7 @@
 
 #include "bindings/values.h"
 
-#include "runtime/device/access.h"
+#include "runtime/tensor/access.h"
 
 /* Raises unless the value is a tensor whose memory is still there. */
 gb_tensor *gb_lua_tensor(lua_State *L, int index, const char *what);

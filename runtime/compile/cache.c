@@ -1,4 +1,4 @@
-#include "runtime/device/compile/cache.h"
+#include "runtime/compile/cache.h"
 
 #include "runtime/core/files.h"
 #include "runtime/core/hash.h"

@@ -4,7 +4,7 @@
  * error. */
 #pragma once
 
-#include "runtime/device/compile/compiler.h"
+#include "runtime/compile/compiler.h"
 
 bool gb_cache_load(uint64_t key, gb_compiled *out);
 void gb_cache_store(uint64_t key, const gb_compiled *compiled);

@@ -1,11 +1,11 @@
 /* Chooses the compiler, and stands the disk cache in front of it. */
-#include "runtime/device/compile/compiler.h"
+#include "runtime/compile/compiler.h"
 
+#include "runtime/compile/cache.h"
+#include "runtime/compile/scan.h"
 #include "runtime/core/embedded.h"
 #include "runtime/core/hash.h"
 #include "runtime/core/names.h"
-#include "runtime/device/compile/cache.h"
-#include "runtime/device/compile/scan.h"
 
 extern const gb_embedded gb_probe_header, gb_standard_header;
 

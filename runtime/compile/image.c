@@ -1,4 +1,4 @@
-#include "runtime/device/compile/image.h"
+#include "runtime/compile/image.h"
 
 #include "runtime/core/hash.h"
 #include "runtime/core/memory.h"

@@ -1,8 +1,8 @@
-#include "runtime/device/compile/kernel.h"
+#include "runtime/compile/kernel.h"
 
+#include "runtime/compile/image.h"
+#include "runtime/compile/scan.h"
 #include "runtime/core/hash.h"
-#include "runtime/device/compile/image.h"
-#include "runtime/device/compile/scan.h"
 
 #include <ctype.h>
 #include <stdio.h>

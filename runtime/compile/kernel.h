@@ -1,8 +1,8 @@
 /* A user's kernel, loaded on a GPU with its signature. */
 #pragma once
 
-#include "runtime/device/compile/compiler.h"
-#include "runtime/device/compile/signature.h"
+#include "runtime/compile/compiler.h"
+#include "runtime/compile/signature.h"
 #include "runtime/device/gpu.h"
 
 /* It starts zeroed, and is closed even after a failure to load. */

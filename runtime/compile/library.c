@@ -1,8 +1,8 @@
-#include "runtime/device/compile/library.h"
+#include "runtime/compile/library.h"
 
+#include "runtime/compile/scan.h"
 #include "runtime/core/files.h"
 #include "runtime/core/hash.h"
-#include "runtime/device/compile/scan.h"
 #include "runtime/device/timing.h"
 
 #include <dlfcn.h>

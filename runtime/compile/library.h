@@ -2,8 +2,8 @@
  * CUDA runtime inside one does not survive that. */
 #pragma once
 
-#include "runtime/device/compile/compiler.h"
-#include "runtime/device/compile/signature.h"
+#include "runtime/compile/compiler.h"
+#include "runtime/compile/signature.h"
 #include "runtime/device/device.h"
 
 #include <ffi.h>

@@ -1,6 +1,6 @@
-#include "runtime/device/compile/map.h"
+#include "runtime/compile/map.h"
 
-#include "runtime/device/access.h"
+#include "runtime/tensor/access.h"
 
 #include <ctype.h>
 #include <inttypes.h>

@@ -1,8 +1,8 @@
 /* gb.map: a tensor computed on the GPU from a CUDA expression of the flat index. */
 #pragma once
 
-#include "runtime/device/compile/kernel.h"
-#include "runtime/device/tensor.h"
+#include "runtime/compile/kernel.h"
+#include "runtime/tensor/tensor.h"
 
 enum { GB_MAX_MAP_INPUTS = 32 };
 

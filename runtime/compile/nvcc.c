@@ -1,8 +1,8 @@
 /* The compilers that run as programs: nvcc, and cc for a plain C library. */
+#include "runtime/compile/compiler.h"
 #include "runtime/core/command.h"
 #include "runtime/core/files.h"
 #include "runtime/core/hash.h"
-#include "runtime/device/compile/compiler.h"
 #include "runtime/device/toolkit.h"
 
 #include <errno.h>

@@ -1,7 +1,7 @@
 /* NVRTC, with the toolkit's headers and stand-ins for the standard ones. */
+#include "runtime/compile/compiler.h"
 #include "runtime/core/embedded.h"
 #include "runtime/core/files.h"
-#include "runtime/device/compile/compiler.h"
 #include "runtime/device/toolkit.h"
 
 #include <nvrtc.h>

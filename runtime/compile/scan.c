@@ -1,4 +1,4 @@
-#include "runtime/device/compile/scan.h"
+#include "runtime/compile/scan.h"
 
 #include "runtime/core/files.h"
 #include "runtime/core/hash.h"

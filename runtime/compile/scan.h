@@ -1,7 +1,7 @@
 /* What can be learned from CUDA source by reading it, without a compiler. */
 #pragma once
 
-#include "runtime/device/compile/compiler.h"
+#include "runtime/compile/compiler.h"
 
 /* Folds into `hash` every header of the user's that the source may include, at any depth and in
  * any branch, and reports each to `reads` if that is not NULL. The toolkit's headers are left to

@@ -1,4 +1,4 @@
-#include "runtime/device/compile/signature.h"
+#include "runtime/compile/signature.h"
 
 #include "runtime/core/dtype.h"
 #include "runtime/core/names.h"

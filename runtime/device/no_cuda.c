@@ -1,5 +1,5 @@
-/* Takes the place of cuda/ in a build without the CUDA Toolkit. */
-#include "runtime/device/compile/compiler.h"
+/* Takes the place of cuda/ and of NVRTC in a build without the CUDA Toolkit. */
+#include "runtime/compile/compiler.h"
 #include "runtime/device/device.h"
 
 static bool absent(gb_error *err) {

@@ -3,7 +3,7 @@
  * seen to use are moved to random places in one block, and the device redirects their addresses. */
 #pragma once
 
-#include "runtime/device/tensor.h"
+#include "runtime/tensor/tensor.h"
 
 typedef struct {
   gb_tensor tensor;

@@ -1,11 +1,11 @@
 /* The one interface through which the runtime reaches scripts. bindings/ implements it. */
 #pragma once
 
-#include "runtime/device/compile/compiler.h"
-#include "runtime/device/tensor.h"
+#include "runtime/compile/compiler.h"
 #include "runtime/measure/options.h"
 #include "runtime/suite/cases.h"
 #include "runtime/suite/record.h"
+#include "runtime/tensor/tensor.h"
 
 /* What a worker lends to each of its scripts. */
 typedef struct {

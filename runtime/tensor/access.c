@@ -1,4 +1,4 @@
-#include "runtime/device/access.h"
+#include "runtime/tensor/access.h"
 
 #include "runtime/core/memory.h"
 

@@ -1,9 +1,9 @@
-#include "runtime/device/npy.h"
+#include "runtime/tensor/npy.h"
 
 #include "runtime/core/dtype.h"
 #include "runtime/core/files.h"
 #include "runtime/core/memory.h"
-#include "runtime/device/access.h"
+#include "runtime/tensor/access.h"
 
 #include <errno.h>
 #include <inttypes.h>

@@ -1,7 +1,7 @@
 /* NumPy's .npy files, versions 1 to 3. */
 #pragma once
 
-#include "runtime/device/tensor.h"
+#include "runtime/tensor/tensor.h"
 
 typedef struct {
   gb_dtype dtype;

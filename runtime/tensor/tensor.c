@@ -1,4 +1,4 @@
-#include "runtime/device/tensor.h"
+#include "runtime/tensor/tensor.h"
 
 #include "runtime/core/dtype.h"
 #include "runtime/core/memory.h"

@@ -1,6 +1,6 @@
 #include "runtime/verify/guards.h"
 
-#include "runtime/device/access.h"
+#include "runtime/tensor/access.h"
 
 #include <inttypes.h>
 

@@ -1,6 +1,6 @@
 #include "runtime/verify/leftovers.h"
 
-#include "runtime/device/access.h"
+#include "runtime/tensor/access.h"
 
 /* Absent if there is none. */
 static gb_tensor origin_of(const gb_use *use) {

@@ -1,8 +1,8 @@
 #include "runtime/verify/sorted.h"
 
-#include "runtime/device/access.h"
 #include "runtime/device/gpu.h"
 #include "runtime/device/sort.h"
+#include "runtime/tensor/access.h"
 
 extern const gb_embedded gb_sort_fatbin;
 

@@ -1,7 +1,7 @@
 /* Sorted copies, for outputs whose order does not matter. */
 #pragma once
 
-#include "runtime/device/tensor.h"
+#include "runtime/tensor/tensor.h"
 
 /* A compact internal copy on `device`, rising, with NaN last. The caller releases it even after a
  * failure. */

@@ -2,8 +2,8 @@
 
 #include "runtime/core/dtype.h"
 #include "runtime/core/memory.h"
-#include "runtime/device/access.h"
 #include "runtime/device/gpu.h"
+#include "runtime/tensor/access.h"
 
 enum { WHOLE_SAMPLES = 1024, FLAT_ROW = 256, MOST_LOOKS = 4096 };
 

@@ -1,6 +1,6 @@
 #include "runtime/verify/twin.h"
 
-#include "runtime/device/access.h"
+#include "runtime/tensor/access.h"
 #include "runtime/verify/leftovers.h"
 
 /* Each element once, and none of the paint between them. */

@@ -1,6 +1,6 @@
 #include "runtime/verify/vacuity.h"
 
-#include "runtime/device/access.h"
+#include "runtime/tensor/access.h"
 
 static bool is_testable(const gb_workload *workload) {
   return !workload->heap->dry && !*workload->proof.doubt;

@@ -1,6 +1,6 @@
 #include "runtime/verify/variation.h"
 
-#include "runtime/device/access.h"
+#include "runtime/tensor/access.h"
 
 const char *const gb_variation_names[] = {"plain",  "large",       "tiny", "constant",
                                           "sorted", "mostly zero", NULL};

@@ -1,7 +1,7 @@
 /* Other data for the tensors that have the default fill, on which a right kernel is right too. */
 #pragma once
 
-#include "runtime/device/tensor.h"
+#include "runtime/tensor/tensor.h"
 
 typedef enum {
   GB_PLAIN_DATA,

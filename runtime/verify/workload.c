@@ -1,7 +1,7 @@
 #include "runtime/verify/workload.h"
 
 #include "runtime/core/text.h"
-#include "runtime/device/access.h"
+#include "runtime/tensor/access.h"
 #include "runtime/verify/guards.h"
 #include "runtime/verify/judge.h"
 #include "runtime/verify/leftovers.h"

@@ -4,7 +4,7 @@ install(TARGETS gbrun EXPORT gbrun-targets)
 install(EXPORT gbrun-targets NAMESPACE gbrun:: DESTINATION ${shared}/cmake/gbrun)
 install(FILES ${CMAKE_CURRENT_LIST_DIR}/gbrun-config.cmake DESTINATION ${shared}/cmake/gbrun)
 install(DIRECTORY scripts bindings/types DESTINATION ${shared}/gbrun
-  PATTERN run EXCLUDE PATTERN setup.sh EXCLUDE PATTERN cmake EXCLUDE)
+  PATTERN run EXCLUDE PATTERN build EXCLUDE)
 install(FILES docs/gbrun.bash DESTINATION ${shared}/bash-completion/completions RENAME gbrun)
 install(FILES README.md TYPE DOC)
 install(DIRECTORY docs TYPE DOC PATTERN gbrun.* EXCLUDE)

@@ -1,9 +1,9 @@
 /* libFuzzer's entry for gbrun's parsers. FUZZ in the environment picks one: see tests/fuzz/run. */
-#include "runtime/device/compile/signature.h"
-#include "runtime/device/npy.h"
+#include "runtime/compile/signature.h"
 #include "runtime/report/report.h"
 #include "runtime/suite/axis_spec.h"
 #include "runtime/suite/baseline.h"
+#include "runtime/tensor/npy.h"
 
 static void fuzz_npy(const char *text, size_t size, gb_error *err) {
   gb_npy_header header;
