@@ -12,10 +12,10 @@
 // clang-format off
 #define CUBLAS_FUNCTIONS(X)                                                                        \
   X(cublasCreate) X(cublasSetStream) X(cublasSetWorkspace) X(cublasSetMathMode) X(cublasGemmEx)    \
-  X(cublasGemmStridedBatchedEx)
+  X(cublasGemmStridedBatchedEx) X(cublasDestroy)
 #define CUBLASLT_FUNCTIONS(X)                                                                      \
   X(cublasLtCreate) X(cublasLtGetStatusString) X(cublasLtMatmul) X(cublasLtMatmulAlgoGetHeuristic) \
-  X(cublasLtMatmulDescInit_internal) X(cublasLtMatmulDescSetAttribute)                             \
+  X(cublasLtMatmulDescInit_internal) X(cublasLtMatmulDescSetAttribute) X(cublasLtDestroy)          \
   X(cublasLtMatrixLayoutInit_internal) X(cublasLtMatrixLayoutSetAttribute)                         \
   X(cublasLtMatmulPreferenceInit_internal) X(cublasLtMatmulPreferenceSetAttribute)
 // clang-format on
@@ -109,15 +109,31 @@ static bool plan_cublas(gb_device *device, const gb_product *p, size_t *workspac
                  "for i8 it needs trans_b alone, and sizes and strides that are multiples of 4");
 }
 
+typedef struct {
+  cublasHandle_t plain;
+  cublasLtHandle_t lt;
+} handles;
+
+static void destroy_handles(gb_device *device, void *object) {
+  const handles *own = object;
+  if (own->plain) lib.cublasDestroy(own->plain);
+  if (own->lt) lib.cublasLtDestroy(own->lt);
+}
+
+static handles *handles_of(gb_device *device) {
+  return gb_device_attachment(device, sizeof(handles), destroy_handles);
+}
+
 static bool run_cublas(gb_device *device, const gb_product *p, char *workspace, gb_error *err) {
-  static cublasHandle_t handle;
+  handles *own = handles_of(device);
   translation t;
   if (device->dry) return true;
-  if (!handle &&
-      !(CUBLAS(err, cublasCreate, &handle) &&
-        CUBLAS(err, cublasSetStream, handle, device->gpu->stream(device)) &&
-        CUBLAS(err, cublasSetMathMode, handle, CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION)))
+  if (!own->plain && !(CUBLAS(err, cublasCreate, &own->plain) &&
+                       CUBLAS(err, cublasSetStream, own->plain, device->gpu->stream(device)) &&
+                       CUBLAS(err, cublasSetMathMode, own->plain,
+                              CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION)))
     return false;
+  cublasHandle_t handle = own->plain;
   if (!translate(p, &t, err) ||
       !CUBLAS(err, cublasSetWorkspace, handle, aligned(workspace), WORKSPACE_BYTES))
     return false;
@@ -133,8 +149,6 @@ static bool run_cublas(gb_device *device, const gb_product *p, char *workspace, 
                 &t.zero, p->c.data, t.out, ldc, p->c.batch_stride, (int)p->batch, t.compute,
                 CUBLAS_GEMM_DEFAULT);
 }
-
-static cublasLtHandle_t lt_handle;
 
 typedef struct {
   translation t;
@@ -180,7 +194,7 @@ static bool lt_describe(const gb_product *p, lt_plan *plan, cublasLtMatmulPrefer
              CUBLASLT_REDUCTION_SCHEME_COMPUTE_TYPE);
 }
 
-static bool lt_choose(const gb_device *device, const gb_product *p, lt_plan *plan, gb_error *err) {
+static bool lt_choose(gb_device *device, const gb_product *p, lt_plan *plan, gb_error *err) {
   cublasLtMatmulPreferenceOpaque_t wishes;
   int found = 0;
   if (!translate(p, &plan->t, err)) return false;
@@ -189,11 +203,12 @@ static bool lt_choose(const gb_device *device, const gb_product *p, lt_plan *pla
       ((uintptr_t)p->a.data | (uintptr_t)p->b.data | (uintptr_t)p->c.data) % 16)
     return gb_fail(err, "for i8 it needs addresses that are multiples of 16");
   if (device->dry) return true;
-  if ((!lt_handle && !CUBLAS(err, cublasLtCreate, &lt_handle)) ||
+  handles *own = handles_of(device);
+  if ((!own->lt && !CUBLAS(err, cublasLtCreate, &own->lt)) ||
       !CUBLAS(err, cublasLtMatmulPreferenceInit_internal, &wishes, sizeof wishes) ||
       !lt_describe(p, plan, &wishes, err))
     return false;
-  lib.cublasLtMatmulAlgoGetHeuristic(lt_handle, &plan->operation, &plan->layouts[0],
+  lib.cublasLtMatmulAlgoGetHeuristic(own->lt, &plan->operation, &plan->layouts[0],
                                      &plan->layouts[1], &plan->layouts[2], &plan->layouts[2],
                                      &wishes, 1, &plan->choice, &found);
   return found || gb_fail(err, "it has no kernel for these sizes, strides and dtypes");
@@ -216,8 +231,8 @@ static bool run_cublaslt(gb_device *device, const gb_product *p, char *workspace
   if (!lt_choose(device, p, &plan, err)) return false;
   size_t bytes = plan.choice.workspaceSize;
   device->epoch++;
-  return CUBLAS(err, cublasLtMatmul, lt_handle, &plan.operation, &plan.t.one, p->b.data,
-                &plan.layouts[0], p->a.data, &plan.layouts[1], &plan.t.zero, p->c.data,
+  return CUBLAS(err, cublasLtMatmul, handles_of(device)->lt, &plan.operation, &plan.t.one,
+                p->b.data, &plan.layouts[0], p->a.data, &plan.layouts[1], &plan.t.zero, p->c.data,
                 &plan.layouts[2], p->c.data, &plan.layouts[2], &plan.choice.algo,
                 bytes ? aligned(workspace) : NULL, bytes, device->gpu->stream(device));
 }

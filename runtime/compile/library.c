@@ -123,8 +123,7 @@ bool gb_library_call(gb_library_function *function, void **arguments, uint64_t *
   bool watch = device->timing && !device->timed && !library->last_error;
   if (!device->timed && !device->ops->synchronize(device, err)) return false;
   if (watch && !device->timing->watch_launches(device, true, err)) return false;
-  device->epoch++;
-  device->foreign_work = true;
+  gb_device_note_foreign_work(device);
   ffi_call(&function->call, function->address, result, arguments);
   *result &= gb_dtype_mask(function->result.dtype);
   const char *failure = library->last_error ? library->last_error() : NULL;

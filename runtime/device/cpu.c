@@ -92,8 +92,14 @@ static void read_model_name(gb_device_info *info) {
 }
 
 gb_device *gb_cpu_device(void) {
-  static const gb_device_ops ops = {
-      allocate, release, upload, download, run_sweep, nothing_to_wait_for, nothing_to_wait_for};
+  static const gb_device_ops ops = {allocate,
+                                    release,
+                                    upload,
+                                    download,
+                                    run_sweep,
+                                    nothing_to_wait_for,
+                                    nothing_to_wait_for,
+                                    gb_device_detach};
   static gb_device device = {.info = {.name = "CPU"}};
   if (device.ops) return &device;
   device.ops = &ops;

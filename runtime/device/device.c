@@ -21,6 +21,31 @@ json_t *gb_device_json(const char *kind, const gb_device_info *info) {
   return json;
 }
 
+void gb_device_close(gb_device *device) {
+  if (!device) return;
+  if (device->scratch.address) device->ops->release(device, &device->scratch);
+  device->scratch = (gb_block){0};
+  gb_list_free(&device->moves);
+  device->ops->close(device);
+}
+
+void *gb_device_attachment(gb_device *device, size_t bytes,
+                           void (*release)(gb_device *device, void *object)) {
+  for (size_t i = 0; i < device->attachments.count; i++)
+    if (device->attachments.items[i].release == release) return device->attachments.items[i].object;
+  void *object = gb_alloc(1, bytes);
+  gb_list_push(&device->attachments, (gb_attachment){release, object});
+  return object;
+}
+
+void gb_device_detach(gb_device *device) {
+  for (size_t i = 0; i < device->attachments.count; i++) {
+    device->attachments.items[i].release(device, device->attachments.items[i].object);
+    free(device->attachments.items[i].object);
+  }
+  gb_list_free(&device->attachments);
+}
+
 char *gb_device_locate(const gb_device *device, char *address) {
   for (size_t i = 0; i < device->moves.count; i++) {
     const gb_move *move = &device->moves.items[i];

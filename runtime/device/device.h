@@ -1,5 +1,5 @@
-/* The one interface to a place where tensors live and work runs. A device is used from one thread,
- * queues its work in order, and lasts as long as the process. */
+/* The one interface to a place where tensors live and work runs. A device is used from one thread
+ * at a time, and queues its work in order. */
 #pragma once
 
 #include "runtime/core/json.h"
@@ -41,7 +41,14 @@ typedef struct {
   bool (*synchronize)(gb_device *device, gb_error *err);
   /* Waits, and undoes whatever one case could leave for the next. */
   bool (*end_case)(gb_device *device, gb_error *err);
+  void (*close)(gb_device *device);
 } gb_device_ops;
+
+/* What an operation keeps for as long as the device is open, such as a library's handle. */
+typedef struct {
+  void (*release)(gb_device *device, void *object);
+  void *object;
+} gb_attachment;
 
 struct gb_device {
   const gb_device_ops *ops;
@@ -53,22 +60,41 @@ struct gb_device {
   bool sanitized;    /* compute-sanitizer watches it, so a tensor is its allocation exactly */
   bool faulted;      /* a fault has ruined it for the rest of the process */
   bool timed;        /* what is queued now is part of a sample */
-  bool foreign_work; /* a user's library has run in this case */
+  bool foreign_work; /* code that gbrun did not launch has run in this case */
   bool has_rested;   /* its clock has been seen at rest, or waited for */
   double rested_hz;  /* the rate to wait for before a sample */
   gb_block scratch;
   GB_LIST(gb_move) moves;
+  GB_LIST(gb_attachment) attachments;
   json_t *launch_log; /* while not NULL, each launch describes itself here, by symbol */
 };
 
+/* The host's memory is one, so this device is too, and closing it only frees its scratch. */
 gb_device *gb_cpu_device(void);
 
 /* A GPU of architecture `sm` (90 for sm_90) in name only, for checking scripts without one. */
-gb_device *gb_dry_device(int sm);
+gb_device *gb_dry_open(int sm);
 
 /* Both fail with GB_CAUSE_ABSENT where there is no driver or no GPU. */
 bool gb_cuda_describe(int ordinal, gb_device_info *info, gb_error *err);
-gb_device *gb_cuda_device(int ordinal, gb_error *err);
+/* Work on it lies between an `enter` and a `leave`: see timing.h. */
+gb_device *gb_cuda_open(int ordinal, gb_error *err);
+
+/* Its tensors must be gone. Harmless on NULL. */
+void gb_device_close(gb_device *device);
+
+/* Zeroed when first asked for, and known by its `release`, which does not free it. */
+void *gb_device_attachment(gb_device *device, size_t bytes,
+                           void (*release)(gb_device *device, void *object));
+
+/* For a device's own `close`: releases them all. */
+void gb_device_detach(gb_device *device);
+
+/* To be said whenever code runs that may queue work or write memory without gbrun's knowledge. */
+static inline void gb_device_note_foreign_work(gb_device *device) {
+  device->epoch++;
+  device->foreign_work = true;
+}
 
 static inline const char *gb_device_kind(const gb_device *device) {
   return device->gpu ? "cuda" : "cpu";

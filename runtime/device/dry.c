@@ -6,17 +6,23 @@
 #include <stdio.h>
 #include <string.h>
 
+typedef struct {
+  gb_device device;
+  uintptr_t used;
+} dry_device;
+
 /* An address that no other block has had. It is never read. */
-static char *fresh_address(size_t bytes) {
-  static uintptr_t next = GB_ALIGNMENT;
-  uintptr_t address = next;
-  next += (bytes / GB_ALIGNMENT + 1) * GB_ALIGNMENT;
+static char *fresh_address(gb_device *device, size_t bytes) {
+  dry_device *dry = (dry_device *)device;
+  uintptr_t address = dry->used + GB_ALIGNMENT;
+  dry->used += (bytes / GB_ALIGNMENT + 1) * GB_ALIGNMENT;
   return (char *)address; // NOLINT(performance-no-int-to-ptr)
 }
 
 static bool allocate(gb_device *device, size_t bytes, bool guarded, gb_block *block,
                      gb_error *err) {
-  *block = (gb_block){fresh_address(bytes), (bytes / GB_ALIGNMENT + 1) * GB_ALIGNMENT, guarded};
+  *block =
+      (gb_block){fresh_address(device, bytes), (bytes / GB_ALIGNMENT + 1) * GB_ALIGNMENT, guarded};
   return true;
 }
 
@@ -36,7 +42,7 @@ static bool run_sweep(gb_device *device, const gb_sweep *sweep, gb_tally *tally,
 static bool nothing_to_wait_for(gb_device *device, gb_error *err) { return true; }
 
 static bool load_module(gb_device *device, const void *image, void **module, gb_error *err) {
-  *module = fresh_address(0);
+  *module = fresh_address(device, 0);
   return true;
 }
 
@@ -54,7 +60,7 @@ static int parameter_sizes(gb_device *device, const gb_function *function, size_
 
 static bool find_global(gb_device *device, void *module, const char *symbol, char **address,
                         size_t *bytes, gb_error *err) {
-  *address = fresh_address(*bytes);
+  *address = fresh_address(device, *bytes);
   return true;
 }
 
@@ -77,18 +83,25 @@ static int max_shared_kib(int sm) {
   return sm >= 90 && sm < 120 ? 227 : 99;
 }
 
-gb_device *gb_dry_device(int sm) {
+static void close_device(gb_device *device) {
+  gb_device_detach(device);
+  free(device);
+}
+
+gb_device *gb_dry_open(int sm) {
   static const gb_device_ops ops = {
-      allocate, release, upload, download, run_sweep, nothing_to_wait_for, nothing_to_wait_for};
+      allocate,    release, upload, download, run_sweep, nothing_to_wait_for, nothing_to_wait_for,
+      close_device};
   static const gb_gpu_ops gpu = {load_module, unload_module, find_function,     parameter_sizes,
                                  find_global, launch,        encode_tensor_map, stream};
-  static gb_device device = {.ops = &ops, .gpu = &gpu, .dry = true};
-  device.info = (gb_device_info){.sm = sm,
-                                 .sm_count = 132,
-                                 .max_shared_bytes = max_shared_kib(sm) << 10,
-                                 .l2_bytes = 50 << 20,
-                                 .memory_bytes = INT64_C(80) << 30,
-                                 .peak_bytes_per_s = 3.35e12};
-  snprintf(device.info.name, sizeof device.info.name, "sm_%d (checking only)", sm);
-  return &device;
+  gb_device *device = gb_alloc(1, sizeof(dry_device));
+  *device = (gb_device){.ops = &ops, .gpu = &gpu, .dry = true};
+  device->info = (gb_device_info){.sm = sm,
+                                  .sm_count = 132,
+                                  .max_shared_bytes = max_shared_kib(sm) << 10,
+                                  .l2_bytes = 50 << 20,
+                                  .memory_bytes = INT64_C(80) << 30,
+                                  .peak_bytes_per_s = 3.35e12};
+  snprintf(device->info.name, sizeof device->info.name, "sm_%d (checking only)", sm);
+  return device;
 }

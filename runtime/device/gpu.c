@@ -79,31 +79,43 @@ bool gb_gpu_tensor_map(gb_device *device, const gb_tensor_map_spec *spec, gb_ten
 }
 
 typedef struct {
-  const gb_device *device;
   const gb_embedded *fatbin;
   void *module;
+  bool owns_module;
   gb_function function;
 } builtin;
+typedef GB_LIST(builtin) builtins;
+
+static void unload_builtins(gb_device *device, void *object) {
+  builtins *loaded = object;
+  for (size_t i = 0; i < loaded->count; i++) {
+    const builtin *known = &loaded->items[i];
+    if (known->owns_module) device->gpu->unload_module(device, known->module);
+    free((char *)known->function.symbol);
+  }
+  free(loaded->items);
+}
 
 static gb_function *find_builtin(gb_device *device, const gb_embedded *fatbin, const char *symbol,
                                  gb_error *err) {
-  static GB_LIST(builtin) loaded;
-  builtin fresh = {device, fatbin, NULL, {.symbol = symbol, .spill_bytes = -1}};
-  for (size_t i = 0; i < loaded.count; i++) {
-    builtin *known = &loaded.items[i];
-    if (known->device != device || known->fatbin != fatbin) continue;
+  builtins *loaded = gb_device_attachment(device, sizeof *loaded, unload_builtins);
+  builtin fresh = {fatbin, .function = {.symbol = symbol, .spill_bytes = -1}};
+  for (size_t i = 0; i < loaded->count; i++) {
+    builtin *known = &loaded->items[i];
+    if (known->fatbin != fatbin) continue;
     if (strcmp(known->function.symbol, symbol) == 0) return &known->function;
     fresh.module = known->module;
     fresh.function.code_hash = known->function.code_hash;
   }
   if (!fresh.module) {
     if (!device->gpu->load_module(device, fatbin->data, &fresh.module, err)) return NULL;
+    fresh.owns_module = true;
     fresh.function.code_hash = gb_hash(0, fatbin->data, gb_embedded_size(fatbin));
   }
   if (!device->gpu->find_function(device, fresh.module, &fresh.function, err)) return NULL;
   fresh.function.name = fresh.function.symbol = gb_strdup(symbol);
-  gb_list_push(&loaded, fresh);
-  return &loaded.items[loaded.count - 1].function;
+  gb_list_push(loaded, fresh);
+  return &loaded->items[loaded->count - 1].function;
 }
 
 bool gb_builtin_launch(gb_device *device, const gb_embedded *fatbin, const char *symbol,

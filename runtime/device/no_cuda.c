@@ -8,7 +8,7 @@ static bool absent(gb_error *err) {
 
 bool gb_cuda_describe(int ordinal, gb_device_info *info, gb_error *err) { return absent(err); }
 
-gb_device *gb_cuda_device(int ordinal, gb_error *err) {
+gb_device *gb_cuda_open(int ordinal, gb_error *err) {
   absent(err);
   return NULL;
 }

@@ -8,7 +8,8 @@
 typedef struct {
   uint64_t start, end;  /* nanoseconds; 0 if it had not happened when it was collected */
   uint32_t correlation; /* rises with the API call that issued it */
-  bool other_stream;
+  uint32_t stream;
+  bool other_stream;  /* it does not take turns with the device's */
   const char *symbol; /* lasts as long as the process */
   int registers;      /* 0 for copies and memsets */
   int shared_bytes, local_bytes;
@@ -19,7 +20,7 @@ typedef struct {
   double max_sm_clock_hz, memory_clock_hz, power_w, temperature_c;
   uint64_t throttle; /* NVML's bits */
   int other_processes;
-  const char *driver;
+  char driver[96];
 } gb_telemetry;
 
 /* Hardware counters to read over one call, which is repeated for as many passes as they need. */
@@ -32,7 +33,26 @@ typedef struct {
 
 enum { GB_EVENT_SLOTS = 1024 };
 
+/* CUPTI serves one client at a time, and cannot say whether another one is recording. */
+typedef enum {
+  GB_NO_OTHER_PROFILER,
+  GB_IDLE_PROFILER, /* it may have kept its subscription, and sets CUPTI up anew when it starts */
+  GB_ACTIVE_PROFILER,
+} gb_other_profiler;
+
+/* On whose terms the device is used. Zeroed, they are gbrun's own. */
+typedef struct {
+  bool as_guest; /* in someone else's process, on `stream`, holding as little as it can */
+  void *stream;
+  gb_other_profiler profiler;
+} gb_visit;
+
 typedef struct gb_timing_ops {
+  /* Makes the device this thread's current one, until `leave`, which waits for it. Visits nest:
+   * `enter` swaps `visit` for the terms that were in force, and `leave` is given those. */
+  bool (*enter)(gb_device *device, gb_visit *visit, gb_error *err);
+  void (*leave)(gb_device *device, const gb_visit *outer);
+
   /* Queues a read of twice the L2's size. */
   bool (*empty_l2)(gb_device *device, gb_error *err);
   /* Lines that were marked as persisting become like any other, at once. */

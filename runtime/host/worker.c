@@ -3,6 +3,7 @@
 #include "runtime/core/clock.h"
 #include "runtime/core/files.h"
 #include "runtime/core/hash.h"
+#include "runtime/device/timing.h"
 #include "runtime/host/revision.h"
 #include "runtime/host/sanitize.h"
 #include "runtime/suite/results.h"
@@ -259,12 +260,14 @@ static void rematch(const json_t *command) {
 
 static bool open_device(void) {
   gb_error err = {0};
-  gb_device *device = worker.options->verb == GB_CHECK ? gb_dry_device(worker.options->sm)
+  gb_device *device = worker.options->verb == GB_CHECK ? gb_dry_open(worker.options->sm)
                       : worker.device == GB_THE_CPU
                           ? gb_cpu_device()
-                          : gb_cuda_device(worker.device < 0 ? 0 : worker.device, &err);
+                          : gb_cuda_open(worker.device < 0 ? 0 : worker.device, &err);
   bool falls_back = !device && worker.device == GB_DEFAULT_DEVICE && err.cause == GB_CAUSE_ABSENT;
   if (falls_back) device = gb_cpu_device();
+  if (device && device->timing && !device->timing->enter(device, &(gb_visit){0}, &err))
+    device = NULL;
   json_t *about = device ? gb_device_json(gb_device_kind(device), &device->info) : NULL;
   if (falls_back) gb_json_set_text(about, "note", err.message);
   reply(device, about, &err);

@@ -1,6 +1,7 @@
 #include "tests/standin/standin.h"
 
 #include <cupti.h>
+#include <string.h>
 
 static CUpti_CallbackFunc callback;
 static CUpti_BuffersCallbackRequestFunc lend;
@@ -9,25 +10,56 @@ static uint8_t *buffer;
 static size_t size, used;
 static uint32_t correlation;
 static int tracing;
+static uint64_t external;
+
+/* Every record takes the room of the largest. */
+static void *next_record(void) {
+  size_t most;
+  if (used + sizeof(CUpti_ActivityKernel9) > size) cuptiActivityFlushAll(0);
+  if (!buffer) lend(&buffer, &size, &most);
+  used += sizeof(CUpti_ActivityKernel9);
+  return memset(buffer + used - sizeof(CUpti_ActivityKernel9), 0, sizeof(CUpti_ActivityKernel9));
+}
 
 void standin_note_call(void) {
   CUpti_CallbackData call = {.correlationId = ++correlation};
   if (callback) callback(NULL, CUPTI_CB_DOMAIN_DRIVER_API, 0, &call);
+  if (tracing && external)
+    *(CUpti_ActivityExternalCorrelation *)next_record() = (CUpti_ActivityExternalCorrelation){
+        CUPTI_ACTIVITY_KIND_EXTERNAL_CORRELATION, CUPTI_EXTERNAL_CORRELATION_KIND_CUSTOM2, external,
+        correlation};
 }
 
 void standin_note_kernel(const char *name, uint64_t start, uint64_t end) {
-  size_t most;
   correlation++;
   if (!tracing) return;
-  if (used + sizeof(CUpti_ActivityKernel9) > size) cuptiActivityFlushAll(0);
-  if (!buffer) lend(&buffer, &size, &most);
-  *(CUpti_ActivityKernel9 *)(buffer + used) =
+  *(CUpti_ActivityKernel9 *)next_record() =
       (CUpti_ActivityKernel9){.kind = CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL,
                               .start = start,
                               .end = end,
                               .correlationId = correlation,
                               .name = name};
-  used += sizeof(CUpti_ActivityKernel9);
+}
+
+CUptiResult cuptiActivityPushExternalCorrelationId(CUpti_ExternalCorrelationKind kind,
+                                                   uint64_t id) {
+  external = id;
+  return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiActivityPopExternalCorrelationId(CUpti_ExternalCorrelationKind kind,
+                                                  uint64_t *id) {
+  external = 0;
+  return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiGetTimestamp(uint64_t *stamp) {
+  *stamp = 0;
+  return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiActivityRegisterTimestampCallback(CUpti_TimestampCallbackFunc function) {
+  return CUPTI_SUCCESS;
 }
 
 CUptiResult cuptiActivityFlushAll(uint32_t flag) {
@@ -50,8 +82,15 @@ CUptiResult cuptiActivityGetNumDroppedRecords(CUcontext context, uint32_t stream
 
 CUptiResult cuptiSubscribe(CUpti_SubscriberHandle *subscriber, CUpti_CallbackFunc function,
                            void *data) {
-  callback = function;
-  return (CUptiResult)standin_setting("STANDIN_CUPTI", CUPTI_SUCCESS);
+  CUptiResult result = callback ? CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED
+                                : (CUptiResult)standin_setting("STANDIN_CUPTI", CUPTI_SUCCESS);
+  if (result == CUPTI_SUCCESS) callback = function;
+  return result;
+}
+
+CUptiResult cuptiUnsubscribe(CUpti_SubscriberHandle subscriber) {
+  callback = NULL;
+  return CUPTI_SUCCESS;
 }
 
 CUptiResult cuptiActivityRegisterCallbacks(CUpti_BuffersCallbackRequestFunc request,

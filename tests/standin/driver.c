@@ -43,7 +43,6 @@ GIVES(driver_version, int, CUDA_VERSION)
 GIVES(get_device, CUdevice, ordinal, int ordinal)
 GIVES(total_memory, size_t, 1 << 30)
 GIVES(get_uuid, CUuuid, (CUuuid){{(char)device}}, CUdevice device)
-GIVES(load_module, void *, &fault)
 GIVES(function_attribute, int, which == CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK ? 1024 : 0,
       CUfunction_attribute which)
 GIVES(device_attribute, int,
@@ -55,26 +54,45 @@ GIVES(device_attribute, int,
       CUdevice_attribute which)
 GIVES(elapsed, float, (float)(*to - *from) / 1e6F, const uint64_t *from, const uint64_t *to)
 
-/* What is handed out stays reachable, so that a leak checker has nothing to say of it. */
-static void *keep(size_t bytes) {
-  static void *volatile last;
-  void **block = aligned_alloc(256, (bytes / 256 + 2) * 256);
-  *block = last;
-  last = block;
-  return memset((char *)block + 256, 0, bytes);
+/* Whatever is handed out is on the heap, so that a leak checker sees what is not given back. */
+static void *make(size_t bytes) {
+  return memset(aligned_alloc(256, (bytes / 256 + 1) * 256), 0, bytes);
+}
+
+static CUresult destroy(void *object) {
+  free(object);
+  return CUDA_SUCCESS;
+}
+
+static CUresult free_mailbox(void *memory) {
+  gate = NULL;
+  return destroy(memory);
+}
+
+/* A module holds the names of its functions. */
+typedef struct {
+  char names[256][128];
+  size_t count;
+} module;
+
+static char *name_in(module *owner, const char *name) {
+  char *kept = owner->names[owner->count++ % GB_COUNT(owner->names)];
+  snprintf(kept, sizeof *owner->names, "%s", name);
+  return kept;
 }
 
 static CUresult allocate(void **out, size_t bytes) {
   static int large;
   if (bytes >= 1 << 20 && ++large > standin_setting("STANDIN_LARGE", INT32_MAX))
     return CUDA_ERROR_OUT_OF_MEMORY;
-  *out = keep(bytes);
+  *out = make(bytes);
   return CUDA_SUCCESS;
 }
 
-GIVES(make_event, void *, keep(sizeof now))
-GIVES(get_function, char *, memcpy(keep(strlen(name) + 1), name, strlen(name) + 1), CUmodule module,
-      const char *name)
+GIVES(make_handle, void *, make(sizeof now))
+GIVES(retain_context, void *, &fault)
+GIVES(load_module, void *, make(sizeof(module)))
+GIVES(get_function, char *, name_in(owner, name), module *owner, const char *name)
 GIVES(record_event, uint64_t, now += 1000)
 
 static CUresult get_name(char *name, int size, CUdevice device) {
@@ -167,7 +185,14 @@ CUresult cuGetProcAddress(const char *symbol, void **function, int version, cuui
                {"cuStreamWaitValue32", wait_for_value},
                {"cuStreamGetFlags", mark},
                {"cuLaunchKernelEx", launch},
-               {"cuEventCreate", make_event},
+               {"cuEventCreate", make_handle},
+               {"cuStreamCreate", make_handle},
+               {"cuDevicePrimaryCtxRetain", retain_context},
+               {"cuEventDestroy", destroy},
+               {"cuStreamDestroy", destroy},
+               {"cuModuleUnload", destroy},
+               {"cuMemFree", destroy},
+               {"cuMemFreeHost", free_mailbox},
                {"cuEventRecord", record_event},
                {"cuEventElapsedTime", elapsed}};
   *function = succeed;

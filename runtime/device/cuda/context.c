@@ -1,33 +1,28 @@
-/* Opening the cuda device, and the operations that every device has. */
+/* Opening and closing a cuda device, and the operations that every device has. */
 #include "runtime/device/cuda/context.h"
 
 #include <stdio.h>
 
-gb_cuda_state gb_cuda;
-
-bool gb_cuda_check(CUresult result, const char *call, gb_error *err) {
+bool gb_cuda_check(gb_device *device, CUresult result, const char *call, gb_error *err) {
   if (gb_driver_check(result, call, err)) return true;
-  if (err->status == GB_CRASH) gb_cuda.device.faulted = true;
+  if (err->status == GB_CRASH) device->faulted = true;
   return false;
 }
 
 bool gb_cuda_synchronize(gb_device *device, gb_error *err) {
-  gb_cuda_break_hold();
-  return gb_cuda_check(gb_cu.CtxSynchronize(), "cuCtxSynchronize", err);
-}
-
-bool gb_cuda_allocate_mapped(size_t bytes, void **memory, gb_error *err) {
-  return GB_CU(err, MemHostAlloc, memory, bytes, CU_MEMHOSTALLOC_DEVICEMAP);
+  gb_cuda_release_hold(device);
+  return gb_cuda_check(device, gb_cu.CtxSynchronize(), "cuCtxSynchronize", err);
 }
 
 static bool upload(gb_device *device, char *to, const void *from, size_t bytes, gb_error *err) {
-  return GB_CU(err, MemcpyHtoDAsync, (CUdeviceptr)gb_device_locate(device, to), from, bytes,
-               gb_cuda.stream);
+  return GB_CU(device, err, MemcpyHtoDAsync, (CUdeviceptr)gb_device_locate(device, to), from, bytes,
+               gb_cuda_stream(device));
 }
 
 static bool download(gb_device *device, void *to, const char *from, size_t bytes, gb_error *err) {
   return gb_cuda_synchronize(device, err) &&
-         GB_CU(err, MemcpyDtoH, to, (CUdeviceptr)gb_device_locate(device, (char *)from), bytes);
+         GB_CU(device, err, MemcpyDtoH, to, (CUdeviceptr)gb_device_locate(device, (char *)from),
+               bytes);
 }
 
 /* NULL where the sweep has no kernel of its own for flat views. */
@@ -39,10 +34,7 @@ static const char *flat_kernel(const gb_sweep *sweep) {
 }
 
 static bool run_sweep(gb_device *device, const gb_sweep *sweep, gb_tally *tally, gb_error *err) {
-  static gb_tally *per_block;
-  if (!per_block &&
-      !gb_cuda_allocate_mapped(GB_SWEEP_MAX_BLOCKS * sizeof(gb_tally), (void **)&per_block, err))
-    return false;
+  gb_tally *per_block = gb_cuda_of(device)->mailbox->tallies;
   const char *kernel = flat_kernel(sweep);
   int64_t threads = gb_cdiv(sweep->count, kernel ? 4 : 1),
           blocks = gb_min(gb_cdiv(threads, GB_SWEEP_THREADS), GB_SWEEP_MAX_BLOCKS);
@@ -60,21 +52,22 @@ static bool run_sweep(gb_device *device, const gb_sweep *sweep, gb_tally *tally,
 }
 
 /* Only host code can set these. A card without the feature refuses the calls. */
-static void forget_persisting_lines(void) {
+static void forget_persisting_lines(gb_device *device) {
   CUstreamAttrValue no_window = {0};
-  gb_cu.StreamSetAttribute(gb_cuda.stream, CU_STREAM_ATTRIBUTE_ACCESS_POLICY_WINDOW, &no_window);
+  gb_cu.StreamSetAttribute(gb_cuda_stream(device), CU_STREAM_ATTRIBUTE_ACCESS_POLICY_WINDOW,
+                           &no_window);
   gb_cu.CtxResetPersistingL2Cache();
   gb_cu.CtxSetLimit(CU_LIMIT_PERSISTING_L2_CACHE_SIZE, 0);
 }
 
 static bool end_case(gb_device *device, gb_error *err) {
-  static uint64_t settled_epoch;
-  if (device->epoch == settled_epoch) return true;
-  settled_epoch = device->epoch;
+  gb_cuda *cuda = gb_cuda_of(device);
+  if (device->epoch == cuda->settled_epoch) return true;
+  cuda->settled_epoch = device->epoch;
   if (!gb_cuda_synchronize(device, err)) return false;
-  if (device->foreign_work) forget_persisting_lines();
+  if (device->foreign_work) forget_persisting_lines(device);
   device->foreign_work = false;
-  gb_cuda_trim_pool(device);
+  gb_cuda_trim_pool(device, (size_t)device->info.memory_bytes / 8);
   return true;
 }
 
@@ -94,9 +87,11 @@ static void format_uuid(const CUuuid *uuid, char *text, size_t size) {
   }
 }
 
+#define DRIVER(err, name, ...) gb_driver_check(gb_cu.name(__VA_ARGS__), "cu" #name, err)
+
 bool gb_cuda_describe(int ordinal, gb_device_info *info, gb_error *err) {
   int count = 0;
-  if (!gb_driver_open(err) || !GB_CU(err, DeviceGetCount, &count)) return false;
+  if (!gb_driver_open(err) || !DRIVER(err, DeviceGetCount, &count)) return false;
   if (ordinal >= count)
     return gb_fail_because(err, GB_CAUSE_ABSENT, "there is no cuda:%d: this machine has %d GPU%s",
                            ordinal, count, count == 1 ? "" : "s");
@@ -104,10 +99,10 @@ bool gb_cuda_describe(int ordinal, gb_device_info *info, gb_error *err) {
   CUuuid uuid;
   size_t memory;
   *info = (gb_device_info){.ordinal = ordinal, .toolkit_version = CUDA_VERSION};
-  if (!GB_CU(err, DeviceGet, &handle, ordinal) ||
-      !GB_CU(err, DeviceGetName, info->name, sizeof info->name, handle) ||
-      !GB_CU(err, DeviceGetUuid, &uuid, handle) || !GB_CU(err, DeviceTotalMem, &memory, handle) ||
-      !GB_CU(err, DriverGetVersion, &info->driver_version))
+  if (!DRIVER(err, DeviceGet, &handle, ordinal) ||
+      !DRIVER(err, DeviceGetName, info->name, sizeof info->name, handle) ||
+      !DRIVER(err, DeviceGetUuid, &uuid, handle) || !DRIVER(err, DeviceTotalMem, &memory, handle) ||
+      !DRIVER(err, DriverGetVersion, &info->driver_version))
     return false;
   format_uuid(&uuid, info->uuid, sizeof info->uuid);
   info->memory_bytes = (int64_t)memory;
@@ -122,21 +117,51 @@ bool gb_cuda_describe(int ordinal, gb_device_info *info, gb_error *err) {
   return true;
 }
 
-gb_device *gb_cuda_device(int ordinal, gb_error *err) {
-  static const gb_device_ops ops = {gb_cuda_allocate, gb_cuda_release,     upload,  download,
-                                    run_sweep,        gb_cuda_synchronize, end_case};
-  gb_device *device = &gb_cuda.device;
-  if (!gb_cuda_describe(ordinal, &device->info, err)) return NULL;
-  gb_cuda_start_telemetry();
-  if (!GB_CU(err, DeviceGet, &gb_cuda.handle, ordinal) ||
-      !GB_CU(err, DevicePrimaryCtxRetain, &gb_cuda.context, gb_cuda.handle) ||
-      !GB_CU(err, CtxSetCurrent, gb_cuda.context) ||
-      !GB_CU(err, StreamCreate, &gb_cuda.stream, CU_STREAM_DEFAULT))
-    return NULL;
-  gb_cuda.threads_per_sm =
-      attribute(gb_cuda.handle, CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR);
-  device->ops = &ops;
-  device->gpu = &gb_cuda_gpu_ops;
-  device->timing = &gb_cuda_timing_ops;
-  return device;
+/* It also undoes an opening that got only part of the way. */
+static void close_device(gb_device *device) {
+  gb_cuda *cuda = gb_cuda_of(device);
+  gb_cuda_await_telemetry(device);
+  gb_cuda_stop_watchdog(device);
+  if (cuda->context) {
+    gb_cu.CtxPushCurrent(cuda->context);
+    gb_cu.CtxSynchronize();
+    gb_device_detach(device);
+    if (cuda->flush_buffer.address) gb_cuda_release(device, &cuda->flush_buffer);
+    gb_cuda_trim_pool(device, 0);
+    for (size_t i = 0; i < GB_COUNT(cuda->events); i++)
+      if (cuda->events[i]) gb_cu.EventDestroy(cuda->events[i]);
+    if (cuda->mailbox) gb_cu.MemFreeHost(cuda->mailbox);
+    if (cuda->own_stream) gb_cu.StreamDestroy(cuda->own_stream);
+    gb_cu.CtxPopCurrent(&(CUcontext){NULL});
+    gb_cu.DevicePrimaryCtxRelease(cuda->handle);
+  }
+  free(cuda->pool.items);
+  free(cuda);
+}
+
+static bool make_context(gb_cuda *cuda, gb_error *err) {
+  if (!DRIVER(err, DeviceGet, &cuda->handle, cuda->device.info.ordinal) ||
+      !DRIVER(err, DevicePrimaryCtxRetain, &cuda->context, cuda->handle) ||
+      !DRIVER(err, CtxPushCurrent, cuda->context))
+    return false;
+  bool ok = DRIVER(err, StreamCreate, &cuda->own_stream, CU_STREAM_DEFAULT) &&
+            DRIVER(err, MemHostAlloc, (void **)&cuda->mailbox, sizeof *cuda->mailbox,
+                   CU_MEMHOSTALLOC_DEVICEMAP);
+  gb_cu.CtxPopCurrent(&(CUcontext){NULL});
+  cuda->threads_per_sm =
+      attribute(cuda->handle, CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR);
+  return ok;
+}
+
+gb_device *gb_cuda_open(int ordinal, gb_error *err) {
+  static const gb_device_ops ops = {gb_cuda_allocate, gb_cuda_release,     upload,   download,
+                                    run_sweep,        gb_cuda_synchronize, end_case, close_device};
+  gb_device_info info;
+  if (!gb_cuda_describe(ordinal, &info, err)) return NULL;
+  gb_cuda *cuda = gb_alloc(1, sizeof *cuda);
+  cuda->device = (gb_device){&ops, &gb_cuda_gpu_ops, &gb_cuda_timing_ops, info};
+  gb_cuda_start_telemetry(&cuda->device);
+  if (make_context(cuda, err) && gb_cuda_start_watchdog(&cuda->device, err)) return &cuda->device;
+  close_device(&cuda->device);
+  return NULL;
 }

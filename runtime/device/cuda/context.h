@@ -1,57 +1,93 @@
-/* The state of the cuda device, shared by the files of this folder. A process has one. */
+/* The state of a cuda device, shared by the files of this folder. */
 #pragma once
 
 #include "runtime/device/cuda/driver.h"
 #include "runtime/device/gpu.h"
 #include "runtime/device/timing.h"
 
+#include <pthread.h>
+
+/* Pinned host memory that the GPU reaches at the same address. */
+typedef struct {
+  volatile uint32_t gate;
+  _Alignas(128) double clock_hz;
+  gb_tally tallies[GB_SWEEP_MAX_BLOCKS];
+} gb_cuda_mailbox;
+
+typedef struct {
+  pthread_mutex_t lock;
+  pthread_cond_t changed;
+  pthread_t watchdog;
+  bool watching;
+  uint32_t ticket;
+  double patience, deadline;
+} gb_cuda_hold_state;
+
+typedef struct {
+  pthread_t starter;
+  bool starting;
+  void *gpu; /* NVML's handle, or NULL */
+  gb_telemetry latest;
+  double fresh_until;
+} gb_cuda_sensors;
+
 typedef struct {
   gb_device device;
   CUdevice handle;
   CUcontext context;
-  /* A blocking stream, so that a library's work on the default stream stays in order with ours. */
-  CUstream stream;
+  /* A blocking stream, so that a library's work on the default stream stays in order with it. */
+  CUstream own_stream;
+  gb_visit visit;
   int threads_per_sm;
-} gb_cuda_state;
+  uint64_t settled_epoch; /* at the end of the last case */
+  gb_cuda_mailbox *mailbox;
+  GB_LIST(gb_block) pool;
+  size_t page_bytes;
+  gb_block flush_buffer;
+  CUevent events[GB_EVENT_SLOTS];
+  uint32_t traced_streams[2]; /* CUPTI's ids of those that are held and timed together */
+  gb_cuda_hold_state hold;
+  gb_cuda_sensors sensors;
+} gb_cuda;
 
-extern gb_cuda_state gb_cuda;
+static inline gb_cuda *gb_cuda_of(gb_device *device) { return (gb_cuda *)device; }
+
+static inline CUstream gb_cuda_stream(gb_device *device) {
+  const gb_cuda *cuda = gb_cuda_of(device);
+  return cuda->visit.as_guest ? cuda->visit.stream : cuda->own_stream;
+}
 
 /* As gb_driver_check, and remembers a fault. */
-bool gb_cuda_check(CUresult result, const char *call, gb_error *err);
-#define GB_CU(err, name, ...) gb_cuda_check(gb_cu.name(__VA_ARGS__), "cu" #name, err)
+bool gb_cuda_check(gb_device *device, CUresult result, const char *call, gb_error *err);
+#define GB_CU(device, err, name, ...) \
+  gb_cuda_check(device, gb_cu.name(__VA_ARGS__), "cu" #name, err)
 
 bool gb_cuda_synchronize(gb_device *device, gb_error *err);
-/* Pinned host memory that the GPU reaches at the same address. It is never freed. */
-bool gb_cuda_allocate_mapped(size_t bytes, void **memory, gb_error *err);
 
 /* memory.c */
 bool gb_cuda_allocate(gb_device *device, size_t bytes, bool guarded, gb_block *block,
                       gb_error *err);
 void gb_cuda_release(gb_device *device, const gb_block *block);
-/* After a synchronisation: gives back what the next case should not find taken. */
-void gb_cuda_trim_pool(gb_device *device);
+/* After a synchronisation: empties the pool if it holds more than `most` bytes. */
+void gb_cuda_trim_pool(gb_device *device, size_t most);
 
 /* module.c */
 extern const gb_gpu_ops gb_cuda_gpu_ops;
 
 /* hold.c */
+bool gb_cuda_start_watchdog(gb_device *device, gb_error *err);
+void gb_cuda_stop_watchdog(gb_device *device);
 bool gb_cuda_hold(gb_device *device, double patience, gb_error *err);
 void gb_cuda_heartbeat(gb_device *device);
+/* Also to be called whenever the host is about to wait for the queue. */
 bool gb_cuda_release_hold(gb_device *device);
-/* Lets the queue run because the host is about to wait for it. */
-void gb_cuda_break_hold(void);
-
-/* trace.c */
-bool gb_cuda_trace(gb_device *device, bool on, gb_error *err);
-uint32_t gb_cuda_mark(gb_device *device);
-bool gb_cuda_collect(gb_device *device, gb_activities *activities, gb_error *err);
-bool gb_cuda_watch_launches(gb_device *device, bool on, gb_error *err);
 
 /* counters.c */
 bool gb_cuda_count(gb_device *device, const gb_counting *job, double *values, gb_error *err);
 
 /* telemetry.c */
-void gb_cuda_start_telemetry(void);
+void gb_cuda_start_telemetry(gb_device *device);
+void gb_cuda_await_telemetry(gb_device *device);
 bool gb_cuda_telemetry(gb_device *device, gb_telemetry *telemetry);
 
 /* timing.c */

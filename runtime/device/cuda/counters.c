@@ -4,6 +4,7 @@
 
 #if __has_include(<cupti_range_profiler.h>)
 
+#include "runtime/device/cuda/tracer.h"
 #include "runtime/device/toolkit.h"
 
 #include <cupti_profiler_host.h>
@@ -46,6 +47,7 @@ static bool check(CUptiResult result, const char *call, gb_error *err) {
 #define CUPTI(err, name, params) check(cupti.cupti##name(params), "cupti" #name, err)
 
 typedef struct {
+  gb_cuda *cuda;
   const gb_counting *job;
   CUpti_Profiler_Host_Object *host;
   CUpti_RangeProfiler_Object *profiler;
@@ -56,19 +58,16 @@ typedef struct {
 static bool open_profiler(gb_error *err) {
 #define ROW(name) GB_FUNCTION_SYMBOL(profiler_table, name)
   static const gb_symbol symbols[] = {PROFILER_FUNCTIONS(ROW)};
-  static bool opened;
-  opened = opened || (gb_library_open("libcupti.so." GB_QUOTE(GB_CUDA_MAJOR), symbols,
-                                      GB_COUNT(symbols), &cupti, err) &&
-                      CUPTI(err, ProfilerInitialize, &PARAMS(Profiler_Initialize)));
-  if (!opened) err->cause = GB_CAUSE_ABSENT;
-  return opened;
+  return gb_library_open("libcupti.so." GB_QUOTE(GB_CUDA_MAJOR), symbols, GB_COUNT(symbols), &cupti,
+                         err) &&
+         CUPTI(err, ProfilerInitialize, &PARAMS(Profiler_Initialize));
 }
 
 static bool open_host(collection *c, gb_error *err) {
   CUpti_Device_GetChipName_Params chip =
-      PARAMS(Device_GetChipName, .deviceIndex = (size_t)gb_cuda.device.info.ordinal);
+      PARAMS(Device_GetChipName, .deviceIndex = (size_t)c->cuda->device.info.ordinal);
   CUpti_Profiler_GetCounterAvailability_Params image =
-      PARAMS(Profiler_GetCounterAvailability, .ctx = gb_cuda.context);
+      PARAMS(Profiler_GetCounterAvailability, .ctx = c->cuda->context);
   if (!CUPTI(err, DeviceGetChipName, &chip) || !CUPTI(err, ProfilerGetCounterAvailability, &image))
     return false;
   image.pCounterAvailabilityImage = c->availability =
@@ -100,7 +99,7 @@ static bool make_config(collection *c, gb_error *err) {
 }
 
 static bool enable(collection *c, gb_error *err) {
-  CUpti_RangeProfiler_Enable_Params enabled = PARAMS(RangeProfiler_Enable, .ctx = gb_cuda.context);
+  CUpti_RangeProfiler_Enable_Params enabled = PARAMS(RangeProfiler_Enable, .ctx = c->cuda->context);
   if (!CUPTI(err, RangeProfilerEnable, &enabled)) return false;
   c->profiler = enabled.pRangeProfilerObject;
   CUpti_RangeProfiler_GetCounterDataSize_Params size =
@@ -124,7 +123,7 @@ static bool enable(collection *c, gb_error *err) {
 
 /* The range is closed even if the call fails. */
 static bool run_pass(const collection *c, bool *last, gb_error *err) {
-  gb_device *device = &gb_cuda.device;
+  gb_device *device = &c->cuda->device;
   if (!gb_cuda_synchronize(device, err) ||
       !CUPTI(err, RangeProfilerStart,
              &PARAMS(RangeProfiler_Start, .pRangeProfilerObject = c->profiler)))
@@ -147,8 +146,9 @@ static bool run_pass(const collection *c, bool *last, gb_error *err) {
 }
 
 bool gb_cuda_count(gb_device *device, const gb_counting *job, double *values, gb_error *err) {
-  collection c = {job};
-  bool ok = open_profiler(err) && open_host(&c, err) && make_config(&c, err) && enable(&c, err);
+  collection c = {gb_cuda_of(device), job};
+  bool ok = gb_tracer_start_counters(c.cuda->visit.profiler, open_profiler, err) &&
+            open_host(&c, err) && make_config(&c, err) && enable(&c, err);
   for (bool last = false; ok && !last;) ok = run_pass(&c, &last, err);
   ok = ok &&
        CUPTI(err, RangeProfilerDecodeData,

@@ -12,7 +12,7 @@
   X(Init, 2000) X(DriverGetVersion, 2020) X(GetErrorName, 6000) X(GetErrorString, 6000)            \
   X(DeviceGetCount, 2000) X(DeviceGet, 2000) X(DeviceGetName, 2000) X(DeviceGetUuid, 11040)        \
   X(DeviceGetAttribute, 2000) X(DeviceTotalMem, 3020) X(DevicePrimaryCtxRetain, 7000)              \
-  X(CtxSetCurrent, 4000) X(CtxSynchronize, 2000) X(CtxResetPersistingL2Cache, 11000)               \
+  X(CtxSynchronize, 2000) X(CtxResetPersistingL2Cache, 11000)                                      \
   X(CtxSetLimit, 3010) X(StreamCreate, 2000) X(StreamWaitValue32, 11070)                           \
   X(StreamSetAttribute, 11000) X(StreamGetFlags, 5050) X(StreamBeginCapture, 10010)                \
   X(StreamEndCapture, 10000) X(GraphInstantiateWithFlags, 11040) X(GraphLaunch, 10000)             \
@@ -24,7 +24,9 @@
   X(ModuleGetFunction, 2000) X(ModuleGetGlobal, 3020) X(FuncGetAttribute, 2020)                    \
   X(FuncSetAttribute, 9000) X(FuncGetParamInfo, 12040) X(LaunchKernelEx, 11060)                    \
   X(OccupancyMaxActiveBlocksPerMultiprocessor, 6050) X(EventCreate, 2000) X(EventRecord, 2000)     \
-  X(EventElapsedTime, 2000) X(TensorMapEncodeTiled, 12000)
+  X(EventElapsedTime, 2000) X(TensorMapEncodeTiled, 12000) X(EventDestroy, 4000)                   \
+  X(StreamDestroy, 4000) X(MemFreeHost, 2000) X(CtxPushCurrent, 4000) X(CtxPopCurrent, 4000)       \
+  X(DevicePrimaryCtxRelease, 11000)
 // clang-format on
 
 typedef struct {

@@ -4,63 +4,80 @@
 #include "runtime/core/clock.h"
 #include "runtime/device/cuda/context.h"
 
-#include <pthread.h>
+/* The watchdog is woken only for a deadline that would fall between two of its looks. */
+static const double pause_seconds = 0.02;
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static struct {
-  volatile uint32_t *gate;
-  uint32_t ticket;
-  double patience, deadline;
-} hold;
+/* These two need the lock. */
+static bool is_shut(const gb_cuda *cuda) { return cuda->mailbox->gate != cuda->hold.ticket; }
+static void open_gate(gb_cuda *cuda) { cuda->mailbox->gate = cuda->hold.ticket; }
 
-/* True if the gate was shut. With `only_if_late`, it stays shut until the deadline. */
-static bool open_gate(bool only_if_late) {
-  pthread_mutex_lock(&lock);
-  bool shut = hold.gate && *hold.gate != hold.ticket;
-  if (shut && (!only_if_late || gb_now() > hold.deadline)) *hold.gate = hold.ticket;
-  pthread_mutex_unlock(&lock);
-  return shut;
-}
-
-static void *watch(void *unused) {
-  const struct timespec pause = gb_timespec(0.02);
-  for (;;) {
-    nanosleep(&pause, NULL);
-    open_gate(true);
+static void *watch(void *owner) {
+  gb_cuda *cuda = owner;
+  gb_cuda_hold_state *hold = &cuda->hold;
+  pthread_mutex_lock(&hold->lock);
+  while (hold->watching) {
+    if (is_shut(cuda) && gb_now() >= hold->deadline) open_gate(cuda);
+    struct timespec until =
+        gb_timespec(fmin(gb_now() + pause_seconds, is_shut(cuda) ? hold->deadline : INFINITY));
+    pthread_cond_timedwait(&hold->changed, &hold->lock, &until);
   }
+  pthread_mutex_unlock(&hold->lock);
   return NULL;
 }
 
-static bool start_watchdog(gb_error *err) {
-  void *gate;
-  if (!gb_cuda_allocate_mapped(sizeof(uint32_t), &gate, err)) return false;
-  hold.gate = gate;
-  *hold.gate = hold.ticket;
-  pthread_t thread;
-  if (pthread_create(&thread, NULL, watch, NULL) == 0) return pthread_detach(thread) == 0;
-  hold.gate = NULL;
+bool gb_cuda_start_watchdog(gb_device *device, gb_error *err) {
+  gb_cuda *cuda = gb_cuda_of(device);
+  gb_cuda_hold_state *hold = &cuda->hold;
+  pthread_condattr_t monotonic;
+  pthread_condattr_init(&monotonic);
+  pthread_condattr_setclock(&monotonic, CLOCK_MONOTONIC);
+  pthread_cond_init(&hold->changed, &monotonic);
+  pthread_mutex_init(&hold->lock, NULL);
+  open_gate(cuda);
+  hold->watching = true;
+  if (pthread_create(&hold->watchdog, NULL, watch, cuda) == 0) return true;
+  hold->watching = false;
   return gb_fail(err, "cannot start the watchdog thread");
 }
 
+void gb_cuda_stop_watchdog(gb_device *device) {
+  gb_cuda_hold_state *hold = &gb_cuda_of(device)->hold;
+  if (!hold->watching) return;
+  pthread_mutex_lock(&hold->lock);
+  hold->watching = false;
+  pthread_cond_signal(&hold->changed);
+  pthread_mutex_unlock(&hold->lock);
+  pthread_join(hold->watchdog, NULL);
+}
+
 bool gb_cuda_hold(gb_device *device, double patience, gb_error *err) {
-  if (!hold.gate && !start_watchdog(err)) return false;
-  pthread_mutex_lock(&lock);
-  hold.ticket++;
-  hold.patience = patience;
-  hold.deadline = gb_now() + patience;
-  pthread_mutex_unlock(&lock);
-  if (GB_CU(err, StreamWaitValue32, gb_cuda.stream, (CUdeviceptr)hold.gate, hold.ticket,
-            CU_STREAM_WAIT_VALUE_GEQ))
+  gb_cuda *cuda = gb_cuda_of(device);
+  gb_cuda_hold_state *hold = &cuda->hold;
+  pthread_mutex_lock(&hold->lock);
+  hold->ticket++;
+  hold->patience = patience;
+  hold->deadline = gb_now() + patience;
+  if (patience < pause_seconds) pthread_cond_signal(&hold->changed);
+  pthread_mutex_unlock(&hold->lock);
+  if (GB_CU(device, err, StreamWaitValue32, gb_cuda_stream(device),
+            (CUdeviceptr)&cuda->mailbox->gate, hold->ticket, CU_STREAM_WAIT_VALUE_GEQ))
     return true;
-  open_gate(false);
+  gb_cuda_release_hold(device);
   return false;
 }
 
 void gb_cuda_heartbeat(gb_device *device) {
-  pthread_mutex_lock(&lock);
-  hold.deadline = gb_now() + hold.patience;
-  pthread_mutex_unlock(&lock);
+  gb_cuda_hold_state *hold = &gb_cuda_of(device)->hold;
+  pthread_mutex_lock(&hold->lock);
+  hold->deadline = gb_now() + hold->patience;
+  pthread_mutex_unlock(&hold->lock);
 }
 
-bool gb_cuda_release_hold(gb_device *device) { return open_gate(false); }
-void gb_cuda_break_hold(void) { open_gate(false); }
+bool gb_cuda_release_hold(gb_device *device) {
+  gb_cuda *cuda = gb_cuda_of(device);
+  pthread_mutex_lock(&cuda->hold.lock);
+  bool was_shut = is_shut(cuda);
+  if (was_shut) open_gate(cuda);
+  pthread_mutex_unlock(&cuda->hold.lock);
+  return was_shut;
+}

@@ -6,8 +6,9 @@ static bool load_module(gb_device *device, const void *image, void **module, gb_
   char log[2048] = "";
   CUjit_option options[] = {CU_JIT_ERROR_LOG_BUFFER, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES};
   void *values[] = {log, gb_address(sizeof log)};
-  gb_cuda_break_hold(); /* loading waits for the device */
-  if (GB_CU(err, ModuleLoadDataEx, (CUmodule *)module, image, GB_COUNT(options), options, values))
+  gb_cuda_release_hold(device); /* loading waits for the device */
+  if (GB_CU(device, err, ModuleLoadDataEx, (CUmodule *)module, image, GB_COUNT(options), options,
+            values))
     return true;
   return gb_fail_within(err, "%s%s", log, *log ? "\n" : "");
 }
@@ -17,17 +18,19 @@ static void unload_module(gb_device *device, void *module) { gb_cu.ModuleUnload(
 static bool find_function(gb_device *device, void *module, gb_function *function, gb_error *err) {
   CUfunction handle;
   int local_bytes;
-  gb_cuda_break_hold();
+  gb_cuda_release_hold(device);
   CUresult found = gb_cu.ModuleGetFunction(&handle, module, function->symbol);
   if (found == CUDA_ERROR_NOT_FOUND)
     return gb_fail(err, "the module has no kernel '%s'", function->symbol);
-  if (!gb_cuda_check(found, "cuModuleGetFunction", err) ||
-      !GB_CU(err, FuncGetAttribute, &function->registers, CU_FUNC_ATTRIBUTE_NUM_REGS, handle) ||
-      !GB_CU(err, FuncGetAttribute, &function->shared_bytes, CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES,
+  if (!gb_cuda_check(device, found, "cuModuleGetFunction", err) ||
+      !GB_CU(device, err, FuncGetAttribute, &function->registers, CU_FUNC_ATTRIBUTE_NUM_REGS,
              handle) ||
-      !GB_CU(err, FuncGetAttribute, &function->max_threads, CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK,
-             handle) ||
-      !GB_CU(err, FuncGetAttribute, &local_bytes, CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES, handle))
+      !GB_CU(device, err, FuncGetAttribute, &function->shared_bytes,
+             CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES, handle) ||
+      !GB_CU(device, err, FuncGetAttribute, &function->max_threads,
+             CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK, handle) ||
+      !GB_CU(device, err, FuncGetAttribute, &local_bytes, CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES,
+             handle))
     return false;
   if (function->spill_bytes < 0) function->spill_bytes = local_bytes;
   function->handle = handle;
@@ -51,14 +54,14 @@ static bool find_global(gb_device *device, void *module, const char *symbol, cha
   if (found == CUDA_ERROR_NOT_FOUND)
     return gb_fail(err, "the module has no __device__ or __constant__ variable '%s'", symbol);
   *address = gb_address(pointer);
-  return gb_cuda_check(found, "cuModuleGetGlobal", err);
+  return gb_cuda_check(device, found, "cuModuleGetGlobal", err);
 }
 
 static json_t *dimensions_json(const int64_t *size) {
   return json_pack("[III]", (json_int_t)size[0], (json_int_t)size[1], (json_int_t)size[2]);
 }
 
-static void log_launch(json_t *log, const gb_function *function, const gb_launch *launch) {
+static void log_launch(gb_device *device, const gb_function *function, const gb_launch *launch) {
   int threads = (int)(launch->block[0] * launch->block[1] * launch->block[2]), blocks = 0;
   gb_cu.OccupancyMaxActiveBlocksPerMultiprocessor(&blocks, function->handle, threads,
                                                   (size_t)launch->shared);
@@ -68,23 +71,24 @@ static void log_launch(json_t *log, const gb_function *function, const gb_launch
   gb_json_set_integer(entry, "spill_bytes", function->spill_bytes);
   gb_json_set_integer(entry, "shared_bytes", function->shared_bytes + launch->shared);
   gb_json_set_number(entry, "occupancy",
-                     32.0 * (double)(blocks * gb_cdiv(threads, 32)) / gb_cuda.threads_per_sm);
+                     32.0 * (double)(blocks * gb_cdiv(threads, 32)) /
+                         gb_cuda_of(device)->threads_per_sm);
   gb_json_set_text(entry, "code_hash", gb_hash_hex(function->code_hash).text);
-  json_object_set_new(log, function->symbol, entry);
+  json_object_set_new(device->launch_log, function->symbol, entry);
 }
 
 /* Without opting in, static and dynamic shared memory together get 48 KiB, and a cluster 8 blocks.
  */
-static bool opt_in(gb_function *function, const gb_launch *launch, int64_t cluster_blocks,
-                   gb_error *err) {
+static bool opt_in(gb_device *device, gb_function *function, const gb_launch *launch,
+                   int64_t cluster_blocks, gb_error *err) {
   if (launch->shared > function->shared_opted &&
       launch->shared + function->shared_bytes > 48 << 10) {
-    if (!GB_CU(err, FuncSetAttribute, function->handle,
+    if (!GB_CU(device, err, FuncSetAttribute, function->handle,
                CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, (int)launch->shared))
       return false;
     function->shared_opted = (int)launch->shared;
   }
-  return cluster_blocks <= 8 || GB_CU(err, FuncSetAttribute, function->handle,
+  return cluster_blocks <= 8 || GB_CU(device, err, FuncSetAttribute, function->handle,
                                       CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED, 1);
 }
 
@@ -100,7 +104,7 @@ static bool launch_kernel(gb_device *device, gb_function *function, const gb_lau
                            (unsigned)block[1],
                            (unsigned)block[2],
                            (unsigned)launch->shared,
-                           gb_cuda.stream,
+                           gb_cuda_stream(device),
                            attributes,
                            0};
   if (cluster_blocks > 1)
@@ -110,9 +114,9 @@ static bool launch_kernel(gb_device *device, gb_function *function, const gb_lau
   if (launch->cooperative)
     attributes[config.numAttrs++] =
         (CUlaunchAttribute){.id = CU_LAUNCH_ATTRIBUTE_COOPERATIVE, .value.cooperative = 1};
-  if (!opt_in(function, launch, cluster_blocks, err)) return false;
-  if (device->launch_log) log_launch(device->launch_log, function, launch);
-  return GB_CU(err, LaunchKernelEx, &config, function->handle, params, NULL);
+  if (!opt_in(device, function, launch, cluster_blocks, err)) return false;
+  if (device->launch_log) log_launch(device, function, launch);
+  return GB_CU(device, err, LaunchKernelEx, &config, function->handle, params, NULL);
 }
 
 static CUtensorMapDataType tensor_map_dtype(gb_dtype dtype) {
@@ -145,7 +149,7 @@ static bool encode_tensor_map(gb_device *device, const gb_tensor_map_spec *spec,
     steps[d] = 1;
   }
   _Alignas(128) CUtensorMap encoded;
-  if (!GB_CU(err, TensorMapEncodeTiled, &encoded, tensor_map_dtype(spec->view.dtype),
+  if (!GB_CU(device, err, TensorMapEncodeTiled, &encoded, tensor_map_dtype(spec->view.dtype),
              (cuuint32_t)layout->rank, spec->view.data, shape, strides + 1, box, steps,
              (CUtensorMapInterleave)spec->interleave, (CUtensorMapSwizzle)spec->swizzle,
              (CUtensorMapL2promotion)spec->l2_promotion, (CUtensorMapFloatOOBfill)spec->oob_fill))
@@ -154,7 +158,7 @@ static bool encode_tensor_map(gb_device *device, const gb_tensor_map_spec *spec,
   return true;
 }
 
-static void *stream(gb_device *device) { return gb_cuda.stream; }
+static void *stream(gb_device *device) { return gb_cuda_stream(device); }
 
 const gb_gpu_ops gb_cuda_gpu_ops = {load_module, unload_module, find_function,     parameter_sizes,
                                     find_global, launch_kernel, encode_tensor_map, stream};

@@ -4,8 +4,6 @@
 #include "runtime/device/cuda/context.h"
 #include "runtime/device/toolkit.h"
 
-#include <pthread.h>
-
 /* Each returns 0 for success. */
 int nvmlInit_v2(void);
 int nvmlSystemGetDriverVersion(char *version, unsigned length);
@@ -31,31 +29,23 @@ typedef struct {
 } nvml_table;
 
 static nvml_table nvml;
-static void *gpu;
-static char driver[96];
-static double max_sm_clock_hz;
-static pthread_once_t once = PTHREAD_ONCE_INIT;
+static bool has_nvml;
 
 static void open_nvml(void) {
 #define ROW(name) GB_FUNCTION_SYMBOL(nvml_table, name)
   static const gb_symbol symbols[] = {NVML_FUNCTIONS(ROW)};
   gb_error ignored;
-  if (!gb_library_open("libnvidia-ml.so.1", symbols, GB_COUNT(symbols), &nvml, &ignored) ||
-      nvml.nvmlInit_v2() != 0)
-    return;
-  nvml.nvmlSystemGetDriverVersion(driver, sizeof driver);
-  /* NVML and CUDA may number the devices differently. */
-  if (nvml.nvmlDeviceGetHandleByUUID(gb_cuda.device.info.uuid, &gpu) != 0) gpu = NULL;
+  has_nvml = gb_library_open("libnvidia-ml.so.1", symbols, GB_COUNT(symbols), &nvml, &ignored) &&
+             nvml.nvmlInit_v2() == 0;
 }
 
 static double reading(int failure, const unsigned *value, double unit) {
   return failure ? NAN : *value * unit;
 }
 
-static void read_telemetry(gb_telemetry *telemetry) {
+static void read_telemetry(void *gpu, gb_telemetry *telemetry) {
   unsigned value = 0, processes = MOST_PROCESSES;
   unsigned long long reasons = 0;
-  telemetry->max_sm_clock_hz = max_sm_clock_hz;
   telemetry->memory_clock_hz =
       reading(nvml.nvmlDeviceGetClockInfo(gpu, CLOCK_MEMORY, &value), &value, 1e6);
   telemetry->power_w = reading(nvml.nvmlDeviceGetPowerUsage(gpu, &value), &value, 1e-3);
@@ -67,38 +57,45 @@ static void read_telemetry(gb_telemetry *telemetry) {
   if (nvml.nvmlDeviceGetComputeRunningProcesses_v3(gpu, &processes, list) != 0) processes = 0;
   telemetry->throttle = reasons;
   telemetry->other_processes = processes > 1 ? (int)processes - 1 : 0;
-  telemetry->driver = driver;
 }
 
-/* The first reading is the slowest by far. */
-static void start_nvml(void) {
-  open_nvml();
-  if (!gpu) return;
+/* The first reading is the slowest by far. NVML and CUDA may number the devices differently. */
+static void *find_sensors(void *device) {
+  static pthread_once_t once = PTHREAD_ONCE_INIT;
+  gb_cuda *cuda = device;
+  gb_cuda_sensors *sensors = &cuda->sensors;
+  void *gpu;
   unsigned value = 0;
-  max_sm_clock_hz = reading(nvml.nvmlDeviceGetMaxClockInfo(gpu, CLOCK_SM, &value), &value, 1e6);
-  read_telemetry(&(gb_telemetry){0});
-}
-
-static void *start_early(void *unused) {
-  pthread_once(&once, start_nvml);
+  pthread_once(&once, open_nvml);
+  if (!has_nvml || nvml.nvmlDeviceGetHandleByUUID(cuda->device.info.uuid, &gpu) != 0) return NULL;
+  nvml.nvmlSystemGetDriverVersion(sensors->latest.driver, sizeof sensors->latest.driver);
+  sensors->latest.max_sm_clock_hz =
+      reading(nvml.nvmlDeviceGetMaxClockInfo(gpu, CLOCK_SM, &value), &value, 1e6);
+  read_telemetry(gpu, &sensors->latest);
+  sensors->gpu = gpu;
   return NULL;
 }
 
-void gb_cuda_start_telemetry(void) {
-  pthread_t thread;
-  if (pthread_create(&thread, NULL, start_early, NULL) == 0) pthread_detach(thread);
+void gb_cuda_start_telemetry(gb_device *device) {
+  gb_cuda_sensors *sensors = &gb_cuda_of(device)->sensors;
+  sensors->starting = pthread_create(&sensors->starter, NULL, find_sensors, device) == 0;
+}
+
+void gb_cuda_await_telemetry(gb_device *device) {
+  gb_cuda_sensors *sensors = &gb_cuda_of(device)->sensors;
+  if (sensors->starting) pthread_join(sensors->starter, NULL);
+  sensors->starting = false;
 }
 
 /* A reading takes longer than a short measurement, and the sensors change no faster than this. */
 bool gb_cuda_telemetry(gb_device *device, gb_telemetry *telemetry) {
-  static gb_telemetry latest;
-  static double fresh_until;
-  pthread_once(&once, start_nvml);
-  if (!gpu) return false;
-  if (gb_now() > fresh_until) {
-    read_telemetry(&latest);
-    fresh_until = gb_now() + 0.02;
+  gb_cuda_sensors *sensors = &gb_cuda_of(device)->sensors;
+  gb_cuda_await_telemetry(device);
+  if (!sensors->gpu) return false;
+  if (gb_now() > sensors->fresh_until) {
+    read_telemetry(sensors->gpu, &sensors->latest);
+    sensors->fresh_until = gb_now() + 0.02;
   }
-  *telemetry = latest;
+  *telemetry = sensors->latest;
   return true;
 }

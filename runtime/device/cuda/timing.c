@@ -1,18 +1,39 @@
-/* The cuda device's timing operations: the L2 flush, the clock, events and graphs. */
+/* The cuda device's timing operations: visits, the L2 flush, the clock, traces, events and graphs.
+ */
 #include "runtime/device/cuda/context.h"
+#include "runtime/device/cuda/tracer.h"
+
+static bool enter(gb_device *device, gb_visit *visit, gb_error *err) {
+  gb_cuda *cuda = gb_cuda_of(device);
+  if (!GB_CU(device, err, CtxPushCurrent, cuda->context)) return false;
+  gb_visit outer = cuda->visit;
+  cuda->visit = *visit;
+  *visit = outer;
+  return true;
+}
+
+static void leave(gb_device *device, const gb_visit *outer) {
+  enum { GUESTS_POOL_BYTES = 128 << 20 };
+  gb_error ignored;
+  gb_cuda_synchronize(device, &ignored);
+  gb_cuda_trim_pool(device, GUESTS_POOL_BYTES);
+  gb_tracer_let_go();
+  gb_cuda_of(device)->visit = *outer;
+  gb_cu.CtxPopCurrent(&(CUcontext){NULL});
+}
 
 static bool empty_l2(gb_device *device, gb_error *err) {
-  static gb_block buffer;
+  gb_block *buffer = &gb_cuda_of(device)->flush_buffer;
   int64_t vectors = gb_cdiv(2 * device->info.l2_bytes, 16);
-  if (!buffer.address) {
+  if (!buffer->address) {
     gb_block fresh;
     if (!gb_cuda_allocate(device, (size_t)vectors * 16, false, &fresh, err)) return false;
-    buffer = fresh;
+    *buffer = fresh;
     /* Varied data, so that no memory system can compress it. */
-    gb_view words = {buffer.address, GB_U64, gb_layout_flat(2 * vectors)};
+    gb_view words = {buffer->address, GB_U64, gb_layout_flat(2 * vectors)};
     if (!gb_device_sweep(device, (gb_sweep){GB_SWEEP_INTEGER, .a = words}, NULL, err)) return false;
   }
-  void *params[] = {&buffer.address, &vectors};
+  void *params[] = {&buffer->address, &vectors};
   gb_launch launch = {.grid = {INT64_C(4) * device->info.sm_count}, .block = {512}};
   return gb_builtin_launch(device, &gb_timing_fatbin, "gb_read_kernel", launch, params, err);
 }
@@ -21,10 +42,9 @@ static bool empty_l2(gb_device *device, gb_error *err) {
 static void forget_persisting(gb_device *device) { gb_cu.CtxResetPersistingL2Cache(); }
 
 static bool read_clock(gb_device *device, double *hz, gb_error *err) {
-  static double *reading;
+  double *reading = &gb_cuda_of(device)->mailbox->clock_hz;
   void *params[] = {&reading};
-  if ((!reading && !gb_cuda_allocate_mapped(sizeof *reading, (void **)&reading, err)) ||
-      !gb_builtin_launch(device, &gb_timing_fatbin, "gb_clock_kernel", (gb_launch){0}, params,
+  if (!gb_builtin_launch(device, &gb_timing_fatbin, "gb_clock_kernel", (gb_launch){0}, params,
                          err) ||
       !gb_cuda_synchronize(device, err))
     return false;
@@ -32,50 +52,83 @@ static bool read_clock(gb_device *device, double *hz, gb_error *err) {
   return true;
 }
 
-static CUevent events[GB_EVENT_SLOTS];
+/* The default stream takes turns with a blocking one, so its work is held and timed with that. */
+static bool trace(gb_device *device, bool on, gb_error *err) {
+  gb_cuda *cuda = gb_cuda_of(device);
+  CUstream stream = gb_cuda_stream(device);
+  unsigned flags = 0;
+  if (!on) return gb_tracer_stop(err);
+  return GB_CU(device, err, StreamGetFlags, stream, &flags) &&
+         gb_tracer_start(cuda->visit.profiler, err) &&
+         gb_tracer_stream_id(cuda->context, stream, &cuda->traced_streams[0], err) &&
+         gb_tracer_stream_id(cuda->context, flags & CU_STREAM_NON_BLOCKING ? stream : NULL,
+                             &cuda->traced_streams[1], err);
+}
+
+static uint32_t mark(gb_device *device) { return gb_tracer_mark(gb_cuda_stream(device)); }
+
+/* A forced flush is slower, and only foreign threads can have work unfinished by now. */
+static bool collect(gb_device *device, gb_activities *activities, gb_error *err) {
+  const uint32_t *own = gb_cuda_of(device)->traced_streams;
+  if (!gb_tracer_collect(device->foreign_work, activities, err)) return false;
+  for (size_t i = 0; i < activities->count; i++) {
+    gb_activity *activity = &activities->items[i];
+    activity->other_stream = activity->stream != own[0] && activity->stream != own[1];
+  }
+  return true;
+}
+
+static bool watch_launches(gb_device *device, bool on, gb_error *err) {
+  return gb_tracer_watch_launches(on, err);
+}
 
 static bool record_event(gb_device *device, int slot, gb_error *err) {
-  return (events[slot] || GB_CU(err, EventCreate, &events[slot], CU_EVENT_DEFAULT)) &&
-         GB_CU(err, EventRecord, events[slot], gb_cuda.stream);
+  CUevent *events = gb_cuda_of(device)->events;
+  return (events[slot] || GB_CU(device, err, EventCreate, &events[slot], CU_EVENT_DEFAULT)) &&
+         GB_CU(device, err, EventRecord, events[slot], gb_cuda_stream(device));
 }
 
 static bool elapsed(gb_device *device, int from, int to, double *seconds, gb_error *err) {
+  const CUevent *events = gb_cuda_of(device)->events;
   float milliseconds = 0;
-  bool ok = GB_CU(err, EventElapsedTime, &milliseconds, events[from], events[to]);
+  bool ok = GB_CU(device, err, EventElapsedTime, &milliseconds, events[from], events[to]);
   *seconds = rint(milliseconds * 1e6) / 1e9;
   return ok;
 }
 
 static bool begin_graph(gb_device *device, gb_error *err) {
-  return GB_CU(err, StreamBeginCapture, gb_cuda.stream, CU_STREAM_CAPTURE_MODE_RELAXED);
+  return GB_CU(device, err, StreamBeginCapture, gb_cuda_stream(device),
+               CU_STREAM_CAPTURE_MODE_RELAXED);
 }
 
 static bool end_graph(gb_device *device, void **graph, gb_error *err) {
   CUgraph captured;
-  if (!GB_CU(err, StreamEndCapture, gb_cuda.stream, &captured)) return false;
-  bool ok = GB_CU(err, GraphInstantiateWithFlags, (CUgraphExec *)graph, captured, 0);
+  if (!GB_CU(device, err, StreamEndCapture, gb_cuda_stream(device), &captured)) return false;
+  bool ok = GB_CU(device, err, GraphInstantiateWithFlags, (CUgraphExec *)graph, captured, 0);
   gb_cu.GraphDestroy(captured);
   return ok;
 }
 
 static bool launch_graph(gb_device *device, void *graph, gb_error *err) {
   device->epoch++;
-  return GB_CU(err, GraphLaunch, graph, gb_cuda.stream);
+  return GB_CU(device, err, GraphLaunch, graph, gb_cuda_stream(device));
 }
 
 static void free_graph(gb_device *device, void *graph) { gb_cu.GraphExecDestroy(graph); }
 
 const gb_timing_ops gb_cuda_timing_ops = {
+    .enter = enter,
+    .leave = leave,
     .empty_l2 = empty_l2,
     .forget_persisting = forget_persisting,
     .read_clock = read_clock,
     .hold = gb_cuda_hold,
     .heartbeat = gb_cuda_heartbeat,
     .release = gb_cuda_release_hold,
-    .trace = gb_cuda_trace,
-    .mark = gb_cuda_mark,
-    .collect = gb_cuda_collect,
-    .watch_launches = gb_cuda_watch_launches,
+    .trace = trace,
+    .mark = mark,
+    .collect = collect,
+    .watch_launches = watch_launches,
     .record_event = record_event,
     .elapsed = elapsed,
     .begin_graph = begin_graph,

@@ -1,0 +1,267 @@
+/* Every API call gets the next correlation id, and its GPU work carries that id. A mark makes a
+ * harmless call and catches its id in a callback, so two marks bracket whatever a function issued,
+ * from any thread and on any stream, at no cost to the calls between them.
+ *
+ * PyTorch's profiler never gives the subscription back. Without callbacks, marks are numbered
+ * instead, their ids arrive as records, and the work's ids are rewritten to lie between numbers. */
+#include "runtime/device/cuda/tracer.h"
+
+#include "runtime/device/toolkit.h"
+
+#include <cupti.h>
+#include <pthread.h>
+#include <string.h>
+#include <time.h>
+
+// clang-format off
+#define CUPTI_FUNCTIONS(X)                                                                         \
+  X(cuptiGetResultString) X(cuptiSubscribe) X(cuptiUnsubscribe) X(cuptiEnableCallback)             \
+  X(cuptiEnableDomain) X(cuptiActivityRegisterCallbacks) X(cuptiActivityEnable)                    \
+  X(cuptiActivityDisable) X(cuptiActivityFlushAll) X(cuptiActivityGetNextRecord)                   \
+  X(cuptiActivityGetNumDroppedRecords) X(cuptiGetStreamIdEx) X(cuptiGetTimestamp)                  \
+  X(cuptiActivityRegisterTimestampCallback) X(cuptiActivityPushExternalCorrelationId)              \
+  X(cuptiActivityPopExternalCorrelationId)
+// clang-format on
+
+typedef struct {
+  CUPTI_FUNCTIONS(GB_FUNCTION_MEMBER)
+} cupti_table;
+
+enum { BUFFER_BYTES = 256 << 10 };
+#define MARK_KIND CUPTI_EXTERNAL_CORRELATION_KIND_CUSTOM2
+
+typedef struct {
+  uint32_t correlation, number;
+} numbered_mark;
+
+static struct {
+  cupti_table cupti;
+  enum { UNCLAIMED, SUBSCRIBED, SHARED, REFUSED } claim;
+  gb_error refusal;
+  CUpti_SubscriberHandle subscriber;
+  bool tracing, has_recorded, has_counters;
+  uint32_t last_mark, collected_mark;
+  _Atomic int failed_launch; /* the runtime's error code */
+
+  pthread_mutex_t lock; /* for the rest: CUPTI may deliver buffers on a thread of its own */
+  gb_activities delivered;
+  GB_LIST(numbered_mark) marks;
+} process = {.lock = PTHREAD_MUTEX_INITIALIZER};
+
+static bool check(CUptiResult result, const char *call, gb_error *err) {
+  const char *text = "an unknown error";
+  if (result == CUPTI_SUCCESS) return true;
+  if (result == CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED)
+    return gb_fail_because(err, GB_CAUSE_UNFIT, "another profiler is active");
+  process.cupti.cuptiGetResultString(result, &text);
+  return gb_fail(err, "%s failed: %s", call, text);
+}
+#define CUPTI(err, name, ...) check(process.cupti.name(__VA_ARGS__), #name, err)
+
+static void CUPTIAPI lend_buffer(uint8_t **buffer, size_t *size, size_t *most_records) {
+  *buffer = gb_resize(NULL, BUFFER_BYTES, 1);
+  *size = BUFFER_BYTES;
+  *most_records = 0;
+}
+
+/* Later versions of these records only add fields at the end. */
+#define ACTIVITY_OF(record, name)                                                               \
+  (gb_activity) {                                                                               \
+    (record)->start, (record)->end, (record)->correlationId, (record)->streamId, .symbol = name \
+  }
+
+static void keep(const CUpti_Activity *record) {
+  gb_activities *delivered = &process.delivered;
+  if (record->kind == CUPTI_ACTIVITY_KIND_MEMCPY) {
+    gb_list_push(delivered, ACTIVITY_OF((const CUpti_ActivityMemcpy5 *)record, "memcpy"));
+  } else if (record->kind == CUPTI_ACTIVITY_KIND_MEMSET) {
+    gb_list_push(delivered, ACTIVITY_OF((const CUpti_ActivityMemset4 *)record, "memset"));
+  } else if (record->kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL) {
+    const CUpti_ActivityKernel9 *kernel = (const void *)record;
+    gb_activity activity = ACTIVITY_OF(kernel, kernel->name ? kernel->name : "kernel");
+    activity.registers = kernel->registersPerThread;
+    activity.shared_bytes = kernel->staticSharedMemory + kernel->dynamicSharedMemory;
+    activity.local_bytes = (int)kernel->localMemoryPerThread;
+    gb_list_push(delivered, activity);
+  } else if (record->kind == CUPTI_ACTIVITY_KIND_EXTERNAL_CORRELATION) {
+    const CUpti_ActivityExternalCorrelation *link = (const void *)record;
+    if (link->externalKind == MARK_KIND)
+      gb_list_push(&process.marks,
+                   (numbered_mark){link->correlationId, (uint32_t)link->externalId});
+  }
+}
+
+static void CUPTIAPI take_buffer(CUcontext context, uint32_t stream, uint8_t *buffer, size_t size,
+                                 size_t used) {
+  pthread_mutex_lock(&process.lock);
+  for (CUpti_Activity *record = NULL;
+       process.cupti.cuptiActivityGetNextRecord(buffer, used, &record) == CUPTI_SUCCESS;)
+    keep(record);
+  pthread_mutex_unlock(&process.lock);
+  free(buffer);
+}
+
+static void CUPTIAPI on_call(void *unused, CUpti_CallbackDomain domain, CUpti_CallbackId id,
+                             const void *details) {
+  const CUpti_CallbackData *call = details;
+  if (domain == CUPTI_CB_DOMAIN_DRIVER_API)
+    process.last_mark = call->correlationId;
+  else if (call->callbackSite == CUPTI_API_EXIT && strstr(call->functionName, "Launch") &&
+           *(const int *)call->functionReturnValue)
+    process.failed_launch = *(const int *)call->functionReturnValue;
+}
+
+static uint64_t nanoseconds_of(clockid_t clock) {
+  struct timespec now;
+  clock_gettime(clock, &now);
+  return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
+}
+
+static uint64_t CUPTIAPI read_clock(void) { return nanoseconds_of(CLOCK_MONOTONIC_RAW); }
+
+/* Another profiler may have left a clock that counts cycles. CUPTI's own is one of these two, and
+ * is left alone: a change of clock starts its calibration anew. */
+static bool count_nanoseconds(gb_error *err) {
+  static const clockid_t clocks[] = {CLOCK_REALTIME, CLOCK_MONOTONIC_RAW};
+  uint64_t stamp = 0;
+  if (!CUPTI(err, cuptiGetTimestamp, &stamp)) return false;
+  for (size_t i = 0; i < GB_COUNT(clocks); i++)
+    if (nanoseconds_of(clocks[i]) - stamp < 1000000000) return true;
+  return CUPTI(err, cuptiActivityRegisterTimestampCallback, read_clock);
+}
+
+static bool stake_claim(gb_other_profiler other, gb_error *err) {
+#define ROW(name) GB_FUNCTION_SYMBOL(cupti_table, name)
+  static const gb_symbol symbols[] = {CUPTI_FUNCTIONS(ROW)};
+  if (other == GB_ACTIVE_PROFILER)
+    return check(CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED, "", err);
+  if (!gb_library_open("libcupti.so." GB_QUOTE(GB_CUDA_MAJOR), symbols, GB_COUNT(symbols),
+                       &process.cupti, err))
+    return false;
+  bool subscribed = CUPTI(err, cuptiSubscribe, &process.subscriber, on_call, NULL);
+  process.claim = subscribed ? SUBSCRIBED : SHARED;
+  return (subscribed ? CUPTI(err, cuptiEnableCallback, 1, process.subscriber,
+                             CUPTI_CB_DOMAIN_DRIVER_API, CUPTI_DRIVER_TRACE_CBID_cuStreamGetFlags)
+                     : err->cause == GB_CAUSE_UNFIT && other == GB_IDLE_PROFILER) &&
+         count_nanoseconds(err) &&
+         CUPTI(err, cuptiActivityRegisterCallbacks, lend_buffer, take_buffer);
+}
+
+/* A refusal stands until CUPTI is let go. */
+static bool claim(gb_other_profiler other, gb_error *err) {
+  if (process.claim == UNCLAIMED && !stake_claim(other, &process.refusal)) {
+    gb_tracer_let_go();
+    process.claim = REFUSED;
+    process.refusal.cause = GB_CAUSE_OTHER;
+  }
+  if (process.claim == REFUSED) *err = process.refusal;
+  return process.claim != REFUSED;
+}
+
+static bool switch_kinds(bool on, gb_error *err) {
+  static const CUpti_ActivityKind kinds[] = {
+      CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, CUPTI_ACTIVITY_KIND_MEMCPY, CUPTI_ACTIVITY_KIND_MEMSET,
+      CUPTI_ACTIVITY_KIND_DRIVER, CUPTI_ACTIVITY_KIND_EXTERNAL_CORRELATION};
+  if (on == process.tracing) return true;
+  for (size_t i = 0; i < (process.claim == SHARED ? GB_COUNT(kinds) : 3); i++)
+    if (!(on ? CUPTI(err, cuptiActivityEnable, kinds[i])
+             : CUPTI(err, cuptiActivityDisable, kinds[i])))
+      return false;
+  process.tracing = on;
+  process.has_recorded = true;
+  return true;
+}
+
+bool gb_tracer_start(gb_other_profiler other, gb_error *err) {
+  return claim(other, err) && switch_kinds(true, err);
+}
+
+bool gb_tracer_stop(gb_error *err) { return switch_kinds(false, err); }
+
+bool gb_tracer_stream_id(CUcontext context, CUstream stream, uint32_t *id, gb_error *err) {
+  return CUPTI(err, cuptiGetStreamIdEx, context, stream, 0, id);
+}
+
+/* Numbers are even, which leaves the odd ones for the work between them. */
+uint32_t gb_tracer_mark(CUstream stream) {
+  unsigned flags;
+  bool numbered = process.claim == SHARED;
+  if (numbered)
+    process.cupti.cuptiActivityPushExternalCorrelationId(MARK_KIND, process.last_mark += 2);
+  gb_cu.StreamGetFlags(stream, &flags);
+  if (numbered) process.cupti.cuptiActivityPopExternalCorrelationId(MARK_KIND, NULL);
+  return process.last_mark;
+}
+
+static int by_correlation(const void *a, const void *b) {
+  const numbered_mark *x = a, *y = b;
+  return (x->correlation > y->correlation) - (x->correlation < y->correlation);
+}
+
+static bool renumber(gb_activities *activities, gb_error *err) {
+  const numbered_mark *marks = process.marks.items;
+  size_t count = process.marks.count;
+  if (count != (process.last_mark - process.collected_mark) / 2)
+    return gb_fail(err, "CUPTI lost some marks, so the samples are not whole");
+  if (count) qsort(process.marks.items, count, sizeof *marks, by_correlation);
+  for (size_t i = 0; i < activities->count; i++) {
+    size_t low = 0, high = count;
+    while (low < high) {
+      size_t middle = (low + high) / 2;
+      if (marks[middle].correlation < activities->items[i].correlation)
+        low = middle + 1;
+      else
+        high = middle;
+    }
+    activities->items[i].correlation = (low ? marks[low - 1].number : process.collected_mark) + 1;
+  }
+  return true;
+}
+
+bool gb_tracer_collect(bool forced, gb_activities *activities, gb_error *err) {
+  size_t dropped = 0;
+  if (!CUPTI(err, cuptiActivityFlushAll, forced ? CUPTI_ACTIVITY_FLAG_FLUSH_FORCED : 0) ||
+      !CUPTI(err, cuptiActivityGetNumDroppedRecords, NULL, 0, &dropped))
+    return false;
+  pthread_mutex_lock(&process.lock);
+  gb_activities spent = *activities;
+  *activities = process.delivered;
+  process.delivered = spent;
+  bool ok = process.claim != SHARED || renumber(activities, err);
+  process.delivered.count = process.marks.count = 0;
+  process.collected_mark = process.last_mark;
+  pthread_mutex_unlock(&process.lock);
+  return dropped ? gb_fail(err, "CUPTI dropped %zu activity records, so the samples are not whole",
+                           dropped)
+                 : ok;
+}
+
+/* Where nothing can be seen, nothing is reported. */
+bool gb_tracer_watch_launches(bool on, gb_error *err) {
+  if (!claim(GB_NO_OTHER_PROFILER, err) || process.claim != SUBSCRIBED) return true;
+  if (on) process.failed_launch = 0;
+  if (!CUPTI(err, cuptiEnableDomain, on, process.subscriber, CUPTI_CB_DOMAIN_RUNTIME_API))
+    return false;
+  return !process.failed_launch ||
+         gb_fail(err, "a kernel launch failed with CUDA runtime error %d", process.failed_launch);
+}
+
+bool gb_tracer_start_counters(gb_other_profiler other, bool (*open)(gb_error *err), gb_error *err) {
+  bool ok = other == GB_ACTIVE_PROFILER
+                ? claim(other, err)
+                : (process.has_counters = process.has_counters || open(err));
+  if (!ok) err->cause = GB_CAUSE_ABSENT;
+  return ok;
+}
+
+/* Buffers that are still lent would come back to the next client, which did not make them. */
+void gb_tracer_let_go(void) {
+  gb_activities rest = {0};
+  gb_error ignored;
+  gb_tracer_stop(&ignored);
+  if (process.has_recorded) gb_tracer_collect(true, &rest, &ignored);
+  free(rest.items);
+  if (process.claim == SUBSCRIBED) process.cupti.cuptiUnsubscribe(process.subscriber);
+  process.claim = UNCLAIMED;
+  process.has_recorded = false;
+}
