@@ -61,7 +61,7 @@ static gb_script *load(gb_context *context, const char *path, gb_error *err) {
       (gb_script){.context = context, .folder = gb_path_folder(path), .device = context->device};
   script->L = lua_newstate(allocate, script);
   if (script->L) *(gb_script **)lua_getextraspace(script->L) = script;
-  context->events.reads(path, gb_file_hash(path));
+  gb_context_reads(context, path);
   context->heap.lifetime = GB_FOR_SCRIPT;
   script->loaded = script->L ? enter(script, run_file, path, err)
                              : gb_fail(err, "there is no memory for a Lua state");
@@ -183,9 +183,9 @@ static bool run_varied(gb_script *script, const gb_case *c, gb_variation variati
   gb_error err;
   int cache = gb_lua_set_cache_aside(script->L);
   script->rehearsal = &(struct gb_rehearsal){variation};
-  script->context->phase(phase);
+  gb_context_phase(script->context, phase);
   bool ok = enter_case(script, c->bench, &discarded, call_run, c, &err);
-  script->context->phase(NULL);
+  gb_context_phase(script->context, NULL);
   script->rehearsal = NULL;
   json_decref(gb_record_finish(&discarded));
   gb_lua_put_cache_back(script->L, cache);
@@ -225,10 +225,9 @@ static void run(gb_script *script, const gb_case *c, gb_record *record) {
   gb_lua_forget_steps(script);
 }
 
-typedef json_t *record_source(void);
-
 static int push_next_record(lua_State *L) {
-  json_t *record = gb_lua_scoped_json(L, (*(record_source **)lua_touserdata(L, 1))());
+  const gb_record_source *records = lua_touserdata(L, 1);
+  json_t *record = gb_lua_scoped_json(L, records->next(records->context));
   if (record) gb_lua_push_record(L, record);
   return record != NULL;
 }
@@ -248,10 +247,10 @@ static int call_after(lua_State *L) {
   return 0;
 }
 
-static void after(gb_script *script, const gb_bench *bench, record_source *next,
+static void after(gb_script *script, const gb_bench *bench, gb_record_source records,
                   gb_record *record) {
   gb_error err;
-  if (!enter_case(script, bench, record, call_after, &next, &err))
+  if (!enter_case(script, bench, record, call_after, &records, &err))
     gb_record_fail(record, err.status, err.message);
   gb_lua_forget_steps(script);
 }

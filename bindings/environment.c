@@ -31,7 +31,7 @@ const char *gb_lua_resolve(lua_State *L, const char *name) {
 const char *gb_lua_input_file(lua_State *L, const char *name) {
   const char *path = gb_lua_resolve(L, name);
   if (!gb_is_file(path)) gb_lua_fail(L, "there is no file %s", path);
-  gb_script_of(L)->context->events.reads(path, gb_file_hash(path));
+  gb_context_reads(gb_script_of(L)->context, path);
   return path;
 }
 
@@ -57,7 +57,7 @@ static void note_file_at(lua_State *L, int index) {
   const char *path = lua_type(L, index) == LUA_TSTRING ? lua_tostring(L, index) : "";
   struct stat status;
   if (stat(path, &status) == 0 && S_ISREG(status.st_mode))
-    gb_script_of(L)->context->events.reads(path, gb_file_hash(path));
+    gb_context_reads(gb_script_of(L)->context, path);
 }
 
 /* Stands in for dofile or loadfile. */

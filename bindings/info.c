@@ -21,7 +21,7 @@ static int l_param(lua_State *L) {
   gb_lua_options(L, 3, "gb.param", GB_NAMES("path"));
   bool is_path = gb_lua_opt_flag(L, 3, "path");
   if (!lua_isnil(L, 2)) gb_lua_scalar(L, 2, "a parameter's default");
-  context->declares_param(name);
+  context->declares_param(context->events.context, name);
   int64_t integer;
   double number;
   if (!text) {

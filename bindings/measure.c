@@ -116,7 +116,7 @@ static void open_request(lua_State *L, request *r, const char *function, const c
                                     1,
                                     has_rule ? should_stop : NULL,
                                     r,
-                                    script->context->progress,
+                                    {script->context->progress, script->context->events.context},
                                     script->rematch ? NULL : open_twin,
                                     close_twin};
 }
@@ -142,9 +142,9 @@ static json_t *measure(request *r, const char *function) {
   json_t *summaries = gb_lua_scoped_json(L, json_array());
   gb_lua_enter_workload(L, function);
   gb_error err;
-  context->phase("measuring");
+  gb_context_phase(context, "measuring");
   bool ok = gb_measure(&r->measurement, summaries, &err);
-  context->phase(NULL);
+  gb_context_phase(context, NULL);
   gb_lua_leave_workload(L, ok, &err);
   return summaries;
 }

@@ -137,11 +137,11 @@ static bool build_cached(const gb_source *source, uint64_t key, builder *build,
   for (size_t i = 0; i < GB_COUNT(parts); i++) key = gb_hash_text(key, parts[i]);
   key = hash_strings(hash_strings(key, &source->options), &source->include);
   uint64_t before = key, after = key;
-  bool cacheable = gb_scan_headers(source, events->reads, &before);
+  bool cacheable = gb_scan_headers(source, events, &before);
   if (cacheable && gb_cache_load(before, out)) return true;
-  events->compiling(true);
+  events->compiling(events->context, true);
   bool ok = build(source, out, err) || explain(source, &out->log, err);
-  events->compiling(false);
+  events->compiling(events->context, false);
   /* A header saved during the build may or may not be in the result. */
   if (ok && cacheable && gb_scan_headers(source, NULL, &after) && after == before)
     gb_cache_store(before, out);

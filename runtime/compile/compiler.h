@@ -36,8 +36,9 @@ void gb_compiled_free(gb_compiled *compiled);
 
 /* Told of each file that a build reads, and of a compiler's start and end. */
 typedef struct {
-  void (*reads)(const char *path, uint64_t hash);
-  void (*compiling)(bool active);
+  void (*reads)(void *context, const char *path, uint64_t hash);
+  void (*compiling)(void *context, bool active);
+  void *context;
 } gb_build_events;
 
 /* Both use the disk cache. `out` starts zeroed, and the caller frees it even after a failure. */

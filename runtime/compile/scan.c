@@ -5,7 +5,7 @@
 
 typedef struct {
   gb_strings folders, seen;
-  void (*reads)(const char *path, uint64_t hash);
+  const gb_build_events *events;
   uint64_t hash;
   bool knowable;
 } header_scan;
@@ -21,7 +21,7 @@ static bool visit(header_scan *scan, const char *folder, const char *name) {
   if (found && gb_strings_find(&scan->seen, real) < 0 && gb_file_read(path, &text, &ignored)) {
     gb_strings_add(&scan->seen, real);
     scan->hash = gb_hash(gb_hash_text(scan->hash, name), text.data, text.length);
-    if (scan->reads) scan->reads(path, gb_file_hash(path));
+    if (scan->events) scan->events->reads(scan->events->context, path, gb_file_hash(path));
     char *own_folder = gb_path_folder(path);
     scan_text(scan, text.data, own_folder);
     free(own_folder);
@@ -63,9 +63,8 @@ static bool may_read_files(const char *option) {
   return gb_is_file(option);
 }
 
-bool gb_scan_headers(const gb_source *source, void (*reads)(const char *path, uint64_t hash),
-                     uint64_t *hash) {
-  header_scan scan = {.reads = reads, .hash = *hash, .knowable = true};
+bool gb_scan_headers(const gb_source *source, const gb_build_events *events, uint64_t *hash) {
+  header_scan scan = {.events = events, .hash = *hash, .knowable = true};
   gb_source_add_folders(source, &scan.folders);
   for (size_t i = 0; i < source->options.count; i++) {
     const char *option = source->options.items[i];

@@ -4,10 +4,9 @@
 #include "runtime/compile/compiler.h"
 
 /* Folds into `hash` every header of the user's that the source may include, at any depth and in
- * any branch, and reports each to `reads` if that is not NULL. The toolkit's headers are left to
+ * any branch, and reports each to `events` if that is not NULL. The toolkit's headers are left to
  * the compiler's version. False if the set cannot be known, as with `#include MACRO`. */
-bool gb_scan_headers(const gb_source *source, void (*reads)(const char *path, uint64_t hash),
-                     uint64_t *hash);
+bool gb_scan_headers(const gb_source *source, const gb_build_events *events, uint64_t *hash);
 
 /* Appends the names of the __global__ functions. */
 void gb_scan_kernels(const char *text, gb_strings *names);

@@ -24,8 +24,7 @@ typedef struct {
   const char *folder; /* the working one; NULL if there is only this version */
 } version;
 
-/* A process has one. */
-static struct {
+typedef struct {
   const gb_options *options;
   const gb_script_files *files;
   gb_lines commands;
@@ -34,60 +33,69 @@ static struct {
   version versions[2], *at; /* the new and the old, and the one that the command is for */
   int device;
   bool records_follow;
+  gb_strings params, old_defines;
+  double last_beat;
 } worker;
 
-static bool is_at_old(void) { return worker.at != worker.versions; }
+static bool is_at_old(worker *w) { return w->at != w->versions; }
 
-static void say(const char *tag, json_t *value) {
-  gb_json_write_line(worker.replies, tag, value);
-  fflush(worker.replies);
+static void say(worker *w, const char *tag, json_t *value) {
+  gb_json_write_line(w->replies, tag, value);
+  fflush(w->replies);
 }
 
-static void note_file(const char *path, uint64_t hash) {
-  if (gb_strings_find(&worker.at->sources, path) < 0) {
-    gb_strings_add(&worker.at->sources, path);
-    worker.at->context.heap.recipe.sources += hash;
+static void note_file(void *context, const char *path, uint64_t hash) {
+  worker *w = context;
+  if (gb_strings_find(&w->at->sources, path) < 0) {
+    gb_strings_add(&w->at->sources, path);
+    w->at->context.heap.recipe.sources += hash;
   }
-  char *own = is_at_old() ? gb_revision_path(worker.options->revision, path) : NULL;
+  char *own = is_at_old(w) ? gb_revision_path(w->options->revision, path) : NULL;
   bool strayed = own && gb_is_file(own) && gb_file_hash(own) != gb_file_hash(path);
   free(own);
-  if (!is_at_old() || strayed)
-    say("file", json_pack("{so ss sb}", "path", gb_json_text(path), "hash", gb_hash_hex(hash).text,
-                          "old", strayed));
+  if (!is_at_old(w) || strayed)
+    say(w, "file",
+        json_pack("{so ss sb}", "path", gb_json_text(path), "hash", gb_hash_hex(hash).text, "old",
+                  strayed));
 }
-static void note_phase(const char *name) {
-  say(name ? "enter" : "leave", json_string(name ? name : ""));
+static void note_phase(void *context, const char *name) {
+  worker *w = context;
+  say(w, name ? "enter" : "leave", json_string(name ? name : ""));
 }
-static void note_compiling(bool active) { note_phase(active ? "compiling" : NULL); }
-
-static void note_param(const char *name) {
-  static gb_strings told;
-  if (gb_strings_find(&told, name) >= 0) return;
-  gb_strings_add(&told, name);
-  say("param", gb_json_text(name));
+static void note_compiling(void *context, bool active) {
+  worker *w = context;
+  note_phase(w, active ? "compiling" : NULL);
 }
 
-static void note_progress(void) {
-  static double last;
-  if (gb_now() - last < 0.02) return;
-  last = gb_now();
-  say("beat", NULL);
+static void note_param(void *context, const char *name) {
+  worker *w = context;
+  if (gb_strings_find(&w->params, name) >= 0) return;
+  gb_strings_add(&w->params, name);
+  say(w, "param", gb_json_text(name));
+}
+
+static void note_progress(void *context) {
+  worker *w = context;
+  if (gb_now() - w->last_beat < 0.02) return;
+  w->last_beat = gb_now();
+  say(w, "beat", NULL);
 }
 
 /* Waits for the device, so that a fault is blamed on the work that caused it. */
-static bool finish_work(gb_error *err) {
-  gb_device *device = worker.at->context.device;
+static bool finish_work(worker *w, gb_error *err) {
+  gb_device *device = w->at->context.device;
   bool ok = device->ops->end_case(device, err);
   fflush(stdout);
-  if (device->faulted) say("ruined", NULL);
+  if (device->faulted) say(w, "ruined", NULL);
   return ok;
 }
 
-static void reply(bool ok, json_t *answer, const gb_error *err) {
+static void reply(worker *w, bool ok, json_t *answer, const gb_error *err) {
   if (!ok) json_decref(answer);
-  say(ok ? "done" : "failed", ok ? answer
-                                 : json_pack("{ss so}", "status", gb_status_names[err->status],
-                                             "message", gb_json_text(err->message)));
+  say(w, ok ? "done" : "failed",
+      ok ? answer
+         : json_pack("{ss so}", "status", gb_status_names[err->status], "message",
+                     gb_json_text(err->message)));
 }
 
 static void dump_outcome(gb_record *record, gb_text *line) {
@@ -100,10 +108,10 @@ static void dump_outcome(gb_record *record, gb_text *line) {
 
 /* It is not flushed, so that it can travel with the next case's head. Some room is left for that,
  * and for what a gate adds. */
-static void send_outcome(gb_record *record) {
+static void send_outcome(worker *w, gb_record *record) {
   gb_error err;
   gb_text line = {0};
-  if (!finish_work(&err)) gb_record_fail(record, err.status, err.message);
+  if (!finish_work(w, &err)) gb_record_fail(record, err.status, err.message);
   dump_outcome(record, &line);
   if (line.length > GB_MAX_CASE_BYTES - (4 << 20)) {
     gb_fail(&err, "its records are too large: a case's results have at most %d MiB",
@@ -111,8 +119,8 @@ static void send_outcome(gb_record *record) {
     gb_record_fail(record, GB_ERROR, err.message);
     dump_outcome(record, &line);
   }
-  fputs(line.data, worker.replies);
-  fputc('\n', worker.replies);
+  fputs(line.data, w->replies);
+  fputc('\n', w->replies);
   gb_text_free(&line);
 }
 
@@ -123,16 +131,16 @@ static json_t *texts_json(const gb_strings *texts) {
   return list;
 }
 
-static json_t *plan_bench(gb_bench *bench) {
+static json_t *plan_bench(worker *w, gb_bench *bench) {
   gb_plan plan = {0};
   gb_strings members = {0};
   gb_error err;
-  bool ok = gb_plan_make(&plan, worker.options->host, worker.at->script, bench,
-                         &worker.options->selection, &err);
-  gb_list_push(&worker.at->plans, plan);
+  bool ok =
+      gb_plan_make(&plan, w->options->host, w->at->script, bench, &w->options->selection, &err);
+  gb_list_push(&w->at->plans, plan);
   gb_bench_members(bench, &members);
   json_t *about = json_pack(
-      "{sI ss so so so sI ss sb sb}", "number", (json_int_t)worker.at->plans.count - 1, "name",
+      "{sI ss so so so sI ss sb sb}", "number", (json_int_t)w->at->plans.count - 1, "name",
       bench->name, "origin", gb_json_text(bench->origin), "members", texts_json(&members), "tune",
       texts_json(&bench->tune), "count", (json_int_t)plan.count, "hash",
       gb_hash_hex(plan.hash).text, "partial", plan.partial, "after", plan.wants_after);
@@ -143,150 +151,150 @@ static json_t *plan_bench(gb_bench *bench) {
   return about;
 }
 
-static void load(const json_t *command) {
-  const gb_script_host *host = worker.options->host;
+static void load(worker *w, const json_t *command) {
+  const gb_script_host *host = w->options->host;
   gb_error err, late;
   int64_t index = gb_json_get_integer(command, "script");
-  worker.file = &worker.files->items[index];
-  worker.at->context.heap.recipe = (gb_recipe){.wanted = worker.options->revision};
-  worker.at->script = host->load(
-      &worker.at->context,
-      is_at_old() ? worker.options->revision->paths.items[index] : worker.file->path, &err);
+  w->file = &w->files->items[index];
+  w->at->context.heap.recipe = (gb_recipe){.wanted = w->options->revision};
+  w->at->script =
+      host->load(&w->at->context,
+                 is_at_old(w) ? w->options->revision->paths.items[index] : w->file->path, &err);
   json_t *answer = json_pack("{s[] s[]}", "benches", "names");
   gb_bench *bench;
-  for (size_t i = 0; worker.at->script && (bench = host->bench(worker.at->script, i)); i++) {
+  for (size_t i = 0; w->at->script && (bench = host->bench(w->at->script, i)); i++) {
     gb_json_push(answer, "names", json_string(bench->name));
-    if (gb_selection_has(&worker.options->selection, bench->name))
-      gb_json_push(answer, "benches", plan_bench(bench));
-    note_progress();
+    if (gb_selection_has(&w->options->selection, bench->name))
+      gb_json_push(answer, "benches", plan_bench(w, bench));
+    note_progress(w);
   }
-  bool settled = finish_work(&late);
-  reply(worker.at->script && settled, answer, settled ? &err : &late);
+  bool settled = finish_work(w, &late);
+  reply(w, w->at->script && settled, answer, settled ? &err : &late);
 }
 
-static void close_script(const json_t *command) {
+static void close_script(worker *w, const json_t *command) {
   gb_error err;
-  for (size_t i = 0; i < worker.at->plans.count; i++) gb_plan_free(&worker.at->plans.items[i]);
-  gb_list_free(&worker.at->plans);
-  gb_strings_free(&worker.at->sources);
-  if (worker.at->script) worker.options->host->close(worker.at->script);
-  worker.at->script = NULL;
-  reply(finish_work(&err), json_object(), &err);
+  for (size_t i = 0; i < w->at->plans.count; i++) gb_plan_free(&w->at->plans.items[i]);
+  gb_list_free(&w->at->plans);
+  gb_strings_free(&w->at->sources);
+  if (w->at->script) w->options->host->close(w->at->script);
+  w->at->script = NULL;
+  reply(w, finish_work(w, &err), json_object(), &err);
 }
 
-static const gb_plan *plan_of(const json_t *command) {
-  return &worker.at->plans.items[gb_json_get_integer(command, "bench")];
+static const gb_plan *plan_of(worker *w, const json_t *command) {
+  return &w->at->plans.items[gb_json_get_integer(command, "bench")];
 }
 
-static void each_case(const json_t *command, void (*visit)(const gb_plan *plan, const gb_case *c)) {
-  const gb_plan *plan = plan_of(command);
+static void each_case(worker *w, const json_t *command,
+                      void (*visit)(worker *w, const gb_plan *plan, const gb_case *c)) {
+  const gb_plan *plan = plan_of(w, command);
   int64_t index = gb_plan_index(plan, gb_json_get_integer(command, "from")),
           stride = gb_json_get_integer(command, "stride");
   gb_case c = {0};
   for (int64_t left = gb_json_get_integer(command, "count");
-       left-- && !worker.at->context.device->faulted;) {
+       left-- && !w->at->context.device->faulted;) {
     gb_case_at(plan->bench, index, &c);
-    visit(plan, &c);
+    visit(w, plan, &c);
     for (int64_t i = 0; left && i < stride; i++) index = gb_plan_next(plan, index);
   }
   gb_text_free(&c.id);
 }
 
-static void sanitize(const gb_case *c, gb_record *record) {
-  gb_device *device = worker.at->context.device;
+static void sanitize(worker *w, const gb_case *c, gb_record *record) {
+  gb_device *device = w->at->context.device;
   gb_error err;
   if (!device->ops->end_case(device, &err)) gb_record_fail(record, err.status, err.message);
-  note_phase("sanitizing");
-  gb_sanitize(&(gb_sanitized_case){worker.options, device, worker.file->path, c->id.data,
-                                   &worker.at->sources},
+  note_phase(w, "sanitizing");
+  gb_sanitize(&(gb_sanitized_case){w->options, device, w->file->path, c->id.data, &w->at->sources},
               record);
-  note_phase(NULL);
+  note_phase(w, NULL);
 }
 
-static void run_case(const gb_plan *plan, const gb_case *c) {
-  const gb_script_host *host = worker.options->host;
-  say("head", gb_record_head(c->id.data, worker.file->name, c->bench->name, 0, gb_case_params(c)));
+static void run_case(worker *w, const gb_plan *plan, const gb_case *c) {
+  const gb_script_host *host = w->options->host;
+  say(w, "head", gb_record_head(c->id.data, w->file->name, c->bench->name, 0, gb_case_params(c)));
   gb_record record = {0};
   gb_error err;
   bool keep;
-  if (plan->where_failed && !host->keeps(worker.at->script, c, &keep, &err))
+  if (plan->where_failed && !host->keeps(w->at->script, c, &keep, &err))
     gb_record_fail(&record, err.status, err.message);
   else
-    host->run(worker.at->script, c, &record);
-  if (worker.options->sanitize && !is_at_old() && record.status != GB_SKIP &&
+    host->run(w->at->script, c, &record);
+  if (w->options->sanitize && !is_at_old(w) && record.status != GB_SKIP &&
       record.status != GB_ERROR)
-    sanitize(c, &record);
-  if (worker.options->fail_fast && gb_status_failed(record.status))
-    worker.at->context.device->faulted = true;
-  send_outcome(&record);
+    sanitize(w, c, &record);
+  if (w->options->fail_fast && gb_status_failed(record.status))
+    w->at->context.device->faulted = true;
+  send_outcome(w, &record);
 }
 
-static void list_case(const gb_plan *plan, const gb_case *c) {
-  gb_json_write_line(worker.replies, "id", gb_json_text(c->id.data));
+static void list_case(worker *w, const gb_plan *plan, const gb_case *c) {
+  gb_json_write_line(w->replies, "id", gb_json_text(c->id.data));
 }
 
-static void run(const json_t *command) { each_case(command, run_case); }
-static void list(const json_t *command) { each_case(command, list_case); }
+static void run(worker *w, const json_t *command) { each_case(w, command, run_case); }
+static void list(worker *w, const json_t *command) { each_case(w, command, list_case); }
 
-static json_t *next_record(void) {
-  json_t *record = worker.records_follow && gb_lines_next(&worker.commands)
-                       ? gb_json_parse(gb_line_after(worker.commands.line, "record"))
+static json_t *next_record(void *context) {
+  worker *w = context;
+  json_t *record = w->records_follow && gb_lines_next(&w->commands)
+                       ? gb_json_parse(gb_line_after(w->commands.line, "record"))
                        : NULL;
-  worker.records_follow = record;
+  w->records_follow = record;
   return record;
 }
 
-static void after(const json_t *command) {
+static void after(worker *w, const json_t *command) {
   gb_record record = {0};
-  worker.records_follow = true;
-  worker.options->host->after(worker.at->script, plan_of(command)->bench, next_record, &record);
-  while (worker.records_follow) json_decref(next_record());
-  send_outcome(&record);
+  w->records_follow = true;
+  w->options->host->after(w->at->script, plan_of(w, command)->bench,
+                          (gb_record_source){next_record, w}, &record);
+  while (w->records_follow) json_decref(next_record(w));
+  send_outcome(w, &record);
 }
 
-static void rematch(const json_t *command) {
-  const gb_plan *plan = plan_of(command);
+static void rematch(worker *w, const json_t *command) {
+  const gb_plan *plan = plan_of(w, command);
   gb_case cases[GB_LEADERS] = {0};
   size_t count = 0;
   GB_JSON_EACH (ordinal, command, "ordinals")
     gb_case_at(plan->bench, gb_plan_index(plan, json_integer_value(ordinal)), &cases[count++]);
   json_t *summaries = json_array();
   gb_error err, late;
-  bool ok = worker.options->host->rematch(worker.at->script, cases, count, summaries, &err),
-       settled = finish_work(&late);
-  reply(ok && settled, summaries, settled ? &err : &late);
+  bool ok = w->options->host->rematch(w->at->script, cases, count, summaries, &err),
+       settled = finish_work(w, &late);
+  reply(w, ok && settled, summaries, settled ? &err : &late);
   for (size_t i = 0; i < count; i++) gb_text_free(&cases[i].id);
 }
 
-static bool open_device(void) {
+static bool open_device(worker *w) {
   gb_error err = {0};
-  gb_device *device = worker.options->verb == GB_CHECK ? gb_dry_open(worker.options->sm)
-                      : worker.device == GB_THE_CPU
-                          ? gb_cpu_device()
-                          : gb_cuda_open(worker.device < 0 ? 0 : worker.device, &err);
-  bool falls_back = !device && worker.device == GB_DEFAULT_DEVICE && err.cause == GB_CAUSE_ABSENT;
+  gb_device *device = w->options->verb == GB_CHECK ? gb_dry_open(w->options->sm)
+                      : w->device == GB_THE_CPU    ? gb_cpu_device()
+                                                : gb_cuda_open(w->device < 0 ? 0 : w->device, &err);
+  bool falls_back = !device && w->device == GB_DEFAULT_DEVICE && err.cause == GB_CAUSE_ABSENT;
   if (falls_back) device = gb_cpu_device();
   if (device && device->timing && !device->timing->enter(device, &(gb_visit){0}, &err))
     device = NULL;
   json_t *about = device ? gb_device_json(gb_device_kind(device), &device->info) : NULL;
   if (falls_back) gb_json_set_text(about, "note", err.message);
-  reply(device, about, &err);
-  worker.at->context.device = device;
-  worker.at->context.heap.dry = device && device->dry;
-  if (device) device->sanitized = worker.options->under_sanitizer;
+  reply(w, device, about, &err);
+  w->at->context.device = device;
+  w->at->context.heap.dry = device && device->dry;
+  if (device) device->sanitized = w->options->under_sanitizer;
   return device;
 }
 
 /* The bundled modules may be in the repository too. */
-static void prepare_old_version(const gb_revision *revision) {
-  static gb_strings defines;
-  version *old = &worker.versions[1];
-  char *modules = gb_revision_path(revision, worker.at->context.library_folder);
-  gb_revision_add_defines(revision, &worker.options->defines, &defines);
-  worker.at->folder = revision->new_folder;
+static void prepare_old_version(worker *w, const gb_revision *revision) {
+  version *old = &w->versions[1];
+  char *modules = gb_revision_path(revision, w->at->context.library_folder);
+  gb_revision_add_defines(revision, &w->options->defines, &w->old_defines);
+  w->at->folder = revision->new_folder;
   old->folder = revision->old_folder;
-  old->context = worker.at->context;
-  old->context.defines = &defines;
+  old->context = w->at->context;
+  old->context.defines = &w->old_defines;
   if (modules && gb_is_folder(modules))
     old->context.library_folder = modules;
   else
@@ -294,27 +302,28 @@ static void prepare_old_version(const gb_revision *revision) {
 }
 
 /* The supervisor's end closes when it dies, however it dies. */
-static void *die_with_supervisor(void *unused) {
-  struct pollfd pipe = {worker.commands.descriptor, 0, 0};
+static void *die_with_supervisor(void *context) {
+  const worker *w = context;
+  struct pollfd pipe = {w->commands.descriptor, 0, 0};
   while (poll(&pipe, 1, -1) < 1) continue;
   kill(0, SIGKILL);
   return NULL;
 }
 
-static void obey(const char *line) {
+static void obey(worker *w, const char *line) {
   static const struct {
     const char *tag;
-    void (*handle)(const json_t *command);
+    void (*handle)(worker *w, const json_t *command);
   } handlers[] = {{"load", load},   {"run", run},         {"list", list},
                   {"after", after}, {"rematch", rematch}, {"close", close_script}};
   size_t i = 0;
   while (!gb_line_after(line, handlers[i].tag) && i + 1 < GB_COUNT(handlers)) i++;
   json_t *command = gb_json_parse(gb_line_after(line, handlers[i].tag));
-  worker.at = &worker.versions[gb_json_get_flag(command, "old")];
-  if (worker.at->folder && chdir(worker.at->folder) != 0) _exit(EXIT_FAILURE);
-  handlers[i].handle(command);
+  w->at = &w->versions[gb_json_get_flag(command, "old")];
+  if (w->at->folder && chdir(w->at->folder) != 0) _exit(EXIT_FAILURE);
+  handlers[i].handle(w, command);
   json_decref(command);
-  fflush(worker.replies);
+  fflush(w->replies);
 }
 
 void gb_worker_serve(const gb_options *options, const gb_script_files *scripts, int device,
@@ -323,28 +332,29 @@ void gb_worker_serve(const gb_options *options, const gb_script_files *scripts, 
   uselocale(newlocale(LC_ALL_MASK, "C", NULL));
   setvbuf(stdout, NULL, _IOLBF, 0);
   char *bundled = gb_bundled_scripts();
-  worker.options = options;
-  worker.files = scripts;
-  worker.at = worker.versions;
-  worker.device = device;
-  worker.commands = gb_lines_of_pipe(commands);
-  worker.replies = fdopen(replies, "w");
-  worker.at->context = (gb_context){.heap.guard = options->guard,
-                                    .seed = (uint64_t)options->seed,
-                                    .defines = &options->defines,
-                                    .measure = &options->measure,
-                                    .library_folder = gb_path_join(bundled, "lib"),
-                                    .events = {note_file, note_compiling},
-                                    .phase = note_phase,
-                                    .progress = note_progress,
-                                    .declares_param = note_param};
+  worker *w = &(worker){0};
+  w->options = options;
+  w->files = scripts;
+  w->at = w->versions;
+  w->device = device;
+  w->commands = gb_lines_of_pipe(commands);
+  w->replies = fdopen(replies, "w");
+  w->at->context = (gb_context){.heap.guard = options->guard,
+                                .seed = (uint64_t)options->seed,
+                                .defines = &options->defines,
+                                .measure = &options->measure,
+                                .library_folder = gb_path_join(bundled, "lib"),
+                                .events = {note_file, note_compiling, w},
+                                .phase = note_phase,
+                                .progress = note_progress,
+                                .declares_param = note_param};
   free(bundled);
   pthread_t lifeline;
-  if (pthread_create(&lifeline, NULL, die_with_supervisor, NULL) != 0) _exit(EXIT_FAILURE);
-  bool open = open_device();
-  if (options->revision) prepare_old_version(options->revision);
-  while (open && gb_lines_next(&worker.commands) && !gb_line_after(worker.commands.line, "quit"))
-    obey(worker.commands.line);
+  if (pthread_create(&lifeline, NULL, die_with_supervisor, w) != 0) _exit(EXIT_FAILURE);
+  bool open = open_device(w);
+  if (options->revision) prepare_old_version(w, options->revision);
+  while (open && gb_lines_next(&w->commands) && !gb_line_after(w->commands.line, "quit"))
+    obey(w, w->commands.line);
 #ifndef __SANITIZE_ADDRESS__
   /* CUDA's own exit handlers are slow, and needed only by a profiler. */
   if (!options->measure.profile) _exit(EXIT_SUCCESS);

@@ -12,7 +12,7 @@ typedef struct {
   /* If not NULL, it takes the place of the stopping rule, and is asked about each side. */
   bool (*should_stop)(void *context, json_t *summary, bool *stop, gb_error *err);
   void *context;
-  void (*progress)(void); /* called after each round of samples */
+  gb_progress progress;
   /* For `strict`: sets the case up again from seed number `draw`, and gives its sides, which last
    * until it is closed. With `reseed`, the script's own random numbers differ too. */
   const gb_side *(*open_twin)(void *context, int draw, bool reseed, gb_error *err);

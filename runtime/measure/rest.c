@@ -57,7 +57,7 @@ bool gb_rest(gb_sampler *sampler, gb_error *err) {
       return true;
     }
     nanosleep(&pause, NULL);
-    sampler->progress();
+    gb_report_progress(sampler->progress);
   }
   return false;
 }

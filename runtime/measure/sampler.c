@@ -93,7 +93,7 @@ bool gb_sampler_take(gb_sampler *sampler, size_t blocks, gb_error *err) {
   bool ok = sampler->timer == GB_TIMER_CLOCK ? gb_host_sampler_take(sampler, blocks, err)
                                              : gb_gpu_sampler_take(sampler, blocks, err);
   sampler->block_seconds = (gb_now() - start) / (double)blocks;
-  sampler->progress();
+  gb_report_progress(sampler->progress);
   return ok;
 }
 

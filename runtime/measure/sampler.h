@@ -18,6 +18,16 @@ typedef struct {
   bool synchronizes;
 } gb_side;
 
+/* Told after each round of samples that the measurement is alive. `report` may be NULL. */
+typedef struct {
+  void (*report)(void *context);
+  void *context;
+} gb_progress;
+
+static inline void gb_report_progress(gb_progress progress) {
+  if (progress.report) progress.report(progress.context);
+}
+
 /* Names the side in an error, if it is one of several. Evaluates to false. */
 bool gb_fail_in_side(size_t sides, const gb_side *side, gb_error *err);
 
@@ -49,7 +59,7 @@ typedef struct {
   gb_device *device;
   gb_mode mode;
   const gb_measure_options *options;
-  void (*progress)(void);
+  gb_progress progress;
   size_t count;
   gb_track tracks[GB_MAX_SIDES];
   gb_care care;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "runtime/compile/compiler.h"
+#include "runtime/core/files.h"
 #include "runtime/measure/options.h"
 #include "runtime/suite/cases.h"
 #include "runtime/suite/record.h"
@@ -14,12 +15,28 @@ typedef struct {
   uint64_t seed;
   const gb_strings *defines; /* "name=value" */
   const gb_measure_options *measure;
-  const char *library_folder;      /* the bundled scripts/lib */
-  gb_build_events events;          /* `reads` is also told of modules and data files */
-  void (*phase)(const char *name); /* begins one, such as "measuring", or with NULL ends it */
-  void (*progress)(void);          /* a measurement is still taking samples */
-  void (*declares_param)(const char *name);
+  const char *library_folder; /* the bundled scripts/lib */
+  /* `reads` is also told of modules and data files. Its context serves the callbacks below too. */
+  gb_build_events events;
+  void (*phase)(void *context, const char *name);
+  void (*progress)(void *context); /* a measurement is still taking samples */
+  void (*declares_param)(void *context, const char *name);
 } gb_context;
+
+/* Begins a phase, such as "measuring", or with NULL ends it. */
+static inline void gb_context_phase(const gb_context *context, const char *name) {
+  context->phase(context->events.context, name);
+}
+
+static inline void gb_context_reads(const gb_context *context, const char *path) {
+  context->events.reads(context->events.context, path, gb_file_hash(path));
+}
+
+/* Gives records one by one, then NULL. Each is the caller's to release. */
+typedef struct {
+  json_t *(*next)(void *context);
+  void *context;
+} gb_record_source;
 
 typedef struct gb_script gb_script;
 
@@ -29,8 +46,8 @@ typedef struct {
   gb_bench *(*bench)(gb_script *script, size_t index);
   bool (*keeps)(gb_script *script, const gb_case *c, bool *keep, gb_error *err);
   void (*run)(gb_script *script, const gb_case *c, gb_record *record);
-  /* `next` gives the benchmark's records one by one, then NULL; each is the caller's to release. */
-  void (*after)(gb_script *script, const gb_bench *bench, json_t *(*next)(void), gb_record *record);
+  void (*after)(gb_script *script, const gb_bench *bench, gb_record_source records,
+                gb_record *record);
   /* Sets the cases up together, and contrasts what each of them measures first. */
   bool (*rematch)(gb_script *script, const gb_case *cases, size_t count, json_t *summaries,
                   gb_error *err);
