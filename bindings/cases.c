@@ -4,7 +4,6 @@
 
 #include "runtime/core/files.h"
 #include "runtime/core/hash.h"
-#include "runtime/measure/summary.h"
 #include "runtime/verify/guards.h"
 
 #include <string.h>
@@ -187,7 +186,7 @@ static bool run_varied(gb_script *script, const gb_case *c, gb_variation variati
   bool ok = enter_case(script, c->bench, &discarded, call_run, c, &err);
   gb_context_phase(script->context, NULL);
   script->rehearsal = NULL;
-  json_decref(gb_record_finish(&discarded));
+  gb_record_discard(&discarded);
   gb_lua_put_cache_back(script->L, cache);
   if (ok) return true;
   gb_error_prefix(&err, err.status >= GB_WRONG ? "on %s data: " : "not proved on %s data: ", name);
@@ -205,10 +204,8 @@ static void vary_data(gb_script *script, const gb_case *c, gb_record *record) {
   for (size_t i = 0; all && i < script->steps.count; i++) {
     const struct gb_step *step = &script->steps.items[i];
     varied |= step->varied;
-    /* The record's copies of the summaries share their lists of checks. */
-    for (size_t s = 0; step->varied && s < json_array_size(step->summaries); s++)
-      if (gb_json_get_flag(json_array_get(step->summaries, s), "proved"))
-        gb_summary_add_check(json_array_get(step->summaries, s), GB_CHECK_VARIED_DATA);
+    for (size_t s = 0; step->varied && s < step->summaries.count; s++)
+      gb_summary_add_check(step->summaries.items[s], GB_CHECK_VARIED_DATA);
   }
   if (all && !varied)
     gb_record_warning(record, "the data was not varied: no checked output depends on a tensor "
@@ -255,7 +252,7 @@ static void after(gb_script *script, const gb_bench *bench, gb_record_source rec
   gb_lua_forget_steps(script);
 }
 
-static bool rematch(gb_script *script, const gb_case *cases, size_t count, json_t *summaries,
+static bool rematch(gb_script *script, const gb_case *cases, size_t count, gb_summaries *summaries,
                     gb_error *err) {
   struct gb_rematch match = {cases, count, summaries};
   gb_record discarded = {0};
@@ -263,7 +260,7 @@ static bool rematch(gb_script *script, const gb_case *cases, size_t count, json_
   bool ended = enter_case(script, cases[0].bench, &discarded, call_run, cases, err);
   script->rematch = NULL;
   gb_lua_forget_steps(script);
-  json_decref(gb_record_finish(&discarded));
+  gb_record_discard(&discarded);
   return match.done || (ended && gb_fail(err, "a case measured nothing"));
 }
 

@@ -50,9 +50,9 @@ gb_measure_options gb_lua_measure_options(lua_State *L, int index, const char *f
 }
 
 static int ask_rule(lua_State *L) {
-  json_t *summaries = gb_lua_scoped_json(L, json_pack("[O]", lua_touserdata(L, 2)));
+  gb_summary *summary = lua_touserdata(L, 2);
   lua_pushvalue(L, 1);
-  gb_lua_push_summary(L, summaries, 0, 1);
+  gb_lua_push_summary(L, &(gb_summaries){&summary, 1}, 0, 1);
   lua_call(L, 1, 1);
   return 1;
 }
@@ -77,7 +77,7 @@ static void close_twin(void *context) {
   gb_lua_close_twin(r->L, &r->twin);
 }
 
-static bool should_stop(void *context, json_t *summary, bool *stop, gb_error *err) {
+static bool should_stop(void *context, gb_summary *summary, bool *stop, gb_error *err) {
   const request *r = context;
   lua_pushcfunction(r->L, ask_rule);
   lua_pushvalue(r->L, r->rule);
@@ -136,10 +136,12 @@ static void add_side(request *r, const char *name, int function, int own) {
                                                gb_lua_opt_flag(L, options, "sync")};
 }
 
-static json_t *measure(request *r, const char *function) {
+static void release_summaries(void *summaries) { gb_summaries_free(summaries); }
+
+static const gb_summaries *measure(request *r, const char *function) {
   lua_State *L = r->L;
   const gb_context *context = gb_script_of(L)->context;
-  json_t *summaries = gb_lua_scoped_json(L, json_array());
+  gb_summaries *summaries = gb_lua_scoped(L, sizeof *summaries, release_summaries);
   gb_lua_enter_workload(L, function);
   gb_error err;
   gb_context_phase(context, "measuring");
@@ -164,7 +166,7 @@ static _Noreturn void join_rematch(request *r, struct gb_rematch *match) {
       r->measurement.sides = match->sides;
       r->measurement.count = match->count;
       r->measurement.options.modes.count = 1;
-      json_array_extend(match->summaries, measure(r, "gb.measure"));
+      gb_summaries_extend(match->summaries, measure(r, "gb.measure"));
       match->done = true;
     }
   }
@@ -172,14 +174,14 @@ static _Noreturn void join_rematch(request *r, struct gb_rematch *match) {
   gb_lua_fail_as(L, GB_SKIP, "a case measured nothing");
 }
 
-static const json_t *measure_and_record(request *r, const char *function) {
+static const gb_summaries *measure_and_record(request *r, const char *function) {
   gb_script *script = gb_script_of(r->L);
   if (script->rematch && !script->caller) join_rematch(r, script->rematch);
   if (script->rehearsal) return gb_lua_rehearse_step(r->L, &r->measurement, function);
-  json_t *summaries = measure(r, function);
+  const gb_summaries *summaries = measure(r, function);
   gb_lua_note_step(r->L, &r->measurement, summaries);
-  for (size_t i = 0; !script->context->device->dry && i < json_array_size(summaries); i++)
-    GB_TRY(r->L, gb_record_measurement(script->record, json_array_get(summaries, i), &err));
+  if (!script->context->device->dry)
+    GB_TRY(r->L, gb_record_measurements(script->record, summaries, &err));
   return summaries;
 }
 
@@ -207,17 +209,15 @@ static void read_side(request *r, int64_t position) {
   add_side(r, name, side + 2, side + 3);
 }
 
-static void apply_gate(lua_State *L, const json_t *summary) {
+static void apply_gate(lua_State *L, const gb_summary *summary) {
   gb_record *record = gb_script_of(L)->record;
-  const char *verdict = gb_json_get_text(summary, "verdict");
-  bool slower = strcmp(verdict, "slower") == 0;
-  if (!slower && strcmp(verdict, "unclear") != 0) return;
+  const gb_contrast *contrast = &summary->contrast;
+  bool slower = contrast->verdict == GB_SLOWER;
+  if (!slower && contrast->verdict != GB_UNCLEAR) return;
   char text[1024];
   snprintf(text, sizeof text, "%s'%s' %s than '%s': its speed-up is %.4f (%.4f to %.4f)",
-           gb_lua_where(L), gb_json_get_text(summary, "name"),
-           slower ? "is slower" : "may be slower or faster", gb_json_get_text(summary, "versus"),
-           gb_json_get_number(summary, "speedup"), gb_json_get_number(summary, "speedup_lo"),
-           gb_json_get_number(summary, "speedup_hi"));
+           gb_lua_where(L), summary->name, slower ? "is slower" : "may be slower or faster",
+           summary->versus, contrast->speedup, contrast->lo, contrast->hi);
   lua_pop(L, 1);
   if (slower)
     gb_record_fail(record, GB_MISS, text);
@@ -235,9 +235,8 @@ static int l_contrast(lua_State *L) {
   bool gate = gb_lua_opt_flag(L, 2, "gate") && !r.measurement.options.profile &&
               !gb_script_of(L)->context->device->dry;
   for (int64_t i = 1; i <= count; i++) read_side(&r, i);
-  const json_t *summaries = measure_and_record(&r, "gb.contrast");
-  for (size_t i = 0; gate && i < json_array_size(summaries); i++)
-    apply_gate(L, json_array_get(summaries, i));
+  const gb_summaries *summaries = measure_and_record(&r, "gb.contrast");
+  for (size_t i = 0; gate && i < summaries->count; i++) apply_gate(L, summaries->items[i]);
   lua_newtable(L);
   for (size_t i = 0; i < (size_t)count; i++) {
     gb_lua_push_summary(L, summaries, i, (size_t)count);

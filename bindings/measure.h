@@ -14,13 +14,13 @@ gb_measure_options gb_lua_measure_options(lua_State *L, int index, const char *f
 struct gb_rematch {
   const gb_case *cases;
   size_t count;
-  json_t *summaries;
+  gb_summaries *summaries;
   size_t entered;
   gb_side sides[GB_MAX_SIDES];
   bool done;
 };
 
 /* summary.c: pushes the summary of one of `sides` sides, with its other modes in `modes`. */
-void gb_lua_push_summary(lua_State *L, const json_t *summaries, size_t side, size_t sides);
+void gb_lua_push_summary(lua_State *L, const gb_summaries *summaries, size_t side, size_t sides);
 /* summary.c: pushes a case's record, as `after` sees it. */
 void gb_lua_push_record(lua_State *L, const json_t *record);

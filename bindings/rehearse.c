@@ -39,7 +39,7 @@ void gb_lua_end_aside(lua_State *L, gb_aside *aside) {
   set_dice(L, &aside->dice, true);
   script->record = aside->record;
   if (script->verdict.status <= GB_WRONG) script->verdict = aside->verdict;
-  json_decref(gb_record_finish(&aside->discarded));
+  gb_record_discard(&aside->discarded);
 }
 
 static uint64_t digest_of(lua_State *L, const gb_measurement *m) {
@@ -56,19 +56,20 @@ static bool leaves_only_references(const gb_workload *workload) {
   return only;
 }
 
-void gb_lua_note_step(lua_State *L, const gb_measurement *m, json_t *summaries) {
+void gb_lua_note_step(lua_State *L, const gb_measurement *m, const gb_summaries *summaries) {
   gb_script *script = gb_script_of(L);
   struct gb_step step = {.by_references = true, .dice = dice_of(L)};
   script->varies |= m->options.vary_data;
   if (script->varies) step.digest = digest_of(L, m);
   for (size_t i = 0; i < m->count; i++)
     step.by_references &= leaves_only_references(m->sides[i].workload);
-  step.summaries = json_incref(summaries);
+  if (summaries) gb_summaries_extend(&step.summaries, summaries);
   gb_list_push(&script->steps, step);
 }
 
 void gb_lua_forget_steps(gb_script *script) {
-  for (size_t i = 0; i < script->steps.count; i++) json_decref(script->steps.items[i].summaries);
+  for (size_t i = 0; i < script->steps.count; i++)
+    gb_summaries_free(&script->steps.items[i].summaries);
   gb_list_free(&script->steps);
 }
 
@@ -85,7 +86,8 @@ static bool stand_in(const struct gb_rehearsal *rehearsal, const struct gb_step 
   return rehearsal->thread || gb_prove_sides(m, err);
 }
 
-const json_t *gb_lua_rehearse_step(lua_State *L, const gb_measurement *m, const char *function) {
+const gb_summaries *gb_lua_rehearse_step(lua_State *L, const gb_measurement *m,
+                                         const char *function) {
   gb_script *script = gb_script_of(L);
   struct gb_rehearsal *rehearsal = script->rehearsal;
   size_t number = rehearsal->next++;
@@ -97,8 +99,8 @@ const json_t *gb_lua_rehearse_step(lua_State *L, const gb_measurement *m, const 
     lua_yield(L, 0);
   }
   if (number >= script->steps.count ||
-      !script->steps.items[number].summaries != (strcmp(function, "gb.check") == 0) ||
-      json_array_size(script->steps.items[number].summaries) % m->count)
+      !script->steps.items[number].summaries.count != (strcmp(function, "gb.check") == 0) ||
+      script->steps.items[number].summaries.count % m->count)
     gb_lua_fail(L, "on other data, the case proves or measures other things");
   struct gb_step *step = &script->steps.items[number];
   gb_error err;
@@ -106,7 +108,7 @@ const json_t *gb_lua_rehearse_step(lua_State *L, const gb_measurement *m, const 
   gb_lua_leave_workload(L, stand_in(rehearsal, step, m, &err), &err);
   if (!rehearsal->thread) step->varied |= digest_of(L, m) != step->digest;
   set_dice(L, &step->dice, !rehearsal->reseed);
-  return step->summaries;
+  return &step->summaries;
 }
 
 static int push_case(lua_State *L) {

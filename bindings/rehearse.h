@@ -27,11 +27,11 @@ void gb_lua_end_aside(lua_State *L, gb_aside *aside);
 
 /* One proof or measurement of the case that is running. */
 struct gb_step {
-  json_t *summaries;  /* NULL for gb.check */
-  bool by_references; /* its references are all that it leaves */
-  bool varied;        /* some other data gave other outputs */
-  uint64_t digest;    /* of its outputs, if the data is to be varied */
-  gb_dice dice;       /* as it left them */
+  gb_summaries summaries; /* none for gb.check */
+  bool by_references;     /* its references are all that it leaves */
+  bool varied;            /* some other data gave other outputs */
+  uint64_t digest;        /* of its outputs, if the data is to be varied */
+  gb_dice dice;           /* as it left them */
 };
 
 /* Either proves every step on a `variation`, or is a twin, which stops at step `last` and waits. */
@@ -46,9 +46,10 @@ struct gb_rehearsal {
 };
 
 /* After a real proof or measurement. `summaries` may be NULL. */
-void gb_lua_note_step(lua_State *L, const gb_measurement *m, json_t *summaries);
+void gb_lua_note_step(lua_State *L, const gb_measurement *m, const gb_summaries *summaries);
 /* In a rehearsal, takes its place, and returns its summaries. */
-const json_t *gb_lua_rehearse_step(lua_State *L, const gb_measurement *m, const char *function);
+const gb_summaries *gb_lua_rehearse_step(lua_State *L, const gb_measurement *m,
+                                         const char *function);
 void gb_lua_forget_steps(gb_script *script);
 
 /* A twin that is open. It starts zeroed. */

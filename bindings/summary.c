@@ -42,11 +42,19 @@ static void make_summary_strict(lua_State *L) {
                        "bandwidth_use", "speedup", "speedup_lo", "speedup_hi", "verdict", "versus",
                        "warnings", "gpu", "wall_seconds", "counters", "baseline", "first_median",
                        "checks", "tolerance_used", "throttled_samples", "placements",
-                       "placement_spread", "fingerprint"));
+                       "placement_spread", "fingerprint", "doubted"));
 }
 
-static void push_one(lua_State *L, const json_t *summary) {
-  gb_lua_push_json(L, summary);
+/* A script sees a summary as `after` and the results file do. */
+static int push_stored_form(lua_State *L) {
+  gb_lua_push_json(L, gb_lua_scoped_json(L, gb_summary_json(lua_touserdata(L, 1), SIZE_MAX)));
+  return 1;
+}
+
+static void push_one(lua_State *L, gb_summary *summary) {
+  lua_pushcfunction(L, push_stored_form);
+  lua_pushlightuserdata(L, summary);
+  lua_call(L, 1, 1);
   lua_pushcfunction(L, l_summary);
   lua_setfield(L, -2, "summary");
   lua_newtable(L);
@@ -54,13 +62,13 @@ static void push_one(lua_State *L, const json_t *summary) {
   make_summary_strict(L);
 }
 
-void gb_lua_push_summary(lua_State *L, const json_t *summaries, size_t side, size_t sides) {
+void gb_lua_push_summary(lua_State *L, const gb_summaries *summaries, size_t side, size_t sides) {
   luaL_checkstack(L, LUA_MINSTACK, NULL);
-  push_one(L, json_array_get(summaries, side));
+  push_one(L, summaries->items[side]);
   lua_getfield(L, -1, "modes");
-  for (size_t i = side + sides; i < json_array_size(summaries); i += sides) {
-    push_one(L, json_array_get(summaries, i));
-    lua_setfield(L, -2, gb_json_get_text(json_array_get(summaries, i), "mode"));
+  for (size_t i = side + sides; i < summaries->count; i += sides) {
+    push_one(L, summaries->items[i]);
+    lua_setfield(L, -2, gb_mode_names[summaries->items[i]->mode]);
   }
   lua_pop(L, 1);
 }

@@ -83,6 +83,7 @@
 ---@field proved boolean
 ---@field checks? string[] those that a proved measurement passed
 ---@field tolerance_used? number the worst error, as a share of what was allowed
+---@field doubted? boolean it has a check, but one that shows too little
 ---@field throttled_samples? integer
 ---@field placements? integer how many places the tensors were sampled in
 ---@field fingerprint? string under --against: of its machine code, launches and data

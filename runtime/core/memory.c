@@ -1,5 +1,6 @@
 #include "runtime/core/memory.h"
 
+#include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -19,6 +20,15 @@ char *gb_strdup(const char *text) { return or_abort(strdup(text)); }
 char *gb_strndup(const char *text, size_t length) { return or_abort(strndup(text, length)); }
 
 void gb_strings_add(gb_strings *list, const char *text) { gb_list_push(list, gb_strdup(text)); }
+
+void gb_strings_note(gb_strings *list, const char *format, ...) {
+  char text[8192];
+  va_list args;
+  va_start(args, format);
+  vsnprintf(text, sizeof text, format, args);
+  va_end(args);
+  if (gb_strings_find(list, text) < 0) gb_strings_add(list, text);
+}
 
 int gb_strings_find(const gb_strings *list, const char *text) {
   for (size_t i = 0; i < list->count; i++)

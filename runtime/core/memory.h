@@ -38,6 +38,9 @@ void gb_sort_numbers(double *numbers, size_t count);
 typedef GB_LIST(char *) gb_strings;
 
 void gb_strings_add(gb_strings *list, const char *text);
+/* Adds formatted text, unless it is there already. */
+void gb_strings_note(gb_strings *list, const char *format, ...)
+    __attribute__((format(printf, 2, 3)));
 /* The position of `text`, or -1. */
 int gb_strings_find(const gb_strings *list, const char *text);
 /* Appends the pieces of `text` between separators, trimmed of spaces. */

@@ -66,7 +66,7 @@ struct gb_device {
   gb_block scratch;
   GB_LIST(gb_move) moves;
   GB_LIST(gb_attachment) attachments;
-  json_t *launch_log; /* while not NULL, each launch describes itself here, by symbol */
+  struct gb_kernel_notes *launch_log; /* while not NULL, each launch describes itself here */
 };
 
 /* The host's memory is one, so this device is too, and closing it only frees its scratch. */

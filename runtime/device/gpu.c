@@ -6,6 +6,30 @@
 
 #define unfit(err, ...) gb_fail_because(err, GB_CAUSE_UNFIT, __VA_ARGS__)
 
+gb_kernel_note *gb_kernel_notes_find(const gb_kernel_notes *notes, const char *symbol) {
+  for (size_t i = 0; i < notes->count; i++)
+    if (strcmp(notes->items[i].symbol, symbol) == 0) return &notes->items[i];
+  return NULL;
+}
+
+void gb_kernel_notes_put(gb_kernel_notes *notes, gb_kernel_note note) {
+  gb_kernel_note *known = gb_kernel_notes_find(notes, note.symbol);
+  note.symbol = known ? known->symbol : gb_strdup(note.symbol);
+  note.name = known ? known->name : gb_strdup(note.name);
+  if (known)
+    *known = note;
+  else
+    gb_list_push(notes, note);
+}
+
+void gb_kernel_notes_free(gb_kernel_notes *notes) {
+  for (size_t i = 0; i < notes->count; i++) {
+    free((char *)notes->items[i].symbol);
+    free((char *)notes->items[i].name);
+  }
+  gb_list_free(notes);
+}
+
 static bool launch_fits(const gb_device *device, const gb_function *function,
                         const gb_launch *launch, gb_error *err) {
   static const int64_t grid_limit[] = {INT32_MAX, 65535, 65535}, block_limit[] = {1024, 1024, 64};

@@ -20,6 +20,30 @@ typedef struct {
   bool cooperative;
 } gb_launch;
 
+/* What is known of a kernel that a call launched. */
+typedef struct {
+  const char *symbol, *name;
+  int registers, spill_bytes; /* no registers: it is a copy or a memset */
+  int64_t shared_bytes;
+  bool own; /* gbrun launched it, and so knows the next three */
+  gb_launch launch;
+  double occupancy;
+  uint64_t code_hash;
+  bool traced; /* CUPTI saw it, and so the next two; the median may be 0 */
+  int launches;
+  double median;
+} gb_kernel_note;
+
+/* One for each symbol. It owns copies of their texts. */
+typedef struct gb_kernel_notes {
+  gb_kernel_note *items;
+  size_t count, capacity;
+} gb_kernel_notes;
+
+gb_kernel_note *gb_kernel_notes_find(const gb_kernel_notes *notes, const char *symbol);
+void gb_kernel_notes_put(gb_kernel_notes *notes, gb_kernel_note note);
+void gb_kernel_notes_free(gb_kernel_notes *notes);
+
 /* A TMA descriptor and what it is made from. `box` is in the view's own order. The enumerations
  * count as CUDA's do. */
 typedef struct {

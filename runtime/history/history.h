@@ -24,7 +24,7 @@ typedef struct {
 enum { GB_OF_DEVICE, GB_OF_SCRIPT, GB_OF_ID, GB_OF_NAME, GB_OF_MODE, GB_OF_TIMER, GB_NAME_PARTS };
 
 /* In rising order of concern. */
-typedef enum { GB_STEADY, GB_FASTER, GB_UNDONE, GB_GONE, GB_OLD, GB_STANDS } gb_standing;
+typedef enum { GB_STEADY, GB_FASTER_RUNS, GB_UNDONE, GB_GONE, GB_OLD, GB_STANDS } gb_standing;
 
 typedef struct {
   char *key; /* the parts of its name, each ended by a NUL */
@@ -37,14 +37,14 @@ typedef struct {
   double unconfirmed; /* how much slower than the trend the last run is, if it stands out; or 0 */
   gb_standing standing;
   double worst; /* the largest shift of that standing */
-} gb_track;
+} gb_timeline;
 
 typedef struct {
   double tolerance; /* a percentage */
   int64_t recent;
   GB_LIST(gb_history_file) files;
   gb_strings bad_paths, bad_reasons, devices;
-  GB_LIST(gb_track) tracks; /* worst first, once judged */
+  GB_LIST(gb_timeline) tracks; /* worst first, once judged */
   size_t *slots, slot_count;
   size_t standing; /* how many tracks have a recent slowdown that stands */
 } gb_history;
@@ -54,14 +54,14 @@ void gb_history_add(gb_history *history, const char *path, double modified,
                     const gb_medians *medians);
 void gb_history_pass_over(gb_history *history, const char *path, const char *reason);
 void gb_history_free(gb_history *history);
-const char *gb_track_name(const gb_track *track, int part);
+const char *gb_track_name(const gb_timeline *track, int part);
 
 /* order.c: asks the git of each folder, and follows the one that knows the most commits. */
 void gb_history_order(gb_history *history, const gb_strings *folders);
 
 /* judge.c */
 void gb_history_judge(gb_history *history);
-gb_standing gb_standing_of(const gb_track *track, const gb_shift *shift);
+gb_standing gb_standing_of(const gb_timeline *track, const gb_shift *shift);
 extern const char *const gb_standing_names[];
 
 /* data.c and terminal.c. Write errors are left on the stream. */

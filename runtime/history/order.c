@@ -108,7 +108,7 @@ static bool is_copy(const gb_history *history, const gb_point *a, const gb_point
 }
 
 /* Leaves one point for each file: the median, where several GPUs of one model ran the case. */
-static void merge_points(const gb_history *history, gb_track *track) {
+static void merge_points(const gb_history *history, gb_timeline *track) {
   gb_point *points = track->points.items;
   gb_series together = {0};
   size_t kept = 0;
@@ -130,7 +130,7 @@ void gb_history_order(gb_history *history, const gb_strings *folders) {
   size_t *places = gb_alloc(history->files.count, sizeof(size_t));
   for (size_t i = 0; i < history->files.count; i++) places[history->files.items[i].id] = i;
   for (size_t t = 0; t < history->tracks.count; t++) {
-    gb_track *track = &history->tracks.items[t];
+    gb_timeline *track = &history->tracks.items[t];
     for (size_t i = 0; i < track->points.count; i++)
       track->points.items[i].file = places[track->points.items[i].file];
     qsort(track->points.items, track->points.count, sizeof(gb_point), by_file);

@@ -15,7 +15,7 @@ typedef struct {
 static const struct {
   const char *color, *words;
 } standings[] = {
-    [GB_FASTER] = {GREEN, "faster"},
+    [GB_FASTER_RUNS] = {GREEN, "faster"},
     [GB_UNDONE] = {DIM, "slower, since undone"},
     [GB_GONE] = {DIM, "slower, no longer measured"},
     [GB_OLD] = {YELLOW, "slower, not recent"},
@@ -33,7 +33,7 @@ static void say_line(const screen *s, const char *color, char *line) {
 
 static const char *plural(size_t count) { return count == 1 ? "" : "s"; }
 
-static const gb_history_file *file_at(const screen *s, const gb_track *track, size_t point) {
+static const gb_history_file *file_at(const screen *s, const gb_timeline *track, size_t point) {
   return &s->history->files.items[track->points.items[point].file];
 }
 
@@ -47,7 +47,7 @@ static void add_end(gb_text *text, const gb_history_file *file, const gb_history
     gb_text_printf(text, "%.12s", file->commit);
 }
 
-static void say_shift(const screen *s, const gb_track *track, const gb_shift *shift) {
+static void say_shift(const screen *s, const gb_timeline *track, const gb_shift *shift) {
   gb_standing standing = gb_standing_of(track, shift);
   if (s->style->quiet && standing != GB_STANDS) return;
   const gb_history_file *from = file_at(s, track, shift->from), *to = file_at(s, track, shift->to);
@@ -66,7 +66,7 @@ static void say_shift(const screen *s, const gb_track *track, const gb_shift *sh
   say_line(s, standings[standing].color, line.data);
 }
 
-static void say_track(const screen *s, const gb_track *track) {
+static void say_track(const screen *s, const gb_timeline *track) {
   say_line(s, PLAIN,
            gb_format("  %s › %s  (%s; %s; timer: %s)", gb_track_name(track, GB_OF_SCRIPT),
                      gb_track_name(track, GB_OF_ID), gb_track_name(track, GB_OF_NAME),
@@ -81,7 +81,7 @@ static void say_track(const screen *s, const gb_track *track) {
 static void say_device(const screen *s, size_t device) {
   bool named = false;
   for (size_t i = 0; i < s->history->tracks.count; i++) {
-    const gb_track *track = &s->history->tracks.items[i];
+    const gb_timeline *track = &s->history->tracks.items[i];
     bool shown = s->style->quiet ? track->standing == GB_STANDS
                                  : track->shifts.count || track->unconfirmed > 0;
     if (track->device != device || !shown) continue;

@@ -104,7 +104,7 @@ void gb_sanitize(const gb_sanitized_case *c, gb_record *record) {
   if (!c->device->gpu) gb_record_warning(record, "not sanitized: compute-sanitizer needs a GPU");
   for (size_t tool = 0; c->device->gpu && tool < GB_COUNT(tools); tool++) {
     if (run_tool(c, tool, &err)) {
-      gb_record_add_check(record, gb_check_names[tools[tool].check]);
+      gb_record_add_check(record, tools[tool].check);
     } else if (record->status < GB_WRONG) {
       gb_record_fail(record, err.status, err.message);
       return;

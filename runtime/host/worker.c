@@ -260,11 +260,15 @@ static void rematch(worker *w, const json_t *command) {
   size_t count = 0;
   GB_JSON_EACH (ordinal, command, "ordinals")
     gb_case_at(plan->bench, gb_plan_index(plan, json_integer_value(ordinal)), &cases[count++]);
-  json_t *summaries = json_array();
+  gb_summaries summaries = {0};
   gb_error err, late;
-  bool ok = w->options->host->rematch(w->at->script, cases, count, summaries, &err),
+  bool ok = w->options->host->rematch(w->at->script, cases, count, &summaries, &err),
        settled = finish_work(w, &late);
-  reply(w, ok && settled, summaries, settled ? &err : &late);
+  json_t *answer = json_array();
+  for (size_t i = 0; i < summaries.count; i++)
+    json_array_append_new(answer, gb_summary_json(summaries.items[i], 0));
+  reply(w, ok && settled, answer, settled ? &err : &late);
+  gb_summaries_free(&summaries);
   for (size_t i = 0; i < count; i++) gb_text_free(&cases[i].id);
 }
 

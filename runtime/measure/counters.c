@@ -49,18 +49,16 @@ static bool call(void *context, gb_error *err) {
 }
 
 /* A range lasts longer than its kernels, so a throughput is worked out from the measured time. */
-static void store(json_t *summary, const gb_strings *names, const double *values) {
-  json_t *counters = json_object();
+static void store(gb_summary *summary, const gb_strings *names, const double *values) {
   for (size_t i = 0; i < names->count; i++) {
-    gb_json_set_number(counters, names->items[i], values[i]);
+    gb_list_push(&summary->counters, (gb_counter){gb_strdup(names->items[i]), values[i]});
     if (strcmp(names->items[i], "dram_bytes") == 0)
-      gb_json_set_number(counters, "dram_bytes_per_s",
-                         values[i] / gb_json_get_number(summary, "median"));
+      gb_list_push(&summary->counters,
+                   (gb_counter){gb_strdup("dram_bytes_per_s"), values[i] / summary->stats.median});
   }
-  json_object_set_new(summary, "counters", counters);
 }
 
-bool gb_add_counters(json_t *summary, const gb_side *side, gb_mode mode, const char *list,
+bool gb_add_counters(gb_summary *summary, const gb_side *side, gb_mode mode, const char *list,
                      gb_error *err) {
   gb_device *device = side->workload->device;
   gb_strings names = {0};
@@ -78,6 +76,6 @@ bool gb_add_counters(json_t *summary, const gb_side *side, gb_mode mode, const c
   if (ok) store(summary, &names, values);
   gb_strings_free(&names);
   if (ok || err->cause != GB_CAUSE_ABSENT) return ok;
-  gb_json_note(summary, "warnings", "no counters: %s", err->message);
+  gb_strings_note(&summary->conditions.warnings, "no counters: %s", err->message);
   return true;
 }

@@ -1,11 +1,11 @@
 /* Hardware counters for a measurement, read in calls of their own after the timing. */
 #pragma once
 
-#include "runtime/measure/sampler.h"
+#include "runtime/measure/summary.h"
 
 enum { GB_MAX_COUNTERS = 64 };
 
-/* Adds "counters" to the side's summary, or a warning where they cannot be read. `list` is as
+/* Adds them to the side's summary, or a warning where they cannot be read. `list` is as
  * --counters takes it. */
-bool gb_add_counters(json_t *summary, const gb_side *side, gb_mode mode, const char *list,
+bool gb_add_counters(gb_summary *summary, const gb_side *side, gb_mode mode, const char *list,
                      gb_error *err);

@@ -102,9 +102,9 @@ static bool run_chunk(gb_sampler *sampler, size_t slots, size_t stay, gb_marks *
       return false;
   if (!*whole) {
     sampler->held = false;
-    gb_json_note(sampler->notes, "warnings",
-                 "the function waited for the GPU, so the stream was not held and host time may "
-                 "show; say so with sync = true");
+    gb_strings_note(&sampler->conditions.warnings,
+                    "the function waited for the GPU, so the stream was not held and host time may "
+                    "show; say so with sync = true");
   }
   if (!device->ops->synchronize(device, err)) return false;
   if (sampler->timer != GB_TIMER_CUPTI) return true;

@@ -49,7 +49,7 @@ static bool observe(gb_sampler *sampler, gb_track *track, bool traced, gb_error 
   gb_marks marks = {traced ? device->timing->mark(device) : 0};
   uint64_t prepared = device->epoch;
   double start = gb_now();
-  device->launch_log = track->launch_log = json_object();
+  device->launch_log = &track->launch_log;
   bool ok = gb_sampler_call(sampler, track, GB_CALL_PLAIN, err);
   device->launch_log = NULL;
   track->host_seconds = gb_now() - start;
@@ -151,8 +151,8 @@ bool gb_gpu_sampler_start(gb_sampler *sampler, gb_error *err) {
     else if (gb_measure_option_given(options, "timer"))
       return gb_fail_within(err, "the cupti timer was asked for, but ");
     else
-      gb_json_note(sampler->notes, "warnings",
-                   "timed with events, which add about 3 µs, because %s", err->message);
+      gb_strings_note(&sampler->conditions.warnings,
+                      "timed with events, which add about 3 µs, because %s", err->message);
   }
   gb_placer_watch(sampler->tracks[0].side->workload->heap);
   for (size_t i = 0; i < sampler->count; i++)

@@ -1,14 +1,11 @@
 #include "runtime/measure/measure.h"
 
 #include "runtime/core/clock.h"
-#include "runtime/core/hash.h"
-#include "runtime/measure/contrast.h"
 #include "runtime/measure/counters.h"
 #include "runtime/measure/probe.h"
 #include "runtime/measure/rest.h"
 #include "runtime/measure/stopping.h"
 #include "runtime/measure/strict.h"
-#include "runtime/measure/summary.h"
 #include "runtime/verify/guards.h"
 #include "runtime/verify/proof.h"
 #include "runtime/verify/recipe.h"
@@ -50,9 +47,9 @@ static bool rule_is_met(const gb_measurement *m, const gb_sampler *sampler, size
                                                    fmax(gb_sampler_tick(sampler, track), finest)});
       continue;
     }
-    json_t *summary = gb_summary_of(sampler, track, m->tolerance, "");
+    gb_summary *summary = gb_summary_of(sampler, track, m->tolerance, "");
     bool ok = m->should_stop(m->context, summary, met, err);
-    json_decref(summary);
+    gb_summary_release(summary);
     if (!ok) return false;
   }
   return true;
@@ -112,8 +109,8 @@ static bool sample_until_done(const gb_measurement *m, gb_sampler *sampler, cons
     last_reading = gb_now();
   }
   if (samples_taken(sampler) < (size_t)m->options.min_samples)
-    gb_json_note(sampler->notes, "warnings", "the timeout of %g s came before min_samples",
-                 m->options.timeout);
+    gb_strings_note(&sampler->conditions.warnings, "the timeout of %g s came before min_samples",
+                    m->options.timeout);
   return true;
 }
 
@@ -151,7 +148,8 @@ static bool unbatch_skippers(const gb_measurement *m, gb_sampler *sampler, gb_er
   return true;
 }
 
-static bool measure_mode(const gb_measurement *m, gb_mode mode, json_t *summaries, gb_error *err) {
+static bool measure_mode(const gb_measurement *m, gb_mode mode, gb_summaries *summaries,
+                         gb_error *err) {
   gb_sampler sampler = {m->device, mode, &m->options, m->progress, m->count};
   for (size_t i = 0; i < m->count; i++) sampler.tracks[i].side = &m->sides[i];
   const char *stop = NULL;
@@ -160,19 +158,18 @@ static bool measure_mode(const gb_measurement *m, gb_mode mode, json_t *summarie
             gb_sampler_start(&sampler, err) &&
             (mode != GB_HOST || unbatch_skippers(m, &sampler, err)) &&
             sample_until_done(m, &sampler, &stop, err) && gb_sampler_stop(&sampler, err);
-  gb_json_set_number(sampler.notes, "wall_seconds", gb_now() - start);
+  sampler.conditions.wall_seconds = gb_now() - start;
   for (size_t i = 0; ok && i < m->count; i++)
-    json_array_append_new(summaries,
-                          gb_summary_of(&sampler, &sampler.tracks[i], m->tolerance, stop));
+    gb_list_push(summaries, gb_summary_of(&sampler, &sampler.tracks[i], m->tolerance, stop));
   gb_sampler_finish(&sampler);
   for (size_t i = 0; ok && *m->options.counters && !m->options.profile && i < m->count; i++)
-    ok = gb_add_counters(json_array_get(summaries, json_array_size(summaries) - m->count + i),
-                         &m->sides[i], mode, m->options.counters, err);
+    ok = gb_add_counters(summaries->items[summaries->count - m->count + i], &m->sides[i], mode,
+                         m->options.counters, err);
   return ok;
 }
 
 /* A mode that cannot serve is left out with a warning, unless no other can either. */
-static bool measure_modes(const gb_measurement *m, json_t *summaries, gb_error *err) {
+static bool measure_modes(const gb_measurement *m, gb_summaries *summaries, gb_error *err) {
   gb_modes modes = m->device->gpu ? m->options.modes : (gb_modes){{GB_HOST}, 1};
   gb_strings left_out = {0};
   bool ok = true;
@@ -184,9 +181,9 @@ static bool measure_modes(const gb_measurement *m, json_t *summaries, gb_error *
     err->cause = GB_CAUSE_OTHER;
     gb_strings_add(&left_out, err->message);
   }
-  ok = ok && json_array_size(summaries);
+  ok = ok && summaries->count;
   for (size_t i = 0; ok && i < left_out.count; i++)
-    gb_json_note(json_array_get(summaries, 0), "warnings", "%s", left_out.items[i]);
+    gb_strings_note(&summaries->items[0]->conditions.warnings, "%s", left_out.items[i]);
   gb_strings_free(&left_out);
   return ok;
 }
@@ -214,12 +211,11 @@ static bool take_fingerprints(const gb_measurement *m, uint64_t *fingerprints, g
 }
 
 /* Where the stream is not held, the script's own code is timed too. */
-static void add_fingerprint(json_t *summary, const gb_heap *heap, uint64_t call) {
-  uint64_t sources = gb_json_get_flag(summary, "held") ? 0 : heap->recipe.sources;
-  if (call) gb_json_set_text(summary, "fingerprint", gb_hash_hex(call + sources).text);
+static void add_fingerprint(gb_summary *summary, const gb_heap *heap, uint64_t call) {
+  if (call) summary->fingerprint = call + (summary->held ? 0 : heap->recipe.sources);
 }
 
-bool gb_measure(const gb_measurement *measurement, json_t *summaries, gb_error *err) {
+bool gb_measure(const gb_measurement *measurement, gb_summaries *summaries, gb_error *err) {
   gb_measurement m = *measurement;
   if (m.device->dry) m.options.profile = true;
   bool timed = !m.options.profile, strict = timed && m.options.strict && m.open_twin;
@@ -230,10 +226,10 @@ bool gb_measure(const gb_measurement *measurement, json_t *summaries, gb_error *
       !gb_check_paint(m.sides[0].workload->heap, err) ||
       (timed && !prove_sides(&m, gb_prove, "right before timing, wrong after it: ", err)))
     return false;
-  for (size_t i = 0; i < json_array_size(summaries); i++) {
+  for (size_t i = 0; i < summaries->count; i++) {
     const gb_workload *workload = m.sides[i % m.count].workload;
-    gb_summary_add_proof(json_array_get(summaries, i), workload, timed);
-    add_fingerprint(json_array_get(summaries, i), workload->heap, fingerprints[i % m.count]);
+    gb_summary_add_proof(summaries->items[i], workload, timed);
+    add_fingerprint(summaries->items[i], workload->heap, fingerprints[i % m.count]);
   }
   return true;
 }

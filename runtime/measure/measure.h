@@ -1,7 +1,7 @@
 /* A whole measurement: prove, sample in each mode until the stopping rule is met, prove again. */
 #pragma once
 
-#include "runtime/measure/sampler.h"
+#include "runtime/measure/summary.h"
 
 typedef struct {
   gb_device *device;
@@ -10,7 +10,7 @@ typedef struct {
   size_t count;
   double tolerance; /* a contrast's, in percent */
   /* If not NULL, it takes the place of the stopping rule, and is asked about each side. */
-  bool (*should_stop)(void *context, json_t *summary, bool *stop, gb_error *err);
+  bool (*should_stop)(void *context, gb_summary *summary, bool *stop, gb_error *err);
   void *context;
   gb_progress progress;
   /* For `strict`: sets the case up again from seed number `draw`, and gives its sides, which last
@@ -20,7 +20,7 @@ typedef struct {
 } gb_measurement;
 
 /* Appends a summary for each side in each mode that could serve, mode by mode. */
-bool gb_measure(const gb_measurement *measurement, json_t *summaries, gb_error *err);
+bool gb_measure(const gb_measurement *measurement, gb_summaries *summaries, gb_error *err);
 
 /* Proves each side, and measures nothing. */
 bool gb_prove_sides(const gb_measurement *measurement, gb_error *err);

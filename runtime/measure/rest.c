@@ -4,16 +4,13 @@
 
 static const double longest_wait = 2, near_enough = 0.99;
 
-/* NVML's reasons, less idleness and the settings that an operator chose. */
-static const struct {
-  uint64_t bit;
-  const char *name;
-} reasons[] = {{0x4, "power cap"},
-               {0x8, "hardware slowdown"},
-               {0x10, "sync boost"},
-               {0x20, "software thermal slowdown"},
-               {0x40, "hardware thermal slowdown"},
-               {0x80, "power brake"}};
+const gb_throttle_reason gb_throttle_reasons[] = {{0x4, "power cap"},
+                                                  {0x8, "hardware slowdown"},
+                                                  {0x10, "sync boost"},
+                                                  {0x20, "software thermal slowdown"},
+                                                  {0x40, "hardware thermal slowdown"},
+                                                  {0x80, "power brake"},
+                                                  {0}};
 
 static bool has_clock(const gb_sampler *sampler) {
   return sampler->device->timing && !sampler->options->profile;
@@ -35,8 +32,8 @@ static bool is_throttled_from_the_start(const gb_sampler *sampler) {
   gb_device *device = sampler->device;
   gb_telemetry now;
   if (device->has_rested || !device->timing->telemetry(device, &now)) return false;
-  for (size_t i = 0; i < GB_COUNT(reasons); i++)
-    if (now.throttle & reasons[i].bit) return sampler->clock.hz < near_enough * now.max_sm_clock_hz;
+  for (const gb_throttle_reason *reason = gb_throttle_reasons; reason->name; reason++)
+    if (now.throttle & reason->bit) return sampler->clock.hz < near_enough * now.max_sm_clock_hz;
   return false;
 }
 
@@ -49,8 +46,8 @@ bool gb_rest(gb_sampler *sampler, gb_error *err) {
     bool waits = is_slowed(sampler) || is_throttled_from_the_start(sampler);
     if (!waits || gb_now() - start >= longest_wait) {
       if (is_slowed(sampler))
-        gb_json_note(sampler->notes, "warnings", "the GPU's clock did not recover within %g s",
-                     longest_wait);
+        gb_strings_note(&sampler->conditions.warnings,
+                        "the GPU's clock did not recover within %g s", longest_wait);
       if (waits) sampler->device->rested_hz = sampler->clock.hz;
       sampler->device->has_rested = true;
       sampler->clock.waited += gb_now() - start;
@@ -85,35 +82,28 @@ bool gb_take_rested(gb_sampler *sampler, size_t blocks, gb_error *err) {
   return true;
 }
 
-static void note_throttling(gb_sampler *sampler, json_t *gpu, uint64_t bits) {
-  for (size_t i = 0; i < GB_COUNT(reasons); i++) {
-    if (!(bits & reasons[i].bit)) continue;
-    gb_json_note(gpu, "throttle", "%s", reasons[i].name);
-    gb_json_note(sampler->notes, "warnings", "the GPU was throttled: %s", reasons[i].name);
+static void note_throttling(gb_conditions *conditions) {
+  for (const gb_throttle_reason *reason = gb_throttle_reasons; reason->name; reason++) {
+    if (!(conditions->gpu.throttle & reason->bit)) continue;
+    conditions->throttle |= reason->bit;
+    gb_strings_note(&conditions->warnings, "the GPU was throttled: %s", reason->name);
   }
 }
 
 void gb_note_telemetry(gb_sampler *sampler, bool last) {
   gb_device *device = sampler->device;
-  gb_telemetry now;
+  gb_conditions *conditions = &sampler->conditions;
   bool slowed = sampler->clock.slowed_samples;
-  if (device->timing && device->timing->telemetry(device, &now)) {
-    if (!json_object_get(sampler->notes, "gpu"))
-      json_object_set_new(sampler->notes, "gpu", json_pack("{s[]}", "throttle"));
-    json_t *gpu = json_object_get(sampler->notes, "gpu");
-    gb_json_set_number(gpu, "sm_clock_hz", rint(sampler->clock.hz / 1e6) * 1e6);
-    gb_json_set_number(gpu, "memory_clock_hz", now.memory_clock_hz);
-    gb_json_set_number(gpu, "power_w", now.power_w);
-    gb_json_set_number(gpu, "temperature_c", now.temperature_c);
-    gb_json_set_integer(gpu, "other_processes", now.other_processes);
-    gb_json_set_text(gpu, "driver", now.driver);
-    if (slowed || sampler->clock.hz < near_enough * now.max_sm_clock_hz)
-      note_throttling(sampler, gpu, now.throttle);
-    if (now.other_processes)
-      gb_json_note(sampler->notes, "warnings", "other processes were using the GPU");
+  if (device->timing && device->timing->telemetry(device, &conditions->gpu)) {
+    conditions->has_gpu = true;
+    conditions->sm_clock_hz = rint(sampler->clock.hz / 1e6) * 1e6;
+    if (slowed || sampler->clock.hz < near_enough * conditions->gpu.max_sm_clock_hz)
+      note_throttling(conditions);
+    if (conditions->gpu.other_processes)
+      gb_strings_note(&conditions->warnings, "other processes were using the GPU");
   }
   if (!last || !slowed) return;
-  gb_json_set_integer(sampler->notes, "throttled_samples", sampler->clock.slowed_samples);
-  if (!json_array_size(json_object_get(json_object_get(sampler->notes, "gpu"), "throttle")))
-    gb_json_note(sampler->notes, "warnings", "the GPU was throttled: its clock fell");
+  conditions->throttled_samples = sampler->clock.slowed_samples;
+  if (!conditions->throttle)
+    gb_strings_note(&conditions->warnings, "the GPU was throttled: its clock fell");
 }

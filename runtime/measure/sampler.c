@@ -82,7 +82,6 @@ bool gb_sampler_call(const gb_sampler *sampler, const gb_track *track, int64_t p
 }
 
 bool gb_sampler_start(gb_sampler *sampler, gb_error *err) {
-  sampler->notes = json_object();
   for (size_t i = 0; i < sampler->count; i++) sampler->tracks[i].calls = 1;
   bool on_host = sampler->mode == GB_HOST || sampler->device->dry;
   return on_host ? gb_host_sampler_start(sampler, err) : gb_gpu_sampler_start(sampler, err);
@@ -113,8 +112,8 @@ void gb_sampler_finish(gb_sampler *sampler) {
     for (size_t k = 0; k < track->kernels.count; k++) free(track->kernels.items[k].times.items);
     free(track->kernels.items);
     free(track->times.items);
-    json_decref(track->launch_log);
+    gb_kernel_notes_free(&track->launch_log);
   }
   free(sampler->activities.items);
-  json_decref(sampler->notes);
+  gb_strings_free(&sampler->conditions.warnings);
 }

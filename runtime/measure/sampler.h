@@ -2,6 +2,7 @@
  * function, or two of each side of a contrast in the order A B ... B A, which cancels drift. */
 #pragma once
 
+#include "runtime/device/gpu.h"
 #include "runtime/device/timing.h"
 #include "runtime/measure/options.h"
 #include "runtime/measure/placement.h"
@@ -46,10 +47,21 @@ typedef struct {
   int64_t launches;   /* the kernels, copies and memsets of one call */
   double host_seconds, call_seconds;
   void *graph;
-  json_t *launch_log;
+  gb_kernel_notes launch_log;
   GB_LIST(gb_kernel_track) kernels;
   gb_audit audit;
 } gb_track;
+
+/* How the sampling went, which is the same for every side. */
+typedef struct {
+  gb_strings warnings;
+  double wall_seconds; /* 0 until it is over, as is the next */
+  int64_t throttled_samples;
+  bool has_gpu; /* its state could be read, for the rest */
+  gb_telemetry gpu;
+  double sm_clock_hz;
+  uint64_t throttle; /* the reasons that were seen while the clock was low */
+} gb_conditions;
 
 /* What is done around each sample of a function that has a check. */
 typedef enum { GB_POISON_AND_CHECK, GB_POISON_ONLY, GB_CHECK_ONLY } gb_care;
@@ -76,7 +88,7 @@ typedef struct {
   gb_placer placer;
   GB_LIST(size_t) placements; /* the first sample of each */
   gb_activities activities;
-  json_t *notes; /* fields for every summary, such as "warnings" */
+  gb_conditions conditions;
 } gb_sampler;
 
 /* Warms up. A mode that cannot serve these functions fails with GB_CAUSE_UNFIT. Finish the sampler

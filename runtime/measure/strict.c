@@ -137,15 +137,15 @@ static bool draw(const gb_measurement *m, inquiry *all, int number, gb_mode mode
   return ok;
 }
 
-static double reported_median(const json_t *summaries, size_t place, size_t sides, gb_mode mode) {
-  for (size_t i = place; i < json_array_size(summaries); i += sides)
-    if (gb_json_has(json_array_get(summaries, i), "mode", gb_mode_names[mode]))
-      return gb_json_get_number(json_array_get(summaries, i), "median");
+static double reported_median(const gb_summaries *summaries, size_t place, size_t sides,
+                              gb_mode mode) {
+  for (size_t i = place; i < summaries->count; i += sides)
+    if (summaries->items[i]->mode == mode) return summaries->items[i]->stats.median;
   return 0;
 }
 
-bool gb_hold_to_fresh_data(const gb_measurement *m, const json_t *summaries, gb_error *err) {
-  gb_mode mode = gb_json_has(json_array_get(summaries, 0), "mode", "host") ? GB_HOST : GB_COLD;
+bool gb_hold_to_fresh_data(const gb_measurement *m, const gb_summaries *summaries, gb_error *err) {
+  gb_mode mode = summaries->items[0]->mode == GB_HOST ? GB_HOST : GB_COLD;
   inquiry *all = gb_alloc(m->count, sizeof *all);
   size_t open = 0;
   for (size_t i = 0; i < m->count; i++) {

@@ -7,4 +7,4 @@
 
 /* `wrong` if a side is wrong on new data, or slower than `summaries` say. A side that could not be
  * given new data is left in doubt. */
-bool gb_hold_to_fresh_data(const gb_measurement *m, const json_t *summaries, gb_error *err);
+bool gb_hold_to_fresh_data(const gb_measurement *m, const gb_summaries *summaries, gb_error *err);

@@ -1,12 +1,55 @@
-/* A measurement as the results file holds it and as scripts see it. */
+/* What the samples and the proofs of one side in one mode came to. */
 #pragma once
 
+#include "runtime/core/json.h"
+#include "runtime/measure/contrast.h"
 #include "runtime/measure/sampler.h"
 
-/* Of the samples so far, with every one in "times". `tolerance` is a contrast's. */
-json_t *gb_summary_of(const gb_sampler *sampler, const gb_track *track, double tolerance,
-                      const char *stop);
+typedef struct {
+  char *name;
+  double value;
+} gb_counter;
+
+/* It is counted by references, and owns all that it points to but `stop`. */
+typedef struct {
+  int references;
+  char *name;
+  gb_mode mode;
+  gb_timer timer;
+  const char *stop; /* what ended the sampling; "" while it goes on */
+  gb_series times;
+  gb_stats stats;
+  int64_t calls_per_sample, placements;
+  double tick, placement_spread;
+  bool held;
+  gb_conditions conditions;
+  double flops, bytes, items, bandwidth_use; /* 0 where not known */
+  bool contrasted;
+  gb_contrast contrast;
+  char *versus; /* NULL for the first side */
+  gb_kernel_notes kernels;
+  GB_LIST(gb_counter) counters;
+  bool proved;
+  bool doubted;          /* it has a check, but one that shows too little */
+  uint32_t checks;       /* a bit for each gb_check that it passed */
+  double tolerance_used; /* negative if none was */
+  uint64_t fingerprint;  /* 0 for none */
+} gb_summary;
+
+/* It owns a reference to each. */
+typedef GB_LIST(gb_summary *) gb_summaries;
+
+/* Of the samples so far. `tolerance` is a contrast's. */
+gb_summary *gb_summary_of(const gb_sampler *sampler, const gb_track *track, double tolerance,
+                          const char *stop);
+void gb_summary_release(gb_summary *summary);
+void gb_summaries_extend(gb_summaries *list, const gb_summaries *more);
+void gb_summaries_free(gb_summaries *list);
 
 /* What the proofs came to, once they are all done. `audited` says that the samples were checked. */
-void gb_summary_add_proof(json_t *summary, const gb_workload *workload, bool audited);
-void gb_summary_add_check(json_t *summary, gb_check check);
+void gb_summary_add_proof(gb_summary *summary, const gb_workload *workload, bool audited);
+/* Only a summary that is proved takes it. */
+void gb_summary_add_check(gb_summary *summary, gb_check check);
+
+/* summary_json.c: as a results file holds it, with the times thinned evenly to `most_times`. */
+json_t *gb_summary_json(const gb_summary *summary, size_t most_times);

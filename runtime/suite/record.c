@@ -49,19 +49,22 @@ double gb_relative_half_width(const json_t *measurement) {
   return gb_json_get_number(measurement, "ci_hi") / gb_json_get_number(measurement, "median") - 1;
 }
 
-bool gb_record_measurement(gb_record *record, const json_t *summary, gb_error *err) {
-  json_t *measurements = json_object_get(fields_of(record), "measurements");
-  if (!has_room(json_array_size(measurements), "measurements", err)) return false;
-  json_t *stored = json_copy((json_t *)summary);
-  json_object_set_new(stored, "times", gb_thinned_times(summary, GB_STORED_TIMES));
-  /* A baseline finds a measurement by its name and mode. */
-  for (int n = 2; gb_record_find(record->fields, gb_json_get_text(stored, "name"),
-                                 gb_json_get_text(stored, "mode"));
-       n++)
-    json_object_set_new(stored, "name",
-                        json_sprintf("%s#%d", gb_json_get_text(summary, "name"), n));
-  json_array_append_new(measurements, stored);
+bool gb_record_measurements(gb_record *record, const gb_summaries *summaries, gb_error *err) {
+  if (!has_room(record->measurements.count + summaries->count - 1, "measurements", err))
+    return false;
+  gb_summaries_extend(&record->measurements, summaries);
   return true;
+}
+
+/* A baseline finds a measurement by its name and mode. */
+static void store_measurement(json_t *outcome, const gb_summary *summary) {
+  json_t *stored = gb_summary_json(summary, GB_STORED_TIMES),
+         *name = json_incref(json_object_get(stored, "name"));
+  for (int n = 2;
+       gb_record_find(outcome, gb_json_get_text(stored, "name"), gb_mode_names[summary->mode]); n++)
+    json_object_set_new(stored, "name", json_sprintf("%s#%d", json_string_value(name), n));
+  gb_json_push(outcome, "measurements", stored);
+  json_decref(name);
 }
 
 bool gb_record_value(gb_record *record, const char *name, json_t *value, const char *unit,
@@ -86,9 +89,9 @@ void gb_record_library(gb_record *record, const char *name, uint64_t hash) {
   gb_json_set_text(json_object_get(fields, "libraries"), name, gb_hash_hex(hash).text);
 }
 
-void gb_record_add_check(gb_record *record, const char *check) {
-  GB_JSON_EACH (measurement, record->fields, "measurements")
-    if (gb_json_get_flag(measurement, "proved")) gb_json_note(measurement, "checks", "%s", check);
+void gb_record_add_check(gb_record *record, gb_check check) {
+  for (size_t i = 0; i < record->measurements.count; i++)
+    gb_summary_add_check(record->measurements.items[i], check);
 }
 
 static void add_number(gb_text *text, const json_t *value, int digits) {
@@ -133,17 +136,22 @@ void gb_record_withdraw_proofs(json_t *record) {
   }
 }
 
+void gb_record_discard(gb_record *record) {
+  gb_summaries_free(&record->measurements);
+  json_decref(record->fields);
+  gb_text_free(&record->message);
+  *record = (gb_record){0};
+}
+
 json_t *gb_record_finish(gb_record *record) {
   json_t *outcome = json_pack("{ss so}", "status", gb_status_names[record->status], "message",
                               gb_json_text(gb_text_get(&record->message)));
-  if (record->status >= GB_WRONG) {
-    json_decref(record->fields);
-    record->fields = NULL;
-  }
-  json_object_update_new(outcome, fields_of(record));
+  if (record->status >= GB_WRONG) gb_record_discard(record);
+  json_object_update(outcome, fields_of(record));
+  for (size_t i = 0; i < record->measurements.count; i++)
+    store_measurement(outcome, record->measurements.items[i]);
   gb_record_withdraw_proofs(outcome);
-  gb_text_free(&record->message);
-  *record = (gb_record){0};
+  gb_record_discard(record);
   return outcome;
 }
 

@@ -1,7 +1,7 @@
 /* The outcome of one case, as it is gathered. */
 #pragma once
 
-#include "runtime/core/json.h"
+#include "runtime/measure/summary.h"
 
 enum {
   GB_STORED_TIMES = 1000, /* more samples than this are thinned evenly */
@@ -12,20 +12,21 @@ enum {
 typedef struct {
   gb_status status;
   gb_text message;
-  json_t *fields; /* "records", "units", "expects", "measurements", "warnings", "libraries" */
+  gb_summaries measurements;
+  json_t *fields; /* what a script says: "records", "units", "expects", "warnings", "libraries" */
 } gb_record;
 
 /* The more severe status stands, and the first message given for it; misses add theirs up. */
 void gb_record_fail(gb_record *record, gb_status status, const char *message);
 
-bool gb_record_measurement(gb_record *record, const json_t *summary, gb_error *err);
+bool gb_record_measurements(gb_record *record, const gb_summaries *summaries, gb_error *err);
 /* Takes the reference to `value`. `unit` may be "". */
 bool gb_record_value(gb_record *record, const char *name, json_t *value, const char *unit,
                      gb_error *err);
 void gb_record_warning(gb_record *record, const char *text);
 void gb_record_library(gb_record *record, const char *name, uint64_t hash);
 /* Adds a check that the whole case has passed to each of its proved measurements. */
-void gb_record_add_check(gb_record *record, const char *check);
+void gb_record_add_check(gb_record *record, gb_check check);
 
 /* NULL-terminated. */
 extern const char *const gb_comparison_names[];
@@ -42,6 +43,7 @@ bool gb_record_expect(gb_record *record, const gb_expectation_result *result, gb
 /* The fields of a case from "status" on, and frees the record. What was wrong keeps no times, and
  * those of an error are not proved. */
 json_t *gb_record_finish(gb_record *record);
+void gb_record_discard(gb_record *record);
 
 /* Takes `proved` from the times of a finished record that is an error. */
 void gb_record_withdraw_proofs(json_t *record);

@@ -49,7 +49,7 @@ typedef struct {
   void (*after)(gb_script *script, const gb_bench *bench, gb_record_source records,
                 gb_record *record);
   /* Sets the cases up together, and contrasts what each of them measures first. */
-  bool (*rematch)(gb_script *script, const gb_case *cases, size_t count, json_t *summaries,
+  bool (*rematch)(gb_script *script, const gb_case *cases, size_t count, gb_summaries *summaries,
                   gb_error *err);
   void (*close)(gb_script *script);
 } gb_script_host;

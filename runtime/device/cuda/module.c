@@ -1,6 +1,7 @@
 /* Modules, launches and tensor maps on the cuda device. */
-#include "runtime/core/hash.h"
 #include "runtime/device/cuda/context.h"
+
+#include <string.h>
 
 static bool load_module(gb_device *device, const void *image, void **module, gb_error *err) {
   char log[2048] = "";
@@ -57,24 +58,17 @@ static bool find_global(gb_device *device, void *module, const char *symbol, cha
   return gb_cuda_check(device, found, "cuModuleGetGlobal", err);
 }
 
-static json_t *dimensions_json(const int64_t *size) {
-  return json_pack("[III]", (json_int_t)size[0], (json_int_t)size[1], (json_int_t)size[2]);
-}
-
 static void log_launch(gb_device *device, const gb_function *function, const gb_launch *launch) {
   int threads = (int)(launch->block[0] * launch->block[1] * launch->block[2]), blocks = 0;
   gb_cu.OccupancyMaxActiveBlocksPerMultiprocessor(&blocks, function->handle, threads,
                                                   (size_t)launch->shared);
-  json_t *entry = json_pack("{so so so}", "name", gb_json_text(function->name), "grid",
-                            dimensions_json(launch->grid), "block", dimensions_json(launch->block));
-  gb_json_set_integer(entry, "registers", function->registers);
-  gb_json_set_integer(entry, "spill_bytes", function->spill_bytes);
-  gb_json_set_integer(entry, "shared_bytes", function->shared_bytes + launch->shared);
-  gb_json_set_number(entry, "occupancy",
-                     32.0 * (double)(blocks * gb_cdiv(threads, 32)) /
-                         gb_cuda_of(device)->threads_per_sm);
-  gb_json_set_text(entry, "code_hash", gb_hash_hex(function->code_hash).text);
-  json_object_set_new(device->launch_log, function->symbol, entry);
+  double occupancy =
+      32.0 * (double)(blocks * gb_cdiv(threads, 32)) / gb_cuda_of(device)->threads_per_sm;
+  gb_kernel_notes_put(device->launch_log,
+                      (gb_kernel_note){function->symbol, function->name, function->registers,
+                                       function->spill_bytes,
+                                       function->shared_bytes + launch->shared, true, *launch,
+                                       occupancy, function->code_hash});
 }
 
 /* Without opting in, static and dynamic shared memory together get 48 KiB, and a cluster 8 blocks.
