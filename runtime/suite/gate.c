@@ -11,8 +11,6 @@ typedef struct {
   bool gate;
 } pair;
 
-static const char regressed_prefix[] = "slower than the baseline: ";
-
 static void demote(json_t *record, gb_status status, const char *message) {
   if (!json_object_get(record, "ungated") && status == GB_MISS)
     json_object_set_new(record, "ungated",
@@ -35,8 +33,9 @@ static bool apply_change(const pair *p, json_t *now, json_t *change) {
   char message[1024];
   json_object_set_new(now, "baseline", change);
   if (!gb_json_has(change, "verdict", "regressed")) return false;
-  snprintf(message, sizeof message, "%s%s'%.300s' (%.40s) took %s, from %s%s%.300s (%+.2f %%)",
-           regressed_prefix, *other ? "the group's best " : "", gb_json_get_text(now, "name"),
+  snprintf(message, sizeof message,
+           "slower than the baseline: %s'%.300s' (%.40s) took %s, from %s%s%.300s (%+.2f %%)",
+           *other ? "the group's best " : "", gb_json_get_text(now, "name"),
            gb_json_get_text(now, "mode"), gb_seconds_text(gb_json_get_number(now, "median")).text,
            gb_seconds_text(gb_json_get_number(change, "median")).text, *other ? " in " : "", other,
            100 * gb_json_get_number(change, "change"));
@@ -49,11 +48,8 @@ static bool apply_change(const pair *p, json_t *now, json_t *change) {
 
 /* Results that list no checks may call a check proved that could not fail. */
 static bool lost_its_proof(const json_t *was, const json_t *now) {
-  bool doubted = false;
-  GB_JSON_EACH (warning, now, "warnings")
-    doubted |= json_is_string(warning) && gb_starts_with(json_string_value(warning), "not proved");
   return gb_json_get_flag(was, "proved") && !gb_json_get_flag(now, "proved") &&
-         (json_object_get(was, "checks") || !doubted);
+         (json_object_get(was, "checks") || !gb_json_get_flag(now, "doubted"));
 }
 
 static bool is_time(const json_t *measurement) {
@@ -88,7 +84,6 @@ static bool judge_measurement(const pair *p, json_t *now) {
   return apply_change(p, now, change_of(p, latest(was, p->old, now), now));
 }
 
-/* `after` is skipped whenever only some cases are selected. */
 static bool judge_case(const pair *p) {
   gb_status before = gb_record_status(p->old);
   char message[1024];
@@ -98,7 +93,7 @@ static bool judge_case(const pair *p) {
     return false;
   }
   if (before != GB_SKIP && gb_record_status(p->record) == GB_SKIP &&
-      !gb_starts_with(gb_json_get_text(p->record, "message"), "`after` needs")) {
+      !gb_json_get_flag(p->record, "excused")) {
     snprintf(message, sizeof message, "it ran in the baseline, and is now skipped: %.900s",
              gb_json_get_text(p->record, "message"));
     demote(p->record, GB_MISS, message);
@@ -143,28 +138,16 @@ bool gb_baseline_is_suspect(const json_t *measurement) {
   return gb_json_has(json_object_get(measurement, "baseline"), "verdict", "unconfirmed");
 }
 
-/* Results with no "ungated" have a baseline's lines last in the message of a miss. */
 void gb_baseline_forget(json_t *record) {
   GB_JSON_EACH (measurement, record, "measurements") json_object_del(measurement, "baseline");
-  const char *message = gb_json_get_text(record, "message"),
-             *own = strstr(message, regressed_prefix);
-  json_t *ungated = json_object_get(record, "ungated");
   if (gb_record_status(record) != GB_MISS) return;
-  if (ungated) {
-    json_object_update(record, ungated);
-    json_object_del(record, "ungated");
-  } else if (own) {
-    if (own == message) gb_json_set_text(record, "status", gb_status_names[GB_PASS]);
-    json_object_set_new(record, "message",
-                        json_stringn(message, own == message ? 0 : (size_t)(own - message - 1)));
-  }
+  json_object_update(record, json_object_get(record, "ungated"));
+  json_object_del(record, "ungated");
   if (gb_record_status(record) != GB_MISS) json_object_del(record, "rerun");
 }
 
-static const char no_match_prefix[] = "nothing could be compared: ";
-
 void gb_baseline_require_a_match(gb_results *results) {
-  const json_t *header = results->header, *summary = json_object_get(header, "baseline");
+  json_t *header = results->header, *summary = json_object_get(header, "baseline");
   if (!summary || json_object_get(header, "shard") || json_object_get(header, "interrupted"))
     return;
   bool matched = false;
@@ -174,19 +157,20 @@ void gb_baseline_require_a_match(gb_results *results) {
     GB_JSON_EACH (measurement, record, "measurements")
       matched |= json_object_get(measurement, "baseline") != NULL;
   }
-  if (!matched)
-    gb_results_problem(
-        results,
-        "%sno measurement here has the script, id, name, mode and timer of one in %s "
-        "(a script is known by its path below the folder that was run)",
-        no_match_prefix, gb_json_get_text(summary, "file"));
+  if (matched) return;
+  char *problem = gb_format(
+      "nothing could be compared: no measurement here has the script, id, name, mode and timer of "
+      "one in %s (a script is known by its path below the folder that was run)",
+      gb_json_get_text(summary, "file"));
+  gb_results_problem(results, "%s", problem);
+  gb_json_set_text(summary, "problem", problem);
+  free(problem);
 }
 
 void gb_baseline_forget_header(json_t *header) {
-  json_t *problems = json_object_get(header, "problems");
-  for (size_t i = json_array_size(problems); i-- > 0;) {
-    const char *text = json_string_value(json_array_get(problems, i));
-    if (text && gb_starts_with(text, no_match_prefix)) json_array_remove(problems, i);
-  }
+  json_t *problems = json_object_get(header, "problems"),
+         *own = json_object_get(json_object_get(header, "baseline"), "problem");
+  for (size_t i = json_array_size(problems); i-- > 0;)
+    if (json_equal(json_array_get(problems, i), own)) json_array_remove(problems, i);
   if (!json_array_size(problems)) json_object_del(header, "problems");
 }
