@@ -3,6 +3,7 @@
 #include "runtime/host/console.h"
 #include "runtime/host/run.h"
 #include "runtime/suite/merge.h"
+#include "runtime/suite/upgrade.h"
 
 /* Cases are dealt in turn across all benchmarks. One that is judged as a whole stays whole. */
 gb_share gb_run_deal(gb_run *run, int64_t *dealt, const json_t *about) {
@@ -14,36 +15,34 @@ gb_share gb_run_deal(gb_run *run, int64_t *dealt, const json_t *about) {
   return (gb_share){about, first, shards, (count - first + shards - 1) / shards};
 }
 
-static void add_outcome(gb_text *record, const gb_error *err) {
+/* The record of a case that has no outcome of its own. Takes the reference to `head`. */
+static json_t *failed_record(json_t *head, const gb_error *err) {
   gb_record failure = {0};
   gb_record_fail(&failure, err->status, err->message);
-  json_t *outcome = gb_record_finish(&failure);
-  gb_json_dump(record, outcome);
-  json_decref(outcome);
+  return gb_record_finish(&failure, head);
 }
 
-/* Joins the object in `record` and the worker's next outcome into one, or the reason that there was
- * none. False if the run was interrupted. */
-static bool await_outcome(gb_run *run, gb_text *record, gb_status *status) {
-  gb_error err;
-  const char *line = gb_supervisor_await(&run->supervisor, &err),
+/* The worker's next outcome: the digit of its status, then its record. NULL, with the reason, if
+ * there is none; the run has ended if that was an interrupt. */
+static const char *await_outcome(gb_run *run, gb_error *err) {
+  const char *line = gb_supervisor_await(&run->supervisor, err),
              *outcome = line ? gb_line_after(line, "outcome") : NULL;
-  if (!line && gb_interrupted()) {
-    gb_run_end(run, NULL);
-    return false;
-  }
+  if (!line && gb_interrupted()) gb_run_end(run, NULL);
   if (line && !outcome) {
     gb_supervisor_kill(&run->supervisor);
-    gb_fail_as(&err, GB_CRASH, "the worker's replies were garbled");
+    gb_fail_as(err, GB_CRASH, "the worker's replies were garbled");
   }
-  size_t seam = --record->length;
-  *status = outcome ? (gb_status)(*outcome - '0') : err.status;
-  if (outcome)
-    gb_text_add(record, outcome + 1);
-  else
-    add_outcome(record, &err);
-  record->data[seam] = ',';
-  return true;
+  return outcome;
+}
+
+/* Takes the reference to `head`. */
+static void take_failure(json_t *head, const gb_error *err, gb_case_taker *take, void *context) {
+  gb_text text = {0};
+  json_t *record = failed_record(head, err);
+  gb_json_dump(&text, record);
+  take(context, err->status, text.data);
+  gb_text_free(&text);
+  json_decref(record);
 }
 
 void gb_run_command_cases(gb_run *run, const char *tag, const gb_share *share, int64_t position,
@@ -57,13 +56,11 @@ void gb_run_command_cases(gb_run *run, const char *tag, const gb_share *share, i
 }
 
 void gb_run_cases(gb_run *run, const gb_share *share, int64_t position, int64_t count,
-                  void (*take)(void *context, gb_status status, const char *record),
-                  void *context) {
+                  gb_case_taker *take, void *context) {
   gb_supervisor *s = &run->supervisor;
   gb_run_command_cases(run, "run", share, position, count);
-  gb_text record = {0};
   gb_error err = {GB_CRASH, GB_CAUSE_OTHER, "the worker's replies were garbled"};
-  for (gb_status status; count-- && s->pid && !s->ruined;) {
+  while (count-- && s->pid && !s->ruined) {
     const char *line = gb_supervisor_await(s, &err),
                *head = line ? gb_line_after(line, "head") : NULL;
     if (!head) {
@@ -75,11 +72,12 @@ void gb_run_cases(gb_run *run, const gb_share *share, int64_t position, int64_t 
     gb_supervisor_begin(s, "running the case");
     gb_text_truncate(&run->progress.head, 0);
     gb_text_add(&run->progress.head, head);
-    gb_text_truncate(&record, 0);
-    gb_text_add(&record, head);
-    if (await_outcome(run, &record, &status)) take(context, status, record.data);
+    const char *outcome = await_outcome(run, &err);
+    if (outcome)
+      take(context, (gb_status)(*outcome - '0'), outcome + 1);
+    else if (!run->ended)
+      take_failure(gb_json_parse(run->progress.head.data), &err, take, context);
   }
-  gb_text_free(&record);
 }
 
 static void keep_record(void *kept, gb_status status, const char *record) {
@@ -108,30 +106,18 @@ static void journal_case(void *context, gb_status status, const char *record) {
 }
 
 /* The start of a record that stands for no case of the worker's. */
-static void add_head(gb_text *record, const gb_run *run, const json_t *about, const char *suffix) {
+static json_t *head_for(const gb_run *run, const json_t *about, const char *suffix) {
   const char *script = run->scripts->items[run->script].name,
              *bench = gb_json_get_text(about, "name");
   char *id = gb_format("%s%s", about ? bench : script, suffix);
   json_t *head = gb_record_head(id, script, bench, 0, json_object());
-  gb_json_dump(record, head);
-  json_decref(head);
   free(id);
-}
-
-static void add_made_up_record(gb_text *record, const gb_run *run, const json_t *about,
-                               const char *suffix, const gb_error *err) {
-  add_head(record, run, about, suffix);
-  size_t seam = --record->length;
-  add_outcome(record, err);
-  record->data[seam] = ',';
+  return head;
 }
 
 static void journal_refusal(gb_run *run, const json_t *about, const gb_error *err) {
-  gb_text record = {0};
-  add_made_up_record(&record, run, about, "", err);
-  journal_case(run, err->status, record.data);
+  take_failure(head_for(run, about, ""), err, journal_case, run);
   gb_journal_settle(&run->journal);
-  gb_text_free(&record);
 }
 
 /* A baseline knows a script by its name in the folder that was run. */
@@ -191,33 +177,33 @@ static void send_records(gb_run *run, int64_t from) {
 
 /* The benchmark's records are in the results, from `from` on. */
 static void run_after(gb_run *run, const json_t *about, int64_t from) {
-  gb_text record = {0};
-  gb_error err = {GB_SKIP};
-  gb_status status;
-  bool dry = run->options->verb == GB_CHECK, skipped = dry || gb_json_get_flag(about, "partial");
-  if (skipped)
+  json_t *head = head_for(run, about, "/after");
+  const char *outcome = NULL;
+  gb_error err;
+  bool dry = run->options->verb == GB_CHECK, excused = dry || gb_json_get_flag(about, "partial");
+  if (excused) {
     gb_fail_as(&err, GB_SKIP,
                dry ? "`after` needs real results"
                    : "`after` needs every case, and only some were selected");
-  if (skipped || !gb_run_ready(run, &err)) {
-    add_made_up_record(&record, run, about, "/after", &err);
-  } else {
-    gb_supervisor_command(&run->supervisor, "running `after`", "after",
-                          json_pack("{sO}", "bench", json_object_get(about, "number")));
+  } else if (gb_run_ready(run, &err)) {
+    gb_supervisor_command(
+        &run->supervisor, "running `after`", "after",
+        json_pack("{sO sO}", "bench", json_object_get(about, "number"), "head", head));
     send_records(run, from);
-    add_head(&record, run, about, "/after");
-    await_outcome(run, &record, &status);
+    outcome = await_outcome(run, &err);
   }
-  json_t *parsed = run->ended ? NULL : gb_json_parse(record.data);
-  if (parsed) gb_journal_after(&run->journal, parsed);
-  json_decref(parsed);
-  gb_text_free(&record);
+  json_t *record = outcome ? gb_json_parse(outcome + 1) : failed_record(json_incref(head), &err);
+  if (excused) json_object_set_new(record, "excused", json_true());
+  if (record && !run->ended) gb_journal_after(&run->journal, record);
+  json_decref(record);
+  json_decref(head);
 }
 
 static void publish_after(gb_run *run, const gb_share *share, int64_t from) {
   if (!gb_journal_entry(&run->journal)->after && !run->ended) run_after(run, share->about, from);
-  const json_t *record = gb_journal_entry(&run->journal)->after;
+  json_t *record = gb_journal_entry(&run->journal)->after;
   gb_text text = {0};
+  gb_upgrade_record(record);
   gb_json_dump(&text, record);
   if (record)
     publish_case(&(publisher){run, share},

@@ -73,6 +73,8 @@ bool gb_run_ready(gb_run *run, gb_error *err);
 
 /* bench.c */
 
+typedef void gb_case_taker(void *context, gb_status status, const char *record);
+
 /* Runs a benchmark's share, or goes on with it, and adds it to the results. */
 void gb_run_bench(gb_run *run, const json_t *about);
 /* Reports a script or benchmark that has no cases to run, because of `err`, as one case. */
@@ -85,7 +87,7 @@ void gb_run_command_cases(gb_run *run, const char *tag, const gb_share *share, i
 /* Runs `count` cases of the share from `position` on, and gives each to `take`. It stops early if
  * the worker is lost or the run ends. */
 void gb_run_cases(gb_run *run, const gb_share *share, int64_t position, int64_t count,
-                  void (*take)(void *context, gb_status status, const char *record), void *context);
+                  gb_case_taker *take, void *context);
 
 /* Runs one case. NULL if no worker could. The caller releases it. */
 json_t *gb_run_one(gb_run *run, const gb_share *share, int64_t position);

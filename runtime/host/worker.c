@@ -98,30 +98,34 @@ static void reply(worker *w, bool ok, json_t *answer, const gb_error *err) {
                      gb_json_text(err->message)));
 }
 
-static void dump_outcome(gb_record *record, gb_text *line) {
+static void dump_outcome(gb_record *record, json_t *head, gb_text *line) {
   gb_text_truncate(line, 0);
   gb_text_printf(line, "outcome %d", record->status);
-  json_t *outcome = gb_record_finish(record);
-  gb_json_dump(line, outcome);
-  json_decref(outcome);
+  json_t *whole = gb_record_finish(record, json_copy(head));
+  gb_json_dump(line, whole);
+  json_decref(whole);
 }
 
-/* It is not flushed, so that it can travel with the next case's head. Some room is left for that,
- * and for what a gate adds. */
-static void send_outcome(worker *w, gb_record *record) {
+/* It is not flushed, so that it can travel with the next case's head. Some room is left for what a
+ * gate adds. Takes the reference to `head`, and returns whether the case failed. */
+static bool send_outcome(worker *w, gb_record *record, json_t *head) {
   gb_error err;
   gb_text line = {0};
   if (!finish_work(w, &err)) gb_record_fail(record, err.status, err.message);
-  dump_outcome(record, &line);
+  bool failed = gb_status_failed(record->status);
+  dump_outcome(record, head, &line);
   if (line.length > GB_MAX_CASE_BYTES - (4 << 20)) {
     gb_fail(&err, "its records are too large: a case's results have at most %d MiB",
             GB_MAX_CASE_BYTES >> 20);
     gb_record_fail(record, GB_ERROR, err.message);
-    dump_outcome(record, &line);
+    dump_outcome(record, head, &line);
+    failed = true;
   }
   fputs(line.data, w->replies);
   fputc('\n', w->replies);
   gb_text_free(&line);
+  json_decref(head);
+  return failed;
 }
 
 static json_t *texts_json(const gb_strings *texts) {
@@ -186,8 +190,9 @@ static const gb_plan *plan_of(worker *w, const json_t *command) {
   return &w->at->plans.items[gb_json_get_integer(command, "bench")];
 }
 
+/* `visit` returns whether to go on. */
 static void each_case(worker *w, const json_t *command,
-                      void (*visit)(worker *w, const gb_plan *plan, const gb_case *c)) {
+                      bool (*visit)(worker *w, const gb_plan *plan, const gb_case *c)) {
   const gb_plan *plan = plan_of(w, command);
   int64_t index = gb_plan_index(plan, gb_json_get_integer(command, "from")),
           stride = gb_json_get_integer(command, "stride");
@@ -195,7 +200,7 @@ static void each_case(worker *w, const json_t *command,
   for (int64_t left = gb_json_get_integer(command, "count");
        left-- && !w->at->context.device->faulted;) {
     gb_case_at(plan->bench, index, &c);
-    visit(w, plan, &c);
+    if (!visit(w, plan, &c)) break;
     for (int64_t i = 0; left && i < stride; i++) index = gb_plan_next(plan, index);
   }
   gb_text_free(&c.id);
@@ -211,9 +216,10 @@ static void sanitize(worker *w, const gb_case *c, gb_record *record) {
   note_phase(w, NULL);
 }
 
-static void run_case(worker *w, const gb_plan *plan, const gb_case *c) {
+static bool run_case(worker *w, const gb_plan *plan, const gb_case *c) {
   const gb_script_host *host = w->options->host;
-  say(w, "head", gb_record_head(c->id.data, w->file->name, c->bench->name, 0, gb_case_params(c)));
+  json_t *head = gb_record_head(c->id.data, w->file->name, c->bench->name, 0, gb_case_params(c));
+  say(w, "head", json_incref(head));
   gb_record record = {0};
   gb_error err;
   bool keep;
@@ -224,13 +230,12 @@ static void run_case(worker *w, const gb_plan *plan, const gb_case *c) {
   if (w->options->sanitize && !is_at_old(w) && record.status != GB_SKIP &&
       record.status != GB_ERROR)
     sanitize(w, c, &record);
-  if (w->options->fail_fast && gb_status_failed(record.status))
-    w->at->context.device->faulted = true;
-  send_outcome(w, &record);
+  return !send_outcome(w, &record, head) || !w->options->fail_fast;
 }
 
-static void list_case(worker *w, const gb_plan *plan, const gb_case *c) {
+static bool list_case(worker *w, const gb_plan *plan, const gb_case *c) {
   gb_json_write_line(w->replies, "id", gb_json_text(c->id.data));
+  return true;
 }
 
 static void run(worker *w, const json_t *command) { each_case(w, command, run_case); }
@@ -251,7 +256,7 @@ static void after(worker *w, const json_t *command) {
   w->options->host->after(w->at->script, plan_of(w, command)->bench,
                           (gb_record_source){next_record, w}, &record);
   while (w->records_follow) json_decref(next_record(w));
-  send_outcome(w, &record);
+  send_outcome(w, &record, json_incref(json_object_get(command, "head")));
 }
 
 static void rematch(worker *w, const json_t *command) {

@@ -6,13 +6,14 @@
  *   load {"script": i}                          done {"benches": [...]}
  *   run {"bench", "from", "stride", "count"}    for each case: head {...}, outcome 0{...}
  *   list {the same}                             for each case: id "..."
- *   after {"bench"}, record {...}..., end       outcome 0{...}
+ *   after {"bench", "head"}, record {}..., end  outcome 0{...}
  *   rematch {"bench", "ordinals"}               done [summaries]
  *   close                                       done {}
  *
- * An outcome's digit is its status. A command with "old": true is for the script as it was in the
- * revision that the run is held against, which the worker holds beside the new one. That tells of
- * a file only if it read the new one in place of its own, and then adds "old": true.
+ * An outcome is the whole record, after the digit of its status. A command with "old": true is for
+ * the script as it was in the revision that the run is held against, which the worker holds beside
+ * the new one. That tells of a file only if it read the new one in place of its own, and then adds
+ * "old": true.
  *
  * Any command may end in `failed {"status", "message"}`. Meanwhile the worker may say: `enter
  * "phase"` and `leave`, `beat`, `file {"path", "hash"}`, `param "name"`, and `ruined`, after which

@@ -143,16 +143,16 @@ void gb_record_discard(gb_record *record) {
   *record = (gb_record){0};
 }
 
-json_t *gb_record_finish(gb_record *record) {
-  json_t *outcome = json_pack("{ss so}", "status", gb_status_names[record->status], "message",
-                              gb_json_text(gb_text_get(&record->message)));
+json_t *gb_record_finish(gb_record *record, json_t *head) {
+  gb_json_set_text(head, "status", gb_status_names[record->status]);
+  gb_json_set_text(head, "message", gb_text_get(&record->message));
   if (record->status >= GB_WRONG) gb_record_discard(record);
-  json_object_update(outcome, fields_of(record));
+  json_object_update(head, fields_of(record));
   for (size_t i = 0; i < record->measurements.count; i++)
-    store_measurement(outcome, record->measurements.items[i]);
-  gb_record_withdraw_proofs(outcome);
+    store_measurement(head, record->measurements.items[i]);
+  gb_record_withdraw_proofs(head);
   gb_record_discard(record);
-  return outcome;
+  return head;
 }
 
 json_t *gb_record_head(const char *id, const char *script, const char *bench, int device,

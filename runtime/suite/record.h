@@ -40,9 +40,9 @@ typedef struct {
 
 bool gb_record_expect(gb_record *record, const gb_expectation_result *result, gb_error *err);
 
-/* The fields of a case from "status" on, and frees the record. What was wrong keeps no times, and
- * those of an error are not proved. */
-json_t *gb_record_finish(gb_record *record);
+/* Adds the fields of a case from "status" on to `head`, which it returns, and frees the record.
+ * What was wrong keeps no times, and those of an error are not proved. */
+json_t *gb_record_finish(gb_record *record, json_t *head);
 void gb_record_discard(gb_record *record);
 
 /* Takes `proved` from the times of a finished record that is an error. */
