@@ -87,8 +87,11 @@ static bool have_worker(gb_run *run, gb_error *err) {
 }
 
 json_t *gb_run_load(gb_run *run, bool old, gb_error *err) {
+  const gb_script_file *script = &run->scripts->items[run->script];
+  const char *path = old ? run->options->revision->paths.items[run->script] : script->path;
   gb_supervisor_command(&run->supervisor, "loading the script", "load",
-                        json_pack("{sI sb}", "script", (json_int_t)run->script, "old", old));
+                        json_pack("{so so sb}", "path", gb_json_bytes(path), "name",
+                                  gb_json_text(script->name), "old", old));
   json_t *answer = gb_supervisor_answer(&run->supervisor, err);
   *(old ? &run->old.is_ready : &run->worker_is_ready) = answer;
   return answer;
@@ -218,8 +221,7 @@ static void finish_header(gb_run *run, double seconds) {
 bool gb_run_scripts(gb_run *run, gb_error *err) {
   double start = gb_now();
   run->seen = json_pack("{s{} s{} s{}}", "params", "benches", "axes");
-  run->supervisor =
-      (gb_supervisor){run->options, run->scripts, run->assignment.device, notice, run};
+  run->supervisor = (gb_supervisor){run->options, run->assignment.device, notice, run};
   if (!gb_results_make(run->results, err) || !gb_supervisor_start(&run->supervisor, err))
     return false;
   gb_add_provenance(run->results->header, run->options, run->scripts);

@@ -34,7 +34,7 @@ static void add_command(gb_strings *argv, const gb_sanitized_case *c, size_t too
     gb_strings_add(argv, "--kernel-name-exclude");
     gb_list_push(argv, gb_format("regex=^%s", own[i]));
   }
-  gb_list_push(argv, realpath("/proc/self/exe", NULL));
+  gb_strings_add(argv, c->program);
   add_all(argv, (const char *const[]){"run", "--under-sanitizer", "--profile", "--quiet", "--case",
                                       c->id, "--device", NULL});
   gb_list_push(argv, gb_format("%d", c->device->info.ordinal));

@@ -4,6 +4,7 @@
 #include "runtime/host/options.h"
 
 typedef struct {
+  const char *program;
   const gb_options *options;
   const gb_device *device;
   const char *script, *id;

@@ -2,6 +2,7 @@
 
 #include "runtime/core/clock.h"
 #include "runtime/host/console.h"
+#include "runtime/host/worker.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -43,7 +44,7 @@ static _Noreturn void become_worker(const gb_supervisor *s, const int *commands,
   dup2(output[1], STDERR_FILENO);
   const int unused[] = {nothing, commands[1], replies[0], output[0], output[1]};
   for (size_t i = 0; i < GB_COUNT(unused); i++) close(unused[i]);
-  gb_worker_serve(s->options, s->scripts, s->device, commands[0], replies[1]);
+  gb_worker_serve(s->options->host, commands[0], replies[1]);
 }
 
 bool gb_supervisor_start(gb_supervisor *s, gb_error *err) {
@@ -63,7 +64,7 @@ bool gb_supervisor_start(gb_supervisor *s, gb_error *err) {
   s->replies = gb_lines_of_pipe(replies[0]);
   s->output = gb_lines_of_pipe(output[0]);
   s->ruined = false;
-  s->depth = 0;
+  gb_supervisor_command(s, "", "begin", gb_briefing_json(s->options, s->device));
   set_phase(s, "starting the worker", least_to_start);
   return true;
 }

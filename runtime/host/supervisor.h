@@ -2,7 +2,7 @@
  * past its deadline. The supervisor itself touches neither CUDA nor Lua. */
 #pragma once
 
-#include "runtime/host/worker.h"
+#include "runtime/host/briefing.h"
 
 #include <sys/types.h>
 
@@ -14,7 +14,6 @@ typedef struct {
 /* The owner sets the fields up to `context`, and zeroes the rest. */
 typedef struct {
   const gb_options *options;
-  const gb_script_files *scripts;
   int device;
   /* Told of `file` and `param`, and with a NULL tag whenever the progress line is due. */
   void (*notice)(void *context, const char *tag, json_t *value);

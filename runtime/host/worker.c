@@ -4,7 +4,7 @@
 #include "runtime/core/files.h"
 #include "runtime/core/hash.h"
 #include "runtime/device/timing.h"
-#include "runtime/host/revision.h"
+#include "runtime/host/briefing.h"
 #include "runtime/host/sanitize.h"
 #include "runtime/suite/results.h"
 #include "runtime/suite/tune.h"
@@ -18,6 +18,7 @@
 /* A script as it is now, or as it was in another revision. */
 typedef struct {
   gb_context context;
+  char *path, *name; /* of the script */
   gb_script *script;
   GB_LIST(gb_plan) plans;
   gb_strings sources; /* what the script has read */
@@ -25,13 +26,12 @@ typedef struct {
 } version;
 
 typedef struct {
-  const gb_options *options;
-  const gb_script_files *files;
+  const gb_script_host *host;
+  gb_briefing briefing;
+  const gb_options *options; /* the briefing's */
   gb_lines commands;
   FILE *replies;
-  const gb_script_file *file;
   version versions[2], *at; /* the new and the old, and the one that the command is for */
-  int device;
   bool records_follow;
   gb_strings params, old_defines;
   double last_beat;
@@ -139,8 +139,7 @@ static json_t *plan_bench(worker *w, gb_bench *bench) {
   gb_plan plan = {0};
   gb_strings members = {0};
   gb_error err;
-  bool ok =
-      gb_plan_make(&plan, w->options->host, w->at->script, bench, &w->options->selection, &err);
+  bool ok = gb_plan_make(&plan, w->host, w->at->script, bench, &w->options->selection, &err);
   gb_list_push(&w->at->plans, plan);
   gb_bench_members(bench, &members);
   json_t *about = json_pack(
@@ -156,14 +155,14 @@ static json_t *plan_bench(worker *w, gb_bench *bench) {
 }
 
 static void load(worker *w, const json_t *command) {
-  const gb_script_host *host = w->options->host;
+  const gb_script_host *host = w->host;
   gb_error err, late;
-  int64_t index = gb_json_get_integer(command, "script");
-  w->file = &w->files->items[index];
+  free(w->at->path);
+  free(w->at->name);
+  w->at->path = gb_json_read_bytes(json_object_get(command, "path"));
+  w->at->name = gb_strdup(gb_json_get_text(command, "name"));
   w->at->context.heap.recipe = (gb_recipe){.wanted = w->options->revision};
-  w->at->script =
-      host->load(&w->at->context,
-                 is_at_old(w) ? w->options->revision->paths.items[index] : w->file->path, &err);
+  w->at->script = host->load(&w->at->context, w->at->path, &err);
   json_t *answer = json_pack("{s[] s[]}", "benches", "names");
   gb_bench *bench;
   for (size_t i = 0; w->at->script && (bench = host->bench(w->at->script, i)); i++) {
@@ -181,7 +180,7 @@ static void close_script(worker *w, const json_t *command) {
   for (size_t i = 0; i < w->at->plans.count; i++) gb_plan_free(&w->at->plans.items[i]);
   gb_list_free(&w->at->plans);
   gb_strings_free(&w->at->sources);
-  if (w->at->script) w->options->host->close(w->at->script);
+  if (w->at->script) w->host->close(w->at->script);
   w->at->script = NULL;
   reply(w, finish_work(w, &err), json_object(), &err);
 }
@@ -211,14 +210,15 @@ static void sanitize(worker *w, const gb_case *c, gb_record *record) {
   gb_error err;
   if (!device->ops->end_case(device, &err)) gb_record_fail(record, err.status, err.message);
   note_phase(w, "sanitizing");
-  gb_sanitize(&(gb_sanitized_case){w->options, device, w->file->path, c->id.data, &w->at->sources},
+  gb_sanitize(&(gb_sanitized_case){w->briefing.program, w->options, device, w->at->path, c->id.data,
+                                   &w->at->sources},
               record);
   note_phase(w, NULL);
 }
 
 static bool run_case(worker *w, const gb_plan *plan, const gb_case *c) {
-  const gb_script_host *host = w->options->host;
-  json_t *head = gb_record_head(c->id.data, w->file->name, c->bench->name, 0, gb_case_params(c));
+  const gb_script_host *host = w->host;
+  json_t *head = gb_record_head(c->id.data, w->at->name, c->bench->name, 0, gb_case_params(c));
   say(w, "head", json_incref(head));
   gb_record record = {0};
   gb_error err;
@@ -253,8 +253,8 @@ static json_t *next_record(void *context) {
 static void after(worker *w, const json_t *command) {
   gb_record record = {0};
   w->records_follow = true;
-  w->options->host->after(w->at->script, plan_of(w, command)->bench,
-                          (gb_record_source){next_record, w}, &record);
+  w->host->after(w->at->script, plan_of(w, command)->bench, (gb_record_source){next_record, w},
+                 &record);
   while (w->records_follow) json_decref(next_record(w));
   send_outcome(w, &record, json_incref(json_object_get(command, "head")));
 }
@@ -267,7 +267,7 @@ static void rematch(worker *w, const json_t *command) {
     gb_case_at(plan->bench, gb_plan_index(plan, json_integer_value(ordinal)), &cases[count++]);
   gb_summaries summaries = {0};
   gb_error err, late;
-  bool ok = w->options->host->rematch(w->at->script, cases, count, &summaries, &err),
+  bool ok = w->host->rematch(w->at->script, cases, count, &summaries, &err),
        settled = finish_work(w, &late);
   json_t *answer = json_array();
   for (size_t i = 0; i < summaries.count; i++)
@@ -280,9 +280,11 @@ static void rematch(worker *w, const json_t *command) {
 static bool open_device(worker *w) {
   gb_error err = {0};
   gb_device *device = w->options->verb == GB_CHECK ? gb_dry_open(w->options->sm)
-                      : w->device == GB_THE_CPU    ? gb_cpu_device()
-                                                : gb_cuda_open(w->device < 0 ? 0 : w->device, &err);
-  bool falls_back = !device && w->device == GB_DEFAULT_DEVICE && err.cause == GB_CAUSE_ABSENT;
+                      : w->briefing.device == GB_THE_CPU
+                          ? gb_cpu_device()
+                          : gb_cuda_open(w->briefing.device < 0 ? 0 : w->briefing.device, &err);
+  bool falls_back =
+      !device && w->briefing.device == GB_DEFAULT_DEVICE && err.cause == GB_CAUSE_ABSENT;
   if (falls_back) device = gb_cpu_device();
   if (device && device->timing && !device->timing->enter(device, &(gb_visit){0}, &err))
     device = NULL;
@@ -335,38 +337,45 @@ static void obey(worker *w, const char *line) {
   fflush(w->replies);
 }
 
-void gb_worker_serve(const gb_options *options, const gb_script_files *scripts, int device,
-                     int commands, int replies) {
-  /* A thread's own locale is one that os.setlocale cannot change. */
-  uselocale(newlocale(LC_ALL_MASK, "C", NULL));
-  setvbuf(stdout, NULL, _IOLBF, 0);
-  char *bundled = gb_bundled_scripts();
-  worker *w = &(worker){0};
-  w->options = options;
-  w->files = scripts;
-  w->at = w->versions;
-  w->device = device;
-  w->commands = gb_lines_of_pipe(commands);
-  w->replies = fdopen(replies, "w");
-  w->at->context = (gb_context){.heap.guard = options->guard,
-                                .seed = (uint64_t)options->seed,
-                                .defines = &options->defines,
-                                .measure = &options->measure,
-                                .library_folder = gb_path_join(bundled, "lib"),
+static bool begin(worker *w) {
+  gb_error err = {GB_ERROR, GB_CAUSE_OTHER, "the worker got no briefing"};
+  json_t *briefing =
+      gb_lines_next(&w->commands) ? gb_json_parse(gb_line_after(w->commands.line, "begin")) : NULL;
+  bool ok = briefing && gb_briefing_read(&w->briefing, briefing, &err);
+  json_decref(briefing);
+  if (!ok) {
+    reply(w, false, NULL, &err);
+    return false;
+  }
+  w->at->context = (gb_context){.heap.guard = w->options->guard,
+                                .seed = (uint64_t)w->options->seed,
+                                .defines = &w->options->defines,
+                                .measure = &w->options->measure,
+                                .library_folder = gb_path_join(w->briefing.bundled_scripts, "lib"),
                                 .events = {note_file, note_compiling, w},
                                 .phase = note_phase,
                                 .progress = note_progress,
                                 .declares_param = note_param};
-  free(bundled);
+  if (!open_device(w)) return false;
+  if (w->options->revision) prepare_old_version(w, w->options->revision);
+  return true;
+}
+
+void gb_worker_serve(const gb_script_host *host, int commands, int replies) {
+  /* A thread's own locale is one that os.setlocale cannot change. */
+  uselocale(newlocale(LC_ALL_MASK, "C", NULL));
+  setvbuf(stdout, NULL, _IOLBF, 0);
+  worker w = {host, .commands = gb_lines_of_pipe(commands), .replies = fdopen(replies, "w")};
+  w.options = &w.briefing.options;
+  w.at = w.versions;
   pthread_t lifeline;
-  if (pthread_create(&lifeline, NULL, die_with_supervisor, w) != 0) _exit(EXIT_FAILURE);
-  bool open = open_device(w);
-  if (options->revision) prepare_old_version(w, options->revision);
-  while (open && gb_lines_next(&w->commands) && !gb_line_after(w->commands.line, "quit"))
-    obey(w, w->commands.line);
+  if (pthread_create(&lifeline, NULL, die_with_supervisor, &w) != 0) _exit(EXIT_FAILURE);
+  bool open = begin(&w);
+  while (open && gb_lines_next(&w.commands) && !gb_line_after(w.commands.line, "quit"))
+    obey(&w, w.commands.line);
 #ifndef __SANITIZE_ADDRESS__
   /* CUDA's own exit handlers are slow, and needed only by a profiler. */
-  if (!options->measure.profile) _exit(EXIT_SUCCESS);
+  if (!w.options->measure.profile) _exit(EXIT_SUCCESS);
 #endif
   exit(EXIT_SUCCESS);
 }

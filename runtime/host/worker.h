@@ -2,8 +2,8 @@
  * lines of a tag and JSON:
  *
  *   command                                     replies, in the end
- *   (start)                                     done {device}
- *   load {"script": i}                          done {"benches": [...]}
+ *   begin {the briefing}                        done {device}
+ *   load {"path", "name"}                       done {"benches": [...]}
  *   run {"bench", "from", "stride", "count"}    for each case: head {...}, outcome 0{...}
  *   list {the same}                             for each case: id "..."
  *   after {"bench", "head"}, record {}..., end  outcome 0{...}
@@ -20,9 +20,7 @@
  * it answers the present command and no other. */
 #pragma once
 
-#include "runtime/host/options.h"
-#include "runtime/host/scripts.h"
+#include "runtime/suite/script.h"
 
 /* Serves until `commands` is closed, which also kills it if it is busy. */
-_Noreturn void gb_worker_serve(const gb_options *options, const gb_script_files *scripts,
-                               int device, int commands, int replies);
+_Noreturn void gb_worker_serve(const gb_script_host *host, int commands, int replies);
