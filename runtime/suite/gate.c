@@ -2,6 +2,7 @@
 #include "runtime/core/units.h"
 #include "runtime/suite/baseline.h"
 #include "runtime/suite/change.h"
+#include "runtime/suite/upgrade.h"
 
 /* A case and its earlier self, or the earlier best of its group. */
 typedef struct {
@@ -139,6 +140,7 @@ bool gb_baseline_is_suspect(const json_t *measurement) {
 }
 
 void gb_baseline_forget(json_t *record) {
+  gb_upgrade_record(record);
   GB_JSON_EACH (measurement, record, "measurements") json_object_del(measurement, "baseline");
   if (gb_record_status(record) != GB_MISS) return;
   json_object_update(record, json_object_get(record, "ungated"));
@@ -168,6 +170,7 @@ void gb_baseline_require_a_match(gb_results *results) {
 }
 
 void gb_baseline_forget_header(json_t *header) {
+  gb_upgrade_header(header);
   json_t *problems = json_object_get(header, "problems"),
          *own = json_object_get(json_object_get(header, "baseline"), "problem");
   for (size_t i = json_array_size(problems); i-- > 0;)

@@ -3,7 +3,6 @@
 #include "runtime/suite/results.h"
 
 #include "runtime/core/names.h"
-#include "runtime/suite/upgrade.h"
 
 #include <errno.h>
 #include <math.h>
@@ -91,7 +90,7 @@ static bool read_cases(scanner *s, gb_results *results, gb_error *err) {
     int64_t device = gb_json_get_integer(record, "device");
     if (device < 0) device = INT64_MAX;
     if (device > s->highest_device) s->highest_device = device;
-    if (ok) gb_upgrade_record(record);
+    if (ok) gb_record_withdraw_proofs(record);
     if (ok) gb_results_add(results, record);
     json_decref(record);
     if (!ok) return false;
@@ -137,7 +136,6 @@ bool gb_results_parse(gb_results *results, FILE *file, gb_error *err) {
   gb_text_free(&s.value);
   if (!ok) return gb_fail_within(err, "line %lld: ", (long long)s.line);
   if (!check_format(json_object_get(results->header, "format"), err)) return false;
-  gb_upgrade_header(results->header);
   if (!has_cases) return gb_fail(err, "this is no gbrun results file: it has no \"cases\"");
   if (s.highest_device >= (int64_t)json_array_size(json_object_get(results->header, "devices")))
     return gb_fail(err, "a case names a device that is not in \"devices\"");

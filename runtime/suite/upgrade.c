@@ -27,7 +27,6 @@ void gb_upgrade_record(json_t *record) {
   GB_JSON_EACH (measurement, record, "measurements")
     if (text_that_starts(measurement, "warnings", "not proved"))
       json_object_set_new(measurement, "doubted", json_true());
-  gb_record_withdraw_proofs(record);
 }
 
 void gb_upgrade_header(json_t *header) {

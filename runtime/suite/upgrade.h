@@ -1,5 +1,5 @@
 /* Earlier releases said some things only in their messages. These add the fields that say them now,
- * so that nothing else has to read a sentence. They leave newer results as they are. */
+ * before such results are judged again. They leave newer results as they are. */
 #pragma once
 
 #include "runtime/core/json.h"
