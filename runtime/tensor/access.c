@@ -37,6 +37,11 @@ bool gb_tensor_get(const gb_tensor *tensor, int64_t at, uint64_t *bits, gb_error
   size_t byte = byte_in_storage(tensor, at);
   bool remote = storage->device->gpu;
   storage->read = true;
+  *bits = 0;
+  if (storage->foreign)
+    return storage->device->ops->download(
+        storage->device, bits, tensor->view.data + at * gb_dtype_bytes(tensor->view.dtype),
+        (size_t)gb_dtype_bytes(tensor->view.dtype), err);
   if (remote && !mirror_piece(storage, byte / PIECE_BYTES, err)) return false;
   *bits =
       gb_load_bits(tensor->view.dtype, (remote ? storage->mirror : storage->body.data) + byte, 0);

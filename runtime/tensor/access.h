@@ -4,7 +4,7 @@
 #include "runtime/tensor/tensor.h"
 
 /* `at` is an offset in elements from the view's address. Reads come from a host mirror that any
- * work on the device invalidates. */
+ * work on the device invalidates, unless the memory is foreign. */
 bool gb_tensor_get(const gb_tensor *tensor, int64_t at, uint64_t *bits, gb_error *err);
 bool gb_tensor_set(const gb_tensor *tensor, int64_t at, uint64_t bits, gb_error *err);
 

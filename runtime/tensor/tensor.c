@@ -5,6 +5,7 @@
 
 #include <inttypes.h>
 #include <stdio.h>
+#include <string.h>
 
 /* A signalling NaN where the dtype has one, so that a stray read spoils the answer and a stray
  * update changes the bits. It differs between tensors, so that copying one band to another shows.
@@ -57,6 +58,49 @@ static gb_tensor adopt(gb_heap *heap, gb_device *device, gb_view view, const cha
 
 gb_tensor gb_tensor_over(gb_heap *heap, gb_device *device, gb_view view, const char *name) {
   return adopt(heap, device, view, name);
+}
+
+bool gb_view_runs_backwards(const gb_view *view) {
+  for (int d = 0; d < view->layout.rank; d++)
+    if (view->layout.strides[d] < 0) return true;
+  return false;
+}
+
+bool gb_view_of_foreign(gb_view *view, int rank, const int64_t *shape, const int64_t *strides,
+                        gb_error *err) {
+  int64_t lengths[GB_MAX_RANK] = {0};
+  if (rank < 0) return gb_fail(err, "its rank is negative");
+  for (int d = 0; d < rank && d < GB_MAX_RANK; d++)
+    lengths[d] = shape[d] < 2 ? 0 : strides[d] == INT64_MIN ? INT64_MAX : llabs(strides[d]);
+  if (!gb_layout_make(&view->layout, rank, shape, lengths, err)) return false;
+  for (int d = 0; d < rank; d++) view->layout.strides[d] = shape[d] < 2 ? 1 : strides[d];
+  if (!view->data && gb_layout_count(&view->layout)) return gb_fail(err, "its address is NULL");
+  return (uintptr_t)view->data % (uintptr_t)gb_dtype_bytes(view->dtype) == 0 ||
+         gb_fail(err, "its address is not a multiple of the size of %s",
+                 gb_dtype_names[view->dtype]);
+}
+
+/* The gaps of foreign memory may be another tensor's. */
+static bool holds(const gb_storage *storage, const gb_view *view) {
+  const gb_view *body = &storage->body;
+  if (storage->internal || !view->data || body->dtype != view->dtype) return false;
+  if (storage->foreign && !gb_layout_is_compact(&body->layout))
+    return body->data == view->data && gb_layout_same_shape(&body->layout, &view->layout) &&
+           memcmp(body->layout.strides, view->layout.strides, sizeof view->layout.strides) == 0;
+  uintptr_t size = (uintptr_t)gb_dtype_bytes(view->dtype),
+            offset = (uintptr_t)view->data - (uintptr_t)body->data,
+            room = (uintptr_t)gb_layout_span(&body->layout) * size;
+  return !gb_view_runs_backwards(view) && offset < room &&
+         (uintptr_t)gb_layout_span(&view->layout) * size <= room - offset;
+}
+
+gb_tensor gb_tensor_wrap(gb_heap *heap, gb_device *device, gb_view view, const char *name) {
+  for (gb_storage *storage = heap->first; storage; storage = storage->next)
+    if (storage->device == device && holds(storage, &view))
+      return gb_tensor_share(&(gb_tensor){storage, view});
+  gb_tensor tensor = adopt(heap, device, view, name);
+  tensor.storage->foreign = true;
+  return tensor;
 }
 
 static bool check_offset(int64_t offset, gb_dtype dtype, gb_error *err) {

@@ -30,11 +30,8 @@ typedef struct gb_storage {
   char name[64];
   char *mirror; /* a host copy, valid piece by piece: see access.c */
   uint64_t *mirror_epochs;
-  /* For a proof that has to find out which tensors are outputs. */
-  uint64_t digest;
-  bool watched;    /* it is not yet known to be an output or restored */
-  bool changed;    /* by the call */
-  bool read;       /* by the judge */
+  bool foreign;    /* it may change at any time, so it has no mirror */
+  bool read;       /* since whoever wants to know cleared this */
   bool was_output; /* of an earlier proof */
 } gb_storage;
 
@@ -89,6 +86,13 @@ bool gb_tensor_make_internal(gb_heap *heap, gb_device *device, gb_dtype dtype,
                              const gb_layout *layout, gb_tensor *tensor, gb_error *err);
 /* A tensor over memory that something else owns, such as a module's global. */
 gb_tensor gb_tensor_over(gb_heap *heap, gb_device *device, gb_view view, const char *name);
+/* Memory that foreign code handed over. If a tensor has it already, this is a view of that one, so
+ * that what a proof knows of the memory holds for both. */
+gb_tensor gb_tensor_wrap(gb_heap *heap, gb_device *device, gb_view view, const char *name);
+/* Checks a foreign tensor's address and sizes, and sets the layout. A stride may be negative. */
+bool gb_view_of_foreign(gb_view *view, int rank, const int64_t *shape, const int64_t *strides,
+                        gb_error *err);
+bool gb_view_runs_backwards(const gb_view *view);
 /* Another reference to the same storage. */
 gb_tensor gb_tensor_share(const gb_tensor *tensor);
 /* `offset` is in bytes from the first element of `tensor`. The view stays within the storage. */

@@ -4,13 +4,27 @@
 #include "runtime/verify/leftovers.h"
 #include "runtime/verify/vacuity.h"
 
-bool gb_judge_watch(const gb_workload *workload, gb_error *err) {
+bool gb_judge_watch(gb_workload *workload, gb_error *err) {
   for (gb_storage *storage = workload->heap->first; storage; storage = storage->next) {
-    storage->watched = !storage->internal && gb_is_bystander(workload, storage);
-    if (storage->watched && !gb_digest(&(gb_tensor){storage, storage->body}, &storage->digest, err))
-      return false;
+    gb_watch watch = {storage->serial};
+    if (storage->internal || !gb_is_bystander(workload, storage)) continue;
+    if (!gb_digest(&(gb_tensor){storage, storage->body}, &watch.digest, err)) return false;
+    gb_list_push(&workload->watches, watch);
   }
   return true;
+}
+
+static int by_falling_serial(const void *a, const void *b) {
+  const gb_watch *x = a, *y = b;
+  return (x->serial < y->serial) - (x->serial > y->serial);
+}
+
+/* NULL for an output, a restored tensor, or one that the call made. */
+static gb_watch *watch_of(const gb_workload *workload, const gb_storage *storage) {
+  return workload->watches.count
+             ? bsearch(&(gb_watch){storage->serial}, workload->watches.items,
+                       workload->watches.count, sizeof(gb_watch), by_falling_serial)
+             : NULL;
 }
 
 /* An output that already held the right answer does not change, so weaker signs count where no
@@ -21,16 +35,17 @@ static output_sign sign_of(const gb_workload *workload, const gb_storage *storag
   if (!storage->read || storage->internal) return NO_SIGN;
   const gb_use *use = gb_use_of(workload, storage);
   bool writable = use && use->writable;
-  if (storage->changed || (storage->was_output && writable)) return SURE;
+  const gb_watch *watch = watch_of(workload, storage);
+  if (!watch || watch->changed || (storage->was_output && writable)) return SURE;
   return storage->was_output ? EARLIER_OUTPUT : writable ? WRITABLE : NO_SIGN;
 }
 
 static bool note_changes(const gb_workload *workload, gb_error *err) {
   for (gb_storage *storage = workload->heap->first; storage; storage = storage->next) {
+    gb_watch *watch = watch_of(workload, storage);
     uint64_t digest = 0;
-    if (storage->watched && !gb_digest(&(gb_tensor){storage, storage->body}, &digest, err))
-      return false;
-    storage->changed = !storage->watched || digest != storage->digest;
+    if (watch && !gb_digest(&(gb_tensor){storage, storage->body}, &digest, err)) return false;
+    if (watch) watch->changed = digest != watch->digest;
     storage->read = false;
   }
   return true;
@@ -48,14 +63,15 @@ bool gb_judge_and_learn(gb_workload *workload, gb_error *err) {
   bool reads_others = false, wrote_unread = false;
   for (gb_storage *storage = heap->first; storage; storage = storage->next) {
     gb_tensor body = {storage, storage->body};
-    wrote_unread |= storage->watched && storage->changed && !storage->read;
+    const gb_watch *watch = watch_of(workload, storage);
+    wrote_unread |= watch && watch->changed && !storage->read;
     if (storage->serial >= judging || storage->internal || !storage->read) continue;
     if (sign_of(workload, storage) != strongest) {
       reads_others = true;
       continue;
     }
     gb_list_push(&outputs, gb_tensor_share(&body));
-    if (storage->watched) gb_list_push(workload->judged, gb_tensor_share(&body));
+    if (watch) gb_list_push(workload->judged, gb_tensor_share(&body));
     workload->has_loose_outputs |= storage->serial >= workload->called;
   }
   workload->has_loose_outputs |= !outputs.count || workload->compared_values;

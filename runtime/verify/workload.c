@@ -202,6 +202,7 @@ void gb_workload_free(gb_workload *workload) {
     gb_tensor_release(&workload->uses.items[i].before);
   }
   gb_list_free(&workload->uses);
+  gb_list_free(&workload->watches);
   gb_list_free(&workload->expectations);
   gb_list_free(&workload->restored);
 }

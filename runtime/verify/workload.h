@@ -36,6 +36,12 @@ typedef struct {
   bool scratch;    /* every call works it out anew, so it is put back before each sample */
 } gb_use;
 
+/* A tensor that is not yet known to be an output, during the first proof with a judge. */
+typedef struct {
+  uint64_t serial, digest;
+  bool changed;
+} gb_watch;
+
 /* What the proofs so far have shown. */
 typedef struct {
   int count;
@@ -61,6 +67,7 @@ typedef struct gb_workload {
   GB_LIST(gb_expectation) expectations;
   GB_LIST(gb_restored) restored;
   GB_LIST(gb_use) uses;
+  GB_LIST(gb_watch) watches;
   gb_proof proof;
   uint64_t born, called;  /* the heap's serial when it was made, and when its last proof began */
   bool guards_held;       /* in the last proof, so that any failure was the check's */
