@@ -4,6 +4,7 @@
 #include "runtime/core/units.h"
 #include "runtime/measure/probe.h"
 #include "runtime/measure/rest.h"
+#include "runtime/verify/returns.h"
 #include "runtime/verify/twin.h"
 
 enum { MOST_DRAWS = 6, MOST_IDLE_DRAWS = 3 };
@@ -100,7 +101,8 @@ static bool try_twin(const gb_measurement *m, inquiry *q, gb_workload *twin, gb_
     return ++q->idle_draws < MOST_IDLE_DRAWS ||
            give_up(q, "its answer is the same from every seed; make its inputs in `run`, from "
                       "random numbers");
-  if (!time_on_both(m, q, pairing, mode, err) || !gb_pairing_swap(pairing, GB_TWINNED_PAIRS, err))
+  if (!time_on_both(m, q, pairing, mode, err) || !gb_lend_results(q->side->workload, twin, err) ||
+      !gb_pairing_swap(pairing, GB_TWINNED_PAIRS, err))
     return false;
   bool right = gb_workload_check(twin, true, err);
   gb_error late;

@@ -2,6 +2,7 @@
 
 #include "runtime/core/units.h"
 #include "runtime/device/toolkit.h"
+#include "runtime/verify/guards.h"
 
 #include <string.h>
 
@@ -120,7 +121,7 @@ void gb_summary_add_proof(gb_summary *summary, const gb_workload *workload, bool
     gb_strings_note(&summary->conditions.warnings, "not proved: %s", proof->doubt);
   if (!summary->proved) return;
   gb_summary_add_check(summary, workload->judge ? GB_CHECK_FUNCTION : GB_CHECK_REFERENCE);
-  gb_summary_add_check(summary, GB_CHECK_GUARDS);
+  if (gb_has_guards(workload->heap)) gb_summary_add_check(summary, GB_CHECK_GUARDS);
   if (audited)
     gb_summary_add_check(summary,
                          summary->calls_per_sample == 1 ? GB_CHECK_TIMED_CALLS : GB_CHECK_BATCHES);

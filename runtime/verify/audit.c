@@ -2,11 +2,14 @@
 
 #include "runtime/verify/leftovers.h"
 #include "runtime/verify/proof.h"
+#include "runtime/verify/returns.h"
 
 /* An integer's poison differs from call to call, so none can be right for long. */
 bool gb_audit_poison(const gb_audit *audit, const gb_workload *workload, gb_error *err) {
   const gb_tensor *out;
+  if (!gb_fetch_results_to_poison(workload, err)) return false;
   for (size_t i = 0; (out = gb_workload_output(workload, i)); i++) {
+    if (gb_is_nowhere(out)) continue;
     const gb_expectation *expectation = workload->judge ? NULL : &workload->expectations.items[i];
     bool ok = !expectation ? gb_poison_blindly(out, GB_BLIND_POISON, err)
               : gb_is_float(out->view.dtype)
@@ -34,10 +37,10 @@ static bool check_in_full(gb_audit *audit, gb_workload *workload, uint64_t diges
 
 bool gb_audit_check(gb_audit *audit, gb_workload *workload, gb_error *err) {
   uint64_t digest;
-  if (!gb_workload_digest(workload, &digest, err)) return false;
+  bool read = gb_fetch_results(workload, err) && gb_workload_digest(workload, &digest, err);
   audit->calls++;
-  if (audit->has_approved && digest == audit->approved) return true;
-  if (check_in_full(audit, workload, digest, err)) {
+  if (read && audit->has_approved && digest == audit->approved) return true;
+  if (read && check_in_full(audit, workload, digest, err)) {
     audit->has_approved = !workload->has_loose_outputs;
     audit->approved = digest;
     return true;

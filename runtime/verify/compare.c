@@ -168,6 +168,7 @@ bool gb_expectation_check(gb_heap *heap, const gb_expectation *expectation, doub
 void gb_expectation_free(gb_expectation *expectation) {
   gb_tensor_release(&expectation->out);
   gb_tensor_release(&expectation->ref);
+  gb_tensor_release(&expectation->staged);
   gb_allowance_free(&expectation->allowance);
 }
 

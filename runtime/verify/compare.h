@@ -9,6 +9,8 @@ typedef struct {
   gb_tensor out, ref;
   gb_allowance allowance;
   bool unordered, borrowed;
+  bool returned;    /* `out` has no address until a call returns one: see returns.h */
+  gb_tensor staged; /* a copy of a result that could not be checked where it lay */
   uint64_t ref_digest;
   uint64_t absent; /* an integer that an unordered reference lacks, if one was found */
 } gb_expectation;

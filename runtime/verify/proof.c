@@ -2,6 +2,7 @@
 
 #include "runtime/core/clock.h"
 #include "runtime/verify/leftovers.h"
+#include "runtime/verify/returns.h"
 #include "runtime/verify/vacuity.h"
 
 bool gb_work_escaped(const char *sign, gb_error *err) {
@@ -55,7 +56,8 @@ bool gb_prove(gb_workload *workload, gb_error *err) {
     gb_error_prefix(err, "with its outputs poisoned (list in restore any that is also an input): ");
     return explain(workload, err);
   }
-  return gb_doubt_references(workload, err) && gb_refuse_leftovers(workload, err);
+  return gb_refuse_stale_results(workload, err) && gb_doubt_references(workload, err) &&
+         gb_refuse_leftovers(workload, err);
 }
 
 bool gb_prove_for_timing(gb_workload *workload, gb_error *err) {

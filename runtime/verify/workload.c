@@ -5,6 +5,7 @@
 #include "runtime/verify/guards.h"
 #include "runtime/verify/judge.h"
 #include "runtime/verify/leftovers.h"
+#include "runtime/verify/returns.h"
 #include "runtime/verify/vacuity.h"
 
 #include <stdarg.h>
@@ -70,7 +71,7 @@ bool gb_workload_digest(const gb_workload *workload, uint64_t *digest, gb_error 
   const gb_tensor *out;
   *digest = 0;
   for (size_t i = 0; (out = gb_workload_output(workload, i)); i++)
-    if (!add_digest(out, digest, err)) return false;
+    if (!gb_is_nowhere(out) && !add_digest(out, digest, err)) return false;
   for (size_t i = 0; workload->judge && i < workload->restored.count; i++)
     if (!add_digest(&workload->restored.items[i].tensor, digest, err)) return false;
   return true;
@@ -130,7 +131,9 @@ static bool check_view_gaps(const gb_workload *workload, const gb_tensors *befor
 /* Restoring comes after, and so undoes the poison of in-place data. */
 static bool poison(const gb_workload *workload, gb_error *err) {
   const gb_tensor *out;
+  if (!gb_fetch_results_to_poison(workload, err)) return false;
   for (size_t i = 0; (out = gb_workload_output(workload, i)); i++) {
+    if (gb_is_nowhere(out)) continue;
     out->storage->was_output = true;
     gb_storage_forget_origin(out->storage);
     if (!(workload->judge ? gb_poison_blindly(out, GB_BLIND_POISON, err)
@@ -162,14 +165,17 @@ static bool call_watched(gb_workload *workload, gb_error *err) {
   workload->heap->proving = workload;
   bool ok = workload->call(workload->context, GB_CALL_PROOF, err);
   workload->heap->proving = NULL;
-  return ok && device->ops->synchronize(device, err) && gb_note_changes(workload, err);
+  return ok && device->ops->synchronize(device, err) && gb_fetch_results(workload, err) &&
+         gb_note_changes(workload, err);
 }
 
 bool gb_workload_prove_once(gb_workload *workload, gb_error *err) {
-  bool first = !workload->proof.count;
+  bool first = !workload->proof.count,
+       can_test_idle = workload->proof.count == (workload->fetch ? 1 : 0);
   gb_tensors gaps = {0};
   bool ok = poison(workload, err) && gb_workload_prepare(workload, err) &&
-            (!first || gb_doubt_idle_pass(workload, err)) && copy_view_gaps(workload, &gaps, err) &&
+            (!can_test_idle || gb_doubt_idle_pass(workload, err)) &&
+            copy_view_gaps(workload, &gaps, err) &&
             (!first || !workload->judge || gb_judge_watch(workload, err)) &&
             call_watched(workload, err) && gb_check_paint(workload->heap, err) &&
             check_view_gaps(workload, &gaps, err);
@@ -185,7 +191,9 @@ bool gb_workload_enact(const gb_workload *workload, bool by_references, gb_error
   if (!by_references) return workload->call(workload->context, GB_CALL_PLAIN, err);
   for (size_t i = 0; i < workload->expectations.count; i++) {
     const gb_expectation *expectation = &workload->expectations.items[i];
-    if (!gb_tensor_copy(workload->heap, &expectation->out, &expectation->ref, err)) return false;
+    if (!expectation->returned &&
+        !gb_tensor_copy(workload->heap, &expectation->out, &expectation->ref, err))
+      return false;
   }
   return true;
 }

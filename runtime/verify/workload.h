@@ -19,6 +19,7 @@ typedef enum {
   GB_CHECK_MEMCHECK,
   GB_CHECK_RACECHECK,
 } gb_check;
+enum { GB_CHECK_COUNT = GB_CHECK_RACECHECK + 1, GB_MAX_RESULTS = 32 };
 /* NULL-terminated. */
 extern const char *const gb_check_names[];
 
@@ -42,6 +43,18 @@ typedef struct {
   bool changed;
 } gb_watch;
 
+typedef struct {
+  gb_device *device;
+  gb_view view;
+} gb_result;
+
+/* The tensors that the last call returned. Only the first of too many are given. */
+typedef struct {
+  bool called;
+  size_t count;
+  gb_result items[GB_MAX_RESULTS];
+} gb_results_of_call;
+
 /* What the proofs so far have shown. */
 typedef struct {
   int count;
@@ -59,6 +72,8 @@ typedef struct gb_workload {
   bool (*setup)(void *context, gb_error *err); /* may be NULL */
   /* A check written as a function; may be NULL. An `aside` leaves no mark on the case. */
   bool (*judge)(void *context, bool aside, gb_error *err);
+  /* Where results are expected. They last until the next call begins. */
+  bool (*fetch)(void *context, gb_results_of_call *results, gb_error *err);
   /* The outputs that judges were seen to read. The sides of a contrast share one list, and its
    * owner frees it with gb_tensors_free. */
   gb_tensors *judged;
@@ -97,6 +112,8 @@ bool gb_workload_has_output(const gb_workload *workload, const gb_storage *stora
 bool gb_workload_restores(const gb_workload *workload, const gb_storage *storage);
 /* Neither an output nor restored. */
 bool gb_is_bystander(const gb_workload *workload, const gb_storage *storage);
+/* A result that no call has returned yet has no memory. */
+static inline bool gb_is_nowhere(const gb_tensor *out) { return !out->view.data; }
 /* A hash of all the outputs. */
 bool gb_workload_digest(const gb_workload *workload, uint64_t *digest, gb_error *err);
 

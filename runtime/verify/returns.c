@@ -1,0 +1,142 @@
+#include "runtime/verify/returns.h"
+
+#include "runtime/core/dtype.h"
+#include "runtime/tensor/access.h"
+
+#include <stdio.h>
+
+size_t gb_workload_result_count(const gb_workload *workload) {
+  size_t count = 0;
+  for (size_t i = 0; i < workload->expectations.count; i++)
+    count += workload->expectations.items[i].returned;
+  return count;
+}
+
+bool gb_workload_expect_result(gb_workload *workload, gb_dtype dtype, const gb_tensor *ref,
+                               gb_tolerance tolerance, gb_error *err) {
+  size_t number = gb_workload_result_count(workload) + 1;
+  if (number > GB_MAX_RESULTS)
+    return gb_fail(err, "at most %d returned tensors can be proved", GB_MAX_RESULTS);
+  gb_view nowhere = {NULL, dtype, gb_layout_compacted(&ref->view.layout)};
+  gb_tensor out = gb_tensor_over(workload->heap, workload->device, nowhere, NULL);
+  out.storage->internal = out.storage->foreign = true;
+  snprintf(out.storage->name, sizeof out.storage->name, number > 1 ? "result %zu" : "the result",
+           number);
+  bool ok = gb_workload_expect(workload, &out, ref, tolerance, err);
+  workload->expectations.items[workload->expectations.count - 1].returned = true;
+  gb_tensor_release(&out);
+  return ok;
+}
+
+static void point_at(gb_expectation *expectation, gb_view view) {
+  expectation->out.view = expectation->out.storage->body = view;
+}
+
+static bool point_at_copy(gb_heap *heap, gb_expectation *expectation, const gb_tensor *from,
+                          gb_error *err) {
+  if (!expectation->staged.storage &&
+      !gb_tensor_make_internal(heap, gb_tensor_device(&expectation->out), from->view.dtype,
+                               &from->view.layout, &expectation->staged, err))
+    return false;
+  point_at(expectation, expectation->staged.view);
+  return gb_tensor_copy(heap, &expectation->staged, from, err);
+}
+
+/* A result on the host, such as a sum that was read back, is checked where the reference is. */
+static bool take(const gb_workload *workload, gb_expectation *expectation, const gb_result *result,
+                 gb_error *err) {
+  const gb_view *got = &result->view, *wanted = &expectation->out.view;
+  if (got->dtype != wanted->dtype || !gb_layout_same_shape(&got->layout, &wanted->layout))
+    return gb_fail_as(
+        err, GB_WRONG, "%s is %s %s, not %s %s%s", expectation->out.storage->name,
+        gb_dtype_names[got->dtype], gb_layout_shape_text(&got->layout).text,
+        gb_dtype_names[wanted->dtype], gb_layout_shape_text(&wanted->layout).text,
+        got->dtype == wanted->dtype
+            ? ""
+            : "; if the reference is wider on purpose, give the result's dtype with it");
+  if (result->device == workload->device) {
+    point_at(expectation, *got);
+    return true;
+  }
+  gb_tensor there = gb_tensor_over(workload->heap, result->device, *got, NULL);
+  bool ok = point_at_copy(workload->heap, expectation, &there, err);
+  gb_tensor_release(&there);
+  return ok;
+}
+
+bool gb_fetch_results(const gb_workload *workload, gb_error *err) {
+  if (!workload->fetch) return true;
+  gb_results_of_call results = {.called = true};
+  size_t wanted = gb_workload_result_count(workload), next = 0;
+  for (size_t i = 0; i < workload->expectations.count; i++)
+    if (workload->expectations.items[i].returned)
+      workload->expectations.items[i].out.view.data = NULL;
+  if (!workload->fetch(workload->context, &results, err)) return false;
+  if (!results.called) return true;
+  if (results.count != wanted)
+    return gb_fail_as(err, GB_WRONG, "the function returned %zu tensor%s, not %zu", results.count,
+                      results.count == 1 ? "" : "s", wanted);
+  for (size_t i = 0; i < workload->expectations.count; i++) {
+    gb_expectation *expectation = &workload->expectations.items[i];
+    if (expectation->returned && !take(workload, expectation, &results.items[next++], err))
+      return false;
+  }
+  return true;
+}
+
+bool gb_fetch_results_to_poison(const gb_workload *workload, gb_error *err) {
+  return gb_fetch_results(workload, err) || err->status == GB_WRONG;
+}
+
+bool gb_lend_results(const gb_workload *own, const gb_workload *twin, gb_error *err) {
+  if (!gb_fetch_results(own, err)) return false;
+  for (size_t i = 0; i < own->expectations.count; i++)
+    if (own->expectations.items[i].returned &&
+        !point_at_copy(own->heap, &twin->expectations.items[i], &own->expectations.items[i].out,
+                       err))
+      return false;
+  return true;
+}
+
+typedef struct {
+  gb_view view;
+  gb_tensor held; /* absent if there was no room */
+} earlier_result;
+
+/* Memory that came back still poisoned may be an input, which gets back what it held. */
+static bool prove_again(gb_workload *workload, bool *recycled, gb_error *err) {
+  size_t count = workload->expectations.count;
+  earlier_result *earlier = gb_alloc(count, sizeof *earlier);
+  gb_error ignored;
+  for (size_t i = 0; i < count; i++) {
+    const gb_tensor *out = &workload->expectations.items[i].out;
+    if (!workload->expectations.items[i].returned) continue;
+    earlier[i].view = out->view;
+    gb_tensor_snapshot(workload->heap, out, workload->device, out->view.dtype, &earlier[i].held,
+                       &ignored);
+  }
+  bool ok = gb_workload_prove_once(workload, err);
+  *recycled = true;
+  for (size_t i = 0; i < count; i++) {
+    const gb_tensor *out = &workload->expectations.items[i].out;
+    if (!workload->expectations.items[i].returned) continue;
+    bool same = out->view.data == earlier[i].view.data;
+    *recycled &= same;
+    if (!ok && err->status == GB_WRONG && same && earlier[i].held.storage)
+      gb_tensor_copy(workload->heap, out, &earlier[i].held, &ignored);
+    gb_tensor_release(&earlier[i].held);
+  }
+  free(earlier);
+  return ok;
+}
+
+bool gb_refuse_stale_results(gb_workload *workload, gb_error *err) {
+  enum { MOST_CALLS = 4 };
+  bool recycled = !workload->fetch;
+  for (int call = 0; !recycled && call < MOST_CALLS; call++)
+    if (!prove_again(workload, &recycled, err))
+      return err->status == GB_WRONG &&
+             gb_fail_within(err,
+                            "right at first, and wrong once its earlier result was poisoned: ");
+  return true;
+}

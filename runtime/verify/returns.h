@@ -1,0 +1,20 @@
+/* Outputs that a function returns, in memory of its own choosing. An allocator hands back blocks
+ * that may hold the right answer still, so each result is poisoned before it is given up. */
+#pragma once
+
+#include "runtime/verify/workload.h"
+
+/* The function's next result must be of `dtype` and the shape of `ref`, and hold that. */
+bool gb_workload_expect_result(gb_workload *workload, gb_dtype dtype, const gb_tensor *ref,
+                               gb_tolerance tolerance, gb_error *err);
+size_t gb_workload_result_count(const gb_workload *workload);
+
+/* Points the expectations at what the last call returned. Other shapes or dtypes are `wrong`. */
+bool gb_fetch_results(const gb_workload *workload, gb_error *err);
+/* The same, but a wrong result, which has been counted already, is left with no address. */
+bool gb_fetch_results_to_poison(const gb_workload *workload, gb_error *err);
+/* Gives `twin` copies of what `own` last returned, to check. */
+bool gb_lend_results(const gb_workload *own, const gb_workload *twin, gb_error *err);
+
+/* After a first proof: proves again until the function is handed memory that was poisoned. */
+bool gb_refuse_stale_results(gb_workload *workload, gb_error *err);
