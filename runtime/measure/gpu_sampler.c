@@ -50,6 +50,16 @@ static bool may_hide_from_events(const gb_sampler *sampler, const gb_track *trac
          gb_workload_is_checked(workload) && !gb_workload_needs_preparing(workload);
 }
 
+/* Foreign code often waits for the GPU, so its first holds are short, and are tried twice. */
+static bool is_on_trial(const gb_sampler *sampler) {
+  return sampler->device->foreign_work && !sampler->once && sampler->kept_holds < sampler->count;
+}
+
+static double patience_for(const gb_sampler *sampler, const gb_track *track, double gpu_seconds) {
+  double least = !is_on_trial(sampler) ? 0.2 : sampler->broken_holds ? 0.015 : 0.003;
+  return least + 2 * (track->host_seconds + gpu_seconds);
+}
+
 static bool queue_sample(gb_sampler *sampler, size_t slot, bool audited, gb_marks *marks,
                          bool *whole, gb_error *err) {
   gb_device *device = sampler->device;
@@ -57,12 +67,12 @@ static bool queue_sample(gb_sampler *sampler, size_t slot, bool audited, gb_mark
   bool late = audited && may_hide_from_events(sampler, track);
   double seconds = track->call_seconds * (double)track->calls;
   if ((audited && !late && !prepare(sampler, track, false, err)) ||
-      (sampler->held &&
-       !device->timing->hold(device, 0.2 + 2 * (track->host_seconds + seconds), err)))
+      (sampler->held && !device->timing->hold(device, patience_for(sampler, track, seconds), err)))
     return false;
   bool ok = (!late || prepare(sampler, track, true, err)) && queue_calls(sampler, slot, marks, err);
   if (late) nanosleep((struct timespec[]){gb_timespec(seconds)}, NULL);
   *whole = !sampler->held || device->timing->release(device) || sampler->once;
+  sampler->kept_holds += *whole;
   return ok;
 }
 
@@ -100,7 +110,9 @@ static bool run_chunk(gb_sampler *sampler, size_t slots, size_t stay, gb_marks *
     if (!move_if_due(sampler, slot, stay, err) ||
         !take_sample(sampler, slot, slots, &marks[slot], whole, err))
       return false;
-  if (!*whole) {
+  if (!*whole && is_on_trial(sampler) && !sampler->broken_holds++) {
+    sampler->kept_holds = 0;
+  } else if (!*whole) {
     sampler->held = false;
     gb_strings_note(&sampler->conditions.warnings,
                     "the function waited for the GPU, so the stream was not held and host time may "

@@ -10,9 +10,11 @@ double gb_sampler_tick(const gb_sampler *sampler, const gb_track *track) {
 }
 
 /* The end of a launch, and the gap before the next, take longer or less long by where the driver's
- * own buffers lie. That changes every 256 launches and with the process, and cannot be chosen. */
+ * own buffers lie. That changes every 256 launches and with the process, and cannot be chosen. On a
+ * stream that is not held, the gap is the host's, and varies more. */
 double gb_sampler_bias(const gb_sampler *sampler, const gb_track *track) {
-  return sampler->timer == GB_TIMER_CUPTI ? 96e-9 + 220e-9 * (double)(track->launches - 1) : 0;
+  double gap = sampler->held ? 220e-9 : 1.5e-6;
+  return sampler->timer == GB_TIMER_CUPTI ? 96e-9 + gap * (double)(track->launches - 1) : 0;
 }
 
 /* Another process has other pages, and so a somewhat different mix of fast and slow placements. */

@@ -79,6 +79,7 @@ typedef struct {
   gb_timer timer;
   double block_seconds; /* the wall time that a block is expected to take */
   bool held;
+  size_t kept_holds, broken_holds;
   bool other_streams; /* so the device is synchronised around each sample */
   struct {
     double hz, waited; /* the last reading, and the seconds spent waiting for a better one */
