@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.22)
 project(gbrun VERSION 0.1.0 DESCRIPTION "A GPU kernel benchmark runner scripted in Lua" LANGUAGES C ASM)
 
 option(GBRUN_CUDA "Build the cuda device if the CUDA Toolkit is found" ON)
+option(GBRUN_PYTHON "Build the Python package, in build/python" OFF)
 option(GBRUN_TESTS "Build the tests, and a gbrun with sanitizers" OFF)
 option(GBRUN_WERROR "Treat warnings as errors" OFF)
 
@@ -10,6 +11,8 @@ if(NOT CMAKE_BUILD_TYPE)
 endif()
 set(CMAKE_C_STANDARD 11)
 set(CMAKE_C_FLAGS_RELEASE "-O2")
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_C_VISIBILITY_PRESET hidden)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 include(GNUInstallDirs)
 
@@ -46,6 +49,8 @@ target_compile_definitions(gbrun_settings INTERFACE _GNU_SOURCE GB_VERSION="${PR
   GB_TOOLKIT_ROOT="${GBRUN_TOOLKIT_ROOT}" GB_SOURCE_SCRIPTS="${PROJECT_SOURCE_DIR}/scripts")
 
 file(GLOB_RECURSE GBRUN_ENGINE CONFIGURE_DEPENDS runtime/*.c kernels/*.c)
+set(streams ${PROJECT_SOURCE_DIR}/runtime/library/streams.c)
+list(REMOVE_ITEM GBRUN_ENGINE ${streams})
 file(GLOB GBRUN_BINDINGS CONFIGURE_DEPENDS bindings/*.c)
 if(GBRUN_NVCC)
   target_compile_definitions(gbrun_settings INTERFACE GB_CUDA_MAJOR=${CUDAToolkit_VERSION_MAJOR})
@@ -85,7 +90,31 @@ function(gbrun_add_program suffix)
   set_target_properties(gbrun${suffix} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 endfunction()
 gbrun_add_program("")
-include(scripts/build/install.cmake)
+
+# A shared object that holds the engine and its libraries, and exports only `names`.
+function(gbrun_add_shared target kind names)
+  add_library(${target} ${kind} ${streams})
+  set(exports ${PROJECT_BINARY_DIR}/${target}.exports)
+  file(CONFIGURE OUTPUT ${exports} CONTENT "{ global: ${names}; local: *; };\n")
+  target_link_libraries(${target} PRIVATE gbrun_engine)
+  target_link_options(${target} PRIVATE
+    LINKER:--version-script=${exports},--no-undefined,--as-needed,--wrap=stdin,--wrap=stdout,--wrap=stderr)
+endfunction()
+
+gbrun_add_shared(libgbrun SHARED gbrun_*)
+# The engine is an archive, so the linker has to be asked for each of the library's files.
+target_link_options(libgbrun PRIVATE
+  LINKER:-u,gbrun_open,-u,gbrun_wrap,-u,gbrun_measure,-u,gbrun_summary_at,-u,gbrun_write)
+target_include_directories(libgbrun INTERFACE
+  $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/runtime/library> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+set_target_properties(libgbrun PROPERTIES OUTPUT_NAME gbrun)
+
+if(GBRUN_PYTHON OR SKBUILD)
+  include(scripts/build/python.cmake)
+endif()
+if(NOT SKBUILD)
+  include(scripts/build/install.cmake)
+endif()
 
 if(GBRUN_TESTS)
   add_subdirectory(tests)

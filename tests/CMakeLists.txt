@@ -22,7 +22,7 @@ if(GBRUN_NVCC)
   set(folder ${PROJECT_BINARY_DIR}/standin)
   add_library(standin SHARED standin/driver.c standin/cupti.c)
   target_link_libraries(standin PRIVATE gbrun_settings)
-  set_target_properties(standin PROPERTIES OUTPUT_NAME cuda SOVERSION 1
+  set_target_properties(standin PROPERTIES OUTPUT_NAME cuda SOVERSION 1 C_VISIBILITY_PRESET default
     LIBRARY_OUTPUT_DIRECTORY ${folder})
   file(MAKE_DIRECTORY ${folder})
   file(CREATE_LINK libcuda.so.1 ${folder}/libcupti.so.${CUDAToolkit_VERSION_MAJOR} SYMBOLIC)

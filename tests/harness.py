@@ -64,6 +64,12 @@ class Gbrun:
         return self("list", *args, **options).out.splitlines()
 
 
+def run(*command, **options):
+    done = subprocess.run(list(map(str, command)), capture_output=True, text=True, **options)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
+
+
 def statuses(cases):
     return [case["status"] for case in cases]
 

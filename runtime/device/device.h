@@ -59,6 +59,7 @@ struct gb_device {
   bool dry;          /* it holds no data and runs nothing */
   bool sanitized;    /* compute-sanitizer watches it, so a tensor is its allocation exactly */
   bool faulted;      /* a fault has ruined it for the rest of the process */
+  int sampling;      /* how many samplers have started and not finished */
   bool timed;        /* what is queued now is part of a sample */
   bool foreign_work; /* code that gbrun did not launch has run in this case */
   bool has_rested;   /* its clock has been seen at rest, or waited for */

@@ -1,10 +1,7 @@
 #include "runtime/host/provenance.h"
 
-#include "runtime/core/command.h"
 #include "runtime/core/files.h"
-
-#include <sys/utsname.h>
-#include <time.h>
+#include "runtime/suite/origin.h"
 
 void gb_add_command(json_t *header, const gb_options *options) {
   gb_text command = {0};
@@ -18,21 +15,6 @@ void gb_add_deciding_options(gb_text *words, const gb_options *options) {
   for (size_t i = 0; i < GB_COUNT(parts); i++)
     gb_text_printf(words, "%s%s", words->length && parts[i]->length ? " " : "",
                    gb_text_get(parts[i]));
-}
-
-static void add_commit(json_t *header, const char *script) {
-  char *folder = gb_path_folder(script);
-  gb_text output = {0};
-  gb_error ignored;
-  bool found = false;
-  if (gb_command_run(
-          (const char *const[]){"git", "-C", folder, "rev-parse", "--verify", "HEAD", NULL},
-          &output, &found, &ignored) &&
-      found)
-    json_object_set_new(header, "commit",
-                        json_stringn(gb_text_get(&output), strcspn(gb_text_get(&output), "\n")));
-  gb_text_free(&output);
-  free(folder);
 }
 
 /* What was asked for, so that the rest of a baseline is not taken to have vanished. */
@@ -50,20 +32,14 @@ static void add_request(json_t *header, const gb_selection *selection,
 }
 
 void gb_add_provenance(json_t *header, const gb_options *options, const gb_script_files *scripts) {
-  char started[32];
-  time_t now = time(NULL);
-  strftime(started, sizeof started, "%FT%TZ", gmtime(&now));
-  struct utsname machine;
-  uname(&machine);
+  char *folder = gb_path_folder(scripts->items[0].path);
+  gb_add_origin(header, folder);
+  free(folder);
   gb_text words = {0};
   gb_add_deciding_options(&words, options);
-  gb_json_set_text(header, "version", GB_VERSION);
   gb_add_command(header, options);
   gb_json_set_text(header, "options", words.data);
   gb_json_set_integer(header, "seed", options->seed);
-  gb_json_set_text(header, "started", started);
-  gb_json_set_text(header, "host", machine.nodename);
-  add_commit(header, scripts->items[0].path);
   add_request(header, &options->selection, scripts);
   if (options->shards)
     json_object_set_new(header, "shard",

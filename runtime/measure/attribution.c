@@ -99,8 +99,9 @@ gb_span gb_attribute(const gb_activities *activities, gb_marks marks, gb_track *
 }
 
 bool gb_no_gpu_work(const gb_track *track, gb_error *err) {
-  return gb_fail(err,
-                 "a call of '%s' put no work on the GPU, so there is nothing to time; to time host "
-                 "code, use mode = \"host\"",
-                 track->side->name);
+  return gb_fail_because(
+      err, GB_CAUSE_IDLE,
+      "a call of '%s' put no work on the GPU, so there is nothing to time; to time host "
+      "code, use mode = \"host\"",
+      track->side->name);
 }

@@ -84,6 +84,8 @@ bool gb_sampler_call(const gb_sampler *sampler, const gb_track *track, int64_t p
 }
 
 bool gb_sampler_start(gb_sampler *sampler, gb_error *err) {
+  sampler->started = true;
+  sampler->device->sampling++;
   for (size_t i = 0; i < sampler->count; i++) sampler->tracks[i].calls = 1;
   bool on_host = sampler->mode == GB_HOST || sampler->device->dry;
   return on_host ? gb_host_sampler_start(sampler, err) : gb_gpu_sampler_start(sampler, err);
@@ -105,6 +107,7 @@ bool gb_sampler_stop(gb_sampler *sampler, gb_error *err) {
 void gb_sampler_finish(gb_sampler *sampler) {
   const gb_timing_ops *timing = sampler->device->timing;
   gb_error ignored;
+  sampler->device->sampling -= sampler->started;
   gb_sampler_stop(sampler, &ignored);
   free(sampler->placements.items);
   if (timing) timing->trace(sampler->device, false, &ignored);

@@ -76,6 +76,7 @@ typedef struct {
   gb_track tracks[GB_MAX_SIDES];
   gb_care care;
   bool once; /* a sample is one call, and is never taken again */
+  bool started;
   gb_timer timer;
   double block_seconds; /* the wall time that a block is expected to take */
   bool held;

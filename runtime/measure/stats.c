@@ -31,11 +31,13 @@ static double deviation(const double *values, size_t count) {
   return count > 1 ? sqrt(sum / (double)(count - 1)) : 0;
 }
 
-double gb_median(const double *values, size_t count) {
-  double *sorted = sorted_copy(values, count), median = quantile(sorted, count, 0.5);
+double gb_quantile(const double *values, size_t count, double fraction) {
+  double *sorted = sorted_copy(values, count), value = quantile(sorted, count, fraction);
   free(sorted);
-  return median;
+  return value;
 }
+
+double gb_median(const double *values, size_t count) { return gb_quantile(values, count, 0.5); }
 
 static double midmean(const double *values, size_t count) {
   double *sorted = sorted_copy(values, count);

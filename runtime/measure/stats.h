@@ -17,6 +17,8 @@ typedef struct {
 
 gb_stats gb_stats_of(const double *values, size_t count);
 double gb_median(const double *values, size_t count);
+/* `fraction` is from 0 to 1. */
+double gb_quantile(const double *values, size_t count, double fraction);
 
 /* Neighbouring samples are correlated, so a 95 % interval comes from the spread between six to
  * twelve consecutive batches of them, not between single samples. */

@@ -6,6 +6,7 @@
 typedef struct {
   gb_strings columns; /* empty for each format's own choice */
   bool color, quiet;
+  bool a_row_each; /* for the sides and modes, instead of columns */
 } gb_style;
 
 typedef void gb_report_writer(FILE *out, const gb_results *results, const gb_style *style);
@@ -34,6 +35,9 @@ void gb_terminal_begin(FILE *out, const gb_results *results, const gb_style *sty
 void gb_terminal_group(FILE *out, const gb_results *results, const gb_group *group,
                        const gb_style *style);
 void gb_terminal_end(FILE *out, const gb_results *results, const gb_style *style);
+
+/* A group's method, table and warnings alone, with a row for each measurement. */
+void gb_terminal_table(FILE *out, const gb_results *results, const gb_group *group);
 
 /* Appends such as "12 passed, 1 wrong". */
 void gb_add_counts(gb_text *text, const gb_counts *counts);

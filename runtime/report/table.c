@@ -196,6 +196,7 @@ void gb_table_make(gb_table *table, const gb_results *results, const gb_group *g
                    const gb_style *style) {
   *table = (gb_table){results, group};
   survey(table);
+  table->by_measurement |= style->a_row_each;
   choose_columns(table, style);
   gb_table_each(table, measure_row, NULL);
   size_t kept = 0;

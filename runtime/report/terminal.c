@@ -166,6 +166,24 @@ void gb_terminal_group(FILE *out, const gb_results *results, const gb_group *gro
   say_notes(&s, &warnings, YELLOW, "warning");
 }
 
+void gb_terminal_table(FILE *out, const gb_results *results, const gb_group *group) {
+  const screen s = {out, &(gb_style){.a_row_each = true}};
+  gb_table table;
+  gb_text method = {0};
+  gb_notes warnings = {0};
+  gb_table_make(&table, results, group, s.style);
+  gb_add_device(&method, json_array_get(json_object_get(results->header, "devices"), 0));
+  gb_text_add(&method, ": ");
+  gb_table_add_method(&method, &table);
+  say(&s, PLAIN, method.data);
+  fputc('\n', out);
+  say_table(&s, &table);
+  GB_EACH_CASE_IN (c, results, group) gb_notes_add_warnings(&warnings, gb_cursor_record(&c));
+  say_notes(&s, &warnings, YELLOW, "warning");
+  gb_text_free(&method);
+  gb_table_free(&table);
+}
+
 void gb_terminal_begin(FILE *out, const gb_results *results, const gb_style *style) {
   if (style->quiet) return;
   gb_text text = {0};

@@ -1,4 +1,4 @@
-# find_package(gbrun) gives the program as gbrun::gbrun, and this function:
+# find_package(gbrun) gives the program as gbrun::gbrun, the library as gbrun::libgbrun, and this:
 #
 #   gbrun_add_tests(DIR [CHECK] [ARGS option...])
 #

@@ -1,6 +1,12 @@
 # The install and its packages. The program finds its scripts from its own place, so the tree can move.
 set(shared ${CMAKE_INSTALL_DATADIR})
-install(TARGETS gbrun EXPORT gbrun-targets)
+set_target_properties(libgbrun PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0)
+install(TARGETS gbrun libgbrun EXPORT gbrun-targets)
+install(FILES runtime/library/gbrun.h TYPE INCLUDE)
+set(pkg_config ${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig)
+file(RELATIVE_PATH include_from_pkg_config ${pkg_config} ${CMAKE_INSTALL_FULL_INCLUDEDIR})
+configure_file(${CMAKE_CURRENT_LIST_DIR}/gbrun.pc.in gbrun.pc @ONLY)
+install(FILES ${PROJECT_BINARY_DIR}/gbrun.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
 install(EXPORT gbrun-targets NAMESPACE gbrun:: DESTINATION ${shared}/cmake/gbrun)
 install(FILES ${CMAKE_CURRENT_LIST_DIR}/gbrun-config.cmake DESTINATION ${shared}/cmake/gbrun)
 install(DIRECTORY scripts bindings/types DESTINATION ${shared}/gbrun

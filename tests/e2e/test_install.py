@@ -1,15 +1,11 @@
+import os
+import re
 import shutil
 import subprocess
 
 import pytest
 
-from harness import BUILD, ROOT, Gbrun
-
-
-def run(*command, **options):
-    done = subprocess.run(list(map(str, command)), capture_output=True, text=True, **options)
-    assert done.returncode == 0, done.stdout + done.stderr
-    return done.stdout
+from harness import BUILD, ROOT, Gbrun, run
 
 
 @pytest.fixture(scope="module")
@@ -43,6 +39,26 @@ def test_an_unpacked_package_runs_from_an_empty_folder(prefix, tmp_path):
     completion = f"""source '{prefix}/share/bash-completion/completions/gbrun'
       COMP_WORDS=(gbrun --min-); COMP_CWORD=1; _gbrun '{prefix}/bin/gbrun'; echo ${{COMPREPLY[@]}}"""
     assert run("bash", "-c", completion).split() == ["--min-time", "--min-r2", "--min-samples"]
+
+
+def test_the_library_links_by_pkg_config_and_by_cmake(prefix, tmp_path):
+    example = prefix / "share/gbrun/scripts/examples/library.c"
+    [library] = prefix.rglob("libgbrun.so")
+    env = {**os.environ, "PKG_CONFIG_PATH": f"{library.parent}/pkgconfig"}
+    flags = run("pkg-config", "--cflags", "--libs", "gbrun", env=env, errors="surrogateescape")
+    run("bash", "-c", f"cc -Wall -Werror '{example}' {flags}", cwd=tmp_path)
+    assert run(tmp_path / "a.out", env={"LD_LIBRARY_PATH": library.parent}).startswith("proved: ")
+    (tmp_path / "CMakeLists.txt").write_text(f"""cmake_minimum_required(VERSION 3.22)
+      project(user C)
+      find_package(gbrun REQUIRED)
+      add_executable(user "{example}")
+      target_link_libraries(user gbrun::libgbrun)""")
+    run("cmake", "-S", tmp_path, "-B", tmp_path / "out", f"-DCMAKE_PREFIX_PATH={prefix}")
+    run("cmake", "--build", tmp_path / "out")
+    assert run(tmp_path / "out/user").startswith("proved: ")
+    exported = run("nm", "-D", "--defined-only", "--format=just-symbols", library).split()
+    declared = re.findall(r"\b(gbrun_\w+)\(", (prefix / "include/gbrun.h").read_text())
+    assert set(exported) == set(declared) - {"gbrun_callback"}
 
 
 def test_gbrun_add_tests(prefix, tmp_path):

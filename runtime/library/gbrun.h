@@ -1,0 +1,177 @@
+/* libgbrun proves that a function's answer is right, and times it, on a GPU or on the CPU.
+ *
+ * The library is used by one thread at a time. Whatever can fail returns false or NULL, and fills
+ * the caller's gbrun_error. Times are in seconds. Optional fields are left zero. */
+#ifndef GBRUN_H
+#define GBRUN_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+#pragma GCC visibility push(default)
+
+typedef enum {
+  GBRUN_OK,
+  GBRUN_ERROR,
+  GBRUN_WRONG,    /* the answer is */
+  GBRUN_UNPROVED, /* the check passed, but shows too little */
+  GBRUN_IDLE,     /* the function put no work on the GPU */
+  GBRUN_FAULT,    /* the GPU faulted, and is of no more use to this process */
+  GBRUN_STOPPED,  /* a callback ended it */
+} gbrun_status;
+
+typedef struct {
+  gbrun_status status;
+  char message[4096];
+} gbrun_error;
+
+const char *gbrun_version(void);
+
+/* Devices */
+
+typedef struct gbrun_device gbrun_device;
+
+/* "cpu", "cuda" or "cuda:N"; NULL is the first GPU, or the CPU where there is none. A GPU is used
+ * through its primary context, as the CUDA runtime uses it. */
+gbrun_device *gbrun_open(const char *name, gbrun_error *err);
+void gbrun_close(gbrun_device *device);
+/* The GPU that this thread or else this process is using, or -1. It does not start CUDA. */
+int gbrun_current_gpu(void);
+
+/* The cudaStream_t that functions put their work on. At first it is the default stream. */
+void gbrun_set_stream(gbrun_device *device, void *stream);
+
+/* CUPTI has one client at a time, and gbrun uses events while it finds another. An idle one, such
+ * as PyTorch's between its runs, keeps hold of CUPTI but does not mind sharing. */
+typedef enum { GBRUN_NO_PROFILER, GBRUN_IDLE_PROFILER, GBRUN_ACTIVE_PROFILER } gbrun_profiler;
+void gbrun_set_profiler(gbrun_device *device, gbrun_profiler other);
+
+/* Tensors */
+
+enum { GBRUN_MAX_RANK = 8 };
+
+/* Memory that stays the caller's. */
+typedef struct {
+  void *data;
+  const char *dtype; /* such as "f32", "bf16" or "e4m3"; NULL if there is no tensor */
+  int rank;
+  int64_t shape[GBRUN_MAX_RANK], strides[GBRUN_MAX_RANK]; /* strides count elements */
+  bool on_host;                                           /* even if the device is a GPU */
+  const char *name;                                       /* for messages */
+} gbrun_tensor;
+
+/* A compact, row-major tensor on the device. */
+gbrun_tensor gbrun_wrap(void *data, const char *dtype, int rank, const int64_t *shape);
+
+/* Proving and measuring */
+
+/* An output and what it must hold. The output is overwritten with poison before each call. */
+typedef struct {
+  gbrun_tensor out, ref, scale;
+  const double *rtol, *atol;
+  bool unordered;
+  bool returned; /* `results` gives the output. Of `out`, only a dtype unlike the reference's
+                    counts. */
+} gbrun_check;
+
+/* False ends the work with GBRUN_STOPPED, unless the callback sets a status and a message. */
+typedef bool gbrun_callback(void *context, gbrun_error *err);
+
+typedef struct {
+  const char *name;
+  gbrun_callback *call;
+  void *context; /* for every callback */
+  const gbrun_check *checks;
+  size_t check_count;
+  const gbrun_tensor *restore; /* put back before each call */
+  size_t restore_count;
+  gbrun_callback *setup; /* before each call, untimed */
+  gbrun_callback *judge; /* takes the place of the checks' references, and fails with GBRUN_WRONG */
+  /* What the last call returned, which lasts until the next one begins. It is not timed. */
+  bool (*results)(void *context, const gbrun_tensor **tensors, size_t *count, gbrun_error *err);
+  double flops, bytes, items; /* of one call */
+  bool sync;                  /* it waits for the GPU */
+} gbrun_function;
+
+typedef struct {
+  const char *name;
+  int launches, registers, spill_bytes;
+  int64_t shared_bytes;
+  double median;
+} gbrun_kernel;
+
+typedef struct {
+  const char *name;
+  double value;
+} gbrun_counter;
+
+typedef enum { GBRUN_UNCLEAR, GBRUN_SAME, GBRUN_FASTER, GBRUN_SLOWER } gbrun_verdict;
+
+/* One function in one mode. The fields are those of a results file. */
+typedef struct {
+  const char *name, *mode, *timer, *stop;
+  double median, ci_lo, ci_hi, mean, stdev, min, max, q1, q3;
+  const double *times;
+  size_t samples;
+  int64_t calls_per_sample;
+  bool held, proved;
+  double tolerance_used;                       /* negative if none was */
+  const char *const *checks, *const *warnings; /* each ends with NULL */
+  double flops_per_s, bytes_per_s, items_per_s, bandwidth_use, wall_seconds;
+  double speedup, speedup_lo, speedup_hi; /* over the first side of a contrast */
+  gbrun_verdict verdict;
+  const gbrun_kernel *kernels;
+  size_t kernel_count;
+  const gbrun_counter *counters;
+  size_t counter_count;
+} gbrun_summary;
+
+typedef struct {
+  /* Such as "mode=warm,batch" or "timeout=2", and a contrast's "tolerance=1". It ends with NULL. */
+  const char *const *settings;
+  /* A stopping rule of the caller's, which is asked after each round of samples. */
+  bool (*stop)(void *context, const gbrun_summary *so_far, bool *enough, gbrun_error *err);
+  void *context;
+} gbrun_options;
+
+typedef struct gbrun_result gbrun_result;
+
+bool gbrun_prove(gbrun_device *device, const gbrun_function *function, gbrun_error *err);
+/* A wrong answer has no result. `options` may be NULL. */
+gbrun_result *gbrun_measure(gbrun_device *device, const gbrun_function *function,
+                            const gbrun_options *options, gbrun_error *err);
+/* Measures up to 16 sides in turns. */
+gbrun_result *gbrun_contrast(gbrun_device *device, const gbrun_function *sides, size_t count,
+                             const gbrun_options *options, gbrun_error *err);
+
+/* Results, which outlive their device */
+
+/* Side by side, then mode by mode; NULL past the last. The result owns it. */
+const gbrun_summary *gbrun_summary_at(const gbrun_result *result, size_t index);
+/* Of its times. NaN unless `fraction` is from 0 to 1. */
+double gbrun_quantile(const gbrun_summary *summary, double fraction);
+/* As the gbrun program prints it. The result owns it. */
+const char *gbrun_table(gbrun_result *result, gbrun_error *err);
+void gbrun_free(gbrun_result *result);
+
+typedef struct {
+  const char *script, *bench, *id;
+  const char *const *params; /* names and values in turn, ending with NULL */
+  const gbrun_result *const *results;
+  size_t result_count;
+  gbrun_status status;
+  const char *message;
+} gbrun_case;
+
+/* Writes a file that `gbrun report` and `gbrun compare` read. */
+bool gbrun_write(const char *path, const gbrun_case *cases, size_t count, gbrun_error *err);
+
+#pragma GCC visibility pop
+#ifdef __cplusplus
+}
+#endif
+#endif

@@ -1,0 +1,49 @@
+/* What the files behind gbrun.h share. */
+#pragma once
+
+#include "runtime/library/gbrun.h"
+#include "runtime/measure/measure.h"
+
+struct gbrun_device {
+  gb_device *device;
+  gb_visit visit;
+};
+
+/* A caller's function as a workload. It stays where it was made. */
+typedef struct {
+  gb_workload workload;
+  const gbrun_function *function;
+  gb_tensors judged; /* the outputs that its judge reads */
+  bool called;
+  gbrun_status *stopped; /* gets the status of a callback that fails */
+} gb_guest;
+
+/* function.c: free the guest even after a failure. */
+bool gb_guest_make(gb_guest *guest, gb_heap *heap, gb_device *device, gb_error *err);
+void gb_guest_free(gb_guest *guest);
+/* Turns a callback's failure into the engine's. Evaluates to false. */
+bool gb_callback_failed(const gbrun_error *theirs, gbrun_status *stopped, gb_error *err);
+
+/* A summary in the public form, which borrows from the engine's own. */
+typedef struct {
+  gbrun_summary summary;
+  const char **texts;
+  gbrun_kernel *kernels;
+  gbrun_counter *counters;
+} gb_public_summary;
+
+struct gbrun_result {
+  json_t *device;
+  gb_summaries summaries;
+  gb_public_summary *shown;
+  char *table;
+};
+
+/* result.c */
+gb_public_summary gb_public_summary_of(const gb_summary *summary);
+void gb_public_summary_free(gb_public_summary *shown);
+/* Takes the summaries. */
+gbrun_result *gb_result_make(const gb_device *device, gb_summaries summaries);
+
+/* device.c: evaluates to false. */
+bool gb_export_error(const gb_error *own, gbrun_error *err);

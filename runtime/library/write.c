@@ -1,0 +1,96 @@
+/* The library's results as a file and as a table. */
+#include "runtime/core/files.h"
+#include "runtime/library/library.h"
+#include "runtime/report/report.h"
+#include "runtime/suite/origin.h"
+
+static const char *or_else(const char *text, const char *fallback) {
+  return text ? text : fallback;
+}
+
+/* A value that reads as a number or a boolean is one. */
+static json_t *params_json(const char *const *params) {
+  json_t *object = json_object();
+  for (; params && params[0] && params[1]; params += 2) {
+    json_t *value = gb_json_parse(params[1]);
+    if (json_is_number(value) || json_is_boolean(value))
+      json_object_set(object, params[0], value);
+    else
+      gb_json_set_text(object, params[0], params[1]);
+    json_decref(value);
+  }
+  return object;
+}
+
+static int device_number(json_t *header, json_t *device) {
+  GB_JSON_EACH (known, header, "devices")
+    if (json_equal(known, device)) return (int)known_index;
+  gb_json_push(header, "devices", json_incref(device));
+  return (int)json_array_size(json_object_get(header, "devices")) - 1;
+}
+
+static void add_case(gb_results *results, const gbrun_case *c) {
+  gb_status status = c->status == GBRUN_OK      ? GB_PASS
+                     : c->status == GBRUN_WRONG ? GB_WRONG
+                     : c->status == GBRUN_FAULT ? GB_CRASH
+                                                : GB_ERROR;
+  gb_record record = {0};
+  gb_error err;
+  gb_record_fail(&record, status, or_else(c->message, ""));
+  for (size_t i = 0; i < c->result_count; i++)
+    if (!gb_record_measurements(&record, &c->results[i]->summaries, &err))
+      gb_record_fail(&record, err.status, err.message);
+  const char *bench = or_else(c->bench, or_else(c->id, "case"));
+  int device = c->result_count ? device_number(results->header, c->results[0]->device) : 0;
+  json_t *whole =
+      gb_record_finish(&record, gb_record_head(or_else(c->id, bench), or_else(c->script, ""), bench,
+                                               device, params_json(c->params)));
+  gb_results_add(results, whole);
+  json_decref(whole);
+}
+
+/* Free the results even after a failure. */
+static bool gather(gb_results *results, const gbrun_case *cases, size_t count, gb_error *err) {
+  if (!gb_results_make(results, err)) return false;
+  for (size_t i = 0; i < count; i++) add_case(results, &cases[i]);
+  if (!json_object_get(results->header, "devices"))
+    gb_json_push(results->header, "devices", gb_device_json("cpu", &gb_cpu_device()->info));
+  return gb_results_check(results, err);
+}
+
+bool gbrun_write(const char *path, const gbrun_case *cases, size_t count, gbrun_error *err) {
+  gb_results results;
+  gb_output output;
+  gb_error own;
+  bool ok = gather(&results, cases, count, &own) && gb_output_open(&output, path, &own);
+  if (ok) {
+    gb_add_origin(results.header, ".");
+    gb_write_json(output.file, &results, &(gb_style){0});
+    ok = gb_output_commit(&output, &own);
+  }
+  gb_results_free(&results);
+  return ok || gb_export_error(&own, err);
+}
+
+static char *table_of(const gb_results *results) {
+  char *text = NULL;
+  size_t length;
+  FILE *out = open_memstream(&text, &length);
+  if (!out) abort();
+  gb_terminal_table(out, results, results->groups.items);
+  fclose(out);
+  return text;
+}
+
+const char *gbrun_table(gbrun_result *result, gbrun_error *err) {
+  if (result->table) return result->table;
+  gb_results results;
+  gb_error own;
+  gbrun_case alone = {.results = (const gbrun_result *[]){result}, .result_count = 1};
+  if (gather(&results, &alone, 1, &own))
+    result->table = table_of(&results);
+  else
+    gb_export_error(&own, err);
+  gb_results_free(&results);
+  return result->table;
+}
