@@ -3,10 +3,14 @@
 import functools
 import os
 import subprocess
+import sys
 
 import pytest
 
 from harness import BUILD, Gbrun
+
+# A package that is installed comes first.
+sys.path.append(str(BUILD / "python"))
 
 PROGRAMS = ["gbrun", "gbrun_sanitized"]
 

@@ -92,5 +92,6 @@ def nvbench(options):
     return medians, ends[-1] - ends[0]
 
 
-result = do_bench() if sys.argv[2] == "do_bench" else nvbench(sys.argv[3:])
-(folder / "peer.json").write_text(json.dumps(result))
+if __name__ == "__main__":
+    result = do_bench() if sys.argv[2] == "do_bench" else nvbench(sys.argv[3:])
+    (folder / "peer.json").write_text(json.dumps(result))

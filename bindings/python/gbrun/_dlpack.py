@@ -1,0 +1,88 @@
+"""Reading any framework's tensor through DLPack, with no copy."""
+
+import ctypes
+import sys
+from typing import Any, NamedTuple
+
+HOST = -1
+CPU, CUDA, PINNED, MANAGED = 1, 2, 3, 13
+
+# By DLPack's code and bits.
+DTYPES = {(0, bits): f"i{bits}" for bits in (8, 16, 32, 64)}
+DTYPES |= {(1, bits): f"u{bits}" for bits in (8, 16, 32, 64)}
+DTYPES |= {(2, bits): f"f{bits}" for bits in (16, 32, 64)}
+DTYPES |= {(4, 16): "bf16", (6, 8): "bool", (10, 8): "e4m3", (12, 8): "e5m2"}
+
+
+class Tensor(NamedTuple):
+    address: int
+    dtype: str
+    shape: tuple[int, ...]
+    strides: tuple[int, ...]
+    gpu: int
+    owner: object  # keeps the memory alive
+    name: str | None = None
+
+
+class DLTensor(ctypes.Structure):
+    _fields_ = [
+        ("data", ctypes.c_void_p),
+        ("device_type", ctypes.c_int32),
+        ("device_id", ctypes.c_int32),
+        ("ndim", ctypes.c_int32),
+        ("code", ctypes.c_uint8),
+        ("bits", ctypes.c_uint8),
+        ("lanes", ctypes.c_uint16),
+        ("shape", ctypes.POINTER(ctypes.c_int64)),
+        ("strides", ctypes.POINTER(ctypes.c_int64)),
+        ("byte_offset", ctypes.c_uint64),
+    ]
+
+
+_capsule_pointer = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)(
+    ("PyCapsule_GetPointer", ctypes.pythonapi)
+)
+
+
+def _is_numpy(value: object) -> bool:
+    numpy = sys.modules.get("numpy")
+    return numpy is not None and isinstance(value, numpy.ndarray | numpy.generic)
+
+
+def is_tensor(value: object) -> bool:
+    return hasattr(type(value), "__dlpack__") or _is_numpy(value)
+
+
+def compact_strides(shape: tuple[int, ...]) -> tuple[int, ...]:
+    strides = [1] * len(shape)
+    for d in range(len(shape) - 1, 0, -1):
+        strides[d - 1] = strides[d] * max(shape[d], 1)
+    return tuple(strides)
+
+
+def _from_numpy(array: Any) -> Tensor:
+    """NumPy's own DLPack leaves out scalars, read-only arrays and the dtypes of ml_dtypes."""
+    array = array.__array__()
+    extra = {"bfloat16": "bf16", "float8_e4m3fn": "e4m3", "float8_e5m2": "e5m2"}
+    code = {"i": 0, "u": 1, "f": 2, "b": 6}.get(array.dtype.kind, -1)
+    dtype = extra.get(array.dtype.type.__name__) or DTYPES.get((code, 8 * array.itemsize))
+    if not dtype or not array.dtype.isnative or not array.flags.aligned:
+        raise TypeError(f"gbrun takes no array of {array.dtype}, unless it is native and aligned")
+    strides = tuple(stride // array.itemsize for stride in array.strides)
+    return Tensor(array.__array_interface__["data"][0], dtype, array.shape, strides, HOST, array)
+
+
+def read(value: Any) -> Tensor:
+    if _is_numpy(value):
+        return _from_numpy(value)
+    capsule = (value.detach() if getattr(value, "requires_grad", False) else value).__dlpack__()
+    t = DLTensor.from_address(_capsule_pointer(capsule, b"dltensor"))
+    dtype = DTYPES.get((t.code, t.bits))
+    if not dtype or t.lanes != 1:
+        raise TypeError(f"gbrun has no dtype for {value.dtype}")
+    if t.device_type not in (CPU, CUDA, PINNED, MANAGED):
+        raise TypeError(f"gbrun cannot reach a tensor on {value.device}")
+    shape = tuple(t.shape[: t.ndim]) if t.ndim else ()
+    strides = tuple(t.strides[: t.ndim]) if t.strides else compact_strides(shape)
+    gpu = t.device_id if t.device_type in (CUDA, MANAGED) else HOST
+    return Tensor((t.data or 0) + t.byte_offset, dtype, shape, strides, gpu, capsule)

@@ -1,0 +1,17 @@
+"""What gbrun raises."""
+
+
+class WrongAnswer(AssertionError):
+    """The function's answer is wrong, so it has no time."""
+
+
+class Error(RuntimeError):
+    """The engine could not do what was asked."""
+
+
+class Unproved(Error):
+    """The check passed, but could not have failed."""
+
+
+class NoGpuWork(Error):
+    """The function put no work on the GPU."""

@@ -1,0 +1,168 @@
+"""Choosing a device, and running the engine on it."""
+
+import contextlib
+import threading
+import warnings
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+from . import _engine, _frameworks, _sides
+from ._dlpack import HOST
+from ._errors import Error, NoGpuWork, Unproved
+from ._results import Contrast, Result, result_of
+from ._sides import SIDE_OPTIONS, Side
+
+Function = Callable[[], object]
+
+_lock = threading.RLock()
+_devices: dict[int, object] = {}
+
+
+def _device(gpu: int) -> object:
+    if gpu not in _devices:
+        if gpu != HOST:
+            _frameworks.load_cupti()
+        _devices[gpu] = _engine.open("cpu" if gpu == HOST else f"cuda:{gpu}")
+    return _devices[gpu]
+
+
+def close() -> None:
+    """Gives back all that gbrun holds on every device. The next measurement opens one again."""
+    with _lock:
+        _devices.clear()
+
+
+def _named_gpu(device: object) -> int:
+    kind, _, ordinal = str(device).partition(":")
+    if kind == "cpu" and not ordinal:
+        return HOST
+    if kind != "cuda" or (ordinal and not ordinal.isdecimal()):
+        raise ValueError(f'device is "cpu", "cuda" or "cuda:N", not {device!r}')
+    return int(ordinal) if ordinal else max(_frameworks.current_gpu(), 0)
+
+
+def _gpu_of_tensors(sides: Sequence[Side]) -> int | None:
+    """Where the outputs are. A reference on the host says nothing of where the result will be."""
+    checks = [check for side in sides for check in side.checks]
+    written = [c.out for c in checks if c.out] + [t for side in sides for t in side.restore]
+    places = [t.gpu for t in written] + [c.ref.gpu for c in checks if c.ref and c.ref.gpu != HOST]
+    return max(places, default=None)
+
+
+def _gpu_of_first_calls(sides: Sequence[Side]) -> int | None:
+    places = []
+    for side in sides:
+        if side.setup:
+            side.setup()
+        value = side.call()
+        places += [t.gpu for t in side.describe(value)] if side.describe else []
+    return max(places) if places and max(places) != HOST else None
+
+
+def _kept_to(gpu: int, side: Side) -> Side:
+    def vet(tensors: Sequence[Any]) -> Any:
+        for tensor in tensors:
+            if tensor and tensor.gpu not in (HOST, gpu):
+                where = "the CPU" if gpu == HOST else f"cuda:{gpu}"
+                raise Error(f"a tensor is on cuda:{tensor.gpu}, and the measurement on {where}")
+        return tensors
+
+    vet([*side.restore, *(tensor for check in side.checks for tensor in check[:3])])
+    if not side.describe:
+        return side
+    return side._replace(describe=lambda value: vet(_sides.describe(value)))
+
+
+def _setting(name: str, value: object) -> str:
+    if isinstance(value, list | tuple):
+        value = ",".join(map(str, value))
+    return f"{name}={str(value).lower() if isinstance(value, bool) else value}"
+
+
+def _run_on(gpu: int, sides: Sequence[Side], options: Mapping[str, Any] | None) -> object:
+    given = {name: value for name, value in (options or {}).items() if value is not None}
+    stop = given.pop("stop", None)
+    if isinstance(stop, str):
+        given["stopping_criterion"] = stop
+    captures = gpu != HOST and "graph" in str(given.get("mode"))
+    with _lock, _frameworks.capturable_stream(gpu) if captures else contextlib.nullcontext():
+        return _engine.run(
+            _device(gpu),
+            0 if gpu == HOST else _frameworks.current_stream(gpu),
+            _frameworks.profiler(),
+            tuple(_kept_to(gpu, side) for side in sides),
+            None if options is None else tuple(_setting(*item) for item in given.items()),
+            (lambda fields: stop(result_of(fields))) if callable(stop) else None,
+        )
+
+
+def _run(sides: Sequence[Side], device: object, options: Mapping[str, Any] | None) -> object:
+    gpu = _gpu_of_tensors(sides) if device is None else _named_gpu(device)
+    if gpu is None and _frameworks.current_gpu() == HOST:
+        gpu = _gpu_of_first_calls(sides)
+    if gpu is not None:
+        return _run_on(gpu, sides, options)
+    try:
+        return _run_on(_frameworks.current_gpu(), sides, options)
+    except NoGpuWork:
+        # Another side may leave work running on the GPU, unless it returns its result to the host.
+        if options is not None and len(sides) > 1 and not all(side.describe for side in sides):
+            return _run_on(_frameworks.current_gpu(), sides, {**options, "mode": "host"})
+        return _run_on(HOST, sides, options)
+
+
+def _measure(sides: Sequence[Side], options: Mapping[str, Any]) -> Contrast:
+    settings = {name: value for name, value in options.items() if name not in SIDE_OPTIONS}
+    results = Contrast(_run(sides, settings.pop("device", None), settings))
+    for result in results.values():
+        for text in result.warnings:
+            if text.startswith(("not proved", "timed with events")):
+                warnings.warn(f"gbrun: {text}", stacklevel=3)
+    return results
+
+
+def measure(fn: Function, *, name: str | None = None, **options: Any) -> Result:
+    """Proves `fn` against `check` or `returns`, and times it. The options are gb.measure's."""
+    name = name or getattr(fn, "__name__", "").strip("<>") or "function"
+    return _measure([_sides.make(name, fn, options)], options)[name]
+
+
+def contrast(
+    sides: Mapping[str, Function | tuple[Function, Mapping[str, Any]]],
+    *,
+    gate: bool = False,
+    **options: Any,
+) -> Contrast:
+    """Measures the sides in turns, against the first. A side may bring options of its own."""
+    if not isinstance(sides, Mapping) or len(sides) < 2:
+        raise TypeError("the sides are a dict of two or more functions by name")
+    made = []
+    for name, side in sides.items():
+        function, own = side if isinstance(side, tuple) else (side, {})
+        if unknown := sorted(set(own) - SIDE_OPTIONS):
+            raise TypeError(f"side {name!r} cannot have its own {unknown[0]!r}")
+        made.append(_sides.make(str(name), function, {**options, **own}))
+    results = _measure(made, options)
+    if gate:
+        apply_gate(results)
+    return results
+
+
+def apply_gate(results: Contrast) -> None:
+    for first in results.values():
+        for r in (first, *first.modes.values()):
+            figures = f"its speed-up is {r.speedup:.4f} ({r.speedup_lo:.4f} to {r.speedup_hi:.4f})"
+            if r.verdict == "slower":
+                raise AssertionError(f"{r.name!r} is slower: {figures}")
+            if r.verdict == "unclear":
+                warnings.warn(f"gbrun: {r.name!r} may be slower or faster: {figures}", stacklevel=3)
+
+
+def check(fn: Function, check: object = None, *, device: object = None, **options: Any) -> None:
+    """Proves `fn` and measures nothing. It warns if the check could not have failed."""
+    if unknown := sorted(set(options) - {"returns", "rtol", "atol", "restore", "setup"}):
+        raise TypeError(f"gbrun.check has no option {unknown[0]!r}")
+    try:
+        _run([_sides.make("function", fn, {**options, "check": check})], device, None)
+    except Unproved as doubt:
+        warnings.warn(f"gbrun: {doubt}", stacklevel=2)

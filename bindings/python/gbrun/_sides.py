@@ -1,0 +1,137 @@
+"""A function and its options, in the form that the engine takes."""
+
+import ctypes
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, NamedTuple
+
+from . import _dlpack
+from ._dlpack import HOST, Tensor
+
+SIDE_OPTIONS = frozenset("flops bytes items check returns rtol atol restore setup sync".split())
+_REFERENCE_KEYS = ("ref", "rtol", "atol", "scale", "unordered", "dtype")
+
+
+class Check(NamedTuple):
+    out: Tensor | None  # None if it is returned
+    ref: Tensor | None = None  # None under a judge
+    scale: Tensor | None = None
+    rtol: float | None = None
+    atol: float | None = None
+    unordered: bool = False
+    dtype: str | None = None
+
+
+class Side(NamedTuple):
+    name: str
+    call: Callable[[], object]
+    setup: Callable[[], object] | None
+    judge: Callable[[], str | None] | None
+    describe: Callable[[object], tuple[Tensor, ...]] | None
+    checks: tuple[Check, ...]
+    restore: tuple[Tensor, ...]
+    flops: float
+    bytes: float
+    items: float
+    sync: bool
+
+
+def _tensor(value: object, role: str, shape: tuple[int, ...] | None = None) -> Tensor:
+    """With a shape, a number serves too, as a tensor of that shape."""
+    if _dlpack.is_tensor(value):
+        return _dlpack.read(value)
+    if shape is None or not isinstance(value, int | float):
+        raise TypeError(f"{role} must be a tensor or an array, not {type(value).__name__}")
+    cell = ctypes.c_double(value) if isinstance(value, float) else ctypes.c_int64(value)
+    dtype = "f64" if isinstance(value, float) else "bool" if isinstance(value, bool) else "i64"
+    return Tensor(ctypes.addressof(cell), dtype, shape, (0,) * len(shape), HOST, cell)
+
+
+def _several(value: object) -> Sequence[Any]:
+    return value if isinstance(value, list | tuple) else () if value is None else (value,)
+
+
+def describe(value: object) -> tuple[Tensor, ...]:
+    return tuple(_tensor(each, "what the function returns", ()) for each in _several(value))
+
+
+def _dtype_name(dtype: object) -> str:
+    """gbrun's name for a dtype that a framework may have named."""
+    name = str(getattr(dtype, "__name__", dtype)).removeprefix("torch.").rstrip("_")
+    special = {"bfloat16": "bf16", "float8_e4m3fn": "e4m3", "float8_e5m2": "e5m2"}
+    return special.get(name, name.replace("float", "f").replace("uint", "u").replace("int", "i"))
+
+
+def _check(out: Tensor | None, reference: Any, options: Mapping[str, Any]) -> Check:
+    own = reference if isinstance(reference, Mapping) else {"ref": reference}
+    keys = _REFERENCE_KEYS[:-1] if out else _REFERENCE_KEYS
+    if "ref" not in own or not set(own) <= set(keys):
+        raise TypeError(f"a reference has 'ref' and may have {keys[1:]}, not {tuple(own)}")
+    return Check(
+        out,
+        _tensor(own["ref"], "a reference", out.shape if out else ()),
+        None if own.get("scale") is None else _tensor(own["scale"], "a scale", ()),
+        own.get("rtol", options.get("rtol")),
+        own.get("atol", options.get("atol")),
+        bool(own.get("unordered")),
+        _dtype_name(own["dtype"]) if "dtype" in own else None,
+    )
+
+
+def _judge(tests: list[Callable[[], object]]) -> Callable[[], str | None]:
+    def judge() -> str | None:
+        for test in tests:
+            try:
+                verdict = test()
+            except AssertionError as failure:
+                return str(failure) or "an assertion failed"
+            if verdict is not None and not verdict:
+                return "the check returned false"
+        return None
+
+    return judge
+
+
+def _pairs(check: Any) -> Sequence[tuple[Any, Any]]:
+    pairs = list(check.items()) if isinstance(check, Mapping) else check
+    if not isinstance(pairs, list | tuple) or not pairs:
+        raise TypeError("check is a list of (output, reference) pairs, or a function")
+    if not all(isinstance(pair, list | tuple) and len(pair) == 2 for pair in pairs):
+        raise TypeError("each of check is a pair, as in check=[(output, reference)]")
+    return pairs
+
+
+def _bind(test: Callable[[Any], object], out: object) -> Callable[[], object]:
+    return lambda: test(out)
+
+
+def make(name: str, function: Callable[[], object], options: Mapping[str, Any]) -> Side:
+    if not callable(function):
+        raise TypeError(f"the code to time must be a function, not {type(function).__name__}")
+    check, returns = options.get("check"), options.get("returns")
+    tests = [check] if callable(check) else []
+    checks = []
+    for number, (out, reference) in enumerate(() if tests or check is None else _pairs(check), 1):
+        tensor = _tensor(out, "an output")._replace(name=f"output {number}")
+        if not getattr(getattr(out, "flags", None), "writeable", True):
+            raise ValueError(f"output {number} is read-only")
+        if callable(reference):
+            tests.append(_bind(reference, out))
+        checks.append(Check(tensor) if callable(reference) else _check(tensor, reference, options))
+    if returns is not None and not _several(returns):
+        raise TypeError("returns names no reference, so it could not fail")
+    checks += [_check(None, reference, options) for reference in _several(returns)]
+    if tests and any(each.ref for each in checks):
+        raise TypeError("a check is made of functions or of references, not both")
+    return Side(
+        name,
+        function,
+        options.get("setup"),
+        _judge(tests) if tests else None,
+        None if returns is None else describe,
+        tuple(checks),
+        tuple(_tensor(each, "each of restore") for each in _several(options.get("restore"))),
+        options.get("flops") or 0,
+        options.get("bytes") or 0,
+        options.get("items") or 0,
+        bool(options.get("sync")),
+    )

@@ -1,0 +1,184 @@
+/* The module's functions. gbrun/_engine.pyi describes them. */
+#include "bindings/python/engine.h"
+
+enum { MOST_SIDES = 16 };
+static const char device_kind[] = "gbrun.device", result_kind[] = "gbrun.result";
+
+/* An exception from a callback stands. */
+static PyObject *raise_error(const gbrun_error *err) {
+  static const char *const kinds[] = {[GBRUN_WRONG] = "WrongAnswer",
+                                      [GBRUN_UNPROVED] = "Unproved",
+                                      [GBRUN_IDLE] = "NoGpuWork",
+                                      [GBRUN_STOPPED] = NULL};
+  if (PyErr_Occurred()) return NULL;
+  PyObject *errors = PyImport_ImportModule("gbrun._errors"),
+           *kind = errors ? PyObject_GetAttrString(errors, kinds[err->status] ? kinds[err->status]
+                                                                              : "Error")
+                          : NULL,
+           *text = kind ? gb_py_text(err->message) : NULL;
+  if (text) PyErr_SetObject(kind, text);
+  Py_XDECREF(text);
+  Py_XDECREF(kind);
+  Py_XDECREF(errors);
+  return NULL;
+}
+
+static void close_device(PyObject *capsule) {
+  gbrun_close(PyCapsule_GetPointer(capsule, device_kind));
+}
+static void free_result(PyObject *capsule) {
+  gbrun_free(PyCapsule_GetPointer(capsule, result_kind));
+}
+
+static PyObject *open_device(PyObject *module, PyObject *args) {
+  const char *name;
+  gbrun_error err;
+  if (!PyArg_ParseTuple(args, "s", &name)) return NULL;
+  gbrun_device *device = gbrun_open(name, &err);
+  return device ? PyCapsule_New(device, device_kind, close_device) : raise_error(&err);
+}
+
+static PyObject *current_gpu(PyObject *module, PyObject *unused) {
+  return PyLong_FromLong(gbrun_current_gpu());
+}
+
+/* A list that ends with NULL and borrows from the tuple. The caller frees it. */
+static const char **texts_of(PyObject *tuple) {
+  Py_ssize_t count = PyTuple_Size(tuple);
+  if (count < 0) return NULL;
+  const char **texts = calloc((size_t)count + 1, sizeof *texts);
+  if (!texts) PyErr_NoMemory();
+  for (Py_ssize_t i = 0; texts && i < count; i++) {
+    if (PyArg_Parse(PyTuple_GetItem(tuple, i), "s", &texts[i])) continue;
+    free(texts);
+    return NULL;
+  }
+  return texts;
+}
+
+static PyObject *run_sides(gbrun_device *device, const gbrun_function *functions, size_t count,
+                           const gbrun_options *options, gb_py_call *shared) {
+  gbrun_error err;
+  gbrun_result *result = NULL;
+  shared->thread = PyEval_SaveThread();
+  bool ok = options ? (result = gbrun_contrast(device, functions, count, options, &err)) != NULL
+                    : gbrun_prove(device, functions, &err);
+  PyEval_RestoreThread(shared->thread);
+  if (ok && !PyErr_Occurred())
+    return result ? PyCapsule_New(result, result_kind, free_result) : Py_NewRef(Py_None);
+  gbrun_free(result);
+  return raise_error(&err);
+}
+
+static PyObject *run(PyObject *module, PyObject *args) {
+  PyObject *capsule, *tuples, *settings, *answer = NULL;
+  gb_py_call shared;
+  unsigned long long stream;
+  int profiler;
+  if (!PyArg_ParseTuple(args, "OKiO!OO", &capsule, &stream, &profiler, &PyTuple_Type, &tuples,
+                        &settings, &shared.stop))
+    return NULL;
+  gbrun_device *device = PyCapsule_GetPointer(capsule, device_kind);
+  size_t count = (size_t)PyTuple_Size(tuples);
+  if (!device) return NULL;
+  if (count < 1 || count > MOST_SIDES)
+    return PyErr_Format(PyExc_ValueError, "a contrast has 2 to %d sides", MOST_SIDES);
+  gb_py_side sides[MOST_SIDES] = {0};
+  gbrun_function functions[MOST_SIDES] = {0};
+  const char **texts = settings == Py_None ? NULL : texts_of(settings);
+  gbrun_options options = {texts, shared.stop == Py_None ? NULL : gb_py_ask_rule, &shared};
+  for (size_t i = 0; i < count && !PyErr_Occurred(); i++) {
+    sides[i].shared = &shared;
+    gb_py_read_side(PyTuple_GetItem(tuples, (Py_ssize_t)i), &sides[i], &functions[i]);
+  }
+  gbrun_set_stream(device, (void *)(uintptr_t)stream); // NOLINT(performance-no-int-to-ptr)
+  gbrun_set_profiler(device, (gbrun_profiler)profiler);
+  if (!PyErr_Occurred())
+    answer = run_sides(device, functions, count, texts ? &options : NULL, &shared);
+  for (size_t i = 0; i < count; i++) gb_py_free_side(&sides[i]);
+  free(texts);
+  return answer;
+}
+
+static PyObject *summaries(PyObject *module, PyObject *capsule) {
+  const gbrun_result *result = PyCapsule_GetPointer(capsule, result_kind);
+  PyObject *list = result ? PyList_New(0) : NULL;
+  const gbrun_summary *summary;
+  for (size_t i = 0; list && (summary = gbrun_summary_at(result, i)); i++) {
+    PyObject *fields = gb_py_summary(summary);
+    if (!fields || PyList_Append(list, fields) < 0) Py_CLEAR(list);
+    Py_XDECREF(fields);
+  }
+  return list;
+}
+
+static PyObject *quantile(PyObject *module, PyObject *args) {
+  PyObject *capsule;
+  double fraction;
+  if (!PyArg_ParseTuple(args, "Od", &capsule, &fraction)) return NULL;
+  const gbrun_result *result = PyCapsule_GetPointer(capsule, result_kind);
+  if (!result) return NULL;
+  double seconds = gbrun_quantile(gbrun_summary_at(result, 0), fraction);
+  return isnan(seconds) ? PyErr_Format(PyExc_ValueError, "a quantile is from 0 to 1")
+                        : PyFloat_FromDouble(seconds);
+}
+
+static PyObject *table(PyObject *module, PyObject *capsule) {
+  gbrun_result *result = PyCapsule_GetPointer(capsule, result_kind);
+  gbrun_error err;
+  if (!result) return NULL;
+  const char *text = gbrun_table(result, &err);
+  return text ? gb_py_text(text) : raise_error(&err);
+}
+
+/* From (script, bench, id, params, results, status, message). The caller frees the two lists. */
+static bool read_case(PyObject *tuple, gbrun_case *c) {
+  PyObject *params, *results;
+  int status;
+  if (!PyArg_ParseTuple(tuple, "sssOO!is", &c->script, &c->bench, &c->id, &params, &PyTuple_Type,
+                        &results, &status, &c->message) ||
+      !(c->params = texts_of(params)))
+    return false;
+  c->status = (gbrun_status)status;
+  c->result_count = (size_t)PyTuple_Size(results);
+  const gbrun_result **list = calloc(c->result_count + 1, sizeof(void *));
+  if (!(c->results = list)) return PyErr_NoMemory();
+  for (size_t i = 0; i < c->result_count; i++)
+    if (!(list[i] = PyCapsule_GetPointer(PyTuple_GetItem(results, (Py_ssize_t)i), result_kind)))
+      return false;
+  return true;
+}
+
+static PyObject *write_file(PyObject *module, PyObject *args) {
+
+  PyObject *path, *tuples;
+  gbrun_error err;
+  if (!PyArg_ParseTuple(args, "O&O!", PyUnicode_FSConverter, &path, &PyTuple_Type, &tuples))
+    return NULL;
+  size_t count = (size_t)PyTuple_Size(tuples);
+  gbrun_case *cases = calloc(count + 1, sizeof *cases);
+  bool ok = cases || PyErr_NoMemory();
+  for (size_t i = 0; ok && i < count; i++)
+    ok = read_case(PyTuple_GetItem(tuples, (Py_ssize_t)i), &cases[i]);
+  if (ok && !gbrun_write(PyBytes_AsString(path), cases, count, &err)) ok = raise_error(&err);
+  for (size_t i = 0; cases && i < count; i++) {
+    free((void *)cases[i].params);
+    free((void *)cases[i].results);
+  }
+  free(cases);
+  Py_DECREF(path);
+  return ok ? Py_NewRef(Py_None) : NULL;
+}
+
+PyMODINIT_FUNC PyInit__engine(void) {
+  static PyMethodDef functions[] = {
+      {"open", open_device, METH_VARARGS},  {"current_gpu", current_gpu, METH_NOARGS},
+      {"run", run, METH_VARARGS},           {"summaries", summaries, METH_O},
+      {"quantile", quantile, METH_VARARGS}, {"table", table, METH_O},
+      {"write", write_file, METH_VARARGS},  {NULL}};
+  static PyModuleDef definition = {PyModuleDef_HEAD_INIT, "gbrun._engine", NULL, 0, functions};
+  PyObject *module = PyModule_Create(&definition);
+  if (module && PyModule_AddStringConstant(module, "version", gbrun_version()) < 0)
+    Py_CLEAR(module);
+  return module;
+}
