@@ -29,6 +29,11 @@ void gb_lua_note_launch(lua_State *L, uint64_t hash, bool by_user_code) {
   if (by_user_code && !gb_script_of(L)->caller) *before = gb_random_bits(*before, hash);
 }
 
+static bool points_to(const gb_param *param, gb_dtype dtype) {
+  return param->any_dtype || param->dtype == dtype ||
+         (param->dtype == GB_BOOL && (dtype == GB_U8 || dtype == GB_I8));
+}
+
 static uint64_t pointer_bits(lua_State *L, int index, const gb_param *param, const char *what) {
   if (lua_isnil(L, index)) return 0;
   const gb_tensor *tensor = gb_lua_tensor(L, index, what);
@@ -37,7 +42,7 @@ static uint64_t pointer_bits(lua_State *L, int index, const gb_param *param, con
     gb_lua_fail(L, "%s is a %s pointer, but %s is a %s tensor", what,
                 wanted->gpu ? "device" : "host", gb_tensor_describe(tensor).text,
                 wanted->gpu ? "host" : "device");
-  if (!param->any_dtype && tensor->view.dtype != param->dtype)
+  if (!points_to(param, tensor->view.dtype))
     gb_lua_fail(L, "%s takes a tensor of %s, not %s", what, gb_dtype_names[param->dtype],
                 gb_tensor_describe(tensor).text);
   return (uintptr_t)tensor->view.data;

@@ -23,7 +23,7 @@ gb_tensor *gb_lua_evaluate(lua_State *L, int index, gb_dtype dtype, const gb_lay
   if (lua_istable(L, index) && gb_lua_list(L, index, what) != count)
     gb_lua_fail(L, "%s lists %" PRId64 " values, but shape %s has %" PRId64, what,
                 (int64_t)lua_rawlen(L, index), gb_layout_shape_text(layout).text, count);
-  if (!lua_istable(L, index) && !lua_isfunction(L, index) && lua_type(L, index) != LUA_TNUMBER)
+  if (!lua_istable(L, index) && !lua_isfunction(L, index) && !gb_lua_is_element(L, index, dtype))
     gb_lua_wrong_type(L, index, what, "a number, a flat list or a function of the indices");
   gb_tensor *host = gb_lua_make_tensor(
       L, &(gb_tensor_spec){gb_cpu_device(), dtype, gb_layout_compacted(layout), .internal = true});
@@ -62,6 +62,7 @@ static gb_sweep distribution(lua_State *L, int table, gb_dtype dtype) {
   bool normal = read_pair(L, table, "normal", &sweep);
   if (normal == read_pair(L, table, "uniform", &sweep))
     gb_lua_fail(L, "fill takes uniform or normal, not both");
+  if (normal && dtype == GB_BOOL) gb_lua_fail(L, "a bool tensor has no normal distribution");
   if (normal && sweep.y < 0) gb_lua_fail(L, "normal takes { mean, sd }, and sd is not negative");
   if (normal) return sweep;
   if (sweep.y < sweep.x) gb_lua_fail(L, "uniform takes { lo, hi }, and lo is not above hi");
@@ -80,7 +81,7 @@ void gb_lua_fill(lua_State *L, const gb_tensor *tensor, int index) {
   if (lua_isnil(L, index)) {
     GB_TRY(L,
            gb_fill_default(tensor, rehearsal ? rehearsal->variation : GB_PLAIN_DATA, seed, &err));
-  } else if (lua_type(L, index) == LUA_TNUMBER) {
+  } else if (gb_lua_is_element(L, index, dtype)) {
     GB_TRY(L, gb_tensor_sweep(
                   tensor, (gb_sweep){GB_SWEEP_SET, .bits = gb_lua_bits(L, index, dtype, "fill")},
                   NULL, &err));

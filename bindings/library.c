@@ -28,10 +28,7 @@ static int l_call(lua_State *L) {
                 gb_library_call(function, arguments.pointers, &result, &err) &&
                 gb_operands_after(&arguments.operands, function->name, &err));
   if (function->returns != GB_RETURNS_VALUE) return 0;
-  if (function->result.kind == GB_PARAM_BOOL)
-    lua_pushboolean(L, result != 0);
-  else
-    gb_lua_push_bits(L, function->result.dtype, result);
+  gb_lua_push_bits(L, function->result.dtype, result);
   return 1;
 }
 

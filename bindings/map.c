@@ -14,8 +14,9 @@ static void read_inputs(lua_State *L, int table, gb_map *map) {
   for (; map->count < (int)names->count; map->count++, lua_pop(L, 1)) {
     gb_map_input *input = &map->inputs[map->count];
     input->name = names->items[map->count];
-    if (lua_getfield(L, table, input->name) == LUA_TNUMBER) {
-      input->dtype = lua_isinteger(L, -1) ? GB_I64 : GB_F64;
+    int type = lua_getfield(L, table, input->name);
+    if (type == LUA_TNUMBER || type == LUA_TBOOLEAN) {
+      input->dtype = type == LUA_TBOOLEAN ? GB_BOOL : lua_isinteger(L, -1) ? GB_I64 : GB_F64;
       input->bits = gb_lua_bits(L, -1, input->dtype, input->name);
       gb_lua_note_number(L, input->bits);
     } else {

@@ -72,9 +72,9 @@ static gb_tolerance read_tolerance(lua_State *L, int table, gb_tolerance outer) 
 /* A tensor as it is; anything else in the widest dtype of the output's kind. */
 static const gb_tensor *reference_for(lua_State *L, int index, const gb_tensor *out) {
   if (gb_lua_is_tensor(L, index)) return gb_lua_tensor(L, index, "the reference");
-  gb_dtype dtype = out->view.dtype, wide = gb_is_float(dtype) ? GB_F64
-                                           : dtype == GB_U64  ? GB_U64
-                                                              : GB_I64;
+  gb_dtype dtype = out->view.dtype, wide = gb_is_float(dtype)                    ? GB_F64
+                                           : dtype == GB_U64 || dtype == GB_BOOL ? dtype
+                                                                                 : GB_I64;
   return gb_lua_evaluate_for(L, index, wide, out, "the reference");
 }
 
@@ -220,8 +220,16 @@ static bool is_integral(lua_State *L, int index) {
   return integral;
 }
 
+static bool holds_booleans(lua_State *L, int index) {
+  if (!lua_istable(L, index)) return lua_isboolean(L, index);
+  bool boolean = lua_rawgeti(L, index, 1) == LUA_TBOOLEAN;
+  lua_pop(L, 1);
+  return boolean;
+}
+
 /* Integers are exact, unless a tolerance is asked for. */
 static gb_dtype dtype_of_plain(lua_State *L, gb_tolerance tolerance) {
+  if (holds_booleans(L, 1)) return GB_BOOL;
   if (tolerance.rtol > 0 || tolerance.atol > 0 || !is_integral(L, 1) || !is_integral(L, 2))
     return GB_F64;
   return gb_lua_is_tensor(L, 2) && gb_lua_tensor(L, 2, "the reference")->view.dtype == GB_U64
@@ -233,7 +241,7 @@ static int l_compare(lua_State *L) {
   gb_script_of(L)->judgements++;
   gb_lua_options(L, 3, "gb.compare", GB_NAMES("rtol", "atol", "scale", "unordered"));
   gb_tolerance tolerance = read_tolerance(L, 3, GB_DEFAULT_TOLERANCE);
-  bool plain = lua_type(L, 1) == LUA_TNUMBER || lua_istable(L, 1);
+  bool plain = lua_type(L, 1) == LUA_TNUMBER || lua_isboolean(L, 1) || lua_istable(L, 1);
   if (plain && gb_script_of(L)->context->device->dry) return 0;
   gb_layout flat = gb_layout_flat(lua_istable(L, 1) ? (int64_t)lua_rawlen(L, 1) : 1);
   const gb_tensor *got =

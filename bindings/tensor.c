@@ -137,6 +137,12 @@ static void push_element(lua_State *L, const gb_tensor *tensor, int64_t at) {
   uint64_t bits;
   gb_lua_use(L, tensor, false);
   GB_TRY(L, gb_tensor_get(tensor, at, &bits, &err));
+  /* Handed to Lua, poison would pass for true. */
+  if (tensor->view.dtype == GB_BOOL && bits > 1 && !gb_heap_of(L)->dry)
+    gb_lua_fail_as(L, GB_WRONG,
+                   "an element of %s is %d; a bool is 0 or 1 and outputs start as neither, so it "
+                   "may not have been written",
+                   gb_tensor_describe(tensor).text, (int)bits);
   gb_lua_push_bits(L, tensor->view.dtype, bits);
 }
 

@@ -108,7 +108,19 @@ void gb_lua_push_scalar(lua_State *L, const gb_value *value) {
   }
 }
 
+bool gb_lua_is_element(lua_State *L, int index, gb_dtype dtype) {
+  return lua_type(L, index) == LUA_TNUMBER || (dtype == GB_BOOL && lua_isboolean(L, index));
+}
+
+static uint64_t bool_bits(lua_State *L, int index, const char *what) {
+  if (lua_isboolean(L, index)) return (uint64_t)lua_toboolean(L, index);
+  double number = lua_type(L, index) == LUA_TNUMBER ? lua_tonumber(L, index) : -1;
+  if (number != 0 && number != 1) gb_lua_wrong_type(L, index, what, "true, false, 0 or 1");
+  return number == 1;
+}
+
 uint64_t gb_lua_bits(lua_State *L, int index, gb_dtype dtype, const char *what) {
+  if (dtype == GB_BOOL) return bool_bits(L, index, what);
   double number = gb_lua_number(L, index, what);
   if (gb_is_float(dtype)) return gb_encode(dtype, number);
   if (dtype == GB_U64 && !lua_isinteger(L, index) && number >= 0x1p63 && number < 0x1p64)
@@ -122,6 +134,8 @@ uint64_t gb_lua_bits(lua_State *L, int index, gb_dtype dtype, const char *what) 
 void gb_lua_push_bits(lua_State *L, gb_dtype dtype, uint64_t bits) {
   if (gb_is_float(dtype))
     lua_pushnumber(L, gb_decode(dtype, bits));
+  else if (dtype == GB_BOOL)
+    lua_pushboolean(L, bits != 0);
   else
     lua_pushinteger(L, gb_decode_integer(dtype, bits));
 }

@@ -25,6 +25,8 @@ bool gb_lua_is_keyed(lua_State *L, int index);
 gb_value gb_lua_scalar(lua_State *L, int index, const char *what);
 void gb_lua_push_scalar(lua_State *L, const gb_value *value);
 
+/* Whether the value is a number, or for a bool also a boolean. */
+bool gb_lua_is_element(lua_State *L, int index, gb_dtype dtype);
 /* An element's bits. An integer dtype refuses what it cannot hold. */
 uint64_t gb_lua_bits(lua_State *L, int index, gb_dtype dtype, const char *what);
 void gb_lua_push_bits(lua_State *L, gb_dtype dtype, uint64_t bits);

@@ -126,6 +126,7 @@ ANY_DEVICE = sum(
         [
             "prove.lua",
             "tensors.lua",
+            "bool.lua",
             "bad_input.lua",
             "measure.lua",
             "ops.lua",

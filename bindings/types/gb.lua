@@ -75,7 +75,7 @@ function gb.load(path, options) end
 ---@param dtype gb.DtypeName
 ---@param shape gb.Shape
 ---@param code string
----@param inputs? table<string, gb.Tensor | number>
+---@param inputs? table<string, gb.Tensor | gb.Element>
 ---@return gb.Tensor
 function gb.map(dtype, shape, code, inputs) end
 
@@ -112,7 +112,7 @@ function gb.tensor_map(options) end
 function gb.check(fn, check, options) end
 
 ---Ends the case as wrong unless `got` agrees with the reference.
----@param got gb.Tensor | number | number[]
+---@param got gb.Tensor | gb.Element | gb.Element[]
 ---@param ref gb.Reference
 ---@param options? gb.Tolerance
 function gb.compare(got, ref, options) end

@@ -1,7 +1,8 @@
 ---@meta _
 -- The tables that gb's functions take.
 
----@alias gb.Values number | number[] | fun(...: integer): number
+---@alias gb.Element number | boolean
+---@alias gb.Values gb.Element | gb.Element[] | fun(...: integer): gb.Element
 ---@alias gb.Fill gb.Values | { uniform: number[] } | { normal: number[] }
 ---@alias gb.Reference gb.Tensor | gb.Values
 ---@alias gb.Check table<gb.Tensor, gb.Reference | gb.Expectation> | fun(): boolean?

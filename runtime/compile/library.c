@@ -67,7 +67,7 @@ static ffi_type *type_of(const gb_param *param) {
       [GB_F64] = &ffi_type_double, [GB_F32] = &ffi_type_float,  [GB_I64] = &ffi_type_sint64,
       [GB_I32] = &ffi_type_sint32, [GB_I16] = &ffi_type_sint16, [GB_I8] = &ffi_type_sint8,
       [GB_U64] = &ffi_type_uint64, [GB_U32] = &ffi_type_uint32, [GB_U16] = &ffi_type_uint16,
-      [GB_U8] = &ffi_type_uint8};
+      [GB_U8] = &ffi_type_uint8,   [GB_BOOL] = &ffi_type_uint8};
   if (param->kind == GB_PARAM_POINTER || param->kind == GB_PARAM_STREAM) return &ffi_type_pointer;
   return param->kind == GB_PARAM_STRUCT ? NULL : scalars[param->dtype];
 }

@@ -39,8 +39,8 @@ bool gb_map_source(const gb_map *map, gb_dtype dtype, gb_text *source, gb_error 
   bool body = is_body(map->code);
   gb_text_printf(source,
                  "%s\n__device__ %s gb_body(long long i%s) { %s\n#line 1 \"gb.map\"\n%s\n;}\n",
-                 gb_map_header.data, wide_type(dtype), gb_text_get(&declared), body ? "" : "return",
-                 map->code);
+                 gb_map_header.data, dtype == GB_BOOL ? "bool" : wide_type(dtype),
+                 gb_text_get(&declared), body ? "" : "return", map->code);
   gb_text_printf(source,
                  "extern \"C\" __global__ void gb_map(void *gb_out, long long gb_count%s) {\n"
                  "  const long long i = (long long)blockIdx.x * blockDim.x + threadIdx.x;\n"

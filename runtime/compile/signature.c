@@ -17,7 +17,7 @@ static bool take(const char **at, const char *token) {
 
 static bool parse_base(const char *word, gb_param *param, gb_error *err) {
   static const char *const words[] = {"bool", "void", "struct", "tensor_map", "stream", NULL};
-  static const gb_param meanings[] = {{GB_PARAM_BOOL, GB_U8, .bytes = 1},
+  static const gb_param meanings[] = {{GB_PARAM_BOOL, GB_BOOL, .bytes = 1},
                                       {GB_PARAM_SCALAR, .any_dtype = true},
                                       {.kind = GB_PARAM_STRUCT},
                                       {GB_PARAM_STRUCT, .bytes = 128},

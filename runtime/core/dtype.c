@@ -2,8 +2,8 @@
 
 #include <stddef.h>
 
-const char *const gb_dtype_names[] = {"f64", "f32", "f16", "bf16", "e4m3", "e5m2", "i64", "i32",
-                                      "i16", "i8",  "u64", "u32",  "u16",  "u8",   NULL};
+const char *const gb_dtype_names[] = {"f64", "f32", "f16", "bf16", "e4m3", "e5m2", "i64",  "i32",
+                                      "i16", "i8",  "u64", "u32",  "u16",  "u8",   "bool", NULL};
 
 /* A narrow float's tolerance is one or two units in its last place. Those of f32 and f64 leave
  * room for a sum of some ten thousand terms taken in another order. */
@@ -25,6 +25,7 @@ static const struct {
     [GB_U32] = {"unsigned int", "u4", 0},
     [GB_U16] = {"unsigned short", "u2", 0},
     [GB_U8] = {"unsigned char", "u1", 0},
+    [GB_BOOL] = {"bool", "b1", 0},
 };
 
 const char *gb_dtype_ctype(gb_dtype dtype) { return dtypes[dtype].ctype; }

@@ -27,8 +27,9 @@ typedef enum {
   GB_U32,
   GB_U16,
   GB_U8,
+  GB_BOOL, /* 0 or 1. It is read as a u8, so that any other byte, such as poison, is neither. */
 } gb_dtype;
-enum { GB_DTYPE_COUNT = GB_U8 + 1 };
+enum { GB_DTYPE_COUNT = GB_BOOL + 1 };
 
 GB_SHARED bool gb_is_float(gb_dtype dtype) { return dtype <= GB_E5M2; }
 GB_SHARED bool gb_is_unsigned(gb_dtype dtype) { return dtype >= GB_U64; }
@@ -163,6 +164,7 @@ GB_SHARED uint64_t gb_encode(gb_dtype dtype, double value) {
   case GB_BF16: return gb_narrow_encode(value, 8, 7, true);
   case GB_E4M3: return gb_narrow_encode(value, 4, 3, false);
   case GB_E5M2: return gb_narrow_encode(value, 5, 2, true);
+  case GB_BOOL: return value != 0;
   default: return gb_encode_saturated(dtype, value);
   }
 }
@@ -170,6 +172,7 @@ GB_SHARED uint64_t gb_encode(gb_dtype dtype, double value) {
 /* Integers wrap into narrower integers; everything else goes through a double. */
 GB_SHARED uint64_t gb_convert_bits(gb_dtype to, gb_dtype from, uint64_t bits) {
   if (to == from) return bits;
-  if (gb_is_float(to) || gb_is_float(from)) return gb_encode(to, gb_decode(from, bits));
+  if (gb_is_float(to) || gb_is_float(from) || to == GB_BOOL)
+    return gb_encode(to, gb_decode(from, bits));
   return (uint64_t)gb_decode_integer(from, bits) & gb_dtype_mask(to);
 }

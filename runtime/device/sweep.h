@@ -137,6 +137,7 @@ GB_SHARED uint64_t gb_sweep_value(const gb_sweep *sweep, gb_sweep_op op, uint64_
     return sweep->bits + (sweep->range ? random % sweep->range : random);
   case GB_SWEEP_RAMP:
     value = (double)(key % sweep->range) + gb_random_unit(sweep->seed, key);
+    if (dtype == GB_BOOL) return 2 * value >= (double)sweep->range;
     return gb_encode(dtype, value / (double)sweep->range * sweep->x);
   case GB_SWEEP_CONVERT: return gb_convert_bits(dtype, sweep->b.dtype, b);
   case GB_SWEEP_POISON: return gb_sweep_poison(dtype, sweep->b.dtype, b);
@@ -155,6 +156,7 @@ GB_SHARED uint64_t gb_sweep_value(const gb_sweep *sweep, gb_sweep_op op, uint64_
 GB_SHARED double gb_sweep_share(const gb_sweep *sweep, int64_t index, uint64_t got_bits,
                                 uint64_t ref_bits) {
   gb_dtype got_dtype = sweep->a.dtype, ref_dtype = sweep->b.dtype;
+  if (got_dtype == GB_BOOL && got_bits > 1) return gb_infinity();
   if (got_bits == ref_bits && got_dtype == ref_dtype) return 0;
   double got = gb_decode(got_dtype, got_bits), ref = gb_decode(ref_dtype, ref_bits);
   double error = fabs(got - ref), allowed = sweep->y + sweep->x * fabs(ref);

@@ -25,9 +25,8 @@ static bool parse_dtype(const char *descr, gb_npy_header *header, gb_error *err)
   static const struct {
     char code;
     const char *name;
-  } kinds[] = {{'c', "complex"},   {'O', "object"}, {'U', "string"},
-               {'S', "string"},    {'V', "raw"},    {'M', "datetime"},
-               {'m', "timedelta"}, {'b', "bool"},   {'f', "long double"}};
+  } kinds[] = {{'c', "complex"}, {'O', "object"},   {'U', "string"},    {'S', "string"},
+               {'V', "raw"},     {'M', "datetime"}, {'m', "timedelta"}, {'f', "long double"}};
   if (*descr == '[') return gb_fail(err, "it holds a structured dtype, which a tensor cannot");
   size_t length = strcspn(descr, "'\"");
   if (length < 2 || !strchr("<>|=", *descr)) return gb_fail(err, "its header has no dtype");
@@ -97,6 +96,13 @@ static void swap_bytes(const gb_tensor *tensor) {
   }
 }
 
+/* NumPy takes any byte but 0 for true. */
+static void normalize_bools(const gb_tensor *tensor) {
+  char *bytes = tensor->view.data;
+  for (int64_t i = 0, count = gb_tensor_count(tensor); i < count; i++)
+    bytes[i] = (char)(bytes[i] != 0);
+}
+
 static bool read_array(gb_heap *heap, FILE *file, gb_tensor *tensor, gb_error *err) {
   gb_npy_header header;
   struct stat status;
@@ -112,6 +118,7 @@ static bool read_array(gb_heap *heap, FILE *file, gb_tensor *tensor, gb_error *e
     return gb_fail(err, "%s", strerror(errno));
   }
   if (header.big_endian) swap_bytes(tensor);
+  if (header.dtype == GB_BOOL) normalize_bools(tensor);
   return true;
 }
 

@@ -54,6 +54,7 @@ bool gb_expectation_make(gb_heap *heap, const gb_tensor *out, const gb_tensor *r
 bool gb_poison_blindly(const gb_tensor *out, uint64_t bits, gb_error *err) {
   gb_dtype dtype = out->view.dtype;
   if (gb_is_float(dtype)) bits = gb_encode(dtype, NAN);
+  if (dtype == GB_BOOL) bits = GB_BLIND_POISON;
   return gb_tensor_sweep(out, (gb_sweep){GB_SWEEP_SET, .bits = bits}, NULL, err);
 }
 
@@ -78,6 +79,8 @@ static bool read_element(const gb_tensor *tensor, int64_t index, element *e, gb_
   if (gb_is_float(dtype))
     snprintf(e->text, sizeof e->text, "%.*g", dtype == GB_F64 ? 13 : 8,
              isnan(e->value) ? NAN : e->value);
+  else if (dtype == GB_BOOL && bits <= 1)
+    snprintf(e->text, sizeof e->text, "%s", bits ? "true" : "false");
   else
     snprintf(e->text, sizeof e->text, dtype == GB_U64 ? "%" PRIu64 : "%" PRId64,
              gb_decode_integer(dtype, bits));
@@ -91,6 +94,8 @@ static const char *advice(const gb_expectation *expectation, const element *got,
   if (isnan(got->value))
     return "; outputs start as NaN, so it may not have been written, or be an input that belongs "
            "in restore";
+  if (expectation->out.view.dtype == GB_BOOL && got->value > 1)
+    return "; a bool is 0 or 1 and outputs start as neither, so it may not have been written";
   bool may_be_rounding = gb_tensor_count(&expectation->out) < 8 ||
                          fabs(got->value - wanted->value) <= allowance->rtol * allowance->peak;
   return allowance->scale == GB_SCALE_FOUND && may_be_rounding

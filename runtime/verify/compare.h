@@ -29,7 +29,7 @@ bool gb_expectation_check(gb_heap *heap, const gb_expectation *expectation, doub
                           gb_error *err);
 void gb_expectation_free(gb_expectation *expectation);
 
-/* Poison that takes no look at a reference: NaN, or for integers `bits`. */
+/* Poison that takes no look at a reference: NaN, for integers `bits`, for bools neither value. */
 #define GB_BLIND_POISON 0xA5A5A5A5A5A5A5A5ULL
 bool gb_poison_blindly(const gb_tensor *out, uint64_t bits, gb_error *err);
 

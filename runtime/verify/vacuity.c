@@ -109,11 +109,14 @@ static bool spoil_each_way(gb_workload *workload, const gb_tensor *out, bool wit
                            gb_error *err) {
   gb_heap *heap = workload->heap;
   bool is_float = gb_is_float(out->view.dtype);
+  const char *spoilt = is_float                     ? "doubled"
+                       : out->view.dtype == GB_BOOL ? "inverted"
+                                                    : "off by one";
   gb_tensor right;
   if (!gb_tensor_snapshot(heap, out, gb_tensor_device(out), out->view.dtype, &right, err))
     return err->cause == GB_CAUSE_NO_MEMORY;
   bool ok = gb_tensor_sweep(out, (gb_sweep){GB_SWEEP_SPOIL}, NULL, err) &&
-            try_judge(workload, out, &right, is_float ? "doubled" : "off by one", err);
+            try_judge(workload, out, &right, spoilt, err);
   if (ok && is_float)
     ok = gb_poison_blindly(out, 0, err) && try_judge(workload, out, &right, "all NaN", err);
   if (ok && with_zeros)

@@ -15,6 +15,7 @@ static double magnitude(gb_dtype dtype, gb_variation variation) {
 static gb_sweep random_fill(gb_dtype dtype, gb_variation variation, uint64_t largest) {
   double bound = magnitude(dtype, variation);
   if (gb_is_float(dtype)) return (gb_sweep){GB_SWEEP_UNIFORM, .x = -bound, .y = bound};
+  if (dtype == GB_BOOL) return (gb_sweep){GB_SWEEP_INTEGER, .range = 2};
   if (variation == GB_LARGE_DATA)
     return (gb_sweep){GB_SWEEP_INTEGER, .bits = largest - 15, .range = 16};
   return (gb_sweep){GB_SWEEP_INTEGER, .range = variation == GB_TINY_DATA ? 4 : 0};

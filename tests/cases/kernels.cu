@@ -14,6 +14,8 @@ extern "C" __global__ void plain(float *out, const float *maybe) {
   out[0] = maybe ? FLT_MAX : -INFINITY;
 }
 
+__global__ void invert(const bool *mask, bool *out) { out[threadIdx.x] = !mask[threadIdx.x]; }
+
 namespace inner {
 template <class T, int VALUE> __global__ void constant(T *out) {
   out[threadIdx.x] = VALUE + OFFSET;

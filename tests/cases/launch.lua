@@ -122,6 +122,22 @@ case.error(
   function() kernel "by_value":launch(one, gb.struct { { "a", "i32", 1 } }) end
 )
 
+case.pass("a bool pointer takes bools and bytes", function()
+  for _, dtype in ipairs { "bool", "u8", "i8" } do
+    local mask, out = gb.tensor(dtype, 3, { fill = { 1, 0, 1 } }), gb.tensor(dtype, 3)
+    gb.check(
+      function() kernel "invert":launch({ grid = 1, block = 3 }, mask, out) end,
+      { [out] = { 0, 1, 0 } }
+    )
+  end
+end)
+
+case.error(
+  "an i32 tensor for a bool pointer",
+  "(const bool* mask) takes a tensor of bool",
+  function() kernel "invert":launch(one, gb.tensor("i32", 1), nil) end
+)
+
 case.pass("constant data", function()
   local k, out = kernel "from_constant", gb.tensor("f32", 4)
   k:global("table", "f32"):fill { 4, 3, 2, 1 }
@@ -190,6 +206,16 @@ case.pass("gb.map with strided tensors, integers and numbers", function()
   gb.compare(
     gb.map("i64", 2, "if (i) return 1LL << 60 | 1; return 0;"),
     { 0, 1 << 60 | 1 }
+  )
+end)
+
+case.pass("gb.map with bools", function()
+  local x = gb.tensor("f32", 4, { fill = { 0, 0.5, 256, 0 } })
+  local mask = gb.map("bool", 4, "x[i]", { x = x })
+  gb.compare(mask, { false, true, true, false })
+  gb.compare(
+    gb.map("i32", 4, "mask[i] + 2 * yes + 4 * no", { mask = mask, yes = true, no = false }),
+    { 2, 3, 3, 2 }
   )
 end)
 

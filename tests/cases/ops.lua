@@ -108,6 +108,7 @@ local library = [[
   }
   void overrun(float *x, int n) { for (int i = 0; i <= n; i++) x[i] = 1; }
   void meddle(const float *x, float *out) { *out = 1; *(float *)x = 9; }
+  _Bool flip(_Bool *x, _Bool by) { return *x ^= by; }
 ]]
 local function func(...)
   local path = os.getenv "XDG_CACHE_HOME" .. "/library.c"
@@ -118,6 +119,16 @@ end
 case.pass("a plain C library", function()
   local total = func("total", { "const f32*", "u64", "i8" }, "f64")
   case.same(total(gb.tensor("f32", 3, { fill = { 1, 2, 4 } }), 3, -1), -7.0)
+end, { device = "cpu" })
+
+case.pass("bools in a C library", function()
+  local flip = func("flip", { "bool*", "bool" }, "bool")
+  for _, dtype in ipairs { "bool", "u8", "i8" } do
+    local x = gb.tensor(dtype, 1, { fill = 0 })
+    case.same(flip(x, true), true)
+    gb.compare(x, 1)
+    case.same(flip(x, true), false)
+  end
 end, { device = "cpu" })
 
 case.wrong("a C library that writes past the end", "1 past the end", function()

@@ -13,7 +13,7 @@ ROUND_TRIP = """gb.bench { name = "b", axes = { gb.axis("i", gb.range(0, %d)) },
 def test_npy_round_trips(gbrun):
     base = np.random.default_rng(0).uniform(0, 100, (2, 3, 4))
     arrays = [base.astype(order + dtype) for order in "<>" for dtype in DTYPES]
-    arrays += [np.asfortranarray(base), np.float32(7), np.zeros((0, 3)), base[0, 0]]
+    arrays += [np.asfortranarray(base), np.float32(7), np.zeros((0, 3)), base[0, 0], base > 50]
     for i, array in enumerate(arrays):
         with open(gbrun.folder / f"{i}.npy", "wb") as file:
             np.lib.format.write_array(file, np.asanyarray(array), version=(1 + i % 3, 0))
@@ -25,6 +25,12 @@ def test_npy_round_trips(gbrun):
             and back.dtype.name == array.dtype.name
             and np.array_equal(back, array)
         )
+
+
+def test_any_byte_but_zero_is_true(gbrun):
+    np.save(gbrun.folder / "0.npy", np.array([0, 1, 2, 255], "u1").view(bool))
+    gbrun(gbrun.script(ROUND_TRIP % 0))
+    assert np.load(gbrun.folder / "0.out.npy").view("u1").tolist() == [0, 1, 1, 1]
 
 
 def test_npy_refusals(gbrun):

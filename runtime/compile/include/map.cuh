@@ -25,3 +25,4 @@ __device__ inline uint64_t gb_result(gb_dtype dtype, double value) {
   return gb_encode(dtype, value);
 }
 __device__ inline uint64_t gb_result(gb_dtype, long long value) { return value; }
+__device__ inline uint64_t gb_result(gb_dtype, bool value) { return value; }

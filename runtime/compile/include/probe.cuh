@@ -32,7 +32,7 @@ GBRUN_ELEMENT(long, 6)           GBRUN_ELEMENT(unsigned long, 10)
 GBRUN_ELEMENT(int, 7)            GBRUN_ELEMENT(unsigned, 11)
 GBRUN_ELEMENT(short, 8)          GBRUN_ELEMENT(unsigned short, 12)
 GBRUN_ELEMENT(signed char, 9)    GBRUN_ELEMENT(unsigned char, 13)
-GBRUN_ELEMENT(bool, 13)
+GBRUN_ELEMENT(bool, 14)
     // clang-format on
 
     enum {
@@ -49,7 +49,7 @@ template <int GbKind, int GbConst, int GbCode, unsigned long long GbSize> struct
 template <class GbType>
 struct gb_parameter : gb_packed<gb_element<GbType>::gb_code ? gb_scalar : gb_bytes, 0,
                                 gb_element<GbType>::gb_code, sizeof(GbType)> {};
-template <> struct gb_parameter<bool> : gb_packed<gb_boolean, 0, 14, 1> {};
+template <> struct gb_parameter<bool> : gb_packed<gb_boolean, 0, 15, 1> {};
 template <> struct gb_parameter<char> : gb_parameter<signed char> {};
 template <class GbType>
 struct gb_parameter<GbType *> : gb_packed<gb_pointer, 0, gb_element<GbType>::gb_code, 8> {};
