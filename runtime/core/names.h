@@ -15,6 +15,9 @@ bool gb_name_choose(const char *what, const char *const *names, const char *name
 /* The closest of `count` names, or NULL if none is close enough to be a likely slip. */
 const char *gb_name_nearest(const char *name, const char *const *names, size_t count);
 
+/* Puts the names that contain `name` first, and otherwise the closest. */
+void gb_names_sort_by_nearness(const char *name, const char **names, size_t count);
+
 /* Sets the error for a name that is not among `count` names. */
 void gb_name_unknown(const char *what, const char *name, const char *const *names, size_t count,
                      gb_error *err);
