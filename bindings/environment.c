@@ -28,9 +28,14 @@ const char *gb_lua_resolve(lua_State *L, const char *name) {
   return lua_tostring(L, -1);
 }
 
-const char *gb_lua_input_file(lua_State *L, const char *name) {
+const char *gb_lua_existing_file(lua_State *L, const char *name) {
   const char *path = gb_lua_resolve(L, name);
   if (!gb_is_file(path)) gb_lua_fail(L, "there is no file %s", path);
+  return path;
+}
+
+const char *gb_lua_input_file(lua_State *L, const char *name) {
+  const char *path = gb_lua_existing_file(L, name);
   gb_context_reads(gb_script_of(L)->context, path);
   return path;
 }
@@ -90,9 +95,9 @@ static void note_what_lua_loads(lua_State *L) {
 
 static int open_gb(lua_State *L) {
   static void (*const parts[])(lua_State *) = {
-      gb_open_declare, gb_open_info,   gb_open_tensor,  gb_open_cache, gb_open_ops,
-      gb_open_kernel,  gb_open_struct, gb_open_library, gb_open_map,   gb_open_prove,
-      gb_open_measure, gb_open_judge,  gb_open_timers};
+      gb_open_declare, gb_open_info,    gb_open_tensor, gb_open_load,    gb_open_cache,
+      gb_open_ops,     gb_open_kernel,  gb_open_struct, gb_open_library, gb_open_map,
+      gb_open_prove,   gb_open_measure, gb_open_judge,  gb_open_timers};
   lua_newtable(L);
   for (size_t i = 0; i < GB_COUNT(parts); i++) parts[i](L);
   gb_lua_make_strict(L, "field of gb", NULL);

@@ -79,7 +79,9 @@ uint64_t gb_lua_next_stream(lua_State *L);
 /* Pushes the path of a file in the script's folder or the bundled library; for one that is in
  * neither, the first. */
 const char *gb_lua_resolve(lua_State *L, const char *name);
-/* As gb_lua_resolve, for a file that must be there and that the results depend on. */
+/* As gb_lua_resolve, for a file that must be there. */
+const char *gb_lua_existing_file(lua_State *L, const char *name);
+/* The same, for one that the results depend on as a whole. */
 const char *gb_lua_input_file(lua_State *L, const char *name);
 
 /* cases.c */
@@ -95,6 +97,7 @@ bool gb_lua_run_case(lua_State *L, const gb_case *c, gb_error *err);
 void gb_open_declare(lua_State *L);
 void gb_open_info(lua_State *L);
 void gb_open_tensor(lua_State *L);
+void gb_open_load(lua_State *L);
 void gb_open_cache(lua_State *L);
 void gb_open_ops(lua_State *L);
 void gb_open_kernel(lua_State *L);

@@ -1,9 +1,8 @@
-/* gb.tensor, gb.load, and a tensor's methods and fields. */
+/* gb.tensor, and a tensor's methods and fields. */
 #include "bindings/tensor.h"
 
 #include "runtime/core/dtype.h"
 #include "runtime/core/names.h"
-#include "runtime/tensor/npy.h"
 #include "runtime/verify/leftovers.h"
 #include "runtime/verify/recipe.h"
 
@@ -78,40 +77,21 @@ static int l_tensor(lua_State *L) {
   return 1;
 }
 
-static int push_copy(lua_State *L, const gb_tensor *from, gb_device *device, int options) {
-  gb_tensor_spec spec = {device_option(L, options, device), from->view.dtype,
-                         gb_layout_compacted(&from->view.layout),
+gb_tensor *gb_lua_make_like(lua_State *L, const gb_view *from, gb_device *device, int options) {
+  gb_tensor_spec spec = {device_option(L, options, device), from->dtype,
+                         gb_layout_compacted(&from->layout),
                          .name = gb_lua_opt_text(L, options, "name", NULL)};
   if (gb_lua_has(L, options, "dtype")) spec.dtype = gb_lua_dtype(L, -1);
-  const gb_tensor *copy = gb_lua_make_tensor(L, &spec);
-  GB_TRY(L, gb_tensor_copy(gb_heap_of(L), copy, from, &err));
-  return 1;
+  return gb_lua_make_tensor(L, &spec);
 }
 
 static int l_clone(lua_State *L) {
   const gb_tensor *tensor = self(L);
   gb_lua_options(L, 2, "clone", GB_NAMES("on", "dtype", "name"));
   gb_lua_use(L, tensor, false);
-  return push_copy(L, tensor, gb_tensor_device(tensor), 2);
-}
-
-static int l_load(lua_State *L) {
-  gb_lua_options(L, 2, "gb.load", GB_NAMES("on", "dtype", "name"));
-  const char *path = gb_lua_input_file(L, gb_lua_text(L, 1, "the path"));
-  gb_tensor *file = gb_lua_push_tensor(L);
-  GB_TRY(L, gb_npy_load(gb_heap_of(L), path, file, &err));
-  push_copy(L, file, gb_script_of(L)->device, 2);
-  gb_tensor_release(file);
+  const gb_tensor *copy = gb_lua_make_like(L, &tensor->view, gb_tensor_device(tensor), 2);
+  GB_TRY(L, gb_tensor_copy(gb_heap_of(L), copy, tensor, &err));
   return 1;
-}
-
-static int l_save(lua_State *L) {
-  const gb_tensor *tensor = self(L);
-  const char *path = gb_lua_resolve(L, gb_lua_text(L, 2, "the path"));
-  /* Neither a dry run's zeros nor a rehearsal's other data may take the place of a real file. */
-  if (!gb_heap_of(L)->dry && !gb_script_of(L)->rehearsal)
-    GB_TRY(L, gb_npy_save(gb_heap_of(L), tensor, path, &err));
-  return 0;
 }
 
 /* One index for each dimension, or a single flat one. */
@@ -215,9 +195,9 @@ static int l_index(lua_State *L) {
   enum { DTYPE, SHAPE, STRIDES, COUNT, BYTES, ON };
   static const char *const fields[] = {"dtype", "shape", "strides", "count", "bytes", "on", NULL};
   static const luaL_Reg methods[] = {
-      {"get", l_get},   {"set", l_set},     {"values", l_values},
-      {"fill", l_fill}, {"clone", l_clone}, {"copy_from", l_copy_from},
-      {"view", l_view}, {"save", l_save},   {NULL}};
+      {"get", l_get},   {"set", l_set},        {"values", l_values},
+      {"fill", l_fill}, {"clone", l_clone},    {"copy_from", l_copy_from},
+      {"view", l_view}, {"save", gb_lua_save}, {NULL}};
   const gb_tensor *tensor = self(L);
   const gb_layout *layout = &tensor->view.layout;
   if (lua_type(L, 2) == LUA_TNUMBER)
@@ -255,5 +235,5 @@ gb_tensor *gb_lua_push_tensor(lua_State *L) {
 }
 
 void gb_open_tensor(lua_State *L) {
-  luaL_setfuncs(L, (const luaL_Reg[]){{"tensor", l_tensor}, {"load", l_load}, {NULL}}, 0);
+  luaL_setfuncs(L, (const luaL_Reg[]){{"tensor", l_tensor}, {NULL}}, 0);
 }

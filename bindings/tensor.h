@@ -12,10 +12,18 @@ bool gb_lua_is_tensor(lua_State *L, int index);
 gb_tensor *gb_lua_push_tensor(lua_State *L);
 /* Pushes a tensor with undefined elements. Out of memory, it collects garbage and tries again. */
 gb_tensor *gb_lua_make_tensor(lua_State *L, const gb_tensor_spec *spec);
+/* The same, compact, with the shape of `from`. The `on`, `dtype` and `name` of the table at
+ * `options` replace `device` and the dtype of `from`. */
+gb_tensor *gb_lua_make_like(lua_State *L, const gb_view *from, gb_device *device, int options);
 /* To be called before a script's code reads or writes the tensor. */
 void gb_lua_use(lua_State *L, const gb_tensor *tensor, bool writes);
 /* A layout from a shape, and from the `strides` of the table at `options`, if that is not 0. */
 gb_layout gb_lua_layout(lua_State *L, int shape, int options);
+
+/* load.c */
+
+/* The method t:save. */
+int gb_lua_save(lua_State *L);
 
 /* fill.c */
 

@@ -65,9 +65,9 @@ function gb.dtype(name) end
 ---@return gb.Tensor
 function gb.tensor(dtype, shape, options) end
 
----Reads a NumPy .npy file.
+---Reads a NumPy .npy file, or one tensor of a .safetensors file.
 ---@param path string
----@param options? gb.CopyOptions
+---@param options? gb.LoadOptions
 ---@return gb.Tensor
 function gb.load(path, options) end
 

@@ -42,7 +42,7 @@
 ---@field clone fun(self: gb.Tensor, options?: gb.CopyOptions): gb.Tensor
 ---@field copy_from fun(self: gb.Tensor, source: gb.Tensor): gb.Tensor
 ---@field view fun(self: gb.Tensor, shape: gb.Shape, options?: gb.ViewOptions): gb.Tensor
----@field save fun(self: gb.Tensor, path: string)
+---@field save fun(self: gb.Tensor, path: string, options?: gb.SaveOptions)
 
 ---@class gb.KernelInfo
 ---@field registers integer

@@ -22,6 +22,12 @@
 ---@field dtype? gb.DtypeName
 ---@field name? string
 
+---@class gb.LoadOptions: gb.CopyOptions
+---@field key? string which tensor of a .safetensors file, if it has several
+
+---@class gb.SaveOptions
+---@field key? string in a .safetensors file, whose other keys are kept; "tensor" by default
+
 ---@class gb.SourceOptions
 ---@field file? string
 ---@field source? string

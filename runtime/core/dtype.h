@@ -12,5 +12,7 @@ const char *gb_dtype_ctype(gb_dtype dtype);
 double gb_dtype_rtol(gb_dtype dtype);
 /* NumPy's code without the byte order, such as "f4"; NULL where NumPy has no such type. */
 const char *gb_dtype_numpy(gb_dtype dtype);
+/* Its name in a .safetensors header, such as "F32". */
+const char *gb_dtype_safetensors(gb_dtype dtype);
 /* Whether an integer dtype holds `value`. A u64 holds every one, by its bits. */
 bool gb_dtype_holds(gb_dtype dtype, int64_t value);

@@ -2,6 +2,7 @@
 
 #include "runtime/core/files.h"
 #include "runtime/host/console.h"
+#include "runtime/suite/inputs.h"
 
 bool gb_output_report(const char *path, const gb_report *report, const gb_results *results,
                       const gb_style *style, gb_error *err) {
@@ -20,10 +21,14 @@ void gb_print_tables(const gb_options *options, const gb_results *results) {
 }
 
 static bool was_read(const char *path, const json_t *header) {
-  const char *file;
+  const char *name;
   json_t *hash;
-  json_object_foreach (json_object_get(header, "files"), file, hash)
-    if (gb_is_same_file(path, file)) return true;
+  json_object_foreach (json_object_get(header, "files"), name, hash) {
+    char *file = gb_input_file(name);
+    bool same = gb_is_same_file(path, file);
+    free(file);
+    if (same) return true;
+  }
   return false;
 }
 

@@ -6,6 +6,7 @@
 #include "runtime/device/timing.h"
 #include "runtime/host/briefing.h"
 #include "runtime/host/sanitize.h"
+#include "runtime/suite/inputs.h"
 #include "runtime/suite/results.h"
 #include "runtime/suite/tune.h"
 
@@ -44,15 +45,23 @@ static void say(worker *w, const char *tag, json_t *value) {
   fflush(w->replies);
 }
 
+static bool differs_from_revision(const worker *w, const char *name, uint64_t hash) {
+  char *path = gb_input_file(name), *own = gb_revision_path(w->options->revision, path);
+  char *own_name = own && gb_is_file(own) ? gb_format("%s%s", own, name + strlen(path)) : NULL;
+  bool differs = own_name && gb_input_hash(own_name) != hash;
+  free(own_name);
+  free(own);
+  free(path);
+  return differs;
+}
+
 static void note_file(void *context, const char *path, uint64_t hash) {
   worker *w = context;
   if (gb_strings_find(&w->at->sources, path) < 0) {
     gb_strings_add(&w->at->sources, path);
     w->at->context.heap.recipe.sources += hash;
   }
-  char *own = is_at_old(w) ? gb_revision_path(w->options->revision, path) : NULL;
-  bool strayed = own && gb_is_file(own) && gb_file_hash(own) != gb_file_hash(path);
-  free(own);
+  bool strayed = is_at_old(w) && differs_from_revision(w, path, hash);
   if (!is_at_old(w) || strayed)
     say(w, "file",
         json_pack("{so ss sb}", "path", gb_json_text(path), "hash", gb_hash_hex(hash).text, "old",
@@ -63,8 +72,7 @@ static void note_phase(void *context, const char *name) {
   say(w, name ? "enter" : "leave", json_string(name ? name : ""));
 }
 static void note_compiling(void *context, bool active) {
-  worker *w = context;
-  note_phase(w, active ? "compiling" : NULL);
+  note_phase(context, active ? "compiling" : NULL);
 }
 
 static void note_param(void *context, const char *name) {

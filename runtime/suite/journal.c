@@ -2,6 +2,7 @@
 
 #include "runtime/core/files.h"
 #include "runtime/core/hash.h"
+#include "runtime/suite/inputs.h"
 
 #include <errno.h>
 #include <unistd.h>
@@ -78,7 +79,7 @@ bool gb_files_are_unchanged(json_t *files, gb_error *err) {
   const char *path;
   json_t *hash;
   json_object_foreach (files, path, hash)
-    if (!gb_json_has(files, path, gb_hash_hex(gb_file_hash(path)).text))
+    if (!gb_json_has(files, path, gb_hash_hex(gb_input_hash(path)).text))
       return gb_fail(err, "%s changed", path);
   return true;
 }

@@ -146,7 +146,7 @@ static void write_header(FILE *file, const gb_view *view) {
 bool gb_npy_save(gb_heap *heap, const gb_tensor *tensor, const char *path, gb_error *err) {
   gb_dtype dtype = tensor->view.dtype;
   if (!gb_dtype_numpy(dtype))
-    return gb_fail(err, "NumPy has no %s; save t:clone{ dtype = \"f32\" } instead",
+    return gb_fail(err, "NumPy has no %s; save a .safetensors file, or t:clone{ dtype = \"f32\" }",
                    gb_dtype_names[dtype]);
   gb_tensor host;
   if (!gb_tensor_snapshot(heap, tensor, gb_cpu_device(), dtype, &host, err)) return false;

@@ -5,6 +5,7 @@ import subprocess
 import pytest
 
 from harness import statuses
+from safetensors_files import floats, pack
 
 SPINS = """local us = require "times"
 gb.bench { name = "spin", axes = { gb.axis("case", { %s }) }, run = function(p)
@@ -256,6 +257,17 @@ def test_the_old_side_never_reads_the_working_tree_unnoticed(repo, load):
     repo(*AGAINST, "-D", f"data={repo.folder / 'data'}", code=1)
     change_times(f'"{repo.folder}/data"')
     assert "us.lua from the working tree" in repo(*AGAINST, code=2).out
+
+
+def test_nor_a_changed_tensor_of_the_working_tree(repo):
+    load = f'gb.load("{repo.folder}/us.safetensors", {{ key = "us" }}):values()'
+    repo.script(SPINS.replace('require "times"', load) % "1", "é d/s.lua")
+    repo.write("us.safetensors", pack({"us": floats(100)}))
+    commit(repo)
+    repo.write("us.safetensors", pack({"other": floats(1), "us": floats(100)}))
+    repo(*AGAINST)
+    repo.write("us.safetensors", pack({"us": floats(200)}))
+    assert "us.safetensors#us from the working tree" in repo(*AGAINST, code=2).out
 
 
 def test_in_a_hook(repo):

@@ -1,0 +1,35 @@
+#include "runtime/suite/inputs.h"
+
+#include "runtime/core/files.h"
+#include "runtime/tensor/safetensors.h"
+
+char *gb_input_of_key(const char *path, const char *key) { return gb_format("%s#%s", path, key); }
+
+/* A folder's name or a key may hold the mark too. */
+char *gb_input_file(const char *name) {
+  for (const char *at = name; (at = strstr(at, GB_SAFETENSORS_SUFFIX "#")); at++) {
+    char *path = gb_strndup(name, (size_t)(at - name) + strlen(GB_SAFETENSORS_SUFFIX));
+    if (gb_is_file(path) && !gb_is_file(name)) return path;
+    free(path);
+  }
+  return gb_strdup(name);
+}
+
+static uint64_t hash_of_key(const char *path, const char *key) {
+  gb_safetensors file = {0};
+  gb_stored_tensor stored;
+  gb_error ignored;
+  bool found = gb_safetensors_open(&file, path, &ignored) &&
+               gb_safetensors_find(&file, key, &stored, &ignored);
+  uint64_t hash = found ? gb_stored_hash(&stored) : 0;
+  gb_safetensors_close(&file);
+  return hash;
+}
+
+uint64_t gb_input_hash(const char *name) {
+  char *path = gb_input_file(name);
+  const char *rest = name + strlen(path);
+  uint64_t hash = *rest ? hash_of_key(path, rest + 1) : gb_file_hash(path);
+  free(path);
+  return hash;
+}
