@@ -4,10 +4,40 @@
 #include "runtime/suite/axis_spec.h"
 #include "runtime/suite/baseline.h"
 #include "runtime/tensor/npy.h"
+#include "runtime/tensor/safetensors.h"
 
 static void fuzz_npy(const char *text, size_t size, gb_error *err) {
   gb_npy_header header;
   if (gb_npy_parse_header(text, &header, err) && gb_layout_count(&header.layout) < 0) abort();
+}
+
+/* Hashing a tensor shows whether it lies inside the file. */
+static void read_every_key(const char *bytes, size_t size, gb_error *err) {
+  gb_safetensors file = {0};
+  gb_stored_tensor stored;
+  if (gb_safetensors_parse(&file, bytes, size, err)) {
+    gb_safetensors_find(&file, NULL, &stored, err);
+    gb_safetensors_find(&file, "unknown", &stored, err);
+    for (size_t i = 0; i < file.entries.count; i++) {
+      if (!gb_safetensors_find(&file, file.entries.items[i].key, &stored, err)) continue;
+      int64_t needed = gb_layout_count(&stored.view.layout) * gb_dtype_bytes(stored.view.dtype);
+      if ((size_t)needed != stored.bytes) abort();
+      gb_stored_hash(&stored);
+    }
+  }
+  gb_safetensors_close(&file);
+}
+
+/* Few mutations leave a header's length right, so the input is also tried with one that is: that
+ * of its first line. */
+static void fuzz_safetensors(const char *text, size_t size, gb_error *err) {
+  uint64_t length = strcspn(text, "\n");
+  char *file = gb_alloc(sizeof length + size, 1);
+  memcpy(file, &length, sizeof length);
+  memcpy(file + sizeof length, text, size);
+  read_every_key(file, sizeof length + size, err);
+  read_every_key(file + sizeof length, size, err);
+  free(file);
 }
 
 static void fuzz_axis(const char *text, size_t size, gb_error *err) {
@@ -58,6 +88,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     const char *name;
     void (*run)(const char *text, size_t size, gb_error *err);
   } targets[] = {{"npy", fuzz_npy},
+                 {"safetensors", fuzz_safetensors},
                  {"axis", fuzz_axis},
                  {"signature", fuzz_signature},
                  {"results", fuzz_results}};
