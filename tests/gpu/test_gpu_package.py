@@ -66,7 +66,9 @@ def test_the_allocators_leftovers_do_not_pass(gb, torch, x):
     with pytest.raises(gb.WrongAnswer):
         gb.check(lambda: torch.empty_like(x), returns=reference)
     with pytest.raises(gb.WrongAnswer):
-        gb.contrast({"a": lambda: (x * 2).clone(), "b": lambda: torch.empty_like(x)}, returns=reference)
+        gb.contrast(
+            {"a": lambda: (x * 2).clone(), "b": lambda: torch.empty_like(x)}, returns=reference
+        )
 
 
 @pytest.mark.parametrize("framework", ["torch", "cupy"])
@@ -79,7 +81,9 @@ def test_the_current_stream_is_held(gb, torch, frameworks, x, framework):
         spin(1000)
 
     cupy = frameworks.cupy
-    stream = cupy.cuda.Stream(True) if framework == "cupy" else torch.cuda.stream(torch.cuda.Stream())
+    stream = (
+        cupy.cuda.Stream(True) if framework == "cupy" else torch.cuda.stream(torch.cuda.Stream())
+    )
     with stream:
         r = gb.measure(two_launches)
     assert r.held and r.median < 1e-4

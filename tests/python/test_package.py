@@ -51,7 +51,9 @@ def test_the_command_has_its_scripts(venv, tmp_path):
 
 
 def test_importing_it_imports_no_framework(venv, tmp_path):
-    code = "import gbrun, sys; print(gbrun.__file__, 'numpy' in sys.modules, gbrun.do_bench(int) > 0)"
+    code = (
+        "import gbrun, sys; print(gbrun.__file__, 'numpy' in sys.modules, gbrun.do_bench(int) > 0)"
+    )
     assert run(venv / "bin/python", "-c", code, cwd=tmp_path).startswith(str(venv))
     assert run(venv / "bin/python", "-c", code, cwd=tmp_path).endswith("False True\n")
 

@@ -67,7 +67,9 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 def pytest_configure(config: pytest.Config) -> None:
     config.stash[_RECORDERS] = {}
     if config.getoption("gbrun_json") and config.getoption("numprocesses", None):
-        raise pytest.UsageError("--gbrun-json cannot go with -n: tests would spoil each other's times")
+        raise pytest.UsageError(
+            "--gbrun-json cannot go with -n: tests would spoil each other's times"
+        )
 
 
 @pytest.fixture
