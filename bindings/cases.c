@@ -1,4 +1,5 @@
 /* The runtime's script interface: loading a file, and running its cases. */
+#include "bindings/interpreter.h"
 #include "bindings/measure.h"
 #include "bindings/rehearse.h"
 
@@ -34,6 +35,7 @@ static bool enter(gb_script *script, lua_CFunction work, const void *argument, g
 }
 
 static void close_script(gb_script *script) {
+  if (script->L) gb_lua_tidy_python(script, true);
   if (script->L) lua_close(script->L);
   gb_heap_clear(&script->context->heap, GB_FOR_SCRIPT);
   for (size_t i = 0; i < script->benches.count; i++) {
@@ -61,6 +63,7 @@ static gb_script *load(gb_context *context, const char *path, gb_error *err) {
   script->L = lua_newstate(allocate, script);
   if (script->L) *(gb_script **)lua_getextraspace(script->L) = script;
   gb_context_reads(context, path);
+  script->python.strict = context->measure->strict;
   context->heap.lifetime = GB_FOR_SCRIPT;
   script->loaded = script->L ? enter(script, run_file, path, err)
                              : gb_fail(err, "there is no memory for a Lua state");
@@ -124,6 +127,7 @@ static void begin(lua_State *L, const char *id, const char *name) {
   if (strcmp(device, "cuda") == 0) gb_lua_need_gpu(L);
   script->varies |=
       script->context->measure->vary_data || gb_lua_opt_flag(L, declaration, "vary_data");
+  script->python.strict |= gb_lua_opt_flag(L, declaration, "strict");
   gb_heap_of(L)->lineage = (gb_lineage){1};
   gb_lua_seed(L, gb_hash_text(script->context->seed, id));
   lua_getfield(L, declaration, name);
@@ -166,6 +170,8 @@ static bool enter_case(gb_script *script, const gb_bench *bench, gb_record *reco
   script->record = NULL;
   script->device = script->context->device;
   gb_heap_clear(heap, GB_FOR_CASE);
+  gb_lua_tidy_python(script, false);
+  script->python.strict = script->context->measure->strict;
   gb_error ignored;
   if (!ok && err->status == GB_WRONG && enter(script, drop_cache, NULL, &ignored))
     gb_repaint(heap, &ignored);

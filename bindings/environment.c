@@ -97,7 +97,7 @@ static int open_gb(lua_State *L) {
   static void (*const parts[])(lua_State *) = {
       gb_open_declare, gb_open_info,    gb_open_tensor, gb_open_load,    gb_open_cache,
       gb_open_ops,     gb_open_kernel,  gb_open_struct, gb_open_library, gb_open_map,
-      gb_open_prove,   gb_open_measure, gb_open_judge,  gb_open_timers};
+      gb_open_prove,   gb_open_measure, gb_open_judge,  gb_open_timers,  gb_open_python};
   lua_newtable(L);
   for (size_t i = 0; i < GB_COUNT(parts); i++) parts[i](L);
   gb_lua_make_strict(L, "field of gb", NULL);
@@ -170,6 +170,8 @@ void gb_lua_seed(lua_State *L, uint64_t seed) {
   script->streams = 0;
   lua_getfield(L, LUA_REGISTRYINDEX, "gb.randomseed");
   if (script->rehearsal && script->rehearsal->reseed) seed ^= script->rehearsal->salt;
+  script->python.seed = seed;
+  script->python.seedings++;
   lua_pushinteger(L, (lua_Integer)seed);
   lua_call(L, 1, 0);
 }

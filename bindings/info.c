@@ -46,6 +46,11 @@ static int l_param(lua_State *L) {
   return 1;
 }
 
+static int l_depends(lua_State *L) {
+  gb_lua_input_file(L, gb_lua_text(L, 1, "the path"));
+  return 1;
+}
+
 static int l_dtype(lua_State *L) {
   gb_dtype dtype = gb_lua_dtype(L, 1);
   gb_lua_push_json(L, gb_lua_scoped_json(
@@ -71,7 +76,9 @@ static void set_number(lua_State *L, const char *key, double value) {
 }
 
 void gb_open_info(lua_State *L) {
-  luaL_setfuncs(L, (const luaL_Reg[]){{"param", l_param}, {"dtype", l_dtype}, {NULL}}, 0);
+  luaL_setfuncs(
+      L, (const luaL_Reg[]){{"param", l_param}, {"depends", l_depends}, {"dtype", l_dtype}, {NULL}},
+      0);
   set_number(L, "ns", 1e-9);
   set_number(L, "us", 1e-6);
   set_number(L, "ms", 1e-3);

@@ -2,4 +2,10 @@
 
 #include "runtime/host/host.h"
 
-int main(int argc, char **argv) { return gb_main(argc, argv, &gb_lua_host); }
+extern const gb_embedded gb_python_worker;
+
+int main(int argc, char **argv) {
+  gb_script_host host = gb_lua_host;
+  host.python_worker = &gb_python_worker;
+  return gb_main(argc, argv, &host);
+}

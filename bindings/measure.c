@@ -1,10 +1,12 @@
 /* gb.measure and gb.contrast. */
 #include "bindings/measure.h"
+#include "bindings/interpreter.h"
 #include "bindings/rehearse.h"
 
 #include <string.h>
 
-#define SIDE_KEYS "flops", "bytes", "items", "check", "rtol", "atol", "restore", "setup", "sync"
+#define SIDE_KEYS \
+  "flops", "bytes", "items", "check", "returns", "rtol", "atol", "restore", "setup", "sync"
 
 /* As the command line would spell the value on top, so that one parser serves both. */
 static const char *setting_text(lua_State *L, const char *name) {
@@ -69,7 +71,10 @@ typedef struct {
 
 static const gb_side *open_twin(void *context, int draw, bool reseed, gb_error *err) {
   request *r = context;
-  return gb_lua_open_twin(r->L, &r->twin, r->measurement.count, draw, reseed, err);
+  const gb_side *sides = gb_lua_open_twin(r->L, &r->twin, r->measurement.count, draw, reseed, err);
+  if (!sides || gb_lua_scrub_python(r->L, err)) return sides;
+  gb_lua_close_twin(r->L, &r->twin);
+  return NULL;
 }
 
 static void close_twin(void *context) {
@@ -128,6 +133,8 @@ static void add_side(request *r, const char *name, int function, int own) {
   gb_workload *workload = &gb_lua_new_workload(L, function, options)->workload;
   if (!r->judged) r->judged = workload->judged;
   workload->judged = r->judged;
+  if (r->measurement.count)
+    GB_TRY(L, gb_workload_share_references(workload, r->sides->workload, &err));
   r->sides[r->measurement.count++] = (gb_side){name,
                                                workload,
                                                gb_lua_opt_amount(L, options, "flops", 0),
@@ -142,6 +149,8 @@ static const gb_summaries *measure(request *r, const char *function) {
   lua_State *L = r->L;
   const gb_context *context = gb_script_of(L)->context;
   gb_summaries *summaries = gb_lua_scoped(L, sizeof *summaries, release_summaries);
+  gb_script_of(L)->python.strict |= r->measurement.options.strict;
+  if (r->measurement.options.strict) GB_TRY(L, gb_lua_scrub_python(L, &err));
   gb_lua_enter_workload(L, function);
   gb_error err;
   gb_context_phase(context, "measuring");

@@ -11,12 +11,21 @@ static lua_State *push_reference(const gb_lua_workload *w, int reference) {
 
 static bool call_function(void *context, int64_t position, gb_error *err) {
   gb_lua_workload *w = context;
+  gb_lua_drop_results(w);
   lua_State *L = push_reference(w, w->call);
+  int first = lua_gettop(L);
   if (position > 0)
     lua_pushinteger(L, position);
   else
     lua_pushnil(L);
-  return gb_lua_call(L, 1, 0, err);
+  w->made_from = w->workload.heap->serial;
+  w->script->calling = true;
+  bool ok = gb_lua_call(L, 1, w->workload.fetch ? LUA_MULTRET : 0, err);
+  w->script->calling = false;
+  w->made_to = w->workload.heap->serial;
+  if (ok && w->workload.fetch && lua_checkstack(L, LUA_MINSTACK)) gb_lua_keep_results(L, w, first);
+  lua_settop(L, first - 1);
+  return ok;
 }
 
 static bool call_setup(void *context, gb_error *err) {
@@ -59,9 +68,10 @@ static void release_workload(void *memory) {
     if (references[i]) luaL_unref(w->script->L, LUA_REGISTRYINDEX, references[i]);
   gb_workload_free(&w->workload);
   gb_tensors_free(&w->judged);
+  gb_tensors_free(&w->returned);
 }
 
-static gb_tolerance read_tolerance(lua_State *L, int table, gb_tolerance outer) {
+gb_tolerance gb_lua_tolerance(lua_State *L, int table, gb_tolerance outer) {
   const struct gb_rehearsal *rehearsal = gb_script_of(L)->rehearsal;
   return (gb_tolerance){gb_lua_opt_amount(L, table, "rtol", outer.rtol),
                         gb_lua_opt_amount(L, table, "atol", outer.atol),
@@ -78,8 +88,7 @@ static const gb_tensor *reference_for(lua_State *L, int index, const gb_tensor *
   return gb_lua_evaluate_for(L, index, wide, out, "the reference");
 }
 
-/* It stays on the stack. NULL if the table gives none. */
-static const gb_tensor *scale_for(lua_State *L, int table, const gb_tensor *out) {
+const gb_tensor *gb_lua_scale(lua_State *L, int table, const gb_tensor *out) {
   gb_layout one = gb_layout_flat(1);
   if (!gb_lua_has(L, table, "scale")) return NULL;
   if (gb_lua_is_tensor(L, -1)) return gb_lua_tensor(L, -1, "the scale");
@@ -113,8 +122,8 @@ static void read_expectations(lua_State *L, gb_workload *workload, int check, gb
     lua_rawget(L, check);
     if (gb_lua_is_keyed(L, check + 1)) {
       gb_lua_options(L, check + 1, "check", GB_NAMES("ref", "rtol", "atol", "scale", "unordered"));
-      tolerance = read_tolerance(L, check + 1, common);
-      tolerance.scale = scale_for(L, check + 1, out);
+      tolerance = gb_lua_tolerance(L, check + 1, common);
+      tolerance.scale = gb_lua_scale(L, check + 1, out);
       gb_lua_require(L, check + 1, "ref", "check");
     }
     const gb_tensor *ref = reference_for(L, -1, out);
@@ -156,13 +165,14 @@ gb_lua_workload *gb_lua_new_workload(lua_State *L, int function, int options) {
     w->workload.setup = call_setup;
   }
   if (gb_lua_has(L, options, "restore")) read_restored(L, &w->workload);
-  gb_tolerance tolerance = read_tolerance(L, options, GB_DEFAULT_TOLERANCE);
+  gb_tolerance tolerance = gb_lua_tolerance(L, options, GB_DEFAULT_TOLERANCE);
   if (lua_getfield(L, options, "check") == LUA_TFUNCTION) {
     w->judge = keep_function(L, -1, "check");
     w->workload.judge = call_judge;
   } else if (!lua_isnil(L, -1)) {
     read_expectations(L, &w->workload, lua_gettop(L), tolerance);
   }
+  if (gb_lua_has(L, options, "returns")) gb_lua_expect_results(L, w, tolerance);
   lua_settop(L, top);
   return w;
 }
@@ -187,8 +197,16 @@ static void warn(lua_State *L, const char *text) {
 
 static int l_check(lua_State *L) {
   gb_lua_record(L, "gb.check");
-  gb_lua_options(L, 3, "gb.check", GB_NAMES("rtol", "atol", "restore", "setup"));
-  if (lua_isnil(L, 2)) gb_lua_wrong_type(L, 2, "check", "{ [out] = reference } or a function");
+  gb_lua_options(L, 3, "gb.check", GB_NAMES("returns", "rtol", "atol", "restore", "setup"));
+  if (lua_istable(L, 2) && gb_lua_has(L, 2, "returns")) {
+    gb_lua_options(L, 2, "gb.check", GB_NAMES("returns", "rtol", "atol", "restore", "setup"));
+    gb_lua_push_merged(L, (const int[]){2, 3}, 2);
+    lua_replace(L, 3);
+    lua_pushnil(L);
+    lua_replace(L, 2);
+  }
+  if (lua_isnil(L, 2) && !gb_lua_has(L, 3, "returns"))
+    gb_lua_wrong_type(L, 2, "check", "{ [out] = reference } or a function");
   int options = gb_lua_push_merged(L, (const int[]){3}, 1);
   lua_pushvalue(L, 2);
   lua_setfield(L, options, "check");
@@ -240,7 +258,7 @@ static gb_dtype dtype_of_plain(lua_State *L, gb_tolerance tolerance) {
 static int l_compare(lua_State *L) {
   gb_script_of(L)->judgements++;
   gb_lua_options(L, 3, "gb.compare", GB_NAMES("rtol", "atol", "scale", "unordered"));
-  gb_tolerance tolerance = read_tolerance(L, 3, GB_DEFAULT_TOLERANCE);
+  gb_tolerance tolerance = gb_lua_tolerance(L, 3, GB_DEFAULT_TOLERANCE);
   bool plain = lua_type(L, 1) == LUA_TNUMBER || lua_isboolean(L, 1) || lua_istable(L, 1);
   if (plain && gb_script_of(L)->context->device->dry) return 0;
   gb_layout flat = gb_layout_flat(lua_istable(L, 1) ? (int64_t)lua_rawlen(L, 1) : 1);
@@ -248,7 +266,7 @@ static int l_compare(lua_State *L) {
       plain ? gb_lua_evaluate(L, 1, dtype_of_plain(L, tolerance), &flat, "what is compared")
             : gb_lua_tensor(L, 1, "what is compared");
   if (plain) snprintf(got->storage->name, sizeof got->storage->name, "the Lua value");
-  tolerance.scale = scale_for(L, 3, got);
+  tolerance.scale = gb_lua_scale(L, 3, got);
   const gb_tensor *ref = reference_for(L, 2, got);
   gb_workload *judging = gb_script_of(L)->judging;
   if (judging) judging->compared_values |= plain;

@@ -24,14 +24,23 @@ struct gb_script {
   uint64_t last_library; /* the hash of the one that the record was last told of */
   gb_error verdict;      /* the worst skip, wrong answer or fault raised; no pcall undoes it */
   lua_State *caller;     /* the thread that is inside a proof or measurement, or NULL */
+  bool calling;          /* it is inside the function under test itself */
   struct gb_workload *judging; /* whose check function is running */
   uint64_t judgements;         /* counts the calls of gb.compare and gb.assert */
   struct gb_rematch *rematch;
   GB_LIST(struct gb_step) steps;
   bool varies; /* its data is to be varied afterwards */
   struct gb_rehearsal *rehearsal;
+
+  struct {
+    bool used;      /* since it was last tidied */
+    bool has_world; /* it has been used at all */
+    bool strict;    /* the code under test is to be kept apart */
+    uint64_t seed, seedings;
+  } python;
 };
 
+/* With no `python_worker`. */
 extern const gb_script_host gb_lua_host;
 
 static inline gb_script *gb_script_of(lua_State *L) { return *(gb_script **)lua_getextraspace(L); }
@@ -107,6 +116,7 @@ void gb_open_map(lua_State *L);
 void gb_open_prove(lua_State *L);
 void gb_open_measure(lua_State *L);
 void gb_open_judge(lua_State *L);
+void gb_open_python(lua_State *L);
 void gb_open_timers(lua_State *L);
 
 /* cache.c */

@@ -3,6 +3,7 @@
 
 #include "runtime/core/dtype.h"
 #include "runtime/core/names.h"
+#include "runtime/verify/hiding.h"
 #include "runtime/verify/leftovers.h"
 #include "runtime/verify/recipe.h"
 
@@ -14,9 +15,13 @@ gb_tensor *gb_lua_tensor(lua_State *L, int index, const char *what) {
   if (!gb_lua_is_tensor(L, index)) gb_lua_wrong_type(L, index, what, "a tensor");
   gb_tensor *tensor = lua_touserdata(L, index);
   if (!gb_tensor_is_live(tensor))
-    gb_lua_fail(
-        L, "%s was freed when its case ended; to keep a tensor between cases, make it in gb.cache",
-        what);
+    gb_lua_fail(L,
+                tensor->storage && tensor->storage->loan.give_back
+                    ? "%s went back to Python when its case ended, or when the function under test "
+                      "that got it was called again; to keep it, make it in gb.cache"
+                    : "%s was freed when its case ended; to keep a tensor between cases, make it "
+                      "in gb.cache",
+                what);
   return tensor;
 }
 
@@ -38,6 +43,7 @@ gb_tensor *gb_lua_make_tensor(lua_State *L, const gb_tensor_spec *spec) {
 
 /* What the script itself writes, outside any call that is proved or timed, is no leftover. */
 void gb_lua_use(lua_State *L, const gb_tensor *tensor, bool writes) {
+  if (tensor->storage->hidden_by) GB_TRY(L, gb_reveal(gb_heap_of(L), tensor->storage, &err));
   if (gb_heap_of(L)->recipe.workload) GB_TRY(L, gb_recipe_add_tensor(gb_heap_of(L), tensor, &err));
   tensor->storage->used = true;
   if (writes && !gb_script_of(L)->caller) gb_storage_forget_origin(tensor->storage);
@@ -146,6 +152,13 @@ static int l_values(lua_State *L) {
   if (count > most)
     gb_lua_fail(L, "%s is too large for a Lua list: the limit is %" PRId64 " values",
                 gb_tensor_describe(tensor).text, most);
+  if (tensor->storage->foreign) {
+    gb_tensor *copy = gb_lua_push_tensor(L);
+    gb_lua_use(L, tensor, false);
+    GB_TRY(L, gb_tensor_snapshot(gb_heap_of(L), tensor, gb_cpu_device(), tensor->view.dtype, copy,
+                                 &err));
+    tensor = copy;
+  }
   lua_createtable(L, (int)count, 0);
   for (int64_t i = 0; i < count; i++) {
     push_element(L, tensor, gb_layout_offset(&tensor->view.layout, i));

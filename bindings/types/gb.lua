@@ -95,6 +95,21 @@ function gb.kernel(options) end
 ---@return gb.Library
 function gb.library(options) end
 
+---A Python module. The worker starts again inside the interpreter when it first meets this.
+---@param options gb.PythonOptions
+---@return gb.Python
+function gb.python(options) end
+
+---Keyword arguments, as the last argument of a call into Python.
+---@param named table<string, any>
+---@return table
+function gb.kwargs(named) end
+
+---Counts a file among those that the results depend on, and returns its path.
+---@param path string
+---@return string
+function gb.depends(path) end
+
 ---A struct to pass by value. A field is { name, type, value } or { name, struct }.
 ---@param fields any[][]
 ---@return gb.Struct
@@ -106,8 +121,8 @@ function gb.struct(fields) end
 function gb.tensor_map(options) end
 
 ---Runs `fn` once and proves its outputs.
----@param fn fun()
----@param check gb.Check
+---@param fn fun(): ...
+---@param check gb.Check | gb.CheckOptions | nil
 ---@param options? gb.CheckOptions
 function gb.check(fn, check, options) end
 

@@ -60,6 +60,11 @@
 ---@class gb.Library
 ---@field func fun(self: gb.Library, name: string, signature: string[], returns?: string): function
 
+---Any Python object. It can be called and indexed, and `#` and `tostring` work on it.
+---@class gb.Python
+---@field [any] any
+---@overload fun(...): any
+
 ---@class gb.Timer
 ---@field tic fun(self: gb.Timer)
 ---@field toc fun(self: gb.Timer): number the seconds since tic

@@ -40,6 +40,14 @@
 ---@field name string it may be a template instance
 ---@field signature? string[] needed for .ptx, .cubin and .fatbin
 
+---@class gb.PythonOptions
+---@field file? string
+---@field module? string
+---@field source? string
+---@field as? "torch" | "cupy" | "numpy" | "jax" what tensors become there
+---@field name? string loads a copy of its own, with this `__name__`
+---@field needs? string | string[] modules without which the case is skipped
+
 ---@class gb.Launch
 ---@field grid gb.Shape
 ---@field block gb.Shape
@@ -64,7 +72,13 @@
 ---@class gb.Expectation: gb.Tolerance
 ---@field ref gb.Reference
 
+---@class gb.Result: gb.Expectation
+---@field dtype? string the result's, where it is not the reference's
+
+---@alias gb.Returns gb.Tensor | number | boolean | gb.Result
+
 ---@class gb.CheckOptions
+---@field returns? gb.Returns | gb.Returns[] what `fn` must return
 ---@field rtol? number
 ---@field atol? number
 ---@field restore? gb.Tensor[] put back before every call

@@ -55,6 +55,15 @@ char *gb_device_locate(const gb_device *device, char *address) {
   return address;
 }
 
+char *gb_device_home_of(const gb_device *device, char *address) {
+  for (size_t i = 0; i < device->moves.count; i++) {
+    const gb_move *move = &device->moves.items[i];
+    uintptr_t offset = (uintptr_t)address - (uintptr_t)move->to;
+    if (offset < move->bytes) return move->from + offset;
+  }
+  return address;
+}
+
 /* An operation that only moves bits takes them eight bytes at a time. */
 static void widen(gb_sweep *sweep) {
   int bytes = gb_dtype_bytes(sweep->a.dtype);

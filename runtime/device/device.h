@@ -107,6 +107,9 @@ json_t *gb_device_json(const char *kind, const gb_device_info *info);
 /* Where the memory at `address` is now. Whatever hands an address to the device asks this first. */
 char *gb_device_locate(const gb_device *device, char *address);
 
+/* The other way round, for an address that comes back. */
+char *gb_device_home_of(const gb_device *device, char *address);
+
 /* `sweep.b`, if the operation has one, is on the same device and has as many elements. */
 bool gb_device_sweep(gb_device *device, gb_sweep sweep, gb_tally *tally, gb_error *err);
 

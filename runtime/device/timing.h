@@ -53,6 +53,9 @@ typedef struct gb_timing_ops {
   bool (*enter)(gb_device *device, gb_visit *visit, gb_error *err);
   void (*leave)(gb_device *device, const gb_visit *outer);
 
+  /* After a synchronisation: gives back what it keeps for reuse, if that is much. */
+  void (*spare_memory)(gb_device *device);
+
   /* Queues a read of twice the L2's size. */
   bool (*empty_l2)(gb_device *device, gb_error *err);
   /* Lines that were marked as persisting become like any other, at once. */

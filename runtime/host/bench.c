@@ -75,7 +75,7 @@ void gb_run_cases(gb_run *run, const gb_share *share, int64_t position, int64_t 
     const char *outcome = await_outcome(run, &err);
     if (outcome)
       take(context, (gb_status)(*outcome - '0'), outcome + 1);
-    else if (!run->ended)
+    else if (!run->ended && err.cause != GB_CAUSE_RESTART)
       take_failure(gb_json_parse(run->progress.head.data), &err, take, context);
   }
 }
@@ -185,7 +185,9 @@ static void run_after(gb_run *run, const json_t *about, int64_t from) {
     gb_fail_as(&err, GB_SKIP,
                dry ? "`after` needs real results"
                    : "`after` needs every case, and only some were selected");
-  } else if (gb_run_ready(run, &err)) {
+  }
+  for (bool again = !excused; again && gb_run_ready(run, &err);
+       again = !outcome && err.cause == GB_CAUSE_RESTART) {
     gb_supervisor_command(
         &run->supervisor, "running `after`", "after",
         json_pack("{sO sO}", "bench", json_object_get(about, "number"), "head", head));

@@ -11,9 +11,10 @@ typedef struct {
   gb_revision revision; /* its folders alone */
   int device;
   char *program, *bundled_scripts;
+  char *no_python; /* why no worker can run in Python, or "" */
 } gb_briefing;
 
-json_t *gb_briefing_json(const gb_options *options, int device);
+json_t *gb_briefing_json(const gb_options *options, int device, const char *no_python);
 bool gb_briefing_read(gb_briefing *briefing, const json_t *json, gb_error *err);
 
 /* A path or an argument may hold any bytes, and JSON cannot. The caller frees what is read. */

@@ -197,6 +197,8 @@ static const gb_flag before_reports[] = {
   MEASURE("vary-data", NULL, "prove again on large, tiny, constant, sorted and sparse data"),
   {"sanitize", 0, NULL, "prove again under compute-sanitizer's memcheck and racecheck",
    set_switch, AT(sanitize), MEASURES, GB_SHAPING},
+  {"python", 0, "PATH", "the interpreter of gb.python (python3)",
+   set_path, AT(python), SELECTS, GB_SETTING_UP},
   {"under-sanitizer", 0, NULL, NULL, set_switch, AT(under_sanitizer), 1 << GB_RUN},
 
   {"case-timeout", 0, "SECONDS", "the longest that a phase of a case may take (120)",

@@ -40,6 +40,7 @@ typedef struct {
   int64_t shard, shards; /* 0 shards: the run is whole */
   int64_t seed;
   gb_measure_options measure;
+  const char *python;
   int sm; /* what `check` compiles for */
 
   double case_timeout; /* 0 if it was not given */

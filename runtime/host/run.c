@@ -66,11 +66,16 @@ static bool await_device(gb_run *run, gb_error *err) {
                          ? gb_supervisor_answer(&run->supervisor, err)
                          : NULL;
     if (device && !run->device) run->device = json_incref(device);
-    bool same = device && gb_json_has(device, "name", gb_json_get_text(run->device, "name"));
+    bool started = device,
+         same = device && gb_json_has(device, "name", gb_json_get_text(run->device, "name"));
     if (device && !same) gb_fail(err, "%s is gone", gb_json_get_text(run->device, "name"));
     json_decref(device);
     if (same) return true;
     gb_supervisor_kill(&run->supervisor);
+    if (run->supervisor.in_python && !started && !gb_interrupted()) {
+      gb_supervisor_give_up_python(&run->supervisor, err);
+      continue;
+    }
     if (gb_interrupted() || (!run->device && err->status < GB_CRASH)) return false;
     if (++run->failed_starts >= GB_MOST_FAILED_STARTS)
       return gb_fail_within(err, "%d workers in a row failed to start: ", GB_MOST_FAILED_STARTS);
@@ -93,6 +98,8 @@ json_t *gb_run_load(gb_run *run, bool old, gb_error *err) {
                         json_pack("{so so sb}", "path", gb_json_bytes(path), "name",
                                   gb_json_text(script->name), "old", old));
   json_t *answer = gb_supervisor_answer(&run->supervisor, err);
+  if (!answer && err->cause == GB_CAUSE_RESTART && (old ? gb_run_ready : have_worker)(run, err))
+    return gb_run_load(run, old, err);
   *(old ? &run->old.is_ready : &run->worker_is_ready) = answer;
   return answer;
 }
@@ -151,6 +158,7 @@ static void run_script(gb_run *run) {
   gb_error err = {GB_ERROR};
   bool failed_before =
       next && gb_json_has(next->key, "script", script->name) && gb_json_has(next->key, "bench", "");
+  run->supervisor.in_python = false;
   if (!failed_before && !have_worker(run, &err)) return;
   if (!failed_before) run->loaded = gb_run_load(run, false, &err);
   if (gb_interrupted()) gb_run_end(run, NULL);

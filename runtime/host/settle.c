@@ -94,7 +94,8 @@ static json_t *rematch(gb_run *run, const gb_share *share, const gb_leaders *lea
   gb_supervisor_command(&run->supervisor, "measuring the leaders again", "rematch", command);
   json_t *summaries = gb_supervisor_answer(&run->supervisor, err);
   if (gb_interrupted()) gb_run_end(run, NULL);
-  return summaries;
+  return !summaries && err->cause == GB_CAUSE_RESTART ? rematch(run, share, leaders, count, err)
+                                                      : summaries;
 }
 
 /* Leaders that share state, such as a __constant__, can spoil each other in a rematch. So a failure

@@ -1,7 +1,9 @@
 #include "runtime/host/supervisor.h"
 
 #include "runtime/core/clock.h"
+#include "runtime/core/names.h"
 #include "runtime/host/console.h"
+#include "runtime/host/python.h"
 #include "runtime/host/worker.h"
 
 #include <errno.h>
@@ -11,7 +13,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-static const double default_limit = 120, least_to_start = 60, least_for_a_tool = 600;
+static const double default_limit = 120, least_to_start = 60, least_for_a_tool = 600,
+                    least_for_a_first_call = 20;
 
 /* Under a profiler anything may take any time. */
 static double case_limit(const gb_options *options) {
@@ -44,7 +47,9 @@ static _Noreturn void become_worker(const gb_supervisor *s, const int *commands,
   dup2(output[1], STDERR_FILENO);
   const int unused[] = {nothing, commands[1], replies[0], output[0], output[1]};
   for (size_t i = 0; i < GB_COUNT(unused); i++) close(unused[i]);
-  gb_worker_serve(s->options->host, commands[0], replies[1]);
+  if (s->in_python)
+    gb_become_python(s->options->python, s->options->host->python_worker, commands[0], replies[1]);
+  gb_worker_serve(s->options->host, NULL, commands[0], replies[1]);
 }
 
 bool gb_supervisor_start(gb_supervisor *s, gb_error *err) {
@@ -64,9 +69,17 @@ bool gb_supervisor_start(gb_supervisor *s, gb_error *err) {
   s->replies = gb_lines_of_pipe(replies[0]);
   s->output = gb_lines_of_pipe(output[0]);
   s->ruined = false;
-  gb_supervisor_command(s, "", "begin", gb_briefing_json(s->options, s->device));
+  gb_supervisor_command(s, "", "begin", gb_briefing_json(s->options, s->device, s->no_python));
   set_phase(s, "starting the worker", least_to_start);
   return true;
+}
+
+void gb_supervisor_give_up_python(gb_supervisor *s, const gb_error *why) {
+  snprintf(
+      s->no_python, sizeof s->no_python,
+      "cannot run '%.150s', which must be Python 3.10 or later (--python names another): %.200s",
+      s->options->python, why->message);
+  s->in_python = false;
 }
 
 void gb_supervisor_command(gb_supervisor *s, const char *phase, const char *tag, json_t *value) {
@@ -146,6 +159,13 @@ static bool listen_to_worker(gb_supervisor *s, gb_error *err) {
   }
 }
 
+/* A first call may compile in a way that cannot be seen, but may as well hang. */
+static double least_for(const char *phase) {
+  static const char *const by_tools[] = {"compiling", "importing", "sanitizing", NULL};
+  if (gb_name_index(by_tools, phase) >= 0) return least_for_a_tool;
+  return strcmp(phase, "making a first call") == 0 ? least_for_a_first_call : 0;
+}
+
 /* The clock of a phase stands still while another runs inside it. */
 static bool keep_house(gb_supervisor *s, const char *line) {
   const char *body;
@@ -154,8 +174,7 @@ static bool keep_house(gb_supervisor *s, const char *line) {
     if (s->depth + 1 < (int)GB_COUNT(s->phases)) s->depth++;
     json_t *value = gb_json_parse(body);
     const char *name = json_is_string(value) ? json_string_value(value) : "";
-    bool by_a_tool = strcmp(name, "compiling") == 0 || strcmp(name, "sanitizing") == 0;
-    set_phase(s, name, by_a_tool ? least_for_a_tool : 0);
+    set_phase(s, name, least_for(name));
     json_decref(value);
   } else if (gb_line_after(line, "leave")) {
     if (s->depth) s->deadline = gb_now() + s->phases[--s->depth].left;
@@ -175,9 +194,14 @@ static bool keep_house(gb_supervisor *s, const char *line) {
 
 const char *gb_supervisor_await(gb_supervisor *s, gb_error *err) {
   for (;;) {
-    while (gb_lines_take(&s->replies))
-      if (!keep_house(s, s->replies.line)) return s->replies.line;
-
+    while (gb_lines_take(&s->replies)) {
+      if (keep_house(s, s->replies.line)) continue;
+      if (!gb_line_after(s->replies.line, "python")) return s->replies.line;
+      bury(s);
+      s->in_python = true;
+      gb_fail_because(err, GB_CAUSE_RESTART, "the worker was started again in Python");
+      return NULL;
+    }
     if (!listen_to_worker(s, err)) return NULL;
   }
 }

@@ -23,7 +23,9 @@ typedef struct {
   FILE *commands;
   gb_lines replies, output;
   bool ruined;
-  gb_phase phases[3];
+  bool in_python;      /* the next worker is to start there */
+  char no_python[512]; /* why one could not */
+  gb_phase phases[4];
   int depth;
   double deadline;
 } gb_supervisor;
@@ -31,13 +33,16 @@ typedef struct {
 /* Forks, and does not wait: the worker's first answer is its device. */
 bool gb_supervisor_start(gb_supervisor *s, gb_error *err);
 
+/* After a worker failed to start in Python: the next is a plain one, which is told why. */
+void gb_supervisor_give_up_python(gb_supervisor *s, const gb_error *why);
+
 /* Starts the clock of a phase, such as "loading the script". */
 void gb_supervisor_begin(gb_supervisor *s, const char *phase);
 /* Begins a phase with a command, and takes the reference to `value`. */
 void gb_supervisor_command(gb_supervisor *s, const char *phase, const char *tag, json_t *value);
 
-/* The next line that is for the caller. NULL, with the worker gone, if it crashed or hung or the
- * run was interrupted. */
+/* The next line that is for the caller. NULL, with the worker gone, if it crashed, hung or asked
+ * for Python, or the run was interrupted. */
 const char *gb_supervisor_await(gb_supervisor *s, gb_error *err);
 /* The value of `done`, which the caller releases; NULL after `failed` too. */
 json_t *gb_supervisor_answer(gb_supervisor *s, gb_error *err);

@@ -89,6 +89,14 @@ static void note_progress(void *context) {
   say(w, "beat", NULL);
 }
 
+static bool start_python(void *context, gb_error *err) {
+  worker *w = context;
+  if (*w->briefing.no_python) return gb_fail(err, "%s", w->briefing.no_python);
+  fflush(stdout);
+  say(w, "python", NULL);
+  for (;;) pause();
+}
+
 /* Waits for the device, so that a fault is blamed on the work that caused it. */
 static bool finish_work(worker *w, gb_error *err) {
   gb_device *device = w->at->context.device;
@@ -345,7 +353,7 @@ static void obey(worker *w, const char *line) {
   fflush(w->replies);
 }
 
-static bool begin(worker *w) {
+static bool begin(worker *w, struct gb_interpreter *interpreter) {
   gb_error err = {GB_ERROR, GB_CAUSE_OTHER, "the worker got no briefing"};
   json_t *briefing =
       gb_lines_next(&w->commands) ? gb_json_parse(gb_line_after(w->commands.line, "begin")) : NULL;
@@ -363,13 +371,16 @@ static bool begin(worker *w) {
                                 .events = {note_file, note_compiling, w},
                                 .phase = note_phase,
                                 .progress = note_progress,
-                                .declares_param = note_param};
+                                .declares_param = note_param,
+                                .interpreter = interpreter,
+                                .start_python = start_python};
   if (!open_device(w)) return false;
   if (w->options->revision) prepare_old_version(w, w->options->revision);
   return true;
 }
 
-void gb_worker_serve(const gb_script_host *host, int commands, int replies) {
+void gb_worker_serve(const gb_script_host *host, struct gb_interpreter *interpreter, int commands,
+                     int replies) {
   /* A thread's own locale is one that os.setlocale cannot change. */
   uselocale(newlocale(LC_ALL_MASK, "C", NULL));
   setvbuf(stdout, NULL, _IOLBF, 0);
@@ -378,7 +389,7 @@ void gb_worker_serve(const gb_script_host *host, int commands, int replies) {
   w.at = w.versions;
   pthread_t lifeline;
   if (pthread_create(&lifeline, NULL, die_with_supervisor, &w) != 0) _exit(EXIT_FAILURE);
-  bool open = begin(&w);
+  bool open = begin(&w, interpreter);
   while (open && gb_lines_next(&w.commands) && !gb_line_after(w.commands.line, "quit"))
     obey(&w, w.commands.line);
 #ifndef __SANITIZE_ADDRESS__

@@ -17,10 +17,11 @@
  *
  * Any command may end in `failed {"status", "message"}`. Meanwhile the worker may say: `enter
  * "phase"` and `leave`, `beat`, `file {"path", "hash"}`, `param "name"`, and `ruined`, after which
- * it answers the present command and no other. */
+ * it answers the present command and no other. After `python` it only waits to be replaced. */
 #pragma once
 
 #include "runtime/suite/script.h"
 
 /* Serves until `commands` is closed, which also kills it if it is busy. */
-_Noreturn void gb_worker_serve(const gb_script_host *host, int commands, int replies);
+_Noreturn void gb_worker_serve(const gb_script_host *host, struct gb_interpreter *interpreter,
+                               int commands, int replies);

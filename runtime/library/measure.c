@@ -67,7 +67,8 @@ static bool add_side(request *r, const gbrun_function *function, gb_error *err) 
   double least = fmin(function->flops, fmin(function->bytes, function->items));
   if (least < 0 || !isfinite(function->flops + function->bytes + function->items))
     return gb_fail(err, "flops, bytes and items must be finite and not negative");
-  return gb_guest_make(guest, &r->heap, r->measurement.device, err);
+  return gb_guest_make(guest, &r->heap, r->measurement.device, err) &&
+         (!place || gb_workload_share_references(&guest->workload, r->sides->workload, err));
 }
 
 /* A first call may tune itself with measurements of its own, so it comes before any sampling. A

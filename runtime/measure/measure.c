@@ -7,6 +7,7 @@
 #include "runtime/measure/stopping.h"
 #include "runtime/measure/strict.h"
 #include "runtime/verify/guards.h"
+#include "runtime/verify/hiding.h"
 #include "runtime/verify/proof.h"
 #include "runtime/verify/recipe.h"
 
@@ -215,7 +216,8 @@ static void add_fingerprint(gb_summary *summary, const gb_heap *heap, uint64_t c
   if (call) summary->fingerprint = call + (summary->held ? 0 : heap->recipe.sources);
 }
 
-bool gb_measure(const gb_measurement *measurement, gb_summaries *summaries, gb_error *err) {
+static bool prove_and_measure(const gb_measurement *measurement, gb_summaries *summaries,
+                              gb_error *err) {
   gb_measurement m = *measurement;
   if (m.device->dry) m.options.profile = true;
   bool timed = !m.options.profile, strict = timed && m.options.strict && m.open_twin;
@@ -232,6 +234,17 @@ bool gb_measure(const gb_measurement *measurement, gb_summaries *summaries, gb_e
     add_fingerprint(summaries->items[i], workload->heap, fingerprints[i % m.count]);
   }
   return true;
+}
+
+bool gb_measure(const gb_measurement *measurement, gb_summaries *summaries, gb_error *err) {
+  bool ok = true;
+  gb_error late;
+  for (size_t i = 0; ok && measurement->options.strict && i < measurement->count; i++)
+    ok = gb_hide_references(measurement->sides[i].workload, err);
+  ok = ok && prove_and_measure(measurement, summaries, err);
+  for (size_t i = 0; i < measurement->count; i++)
+    ok &= gb_reveal_references(measurement->sides[i].workload, ok ? err : &late);
+  return ok;
 }
 
 bool gb_time_calls(const gb_workload *workload, int64_t calls, double *seconds, gb_error *err) {

@@ -4,6 +4,7 @@
 #include "runtime/core/units.h"
 #include "runtime/measure/probe.h"
 #include "runtime/measure/rest.h"
+#include "runtime/verify/hiding.h"
 #include "runtime/verify/returns.h"
 #include "runtime/verify/twin.h"
 
@@ -128,6 +129,8 @@ static bool draw(const gb_measurement *m, inquiry *all, int number, gb_mode mode
   bool opened = ok && (twins = m->open_twin(m->context, number, reseed, err));
   gb_error late;
   ok = gb_pairing_take_shared(&pairing, &late) && (opened || err->status <= GB_ERROR);
+  for (size_t i = 0; ok && opened && i < m->count; i++)
+    ok = gb_hide_twins_references(all[i].side->workload, twins[i].workload, err);
   for (size_t i = 0; ok && i < m->count; i++) {
     if (all[i].settled) continue;
     ok = (opened ? try_twin(m, &all[i], twins[i].workload, &pairing, mode, err)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "runtime/compile/compiler.h"
+#include "runtime/core/embedded.h"
 #include "runtime/core/files.h"
 #include "runtime/measure/options.h"
 #include "runtime/suite/cases.h"
@@ -21,6 +22,9 @@ typedef struct {
   void (*phase)(void *context, const char *name);
   void (*progress)(void *context); /* a measurement is still taking samples */
   void (*declares_param)(void *context, const char *name);
+  struct gb_interpreter *interpreter; /* the Python that the worker runs in, or NULL */
+  /* Ends this worker for one that runs in Python. It returns only if there can be none. */
+  bool (*start_python)(void *context, gb_error *err);
 } gb_context;
 
 /* Begins a phase, such as "measuring", or with NULL ends it. */
@@ -52,4 +56,5 @@ typedef struct {
   bool (*rematch)(gb_script *script, const gb_case *cases, size_t count, gb_summaries *summaries,
                   gb_error *err);
   void (*close)(gb_script *script);
+  const gb_embedded *python_worker; /* see host/python.h; NULL in that worker itself */
 } gb_script_host;

@@ -111,6 +111,15 @@ static bool check_offset(int64_t offset, gb_dtype dtype, gb_error *err) {
                  gb_dtype_bytes(dtype), gb_dtype_names[dtype]);
 }
 
+void gb_storage_enrol(gb_heap *heap, gb_storage *storage) {
+  heap->made++;
+  if (heap->lineage.scope)
+    storage->identity = gb_random_bits(heap->lineage.scope, heap->lineage.count++);
+  if (!*storage->name)
+    snprintf(storage->name, sizeof storage->name, "%stensor %d",
+             heap->lifetime == GB_FOR_SCRIPT ? "kept " : "", heap->made);
+}
+
 bool gb_tensor_make(gb_heap *heap, const gb_tensor_spec *spec, gb_tensor *tensor, gb_error *err) {
   if (!check_offset(spec->offset, spec->dtype, err)) return false;
   gb_device *device = spec->device;
@@ -133,12 +142,7 @@ bool gb_tensor_make(gb_heap *heap, const gb_tensor_spec *spec, gb_tensor *tensor
   storage->internal = spec->internal;
   if (spec->internal) return true;
 
-  heap->made++;
-  if (heap->lineage.scope)
-    storage->identity = gb_random_bits(heap->lineage.scope, heap->lineage.count++);
-  if (!spec->name)
-    snprintf(storage->name, sizeof storage->name, "%stensor %d",
-             heap->lifetime == GB_FOR_SCRIPT ? "kept " : "", heap->made);
+  gb_storage_enrol(heap, storage);
   storage->paint = paint_for(spec->dtype, heap->made + 31 * (int)heap->lifetime);
   storage->bands = (gb_view){tensor->view.data - band,
                              spec->dtype,
@@ -183,6 +187,7 @@ static void free_memory(gb_storage *storage) {
   if (storage->next) storage->next->link = storage->link;
   storage->link = NULL;
   if (storage->block.address) storage->device->ops->release(storage->device, &storage->block);
+  if (storage->loan.give_back) storage->loan.give_back(storage->loan.lender, storage->loan.id);
   free(storage->mirror);
   free(storage->mirror_epochs);
 }
@@ -215,6 +220,13 @@ void gb_heap_clear(gb_heap *heap, gb_lifetime lifetime) {
 void gb_heap_clear_range(gb_heap *heap, uint64_t from, uint64_t to) {
   for (gb_storage *storage = heap->first; storage; storage = storage->next)
     if (storage->lifetime == GB_FOR_CASE && storage->serial >= from && storage->serial < to)
+      free_memory(storage);
+}
+
+void gb_heap_return_loans(gb_heap *heap, uint64_t from, uint64_t to) {
+  for (gb_storage *storage = heap->first; storage && storage->serial >= from;
+       storage = storage->next)
+    if (storage->loan.give_back && storage->lifetime == GB_FOR_CASE && storage->serial < to)
       free_memory(storage);
 }
 

@@ -9,10 +9,18 @@
 typedef enum { GB_FOR_CASE, GB_FOR_SCRIPT } gb_lifetime;
 enum { GB_BAND_BYTES = 1024 };
 
+/* How memory that is someone else's goes back to them. */
+typedef struct {
+  void (*give_back)(void *lender, int64_t id);
+  void *lender;
+  int64_t id;
+} gb_loan;
+
 typedef struct gb_storage {
   struct gb_storage *next, **link; /* link is NULL once the memory is gone */
   gb_device *device;
   gb_block block; /* no address where the memory is someone else's */
+  gb_loan loan;
   gb_view body;   /* the tensor that it was made for */
   gb_view bands;  /* one row before the body, and one after unless a guard page is there */
   uint64_t paint; /* the bits of each element of the bands and gaps */
@@ -30,9 +38,10 @@ typedef struct gb_storage {
   char name[64];
   char *mirror; /* a host copy, valid piece by piece: see access.c */
   uint64_t *mirror_epochs;
-  bool foreign;    /* it may change at any time, so it has no mirror */
-  bool read;       /* since whoever wants to know cleared this */
-  bool was_output; /* of an earlier proof */
+  bool foreign;                           /* it may change at any time, so it has no mirror */
+  bool read;                              /* since whoever wants to know cleared this */
+  bool was_output;                        /* of an earlier proof */
+  const struct gb_expectation *hidden_by; /* which has its contents meanwhile, or NULL */
 } gb_storage;
 
 typedef struct {
@@ -89,6 +98,8 @@ gb_tensor gb_tensor_over(gb_heap *heap, gb_device *device, gb_view view, const c
 /* Memory that foreign code handed over. If a tensor has it already, this is a view of that one, so
  * that what a proof knows of the memory holds for both. */
 gb_tensor gb_tensor_wrap(gb_heap *heap, gb_device *device, gb_view view, const char *name);
+/* Gives it its number and its identity, as one of those that the case has made. */
+void gb_storage_enrol(gb_heap *heap, gb_storage *storage);
 /* Checks a foreign tensor's address and sizes, and sets the layout. A stride may be negative. */
 bool gb_view_of_foreign(gb_view *view, int rank, const int64_t *shape, const int64_t *strides,
                         gb_error *err);
@@ -134,6 +145,9 @@ void gb_heap_clear(gb_heap *heap, gb_lifetime lifetime);
 
 /* Frees that of the case's tensors whose serials are from `from` up to `to`. */
 void gb_heap_clear_range(gb_heap *heap, uint64_t from, uint64_t to);
+
+/* The same for those alone that are on loan. */
+void gb_heap_return_loans(gb_heap *heap, uint64_t from, uint64_t to);
 
 /* Paints the bands, and the gaps if there are any, overwriting the elements between those. */
 bool gb_storage_paint(gb_storage *storage, gb_error *err);

@@ -45,6 +45,8 @@ static bool find_absent_integer(gb_expectation *expectation, gb_error *err) {
 bool gb_expectation_make(gb_heap *heap, const gb_tensor *out, const gb_tensor *ref,
                          gb_tolerance tolerance, gb_expectation *expectation, gb_error *err) {
   *expectation = (gb_expectation){gb_tensor_share(out), .unordered = tolerance.unordered};
+  if (ref->storage->loan.give_back || ref->storage->lent)
+    expectation->source = gb_tensor_share(ref);
   return check_shapes(out, ref, err) && keep_reference(heap, ref, expectation, err) &&
          gb_allowance_make(heap, out, &expectation->ref, tolerance, &expectation->allowance, err) &&
          (!tolerance.unordered || gb_is_float(out->view.dtype) ||
@@ -174,6 +176,7 @@ void gb_expectation_free(gb_expectation *expectation) {
   gb_tensor_release(&expectation->out);
   gb_tensor_release(&expectation->ref);
   gb_tensor_release(&expectation->staged);
+  gb_tensor_release(&expectation->source);
   gb_allowance_free(&expectation->allowance);
 }
 

@@ -5,8 +5,9 @@
 
 /* An output and what it must hold. It owns both tensors. `ref` is a private copy, unless there was
  * no room for one: it is then the script's own, and a hash shows that it has not changed. */
-typedef struct {
+typedef struct gb_expectation {
   gb_tensor out, ref;
+  gb_tensor source; /* what `ref` is a copy of, if foreign code can reach that: see hiding.h */
   gb_allowance allowance;
   bool unordered, borrowed;
   bool returned;    /* `out` has no address until a call returns one: see returns.h */

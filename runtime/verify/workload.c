@@ -27,6 +27,27 @@ bool gb_workload_expect(gb_workload *workload, const gb_tensor *out, const gb_te
   return ok;
 }
 
+bool gb_workload_share_references(gb_workload *workload, const gb_workload *earlier,
+                                  gb_error *err) {
+  enum { WORTH_A_LOOK = 64 << 20 };
+  for (size_t i = 0; i < workload->expectations.count && i < earlier->expectations.count; i++) {
+    gb_expectation *own = &workload->expectations.items[i];
+    const gb_tensor *theirs = &earlier->expectations.items[i].ref;
+    gb_tally tally;
+    if (gb_tensor_bytes(theirs) < WORTH_A_LOOK || own->borrowed || !theirs->storage->internal ||
+        gb_tensor_device(theirs) != gb_tensor_device(&own->ref) ||
+        theirs->view.dtype != own->ref.view.dtype ||
+        !gb_layout_same_shape(&theirs->view.layout, &own->ref.view.layout))
+      continue;
+    if (!gb_tensor_sweep(theirs, (gb_sweep){GB_SWEEP_DIFFER, .b = own->ref.view}, &tally, err))
+      return false;
+    if (tally.count) continue;
+    gb_tensor_release(&own->ref);
+    own->ref = gb_tensor_share(theirs);
+  }
+  return true;
+}
+
 bool gb_workload_restore(gb_workload *workload, const gb_tensor *tensor, gb_error *err) {
   gb_tensor saved;
   if (!gb_tensor_snapshot(workload->heap, tensor, gb_tensor_device(tensor), tensor->view.dtype,

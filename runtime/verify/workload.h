@@ -93,6 +93,8 @@ typedef struct gb_workload {
 void gb_workload_begin(gb_workload *workload);
 bool gb_workload_expect(gb_workload *workload, const gb_tensor *out, const gb_tensor *ref,
                         gb_tolerance tolerance, gb_error *err);
+/* Where two sides have the same reference, one copy serves both. */
+bool gb_workload_share_references(gb_workload *workload, const gb_workload *earlier, gb_error *err);
 /* Saves the tensor as it is now, to be put back before every call. */
 bool gb_workload_restore(gb_workload *workload, const gb_tensor *tensor, gb_error *err);
 

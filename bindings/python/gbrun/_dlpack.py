@@ -72,10 +72,14 @@ def _from_numpy(array: Any) -> Tensor:
     return Tensor(array.__array_interface__["data"][0], dtype, array.shape, strides, HOST, array)
 
 
-def read(value: Any) -> Tensor:
+def read(value: Any, on_its_stream: bool = False) -> Tensor:
+    """Without `on_its_stream`, the framework makes the default stream wait for the tensor."""
     if _is_numpy(value):
         return _from_numpy(value)
-    capsule = (value.detach() if getattr(value, "requires_grad", False) else value).__dlpack__()
+    if getattr(value, "requires_grad", False):
+        value = value.detach()
+    cuda = getattr(value, "is_cuda", False) or type(value).__module__.startswith("cupy")
+    capsule = value.__dlpack__(stream=-1) if on_its_stream and cuda else value.__dlpack__()
     t = DLTensor.from_address(_capsule_pointer(capsule, b"dltensor"))
     dtype = DTYPES.get((t.code, t.bits))
     if not dtype or t.lanes != 1:

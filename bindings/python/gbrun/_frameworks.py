@@ -7,7 +7,7 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from . import _engine
+from . import _engine, _streams
 
 _NO_PROFILER, _IDLE_PROFILER, _ACTIVE_PROFILER = range(3)
 
@@ -40,7 +40,7 @@ def capturable_stream(gpu: int) -> contextlib.AbstractContextManager[object]:
         stream = torch.cuda.Stream(gpu)
         stack.enter_context(torch.cuda.stream(stream))
         if cupy:
-            stack.enter_context(cupy.cuda.ExternalStream(stream.cuda_stream))
+            stack.enter_context(_streams.for_cupy(cupy, stream.cuda_stream))
     elif cupy:
         stack.enter_context(cupy.cuda.Stream())
     return stack

@@ -1,0 +1,194 @@
+"""Keeping what one piece of code patches from all the others.
+
+Every change to a framework's functions and settings is put down to the code that was running. Under
+`strict` that code alone sees it, so a kernel cannot change its reference. This is no sandbox.
+"""
+
+import operator
+import re
+import sys
+import types
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+# A gb.python, and whether it is under test.
+Author = tuple[int, bool]
+
+_WATCHED = re.compile(
+    r"(torch(\.(nn|nn\.functional|nn\.init|nn\.modules\..*|functional|linalg|fft|special|_VF|_C"
+    r"|_C\._(nn|linalg|fft|special)|_tensor|amp|autograd\.grad_mode))?"
+    r"|(numpy|cupy|jax\.numpy)(\.(linalg|fft|random))?|jax(\.(nn|lax))?|math|builtins)"
+)
+_OVERRIDE = re.compile(r"aten/.*/(CUDA|CPU|Autograd\w*|Composite\w*)")
+_ABSENT = object()
+
+
+class Slot(NamedTuple):
+    get: Callable[[], object]
+    set: Callable[[Any], object]
+
+
+class Cheat(Exception):
+    """A patch that cannot be undone."""
+
+
+def _attribute(owner: Any, name: str) -> Slot:
+    def put(value: object) -> None:
+        delattr(owner, name) if value is _ABSENT else setattr(owner, name, value)
+
+    return Slot(lambda: vars(owner).get(name, _ABSENT), put)
+
+
+def _property(owner: Any, name: str) -> Slot:
+    return Slot(lambda: getattr(owner, name), lambda value: setattr(owner, name, value))
+
+
+def _stack(size: Any, at: Any, pop: Any, push: Any) -> Slot:
+    def put(modes: tuple[object, ...]) -> None:
+        for _ in range(size()):
+            pop()
+        for mode in modes:
+            push(mode)
+
+    return Slot(lambda: tuple(map(at, range(size()))), put)
+
+
+def _entries(table: dict[Any, Any]) -> Slot:
+    def put(items: tuple[Any, ...]) -> None:
+        table.clear()
+        table.update(items)
+
+    return Slot(lambda: tuple(table.items()), put)
+
+
+def _torch_settings(torch: Any) -> list[Slot]:
+    c, modules = torch._C, torch.nn.modules.module
+    functions = (
+        c._get_function_stack_at,
+        c._pop_torch_function_stack,
+        c._push_on_torch_function_stack,
+    )
+    dispatch = c._get_dispatch_stack_at, lambda: c._pop_torch_dispatch_stack(None)
+    return [
+        Slot(torch.get_default_dtype, torch.set_default_dtype),
+        Slot(c._get_float32_matmul_precision, c._set_float32_matmul_precision),
+        Slot(c._get_cudnn_allow_tf32, c._set_cudnn_allow_tf32),
+        Slot(c._get_cudnn_enabled, c._set_cudnn_enabled),
+        Slot(torch.is_autocast_enabled, torch.set_autocast_enabled),
+        _stack(c._len_torch_function_stack, *functions),
+        _stack(c._len_torch_dispatch_stack, *dispatch, c._push_on_torch_dispatch_stack),
+        _entries(modules._global_forward_hooks),
+        _entries(modules._global_forward_pre_hooks),
+    ]
+
+
+def _read(slot: Slot) -> object:
+    """PyTorch refuses to tell a setting that was made through its newer interface."""
+    try:
+        return slot.get()
+    except RuntimeError:
+        return _ABSENT
+
+
+class Patches:
+    def __init__(self) -> None:
+        self._namespaces: list[tuple[Any, dict[str, object]]] = []  # each as it was last left
+        self._code: list[tuple[types.FunctionType, types.CodeType]] = []
+        self._settings: dict[Slot, object] = {}
+        self._watched: set[int] = set()
+        self._slots: dict[tuple[int, str], Slot] = {}
+        self._originals: dict[Slot, object] = {}
+        self._made: dict[Author, dict[Slot, object]] = {}
+        self._applied: dict[Slot, object] = {}
+        self._author: Author = (0, False)
+        self._isolated = False
+        self._overrides: set[str] = set()
+
+    def watch(self, owner: Any) -> None:
+        """A module, with the functions and classes that it defines."""
+        if id(owner) in self._watched:
+            return
+        self._watched.add(id(owner))
+        self._namespaces.append((owner, dict(vars(owner))))
+        home = owner.__name__ if isinstance(owner, types.ModuleType) else owner.__module__
+        for value in list(vars(owner).values()):
+            if type(value) is types.FunctionType and value.__module__ == home:
+                self._code.append((value, value.__code__))
+            elif issubclass(type(value), type) and value.__module__ in (home, "torch"):
+                self.watch(value)
+
+    def watch_frameworks(self) -> None:
+        torch: Any = sys.modules.get("torch")
+        if torch and id(torch) not in self._watched:
+            self._settings = {slot: _read(slot) for slot in _torch_settings(torch)}
+            self._overrides = set(torch.library._impls)
+        for name, module in list(sys.modules.items()):
+            if _WATCHED.fullmatch(name) and module:
+                self.watch(module)
+
+    def _note(self, slot: Slot, before: object, now: object) -> None:
+        self._originals.setdefault(slot, before)
+        self._made.setdefault(self._author, {})[slot] = self._applied[slot] = now
+
+    def _scan_namespace(self, owner: Any, seen: dict[str, object], blame: bool) -> None:
+        now = vars(owner)
+        if len(now) == len(seen) and all(map(operator.is_, now.values(), seen.values())):
+            return
+        for name in now.keys() | seen.keys() if blame else ():
+            before, value = seen.get(name, _ABSENT), now.get(name, _ABSENT)
+            shadows = before is _ABSENT and isinstance(owner, type) and callable(value)
+            if value is not before and (shadows or callable(before)):
+                slot = self._slots.setdefault((id(owner), name), _attribute(owner, name))
+                self._note(slot, before, value)
+        seen.clear()
+        seen.update(now)
+
+    def _scan(self, blame: bool = True) -> None:
+        for owner, seen in self._namespaces:
+            self._scan_namespace(owner, seen, blame)
+        for i, (function, code) in enumerate(self._code):
+            if function.__code__ is not code:
+                slot = self._slots.setdefault((id(function), ""), _property(function, "__code__"))
+                if blame:
+                    self._note(slot, code, function.__code__)
+                self._code[i] = function, function.__code__
+        for slot, before in self._settings.items():
+            self._settings[slot] = now = _read(slot)
+            if blame and now != before and _ABSENT not in (now, before):
+                self._note(slot, before, now)
+
+    def _wanted(self) -> dict[Slot, object]:
+        owner, tested = self._author
+        authors = [(owner, False), (owner, tested)] if self._isolated else self._made
+        return {s: value for author in authors for s, value in self._made.get(author, {}).items()}
+
+    def _refuse_overrides(self) -> None:
+        torch: Any = sys.modules.get("torch")
+        added = torch.library._impls - self._overrides if torch and self._settings else ()
+        if overridden := sorted(filter(_OVERRIDE.fullmatch, added)):
+            raise Cheat(
+                f"PyTorch's own {overridden[0]} was replaced, so no reference can be trusted"
+            )
+
+    def switch(self, author: Author, isolated: bool, timed: bool) -> None:
+        """In a timed call there is no time to look for new patches."""
+        if (author, isolated) == (self._author, self._isolated):
+            return
+        if not timed:
+            self._scan()
+        self._author, self._isolated = author, isolated
+        wanted = self._wanted()
+        stale = [
+            s
+            for s in {**self._applied, **wanted}
+            if self._applied.get(s, s) is not wanted.get(s, s)
+        ]
+        if stale and timed:
+            self._scan()
+        for slot in stale:
+            slot.set(wanted.get(slot, self._originals[slot]))
+        self._applied = wanted
+        if stale:
+            self._scan(blame=False)
+        if isolated and not timed:
+            self._refuse_overrides()

@@ -1,0 +1,192 @@
+"""Answering the worker's requests.
+
+A request is [operation, world, owner, situation, strict, gpu, stream, seed, seedings, released,
+arguments...]. A reply has a `value`, or an `error` and its `cause`; it may list the `files` that were
+imported, and be `random` if it holds an object that other random numbers would have made otherwise.
+"""
+
+import difflib
+import importlib.util
+import json
+import sys
+import time
+import traceback
+from collections.abc import Mapping
+from typing import Any
+
+from .._dlpack import HOST
+from . import tensors, values
+from .deadlines import Deadlines
+from .patches import Cheat, Patches
+from .values import Kwargs, Values
+from .worlds import World, is_library
+
+OUTSIDE, PROVING, TIMING = range(3)
+_FRAMEWORKS = ("torch", "cupy", "numpy", "jax")
+_OWN_CODE = __file__.rpartition("_worker")[0]
+
+
+class Absent(Exception):
+    """A module that the script said it needs."""
+
+
+def _describe(failure: BaseException) -> dict[str, object]:
+    """The user's own lines, innermost first as Lua's are, and the line that raised."""
+    frames = traceback.extract_tb(failure.__traceback__)
+    frames[:] = [f for f in frames if not f.filename.startswith((_OWN_CODE, "<frozen"))]
+    shown = [f for f in frames[:-1] if not is_library(f.filename)] + frames[-1:]
+    text = "".join(traceback.format_exception_only(failure)).strip()
+    if isinstance(failure, Absent | Cheat):
+        text, shown = str(failure), []
+    elif failure.__cause__:
+        text += f"\n  because of {traceback.format_exception_only(failure.__cause__)[-1].strip()}"
+    if len(text) > 2400:
+        text = f"{text[:1200]}\n  ...\n{text[-1200:]}"
+    for frame in shown[:-9:-1]:
+        text += f"\n  at {frame.filename}:{frame.lineno}: {(frame.line or frame.name)[:100]}"
+    causes = {"Absent": "absent", "Cheat": "cheat", "OutOfResources": "unfit"}
+    cause = "import" if isinstance(failure, ImportError) else causes.get(type(failure).__name__)
+    return {"error": text.encode(errors="backslashreplace").decode(), "cause": cause}
+
+
+def _key(key: Any) -> Any:
+    """A list indexes as a tuple does, so that `kernel[{ 4, 2 }]` is a grid."""
+    return tuple(key) if isinstance(key, list) else key
+
+
+class Server:
+    def __init__(self, deadlines: Deadlines) -> None:
+        self.deadlines, self.values, self.patches = deadlines, Values(), Patches()
+        self.worlds: dict[int, World] = {}
+        self.world = World()
+        self.owners: dict[tuple[object, ...], int] = {}
+        self.frameworks: dict[int, str] = {}  # by owner
+        self.called: set[object] = set()
+        self.seeded: dict[str, tuple[int, int, int]] = {}
+        self.streams: tuple[object, ...] = ()
+        self.terms: list[Any] = []  # of the request: from `strict` to `seedings`
+
+    def _import(self, name: str) -> None:
+        if name not in sys.modules:
+            with self.deadlines.phase("importing"):
+                __import__(name)
+            self.patches.watch_frameworks()
+
+    def load(self, wanted: dict[str, Any]) -> object:
+        """Frameworks come first, so that they are seen before the module can patch them."""
+        needs, framework = wanted.get("needs", []), wanted.get("as", "torch")
+        key = tuple(str(wanted.get(name)) for name in ("file", "module", "source", "name"))
+        for name in [needs] if isinstance(needs, str) else needs:
+            if not importlib.util.find_spec(name.partition(".")[0]):
+                raise Absent(f"it needs Python's {name}, which {sys.executable} lacks")
+        if key not in self.world.loaded:
+            if importlib.util.find_spec(framework):
+                self._import(framework)
+            self.patches.watch_frameworks()
+        owner = self.owners.setdefault((id(self.world), key, framework), len(self.frameworks) + 1)
+        self.frameworks[owner] = framework
+        if key not in self.world.loaded:
+            self._prepare(owner, OUTSIDE, True)
+            with self.deadlines.phase("importing"):
+                module = self.world.loaded[key] = self.world.load(wanted)
+            self.patches.watch(module)
+        return {"handle": self.values.keep(self.world.loaded[key]), "owner": owner}
+
+    def call(self, function: Any, *arguments: Any) -> object:
+        positional = list(arguments)
+        named = positional.pop() if positional and isinstance(positional[-1], Kwargs) else {}
+        if any(isinstance(each, Kwargs) for each in positional):
+            raise TypeError("gb.kwargs must be the last argument")
+        code = getattr(function, "__code__", type(function))
+        if code in self.called:
+            return function(*positional, **named)
+        self.called.add(code)
+        with self.deadlines.phase("making a first call"):
+            return function(*positional, **named)
+
+    def get(self, target: Any, key: Any) -> object:
+        if not isinstance(key, str) or (isinstance(target, Mapping) and key in target):
+            return target[_key(key)]
+        try:
+            return getattr(target, key)
+        except AttributeError as missing:
+            nearest = difflib.get_close_matches(key, dir(target), 1)
+            hint = f"; did you mean {nearest[0]!r}?" if nearest else ""
+            raise AttributeError(f"{missing}{hint}") from None
+
+    def assign(self, target: Any, key: Any, value: object) -> None:
+        if isinstance(key, str) and not isinstance(target, Mapping):
+            setattr(target, key, value)
+        else:
+            target.__setitem__(_key(key), value)
+
+    def length(self, target: Any, *same: object) -> int:
+        return len(target)
+
+    def text(self, target: object) -> object:
+        return str(target)
+
+    def scrub(self) -> None:
+        tensors.scrub()
+
+    def tidy(self) -> None:
+        tensors.give_memory_back(collect=True)
+
+    def close(self) -> None:
+        self.worlds = {number: w for number, w in self.worlds.items() if w is not self.world}
+        self.owners = {key: n for key, n in self.owners.items() if key[0] != id(self.world)}
+        self.world.leave()
+        self.world = World()
+
+    def _enter_world(self, number: int) -> None:
+        if self.worlds.get(number) is not self.world:
+            self.world.leave()
+            self.world = self.worlds.setdefault(number, World())
+            self.world.enter()
+
+    def _prepare(self, owner: int, situation: int, runs_code: bool) -> None:
+        strict, gpu, stream, *seeding = self.terms
+        self.values.framework = self.frameworks.get(owner, "torch")
+        if not runs_code:
+            return
+        self.patches.switch((owner, situation != OUTSIDE), strict, situation == TIMING)
+        streams = (gpu, stream, *(name in sys.modules for name in _FRAMEWORKS))
+        if gpu != HOST and (streams != self.streams or situation != TIMING):
+            self.streams = streams
+            tensors.use_stream(gpu, stream)
+        for name, seed in tensors.SEEDERS.items():
+            if name in sys.modules and self.seeded.get(name) != (id(self.world), *seeding):
+                self.seeded[name] = (id(self.world), seeding[0], seeding[1])
+                seed(sys.modules[name], seeding[0])
+
+    def _serve(self, operation: Any, owner: int, situation: int, arguments: list[Any]) -> Any:
+        if operation == "load":
+            return {"value": self.load(*self.values.from_lua(arguments))}
+        self._prepare(owner, situation, operation in ("call", "assign", "scrub"))
+        handles = self.values.handles_made
+        result = getattr(self, operation)(*self.values.from_lua(arguments))
+        reply = {"value": self.values.to_lua(result)}
+        if operation == "call" and situation == OUTSIDE:
+            reply["random"] = self.values.handles_made > handles
+            tensors.give_memory_back(collect=False)
+        return reply
+
+    def answer(self, request: bytes) -> bytes:
+        operation, world, owner, situation, *rest = values.parse(request)
+        self.terms, released, arguments = rest[:5], rest[5], rest[6:]
+        self.deadlines.busy_since = time.monotonic()
+        self._enter_world(world)
+        for number in released:
+            self.values.objects.pop(number, None)
+        try:
+            reply = self._serve(operation, owner, situation, arguments)
+        except BaseException as failure:
+            reply = _describe(failure)
+        if situation == OUTSIDE:
+            self.values.exported.clear()
+        if files := self.world.new_files():
+            reply["files"] = self.values.to_lua(files)
+            for module in self.world.own_modules():
+                self.patches.watch(module)
+        self.deadlines.busy_since = 0
+        return json.dumps(reply).encode()

@@ -1,0 +1,41 @@
+"""Loads the worker into this interpreter, and serves its requests until the run ends."""
+
+import ctypes
+import faulthandler
+import os
+import sys
+import zipfile
+
+from .deadlines import Deadlines
+from .serve import Server
+
+_CLOSE_ON_EXEC = 1
+
+
+def _load_worker(archive: str) -> str:
+    """Conda's Python has no os.memfd_create."""
+    memory = ctypes.CDLL(None).memfd_create(b"gbrun worker", _CLOSE_ON_EXEC)
+    with zipfile.ZipFile(archive) as files, open(memory, "wb", closefd=False) as out:
+        out.write(files.read("worker.so"))
+    return f"/proc/self/fd/{memory}"
+
+
+def main() -> None:
+    archive, commands, replies = sys.argv[0], int(sys.argv[1]), int(sys.argv[2])
+    path = _load_worker(archive)
+    sys.path.remove(archive)
+    del sys.argv[1:]
+    for descriptor in (commands, replies):
+        os.set_inheritable(descriptor, False)
+    os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
+    faulthandler.enable(all_threads=False)
+    holding_the_gil = ctypes.PyDLL(path)
+    server = Server(Deadlines(holding_the_gil.gb_hosted_phase, holding_the_gil.gb_hosted_beat))
+    reply = ctypes.c_char_p()
+
+    def ask(request: bytes) -> int | None:
+        reply.value = server.answer(request)
+        return ctypes.cast(reply, ctypes.c_void_p).value
+
+    callback = ctypes.CFUNCTYPE(ctypes.c_void_p, ctypes.c_char_p)(ask)
+    ctypes.CDLL(path).gb_hosted_serve(commands, replies, callback)
