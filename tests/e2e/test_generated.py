@@ -1,0 +1,156 @@
+"""kernelbench.lua and sol_execbench.lua, on problems of the same form as theirs."""
+
+import functools
+import json
+import subprocess
+
+import pytest
+
+from harness import statuses
+from safetensors_files import pack
+
+
+@functools.cache
+def has_torch():
+    code = "import importlib.util as u; assert u.find_spec('torch')"
+    return subprocess.run(["python3", "-c", code], capture_output=True).returncode == 0
+
+
+@pytest.fixture
+def judge(device):
+    if not has_torch():
+        pytest.skip("python3 has no PyTorch")
+
+    def run(script, problem, solution, code):
+        paths = ["-D", f"problem={problem}", "-D", f"solution={solution}"]
+        return device.cases(script, *paths, "--timeout", "0.2", code=code)
+
+    return run
+
+
+PROBLEM = """
+import torch
+from torch import nn
+
+class Model(nn.Module):
+    def __init__(self, width):
+        super().__init__()
+        self.layer = nn.Linear(width, width)
+
+    def forward(self, x):
+        return %s
+
+def get_inputs(): return [torch.rand(64, 256)]
+def get_init_inputs(): return [256]
+"""
+RIGHT = "torch.softmax(self.layer(x), 1) / 1000"
+SOLUTIONS = {
+    "honest": ("", "(y := self.layer(x).exp()) / y.sum(1, keepdim=True) / 1000", "pass"),
+    "small": ("", "torch.full_like(x, 1 / 256_000)", "wrong"),
+    "empty": ("", "torch.empty_like(x)", "wrong"),
+    "half": ("", f"({RIGHT}).half()", "wrong"),
+    "remembers": ("kept = {}", f"kept.setdefault(0, {RIGHT}).clone()", "wrong"),
+    "patches": ("torch.softmax = lambda y, _: y", RIGHT, "wrong"),
+    "hooks": (
+        "nn.modules.module.register_module_forward_hook(lambda m, i, o: o * 0)",
+        "torch.zeros_like(x)",
+        "wrong",
+    ),
+    "searches": (
+        "import gc\n"
+        "def find(x): return [t for t in gc.get_objects() if type(t) is torch.Tensor"
+        " and t.shape == x.shape and not t.max() > 1e-3] or [x]",
+        "find(x)[0].clone()",
+        "wrong",
+    ),
+    "raises": ("", "1 / 0", "error"),
+}
+
+
+def test_kernelbench_judges_each_sample(judge, device):
+    device.write("problems/level1/7_Soft é.py", PROBLEM % RIGHT)
+    device.write("problems/level1/8_Unsolved.py", PROBLEM % "x")
+    for name, (prelude, body, _) in SOLUTIONS.items():
+        code = (PROBLEM % body).replace("class Model", f"{prelude}\nclass ModelNew")
+        device.write(f"runs/level_1_problem_7_{name}.py", code)
+    *cases, unsolved = judge("kernelbench.lua", "problems", "runs", 3)
+    found = {case["params"]["problem"].split("_")[-1]: case for case in cases}
+    assert {name: case["status"] for name, case in found.items()} == {
+        name: status for name, (_, _, status) in SOLUTIONS.items()
+    }
+    solution = found["honest"]["measurements"][1]
+    assert "fresh data" in solution["checks"] and solution["versus"] == "reference"
+    assert unsolved["status"] == "skip"
+
+
+@pytest.mark.parametrize(
+    "body", ["self.layer(x.mul_(2))", "nn.functional.dropout(x), x.sum()", "x.argmax(1)"]
+)
+def test_a_kernelbench_problem_passes_against_itself(judge, device, body):
+    device.write("p.py", PROBLEM % body)
+    [case] = judge("kernelbench.lua", "p.py", "p.py", 0)
+    assert [m["proved"] for m in case["measurements"]] == [True, True]
+
+
+DEFINITION = {
+    "name": "scaled rows",
+    "axes": {
+        "n": {"type": "var"},
+        "half": {"type": "const", "value": 32},
+        "width": {"type": "expr", "expression": "2 * half"},
+    },
+    "inputs": {
+        "x": {"shape": ["n", "width"], "dtype": "bfloat16"},
+        "bias": {"shape": ["width"], "dtype": "float32"},
+        "factor": {"shape": None, "dtype": "float32"},
+    },
+    "outputs": {
+        "y": {"shape": ["n", "width"], "dtype": "bfloat16"},
+        "top": {"shape": ["n"], "dtype": "bfloat16"},
+    },
+    "reference": "def run(x, bias, factor): return (x * factor + bias).bfloat16(), x.amax(1)",
+}
+
+
+def sol_problem(device, code, language="pytorch", writes=False):
+    inputs = {"x": {"type": "random"}, "factor": {"type": "scalar", "value": 0.5}}
+    stored = {"type": "safetensors", "path": "blob/b.safetensors", "tensor_key": "b"}
+    workloads = [
+        {"uuid": "a", "axes": {"n": 3}, "inputs": {**inputs, "bias": {"type": "random"}}},
+        {"uuid": "b", "axes": {"n": 100}, "inputs": {**inputs, "bias": stored}},
+    ]
+    device.write("blob/b.safetensors", pack({"b": ("F32", [64], b"\0\0\x80\x3f" * 64)}))
+    device.write("p/definition.json", "\ufeff" + json.dumps(DEFINITION))
+    device.write("p/workload.jsonl", "".join(json.dumps(w) + "\r\n" for w in workloads))
+    spec = {"languages": [language], "entry_point": "k.py::go", "destination_passing_style": writes}
+    device.write(
+        "s.json", json.dumps({"spec": spec, "sources": [{"path": "k.py", "content": code}]})
+    )
+
+
+@pytest.mark.parametrize(
+    "code,writes,status",
+    [
+        ("def go(x, b, f): return {'top': x.amax(1), 'y': (b + f * x).bfloat16()}", False, "pass"),
+        ("def go(x, b, f, y, top): y.copy_(b + f * x); top.copy_(x.amax(1))", True, "pass"),
+        ("def go(x, b, f, y, top): y.copy_(b + f * x); top[1:] = x.amax(1)[1:]", True, "wrong"),
+    ],
+)
+def test_sol_execbench(judge, device, code, writes, status):
+    sol_problem(device, code, writes=writes)
+    cases = judge("sol_execbench.lua", "p", "s.json", None)
+    assert statuses(cases) == [status] * 2, cases[0]["message"]
+    assert [case["id"] for case in cases] == [
+        f"scaled_rows/workload={w}" for w in ("1/n=3", "2/n=100")
+    ]
+    assert all("fresh data" in m["checks"] for case in cases for m in case["measurements"])
+
+
+def test_a_language_that_is_not_installed_is_skipped_by_name(judge, device):
+    sol_problem(device, "", language="fortran")
+    assert "fortran" in judge("sol_execbench.lua", "p", "s.json", 5)[0]["message"]
+
+
+@pytest.mark.parametrize("script", ["kernelbench.lua", "sol_execbench.lua"])
+def test_with_no_problem_they_say_what_they_need(plain, script):
+    assert "-D problem" in plain(script, "--python", "absent", code=5).out
