@@ -74,10 +74,11 @@ static bool add_side(request *r, const gbrun_function *function, gb_error *err) 
 /* A first call may tune itself with measurements of its own, so it comes before any sampling. A
  * proof does that for a function with a check. */
 static bool warm_up(const request *r, gb_error *err) {
-  for (size_t i = 0; i < r->measurement.count; i++)
-    if (!gb_workload_is_checked(r->sides[i].workload) &&
-        !gb_workload_enact(r->sides[i].workload, false, err))
-      return false;
+  for (size_t i = 0; i < r->measurement.count; i++) {
+    gb_workload *workload = r->sides[i].workload;
+    workload->warmed_up = true;
+    if (!gb_workload_is_checked(workload) && !gb_workload_enact(workload, false, err)) return false;
+  }
   return true;
 }
 

@@ -39,40 +39,50 @@ static bool prepare(gb_sampler *sampler, const gb_track *track, bool behind_hold
     return false;
   if (cold) device->timing->forget_persisting(device);
   return (!cold || device->timing->empty_l2(device, err)) &&
-         (!sampler->other_streams || device->ops->synchronize(device, err));
+         (!track->other_streams || device->ops->synchronize(device, err));
 }
 
 /* Events cannot see a library's other streams, which are not held. So what those do is given time
  * to finish before the poison runs, and what they do later is not waited for by the check. */
 static bool may_hide_from_events(const gb_sampler *sampler, const gb_track *track) {
   const gb_workload *workload = track->side->workload;
-  return sampler->timer == GB_TIMER_EVENTS && sampler->held && sampler->device->foreign_work &&
+  return sampler->timer == GB_TIMER_EVENTS && track->held && sampler->device->foreign_work &&
          gb_workload_is_checked(workload) && !gb_workload_needs_preparing(workload);
 }
 
 /* Foreign code often waits for the GPU, so its first holds are short, and are tried twice. */
-static bool is_on_trial(const gb_sampler *sampler) {
-  return sampler->device->foreign_work && !sampler->once && sampler->kept_holds < sampler->count;
+static bool is_on_trial(const gb_sampler *sampler, const gb_track *track) {
+  return sampler->device->foreign_work && !sampler->once && !track->has_kept_a_hold;
 }
 
 static double patience_for(const gb_sampler *sampler, const gb_track *track, double gpu_seconds) {
-  double least = !is_on_trial(sampler) ? 0.2 : sampler->broken_holds ? 0.015 : 0.003;
+  double least = !is_on_trial(sampler, track) ? 0.2 : track->broken_holds ? 0.015 : 0.003;
   return least + 2 * (track->host_seconds + gpu_seconds);
+}
+
+void gb_stop_holding(gb_sampler *sampler, gb_track *track) {
+  track->held = false;
+  track->side->workload->waits = true;
+  gb_strings_note(&sampler->conditions.warnings,
+                  "the function waited for the GPU, so the stream was not held and host time may "
+                  "show; say so with sync = true");
 }
 
 static bool queue_sample(gb_sampler *sampler, size_t slot, bool audited, gb_marks *marks,
                          bool *whole, gb_error *err) {
   gb_device *device = sampler->device;
-  const gb_track *track = gb_sampler_track_at(sampler, slot);
+  gb_track *track = gb_sampler_track_at(sampler, slot);
   bool late = audited && may_hide_from_events(sampler, track);
   double seconds = track->call_seconds * (double)track->calls;
   if ((audited && !late && !prepare(sampler, track, false, err)) ||
-      (sampler->held && !device->timing->hold(device, patience_for(sampler, track, seconds), err)))
+      (track->held && !device->timing->hold(device, patience_for(sampler, track, seconds), err)))
     return false;
   bool ok = (!late || prepare(sampler, track, true, err)) && queue_calls(sampler, slot, marks, err);
   if (late) nanosleep((struct timespec[]){gb_timespec(seconds)}, NULL);
-  *whole = !sampler->held || device->timing->release(device) || sampler->once;
-  sampler->kept_holds += *whole;
+  *whole = !track->held || device->timing->release(device) || sampler->once;
+  if (!*whole && (!is_on_trial(sampler, track) || track->broken_holds++))
+    gb_stop_holding(sampler, track);
+  track->has_kept_a_hold |= *whole;
   return ok;
 }
 
@@ -101,6 +111,18 @@ static bool move_if_due(gb_sampler *sampler, size_t slot, size_t stay, gb_error 
          gb_move_tensors(sampler, sample, err);
 }
 
+/* Whether a side has begun to use them. */
+static bool find_other_streams(gb_sampler *sampler, const gb_marks *marks, size_t slots) {
+  bool found = false;
+  for (size_t slot = 0; slot < slots; slot++) {
+    gb_track *track = gb_sampler_track_at(sampler, slot);
+    if (track->other_streams || !gb_uses_other_streams(&sampler->activities, marks[slot])) continue;
+    found = track->other_streams = true;
+    track->held = false;
+  }
+  return found;
+}
+
 /* Clears `*whole` if the chunk has to be taken again in another way. */
 static bool run_chunk(gb_sampler *sampler, size_t slots, size_t stay, gb_marks *marks, bool *whole,
                       gb_error *err) {
@@ -110,24 +132,13 @@ static bool run_chunk(gb_sampler *sampler, size_t slots, size_t stay, gb_marks *
     if (!move_if_due(sampler, slot, stay, err) ||
         !take_sample(sampler, slot, slots, &marks[slot], whole, err))
       return false;
-  if (!*whole && is_on_trial(sampler) && !sampler->broken_holds++) {
-    sampler->kept_holds = 0;
-  } else if (!*whole) {
-    sampler->held = false;
-    gb_strings_note(&sampler->conditions.warnings,
-                    "the function waited for the GPU, so the stream was not held and host time may "
-                    "show; say so with sync = true");
-  }
   if (!device->ops->synchronize(device, err)) return false;
   if (sampler->timer != GB_TIMER_CUPTI) return true;
   if (!gb_collect_activities(sampler, marks, *whole ? slots : 0, err)) return false;
-  if (sampler->other_streams || sampler->once) return true;
-  for (size_t slot = 0; *whole && slot < slots; slot++)
-    sampler->other_streams |= gb_uses_other_streams(&sampler->activities, marks[slot]);
-  if (!sampler->other_streams) return true;
+  if (!*whole || sampler->once || !find_other_streams(sampler, marks, slots)) return true;
   /* Such work does not wait for the poison, so what the checks found is void. */
   for (size_t i = 0; i < sampler->count; i++) sampler->tracks[i].audit = (gb_audit){0};
-  sampler->held = *whole = false;
+  *whole = false;
   return true;
 }
 

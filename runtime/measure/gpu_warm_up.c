@@ -30,15 +30,17 @@ static bool read_trace(gb_sampler *sampler, gb_track *track, gb_marks marks, gb_
   own[track - sampler->tracks] = marks;
   if (!gb_collect_activities(sampler, own, sampler->count, err)) return false;
   *span = gb_attribute(&sampler->activities, marks, track, true);
-  sampler->other_streams |= gb_uses_other_streams(&sampler->activities, marks);
+  track->other_streams = gb_uses_other_streams(&sampler->activities, marks);
+  track->held &= !track->other_streams;
   return true;
 }
 
 static bool observe(gb_sampler *sampler, gb_track *track, bool traced, gb_error *err) {
   gb_device *device = sampler->device;
   const gb_workload *workload = track->side->workload;
-  if (!gb_workload_is_checked(workload) && !(gb_workload_prepare(workload, err) &&
-                                             workload->call(workload->context, GB_CALL_PLAIN, err)))
+  if (!gb_workload_is_checked(workload) && !workload->warmed_up &&
+      !(gb_workload_prepare(workload, err) &&
+        workload->call(workload->context, GB_CALL_PLAIN, err)))
     return false;
   if (sampler->mode == GB_COLD && !device->timing->empty_l2(device, err)) return false;
   uint64_t epoch = device->epoch;
@@ -138,10 +140,11 @@ bool gb_gpu_sampler_start(gb_sampler *sampler, gb_error *err) {
   sampler->timer = GB_TIMER_EVENTS;
   if (options->profile) return true;
   device->timing->forget_persisting(device);
-  sampler->held = true;
   for (size_t i = 0; i < sampler->count; i++) {
-    if (!check_mode(sampler, sampler->tracks[i].side, err)) return false;
-    if (sampler->tracks[i].side->synchronizes) sampler->held = false;
+    gb_track *track = &sampler->tracks[i];
+    if (!check_mode(sampler, track->side, err)) return false;
+    track->held = !track->side->synchronizes;
+    if (track->side->workload->waits) gb_stop_holding(sampler, track);
   }
 
   bool traced = device->timing->trace(device, true, err);
@@ -157,15 +160,15 @@ bool gb_gpu_sampler_start(gb_sampler *sampler, gb_error *err) {
   gb_placer_watch(sampler->tracks[0].side->workload->heap);
   for (size_t i = 0; i < sampler->count; i++)
     if (!observe(sampler, &sampler->tracks[i], traced, err)) return false;
-  if (sampler->other_streams) sampler->held = false;
   if (!gb_start_moving(sampler, err)) return false;
   if (sampler->timer == GB_TIMER_CUPTI) return true;
 
-  if (sampler->other_streams)
-    return refuse(GB_ERROR,
-                  "the function puts work on other streams, which events would miss; use cold or "
-                  "warm with the cupti timer",
-                  err);
+  for (size_t i = 0; i < sampler->count; i++)
+    if (sampler->tracks[i].other_streams)
+      return refuse(GB_ERROR,
+                    "the function puts work on other streams, which events would miss; use cold or "
+                    "warm with the cupti timer",
+                    err);
   return device->timing->trace(device, false, err) &&
          (!gb_is_back_to_back(sampler->mode) || start_back_to_back(sampler, err));
 }

@@ -13,7 +13,7 @@ double gb_sampler_tick(const gb_sampler *sampler, const gb_track *track) {
  * own buffers lie. That changes every 256 launches and with the process, and cannot be chosen. On a
  * stream that is not held, the gap is the host's, and varies more. */
 double gb_sampler_bias(const gb_sampler *sampler, const gb_track *track) {
-  double gap = sampler->held ? 220e-9 : 1.5e-6;
+  double gap = track->held ? 220e-9 : 1.5e-6;
   return sampler->timer == GB_TIMER_CUPTI ? 96e-9 + gap * (double)(track->launches - 1) : 0;
 }
 

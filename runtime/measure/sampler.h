@@ -46,6 +46,9 @@ typedef struct {
   int64_t operations; /* that one call, with its preparation, puts in the queue */
   int64_t launches;   /* the kernels, copies and memsets of one call */
   double host_seconds, call_seconds;
+  bool held, has_kept_a_hold;
+  int broken_holds;
+  bool other_streams; /* so the device is synchronised around each sample */
   void *graph;
   gb_kernel_notes launch_log;
   GB_LIST(gb_kernel_track) kernels;
@@ -79,9 +82,6 @@ typedef struct {
   bool started;
   gb_timer timer;
   double block_seconds; /* the wall time that a block is expected to take */
-  bool held;
-  size_t kept_holds, broken_holds;
-  bool other_streams; /* so the device is synchronised around each sample */
   struct {
     double hz, waited; /* the last reading, and the seconds spent waiting for a better one */
     int retakes;
@@ -140,6 +140,9 @@ bool gb_gpu_sampler_start(gb_sampler *sampler, gb_error *err);
 /* Explains a failed audit if a traced call shows work that events do not see. */
 void gb_blame_other_streams(gb_sampler *sampler, gb_track *track);
 bool gb_gpu_sampler_take(gb_sampler *sampler, size_t blocks, gb_error *err);
+
+/* Samples the track unheld from now on, and says why. */
+void gb_stop_holding(gb_sampler *sampler, gb_track *track);
 
 bool gb_capture_calls(const gb_sampler *sampler, gb_track *track, gb_error *err);
 

@@ -16,6 +16,7 @@ typedef struct {
   const gb_side *side;
   double reported; /* its median in the mode of the probe, or 0 */
   bool settled;
+  bool by_host;       /* the host's speed shows in its times */
   bool with_scratch;  /* tensors that its calls change get new data too */
   int idle_draws;     /* that changed nothing which matters */
   double fresh, seen; /* the best times on new data, and on its own */
@@ -48,6 +49,7 @@ static bool time_on_both(const gb_measurement *m, inquiry *q, const gb_pairing *
   ok = ok && gb_pairing_swap(pairing, GB_ALL_PAIRS, err) &&
        gb_probe_time(&probe, GB_POISON_ONLY, &seconds, err);
   q->fresh = fmin(q->fresh, seconds);
+  q->by_host = !probe.tracks[0].held;
   gb_sampler_finish(&probe);
   return ok;
 }
@@ -113,7 +115,7 @@ static bool try_twin(const gb_measurement *m, inquiry *q, gb_workload *twin, gb_
   }
   if (!right) return err->status == GB_WRONG && judge_failure(q, twin, pairing, err);
   gb_error earlier = q->verdict;
-  judge_time(q, mode == GB_HOST);
+  judge_time(q, q->by_host);
   if (q->with_scratch) q->verdict = earlier;
   return true;
 }

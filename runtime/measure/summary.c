@@ -65,7 +65,7 @@ gb_summary *gb_summary_of(const gb_sampler *sampler, const gb_track *track, doub
                           .calls_per_sample = track->calls,
                           .placements = (int64_t)sampler->placements.count,
                           .tick = gb_sampler_tick(sampler, track),
-                          .held = sampler->held,
+                          .held = track->held,
                           .conditions = sampler->conditions,
                           .contrasted = sampler->count > 1,
                           .contrast = {1, 1, 1, GB_SAME},

@@ -86,6 +86,8 @@ typedef struct gb_workload {
   gb_proof proof;
   uint64_t born, called;  /* the heap's serial when it was made, and when its last proof began */
   bool guards_held;       /* in the last proof, so that any failure was the check's */
+  bool waits;             /* it has been seen to wait for the GPU */
+  bool warmed_up;         /* its owner has called it */
   bool compared_values;   /* the judge held Lua values against a reference */
   bool has_loose_outputs; /* the judge reads something that is not among `judged` */
 } gb_workload;

@@ -102,6 +102,12 @@ case.error("events would miss a side stream", "other streams", function()
   gb.measure(function() host("spin_on_side_stream", { "stream" })() end, { mode = "batch" })
 end)
 
+case.pass("a side that waits leaves the other held", function()
+  local function spin() gb.ops.sleep { seconds = 1e-5 } end
+  local c = gb.contrast({ { "held", spin }, { "waits", spin, { sync = true } } })
+  assert(c.held.held and not c.waits.held)
+end)
+
 case.pass("the default stream is held and timed as gbrun's own", function()
   local twice = host("spin_twice", {})
   local r = gb.measure(function() twice() end, { mode = "cold,batch" })
