@@ -28,10 +28,13 @@ static bool fetch(void *context, gb_results_of_call *results, gb_error *err) {
   return true;
 }
 
+static void forget(void *context) { gb_lua_drop_results(context); }
+
 void gb_lua_expect_results(lua_State *L, gb_lua_workload *w, gb_tolerance tolerance) {
   int given = lua_gettop(L);
   if (w->judge) gb_lua_fail(L, "returns cannot go with a check that is a function");
   w->workload.fetch = fetch;
+  w->workload.forget = forget;
   if (!lua_istable(L, given) || gb_lua_is_keyed(L, given)) {
     expect_one(L, &w->workload, tolerance);
     return;

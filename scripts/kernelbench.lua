@@ -32,6 +32,7 @@ gb.bench {
     local candidate = theirs.build_solution(found.problem, gb.depends(found.solution), device)
     local definition = ours.run_file(gb.depends(found.problem))
     local model = ours.build(definition, definition.Model, device)
+    ours.share_weights(candidate, model)
     -- Under strict, another run of the case draws another seed here.
     local seed = gb.tensor("u32", 1, { on = "cpu" }):get(0)
     local trial = ours.trial(definition, model, seed, device, tolerance)

@@ -60,6 +60,14 @@ static bool call(void *context, gbrun_error *err) {
   return give_gil(side->shared);
 }
 
+static void forget(void *context) {
+  gb_py_side *side = context;
+  take_gil(side->shared);
+  Py_CLEAR(side->described);
+  Py_CLEAR(side->returned);
+  give_gil(side->shared);
+}
+
 static bool setup(void *context, gbrun_error *err) {
   gb_py_side *side = context;
   take_gil(side->shared);
@@ -140,6 +148,7 @@ bool gb_py_read_side(PyObject *tuple, gb_py_side *side, gbrun_function *function
   function->setup = side->setup == Py_None ? NULL : setup;
   function->judge = side->judge == Py_None ? NULL : judge;
   function->results = results;
+  function->forget = forget;
   function->checks = side->checks;
   function->restore = side->restore;
   function->sync = sync;

@@ -92,6 +92,12 @@ static bool fetch(void *context, gb_results_of_call *results, gb_error *err) {
   return true;
 }
 
+static void forget(void *context) {
+  gb_guest *guest = context;
+  if (guest->called) guest->function->forget(guest->function->context);
+  guest->called = false;
+}
+
 static bool read_bound(const double *given, const char *name, double *bound, gb_error *err) {
   *bound = given ? *given : -1;
   return !given || (*given >= 0 && isfinite(*given)) ||
@@ -111,6 +117,7 @@ static bool add_check(gb_guest *guest, const gbrun_check *check, gb_error *err) 
             (!tolerance.scale || wrap(guest, &check->scale, "scale", &scale, err));
   if (ok && check->returned) {
     workload->fetch = fetch;
+    workload->forget = guest->function->forget ? forget : NULL;
     ok = (guest->function->results || gb_fail(err, "a returned check needs `results`")) &&
          dtype_of(check->out.dtype ? check->out.dtype : check->ref.dtype, &dtype, err) &&
          gb_workload_expect_result(workload, dtype, &ref, tolerance, err);

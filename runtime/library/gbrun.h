@@ -93,8 +93,9 @@ typedef struct {
   gbrun_callback *judge; /* takes the place of the checks' references, and fails with GBRUN_WRONG */
   /* What the last call returned, which lasts until the next one begins. It is not timed. */
   bool (*results)(void *context, const gbrun_tensor **tensors, size_t *count, gbrun_error *err);
-  double flops, bytes, items; /* of one call */
-  bool sync;                  /* it waits for the GPU */
+  void (*forget)(void *context); /* may free those sooner, for another side to have their memory */
+  double flops, bytes, items;    /* of one call */
+  bool sync;                     /* it waits for the GPU */
 } gbrun_function;
 
 typedef struct {

@@ -1,6 +1,7 @@
 #include "runtime/measure/sampler.h"
 
 #include "runtime/core/clock.h"
+#include "runtime/verify/returns.h"
 
 /* Hopper's GPU clock steps by 32 ns, and reading the host's clock takes about as long. */
 static const double tick_seconds = 32e-9;
@@ -35,8 +36,14 @@ static bool is_audited(const gb_sampler *sampler, const gb_track *track) {
   return gb_workload_is_checked(track->side->workload) && !sampler->options->profile;
 }
 
+/* Where a result lies moves the time too, so the sides take turns at one block. A graph keeps its.
+ */
 bool gb_sampler_prepare(const gb_sampler *sampler, const gb_track *track, gb_error *err) {
   const gb_workload *workload = track->side->workload;
+  for (const gb_track *other = sampler->tracks; other < sampler->tracks + sampler->count; other++)
+    if (other != track && sampler->mode != GB_GRAPH &&
+        !gb_give_up_results(other->side->workload, err))
+      return false;
   return (!is_audited(sampler, track) || sampler->care == GB_CHECK_ONLY ||
           gb_audit_poison(&track->audit, workload, err)) &&
          gb_workload_prepare(workload, err);

@@ -88,6 +88,19 @@ bool gb_fetch_results_to_poison(const gb_workload *workload, gb_error *err) {
   return gb_fetch_results(workload, err) || err->status == GB_WRONG;
 }
 
+bool gb_give_up_results(const gb_workload *workload, gb_error *err) {
+  if (!workload->fetch || !workload->forget) return true;
+  if (!gb_fetch_results_to_poison(workload, err)) return false;
+  for (size_t i = 0; i < workload->expectations.count; i++) {
+    const gb_expectation *expectation = &workload->expectations.items[i];
+    if (expectation->returned && !gb_is_nowhere(&expectation->out) &&
+        !gb_expectation_poison(expectation, err))
+      return false;
+  }
+  workload->forget(workload->context);
+  return true;
+}
+
 bool gb_lend_results(const gb_workload *own, const gb_workload *twin, gb_error *err) {
   if (!gb_fetch_results(own, err)) return false;
   for (size_t i = 0; i < own->expectations.count; i++)

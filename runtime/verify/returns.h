@@ -13,6 +13,8 @@ size_t gb_workload_result_count(const gb_workload *workload);
 bool gb_fetch_results(const gb_workload *workload, gb_error *err);
 /* The same, but a wrong result, which has been counted already, is left with no address. */
 bool gb_fetch_results_to_poison(const gb_workload *workload, gb_error *err);
+/* Poisons the results and gives them up, so that the next function is handed the same memory. */
+bool gb_give_up_results(const gb_workload *workload, gb_error *err);
 /* Gives `twin` copies of what `own` last returned, to check. */
 bool gb_lend_results(const gb_workload *own, const gb_workload *twin, gb_error *err);
 

@@ -74,6 +74,7 @@ typedef struct gb_workload {
   bool (*judge)(void *context, bool aside, gb_error *err);
   /* Where results are expected. They last until the next call begins. */
   bool (*fetch)(void *context, gb_results_of_call *results, gb_error *err);
+  void (*forget)(void *context); /* gives the results up sooner; may be NULL */
   /* The outputs that judges were seen to read. The sides of a contrast share one list, and its
    * owner frees it with gb_tensors_free. */
   gb_tensors *judged;

@@ -78,6 +78,20 @@ def build(definition: Any, kind: Any, device: str) -> Any:
         return kind(*arguments).to(device)
 
 
+def share_weights(candidate: Any, model: Any) -> None:
+    """Where weights lie moves a time by a percent, so equal ones are given one place.
+
+    The candidate keeps its own too, since it may have noted their addresses.
+    """
+    weights, candidate.unshared_weights = dict(model.named_parameters()), []
+    for name, own in candidate.named_parameters():
+        theirs = weights.get(name)
+        alike = theirs is not None and (own.dtype, own.stride()) == (theirs.dtype, theirs.stride())
+        if theirs is not None and alike and torch.equal(own, theirs):
+            candidate.unshared_weights.append(own.data)
+            own.data = theirs.data
+
+
 def reseed() -> None:
     torch.manual_seed(_WEIGHTS_SEED)
 

@@ -169,6 +169,20 @@ def test_a_contrast(x):
         gb.contrast({**sides, "bad": lambda: 3 * x}, returns=2 * x)
 
 
+def test_the_sides_take_turns_at_one_results_memory(x):
+    free, used = [np.empty_like(x) for _ in range(4)], []
+
+    def side():
+        block = free.pop()
+        used.append(id(block))
+        result = np.multiply(x, 2, out=block).view()
+        weakref.finalize(result, free.append, block)
+        return result
+
+    gb.contrast({"a": side, "b": side}, returns=2 * x, target_samples=50)
+    assert len(set(used[-80:-10])) == 1
+
+
 def test_stopping_rules():
     assert gb.measure(lambda: None, stop="entropy", timeout=0.05).stop in ("entropy", "timeout")
     r = gb.measure(lambda: None, stop=lambda so_far: so_far.samples >= 25)
