@@ -2,7 +2,6 @@
 
 #include "runtime/core/units.h"
 #include "runtime/device/toolkit.h"
-#include "runtime/verify/guards.h"
 
 #include <string.h>
 
@@ -113,6 +112,16 @@ void gb_summary_add_check(gb_summary *summary, gb_check check) {
   if (summary->proved) summary->checks |= 1U << check;
 }
 
+/* Foreign memory has none. */
+static bool has_guards(const gb_workload *workload) {
+  const gb_tensor *out;
+  for (size_t i = 0; i < workload->uses.count; i++)
+    if (workload->uses.items[i].whole.storage->painted) return true;
+  for (size_t i = 0; (out = gb_workload_output(workload, i)); i++)
+    if (!out->storage->foreign) return true;
+  return false;
+}
+
 void gb_summary_add_proof(gb_summary *summary, const gb_workload *workload, bool audited) {
   const gb_proof *proof = &workload->proof;
   summary->proved = gb_workload_is_proved(workload);
@@ -121,7 +130,7 @@ void gb_summary_add_proof(gb_summary *summary, const gb_workload *workload, bool
     gb_strings_note(&summary->conditions.warnings, "not proved: %s", proof->doubt);
   if (!summary->proved) return;
   gb_summary_add_check(summary, workload->judge ? GB_CHECK_FUNCTION : GB_CHECK_REFERENCE);
-  if (gb_has_guards(workload->heap)) gb_summary_add_check(summary, GB_CHECK_GUARDS);
+  if (has_guards(workload)) gb_summary_add_check(summary, GB_CHECK_GUARDS);
   if (audited)
     gb_summary_add_check(summary,
                          summary->calls_per_sample == 1 ? GB_CHECK_TIMED_CALLS : GB_CHECK_BATCHES);

@@ -73,12 +73,6 @@ bool gb_check_paint(gb_heap *heap, gb_error *err) {
   return true;
 }
 
-bool gb_has_guards(const gb_heap *heap) {
-  for (const gb_storage *storage = heap->first; storage; storage = storage->next)
-    if (storage->painted) return true;
-  return false;
-}
-
 bool gb_repaint(gb_heap *heap, gb_error *err) {
   bool ok = true;
   for (gb_storage *storage = heap->first; ok && storage; storage = storage->next) {

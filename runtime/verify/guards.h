@@ -6,9 +6,6 @@
 /* The bands around every live tensor, and the gaps between its rows. */
 bool gb_check_paint(gb_heap *heap, gb_error *err);
 
-/* Foreign memory has none. */
-bool gb_has_guards(const gb_heap *heap);
-
 /* Mends the paint of every live tensor, so that one case's stray write is not blamed on the next.
  */
 bool gb_repaint(gb_heap *heap, gb_error *err);
