@@ -17,7 +17,7 @@ def do_bench(
 ) -> Any:
     """Takes Triton's arguments, and returns milliseconds as it does.
 
-    Sampling ends once the median is precise, or after `rep` milliseconds. gbrun warms up by itself,
+    Sampling ends once the median is known to 1 %, or after `rep` milliseconds. gbrun warms up by itself,
     so `warmup` is not used.
     """
     if return_mode not in ("min", "max", "mean", "median", "all"):
@@ -28,7 +28,7 @@ def do_bench(
         for tensor in tensors:
             tensor.grad = None
 
-    result = measure(fn, timeout=rep / 1e3, setup=drop_gradients if tensors else None)
+    result = measure(fn, precision=1, timeout=rep / 1e3, setup=drop_gradients if tensors else None)
     if quantiles is not None:
         values = [1e3 * _engine.quantile(result._handle, share) for share in quantiles]
         return values[0] if len(values) == 1 else values
