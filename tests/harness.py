@@ -140,8 +140,8 @@ ANY_DEVICE = sum(
 
 def documented_scripts(gbrun, page):
     """Writes a page's files, which name themselves on their first line, and yields its scripts."""
-    for language, text in re.findall(r"(?ms)^```(lua|cuda)\n(.*?)^```", page.read_text()):
-        named = re.match(r"(?:--|//) (\S+\.(?:lua|cu))\n", text)
+    for language, text in re.findall(r"(?ms)^```(lua|cuda|python)\n(.*?)^```", page.read_text()):
+        named = re.match(r"(?:--|//|#) (\S+\.(?:lua|cu|py))\n", text)
         name = gbrun.write(named[1] if named else "unnamed." + language, text)
         if 'require "gb"' in text:
             yield name
