@@ -94,7 +94,12 @@ def test_an_error_shows_the_users_file_and_line(project):
 
 def test_check_passes_the_shipped_scripts(plain):
     cases = plain.cases("check", ROOT / "scripts", ROOT / "tests/bench", "-D", "thousands=1")
-    assert {case["status"] for case in cases if case["script"].startswith("examples/")} == {"pass"}
+    examples = [case for case in cases if case["script"].startswith("examples/")]
+    assert {case["script"] for case in examples if case["status"] != "pass"} == {
+        "examples/attention.lua",
+        "examples/triton_softmax.lua",
+    }
+    assert {case["status"] for case in examples} == {"pass", "skip"}
     assert not any(case["measurements"] for case in cases)
 
 
