@@ -139,7 +139,7 @@ static int l_bench(lua_State *L) {
 
   gb_bench *kept = memcpy(gb_alloc(1, sizeof *kept), bench, sizeof *kept);
   *bench = (gb_bench){0};
-  gb_list_push(&script->benches, kept); // NOLINT(bugprone-sizeof-expression): a list of pointers
+  gb_list_push(&script->benches, kept);
   /* A copy, because a loop may declare several benchmarks by changing one table. */
   gb_lua_push_merged(L, (const int[]){1}, 1);
   lua_rawsetp(L, LUA_REGISTRYINDEX, kept);

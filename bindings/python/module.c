@@ -157,7 +157,8 @@ static PyObject *write_file(PyObject *module, PyObject *args) {
     return NULL;
   size_t count = (size_t)PyTuple_Size(tuples);
   gbrun_case *cases = calloc(count + 1, sizeof *cases);
-  bool ok = cases || PyErr_NoMemory();
+  bool ok = cases;
+  if (!cases) PyErr_NoMemory();
   for (size_t i = 0; ok && i < count; i++)
     ok = read_case(PyTuple_GetItem(tuples, (Py_ssize_t)i), &cases[i]);
   if (ok && !gbrun_write(PyBytes_AsString(path), cases, count, &err)) ok = raise_error(&err);

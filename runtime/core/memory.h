@@ -18,14 +18,15 @@ char *gb_strndup(const char *text, size_t length) __attribute__((returns_nonnull
     size_t count, capacity; \
   }
 
-#define gb_list_push(list, ...)                                                           \
-  do {                                                                                    \
-    if ((list)->count == (list)->capacity) {                                              \
-      (list)->capacity = (list)->capacity * 2 + 8;                                        \
-      (list)->items = gb_resize((list)->items, (list)->capacity, sizeof(*(list)->items)); \
-    }                                                                                     \
-    (list)->items[(list)->count] = __VA_ARGS__;                                           \
-    (list)->count++;                                                                      \
+#define gb_list_push(list, ...)                                                              \
+  do {                                                                                       \
+    if ((list)->count == (list)->capacity) {                                                 \
+      (list)->capacity = (list)->capacity * 2 + 8;                                           \
+      (list)->items =                                                                        \
+          gb_resize((list)->items, (list)->capacity, sizeof(__typeof__(*(list)->items)[1])); \
+    }                                                                                        \
+    (list)->items[(list)->count] = __VA_ARGS__;                                              \
+    (list)->count++;                                                                         \
   } while (0)
 
 #define gb_list_free(list) \

@@ -9,10 +9,10 @@ typedef struct {
   uint64_t start, end;  /* nanoseconds; 0 if it had not happened when it was collected */
   uint32_t correlation; /* rises with the API call that issued it */
   uint32_t stream;
-  bool other_stream;  /* it does not take turns with the device's */
   const char *symbol; /* lasts as long as the process */
   int registers;      /* 0 for copies and memsets */
   int shared_bytes, local_bytes;
+  bool other_stream; /* it does not take turns with the device's */
 } gb_activity;
 typedef GB_LIST(gb_activity) gb_activities;
 

@@ -89,9 +89,10 @@ static void note_progress(void *context) {
   say(w, "beat", NULL);
 }
 
-static bool start_python(void *context, gb_error *err) {
+static void start_python(void *context, gb_error *err) {
   worker *w = context;
-  if (*w->briefing.no_python) return gb_fail(err, "%s", w->briefing.no_python);
+  gb_fail(err, "%s", w->briefing.no_python);
+  if (*w->briefing.no_python) return;
   fflush(stdout);
   say(w, "python", NULL);
   for (;;) pause();

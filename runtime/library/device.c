@@ -28,7 +28,7 @@ static gb_device *open_named(const char *name, gb_error *err) {
 }
 
 gbrun_device *gbrun_open(const char *name, gbrun_error *err) {
-  gb_error own;
+  gb_error own = {GB_ERROR};
   gb_device *opened = open_named(name, &own);
   if (!opened) {
     gb_export_error(&own, err);

@@ -8,7 +8,7 @@
 #include <pthread.h>
 
 /* Pinned host memory that the GPU reaches at the same address. */
-typedef struct {
+typedef struct { // NOLINT(clang-analyzer-optin.performance.Padding): the gate has a line to itself
   volatile uint32_t gate;
   _Alignas(128) double clock_hz;
   gb_tally tallies[GB_SWEEP_MAX_BLOCKS];
