@@ -89,10 +89,9 @@ static void note_progress(void *context) {
   say(w, "beat", NULL);
 }
 
-static void start_python(void *context, gb_error *err) {
+static bool start_python(void *context, gb_error *err) {
   worker *w = context;
-  gb_fail(err, "%s", w->briefing.no_python);
-  if (*w->briefing.no_python) return;
+  if (*w->briefing.no_python) return gb_fail(err, "%s", w->briefing.no_python);
   fflush(stdout);
   say(w, "python", NULL);
   for (;;) pause();

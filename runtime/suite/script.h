@@ -24,7 +24,7 @@ typedef struct {
   void (*declares_param)(void *context, const char *name);
   struct gb_interpreter *interpreter; /* the Python that the worker runs in, or NULL */
   /* Ends this worker for one that runs in Python. It returns only if there can be none. */
-  void (*start_python)(void *context, gb_error *err);
+  bool (*start_python)(void *context, gb_error *err);
 } gb_context;
 
 /* Begins a phase, such as "measuring", or with NULL ends it. */
