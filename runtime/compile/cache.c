@@ -17,11 +17,15 @@
   }
 enum { WORD = sizeof(uint64_t) };
 
-static char *entry_path(uint64_t key) {
+static const char ledger_name[] = "ledger";
+
+static char *cache_path(const char *name) {
   const char *cache = getenv("XDG_CACHE_HOME"), *home = getenv("HOME");
-  if (cache && *cache) return gb_format("%s/gbrun/%s", cache, gb_hash_hex(key).text);
-  return home && *home ? gb_format("%s/.cache/gbrun/%s", home, gb_hash_hex(key).text) : NULL;
+  if (cache && *cache) return gb_format("%s/gbrun/%s", cache, name);
+  return home && *home ? gb_format("%s/.cache/gbrun/%s", home, name) : NULL;
 }
+
+static char *entry_path(uint64_t key) { return cache_path(gb_hash_hex(key).text); }
 
 static uint64_t word_at(const char *bytes) {
   uint64_t word;
@@ -58,26 +62,48 @@ static int newest_first(const void *a, const void *b) {
   return (x < y) - (x > y);
 }
 
-static void evict(DIR *listing) {
+static double most_bytes(void) {
   double megabytes;
   const char *setting = getenv("GBRUN_CACHE_MB");
-  if (!setting || !gb_parse_number(setting, &megabytes)) megabytes = 512;
+  return (setting && gb_parse_number(setting, &megabytes) ? megabytes : 512) * (1 << 20);
+}
+
+/* Returns the bytes that are left. */
+static int64_t evict(DIR *listing, double most) {
   GB_LIST(entry_info) entries = {0};
   struct stat status;
   for (struct dirent *file; (file = readdir(listing));)
-    if (fstatat(dirfd(listing), file->d_name, &status, 0) == 0 && S_ISREG(status.st_mode))
+    if (fstatat(dirfd(listing), file->d_name, &status, 0) == 0 && S_ISREG(status.st_mode) &&
+        strcmp(file->d_name, ledger_name) != 0)
       gb_list_push(&entries, (entry_info){gb_strdup(file->d_name),
                                           (double)status.st_mtim.tv_sec +
                                               1e-9 * (double)status.st_mtim.tv_nsec,
                                           status.st_size});
   if (entries.count) qsort(entries.items, entries.count, sizeof(entry_info), newest_first);
-  int64_t kept = 0;
+  int64_t counted = 0, kept = 0;
   for (size_t i = 0; i < entries.count; i++) {
-    kept += entries.items[i].bytes;
-    if ((double)kept > megabytes * (1 << 20)) unlinkat(dirfd(listing), entries.items[i].name, 0);
+    counted += entries.items[i].bytes;
+    if ((double)counted > most)
+      unlinkat(dirfd(listing), entries.items[i].name, 0);
+    else
+      kept = counted;
     free(entries.items[i].name);
   }
   free(entries.items);
+  return kept;
+}
+
+/* The ledger holds no less than the entries' total. They are counted only when it passes the limit,
+ * and then room is made for many more. */
+static void account(DIR *listing, int64_t added) {
+  int ledger = openat(dirfd(listing), ledger_name, O_RDWR | O_CREAT | O_CLOEXEC, 0666);
+  int64_t total = 0;
+  bool known =
+      pread(ledger, &total, WORD, 0) == WORD && total >= 0 && (double)total <= most_bytes();
+  total += known ? added : 0;
+  if (!known || (double)total > most_bytes()) total = evict(listing, 0.9 * most_bytes());
+  if (pwrite(ledger, &total, WORD, 0) != WORD) unlinkat(dirfd(listing), ledger_name, 0);
+  close(ledger);
 }
 
 /* Writers take turns. Otherwise each could count and evict what another is storing, and leave
@@ -91,7 +117,7 @@ static void write_and_evict(const char *path, const gb_text *entry) {
   flock(dirfd(listing), LOCK_EX);
   gb_file_write(path, entry->data, entry->length, &ignored);
   rewinddir(listing);
-  evict(listing);
+  account(listing, (int64_t)entry->length);
   closedir(listing);
 }
 

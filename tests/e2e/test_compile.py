@@ -82,8 +82,20 @@ def test_eviction_waits_for_another_writer(project):
     assert list(part.parent.iterdir()) == [part]
     os.close(folder)
     run.communicate()
-    [entry] = part.parent.iterdir()
+    [entry] = set(part.parent.iterdir()) - {part.parent / "ledger"}
     assert run.returncode == 0 and entry != part
+
+
+def test_a_store_counts_the_cache_only_when_it_may_be_full(project):
+    def store(define, megabytes):
+        project("check", "my é/s.lua", "-D", f"d={define}", env={"GBRUN_CACHE_MB": megabytes})
+
+    store(1, "1")
+    stranger = project.folder / project.write("cache/gbrun/stranger", "x" * 2**21)
+    store(2, "1")
+    assert stranger.exists()
+    store(3, "0.01")
+    assert not stranger.exists()
 
 
 def test_an_error_shows_the_users_file_and_line(project):
