@@ -4,6 +4,7 @@
 #include "runtime/core/hash.h"
 
 #include <dirent.h>
+#include <errno.h>
 #include <fcntl.h>
 #include <sys/file.h>
 #include <sys/stat.h>
@@ -137,4 +138,22 @@ void gb_cache_store(uint64_t key, const gb_compiled *compiled) {
   write_and_evict(path, &entry);
   gb_text_free(&entry);
   free(path);
+}
+
+/* A claim is a lock on one byte, far past the ledger's end. */
+int gb_cache_claim(uint64_t key) {
+  char *folder = cache_path(""), *path = cache_path(ledger_name);
+  gb_error ignored;
+  int claim = folder && path && gb_make_folders(folder, &ignored)
+                  ? open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0666)
+                  : -1;
+  struct flock byte = {.l_type = F_WRLCK, .l_start = (off_t)(key >> 2), .l_len = 1};
+  if (claim >= 0) TEMP_FAILURE_RETRY(fcntl(claim, F_OFD_SETLKW, &byte));
+  free(folder);
+  free(path);
+  return claim;
+}
+
+void gb_cache_release(int claim) {
+  if (claim >= 0) close(claim);
 }

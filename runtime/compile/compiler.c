@@ -96,14 +96,15 @@ static bool explain(const gb_source *source, gb_text *log, gb_error *err) {
   return gb_fail(err, "%s does not compile:\n%s", source->path, log->data);
 }
 
-static bool build_kernel(const gb_source *source, gb_compiled *out, gb_error *err) {
+static bool build_kernel(const gb_source *source, gb_compiled *out, gb_siblings *siblings,
+                         gb_error *err) {
   char *text =
       gb_format("%s#line 1\n%s\n#line 1 \"gbrun probe\"\n%s", gb_text_get(&source->defines),
                 gb_text_get(&source->text), gb_probe_header.data);
   bool ok = gb_nvrtc_compile(source, text, out, err);
   if (!ok && needs_host_compiler(source, &out->log)) {
     gb_compiled second = {0};
-    ok = gb_nvcc_compile(source, text, &second, err);
+    ok = gb_nvcc_compile(source, text, &second, siblings, err);
     bool no_nvcc = !ok && err->cause == GB_CAUSE_ABSENT;
     if (no_nvcc)
       gb_text_printf(&second.log, "%s\nHost code needs nvcc: %s", gb_text_get(&out->log),
@@ -120,31 +121,103 @@ static uint64_t hash_strings(uint64_t hash, const gb_strings *list) {
   return gb_hash_text(hash, "end of list");
 }
 
-typedef bool builder(const gb_source *source, gb_compiled *out, gb_error *err);
+/* A name is the same however it is spaced. */
+static uint64_t key_of(uint64_t file, const char *name) {
+  for (; name && *name; name++)
+    if (*name != ' ') file = gb_hash(file, name, 1);
+  return file;
+}
 
-static bool build_cached(const gb_source *source, uint64_t key, builder *build,
-                         const gb_build_events *events, gb_compiled *out, gb_error *err) {
-  if (strlen(gb_text_get(&source->text)) != source->text.length)
-    return gb_fail(err, "%s holds NUL bytes, as UTF-16 does; save it as UTF-8", source->path);
+static uint64_t hash_file(const gb_source *source, uint64_t key) {
   const char *parts[] = {GB_VERSION,
                          gb_probe_header.data,
                          gb_standard_header.data,
                          gb_text_get(&source->text),
                          gb_text_get(&source->defines),
-                         source->name ? source->name : "",
                          source->arch,
                          source->path};
   for (size_t i = 0; i < GB_COUNT(parts); i++) key = gb_hash_text(key, parts[i]);
-  key = hash_strings(hash_strings(key, &source->options), &source->include);
-  uint64_t before = key, after = key;
-  bool cacheable = gb_scan_headers(source, events, &before);
-  if (cacheable && gb_cache_load(before, out)) return true;
-  events->compiling(events->context, true);
-  bool ok = build(source, out, err) || explain(source, &out->log, err);
-  events->compiling(events->context, false);
+  return hash_strings(hash_strings(key, &source->options), &source->include);
+}
+
+static void store_siblings(uint64_t file, gb_compiled compiled, const gb_siblings *siblings) {
+  for (size_t i = 0; i < siblings->count; i++) {
+    compiled.symbol = siblings->items[i].symbol;
+    compiled.probe = siblings->items[i].probe;
+    if (compiled.symbol.length) gb_cache_store(key_of(file, siblings->items[i].name), &compiled);
+  }
+}
+
+/* One source on its way through the cache. */
+typedef struct {
+  const gb_source *source;
+  const gb_build_events *events;
+  uint64_t bare, file; /* hashes without its headers, and with them */
+  bool cacheable;
+  gb_strings kernels;
+} job;
+
+/* A failure may not last, so it is kept only for the run that met it ahead of time. */
+static uint64_t failure_key(const job *j) {
+  return key_of(j->file ^ j->events->run, j->source->name);
+}
+
+static bool build_and_store(const job *j, gb_compiled *out, gb_error *err) {
+  const gb_source *source = j->source;
+  gb_siblings siblings = {0};
+  for (size_t i = 0; i < j->kernels.count; i++)
+    gb_list_push(&siblings, (gb_sibling){j->kernels.items[i]});
+  bool ok =
+      source->name ? build_kernel(source, out, &siblings, err) : gb_link_library(source, out, err);
   /* A header saved during the build may or may not be in the result. */
-  if (ok && cacheable && gb_scan_headers(source, NULL, &after) && after == before)
-    gb_cache_store(before, out);
+  uint64_t after = j->bare;
+  bool stores = j->cacheable && gb_scan_headers(source, NULL, &after) && after == j->file;
+  if (ok && stores) gb_cache_store(key_of(j->file, source->name), out);
+  if (ok && stores) store_siblings(j->file, *out, &siblings);
+  if (!ok && stores && j->events->ahead && strstr(gb_text_get(&out->log), "error"))
+    gb_cache_store(failure_key(j), &(gb_compiled){.log = out->log});
+  for (size_t i = 0; i < siblings.count; i++) {
+    gb_text_free(&siblings.items[i].symbol);
+    gb_text_free(&siblings.items[i].probe);
+  }
+  free(siblings.items);
+  return ok;
+}
+
+/* Another process of the run may be at it already. */
+static bool build_or_await(job *j, gb_compiled *out, gb_error *err) {
+  const gb_source *source = j->source;
+  gb_strings all = {0};
+  uint64_t key = key_of(j->file, source->name), claimed = key;
+  if (source->name && j->cacheable) gb_scan_instances(gb_text_get(&source->text), &all);
+  for (size_t i = 0; i < all.count; i++) {
+    if (key_of(j->file, all.items[i]) != key)
+      gb_strings_add(&j->kernels, all.items[i]);
+    else if (needs_host_compiler(source, &out->log))
+      claimed = j->file;
+  }
+  int claim = j->cacheable ? gb_cache_claim(claimed ^ j->events->run) : -1;
+  bool ok = j->cacheable && gb_cache_load(key, out);
+  if (!ok && !(j->cacheable && gb_cache_load(failure_key(j), out)))
+    ok = build_and_store(j, out, err);
+  gb_cache_release(claim);
+  gb_strings_free(&all);
+  gb_strings_free(&j->kernels);
+  return ok;
+}
+
+static bool build_cached(const gb_source *source, uint64_t compilers, const gb_build_events *events,
+                         gb_compiled *out, gb_error *err) {
+  if (strlen(gb_text_get(&source->text)) != source->text.length)
+    return gb_fail(err, "%s holds NUL bytes, as UTF-16 does; save it as UTF-8", source->path);
+  job j = {source, events, hash_file(source, compilers)};
+  j.file = j.bare;
+  j.cacheable = gb_scan_headers(source, events, &j.file);
+  if (j.cacheable && gb_cache_load(key_of(j.file, source->name), out)) return true;
+  if (!j.cacheable && events->ahead) return gb_fail(err, "%s cannot be cached", source->path);
+  events->compiling(events->context, true);
+  bool ok = build_or_await(&j, out, err) || explain(source, &out->log, err);
+  events->compiling(events->context, false);
   return ok;
 }
 
@@ -153,10 +226,10 @@ bool gb_compile_kernel(const gb_source *source, const gb_build_events *events, g
   int version;
   if (!gb_nvrtc_version(&version, err)) return gb_fail_within(err, "cannot compile kernels: ");
   uint64_t compilers = gb_hash(gb_host_compiler_identity(source), &version, sizeof version);
-  return build_cached(source, compilers, build_kernel, events, out, err);
+  return build_cached(source, compilers, events, out, err);
 }
 
 bool gb_compile_library(const gb_source *source, const gb_build_events *events, gb_compiled *out,
                         gb_error *err) {
-  return build_cached(source, gb_host_compiler_identity(source), gb_link_library, events, out, err);
+  return build_cached(source, gb_host_compiler_identity(source), events, out, err);
 }

@@ -34,11 +34,20 @@ typedef struct {
 
 void gb_compiled_free(gb_compiled *compiled);
 
+/* Other kernels of a source, which are in the same image. One that is not has no symbol. */
+typedef struct {
+  const char *name;
+  gb_text symbol, probe;
+} gb_sibling;
+typedef GB_LIST(gb_sibling) gb_siblings;
+
 /* Told of each file that a build reads, and of a compiler's start and end. */
 typedef struct {
   void (*reads)(void *context, const char *path, uint64_t hash);
   void (*compiling)(void *context, bool active);
   void *context;
+  uint64_t run; /* odd, and the same in the processes of one run, which share their builds */
+  bool ahead;   /* the build is only for the cache */
 } gb_build_events;
 
 /* Both use the disk cache. `out` starts zeroed, and the caller frees it even after a failure. */
@@ -51,7 +60,8 @@ bool gb_compile_library(const gb_source *source, const gb_build_events *events, 
  * the compiler's words in `out->log`. */
 bool gb_nvrtc_version(int *version, gb_error *err);
 bool gb_nvrtc_compile(const gb_source *source, const char *text, gb_compiled *out, gb_error *err);
-bool gb_nvcc_compile(const gb_source *source, const char *text, gb_compiled *out, gb_error *err);
+bool gb_nvcc_compile(const gb_source *source, const char *text, gb_compiled *out,
+                     gb_siblings *siblings, gb_error *err);
 bool gb_link_library(const gb_source *source, gb_compiled *out, gb_error *err);
 /* Changes when the compiler for libraries and host code does. */
 uint64_t gb_host_compiler_identity(const gb_source *source);

@@ -116,38 +116,77 @@ static bool run_compiler(const gb_source *source, const workplace *work, const c
   return ok;
 }
 
-/* The PTX holds the kernel's symbol as the initial value of gbrun_kernel, and the probe as an
- * entry. */
-static bool read_symbols(const char *path, gb_compiled *out, gb_error *err) {
-  gb_text ptx = {0};
-  const char *kernel = gb_file_read(path, &ptx, err) ? strstr(ptx.data, " gbrun_kernel = ") : NULL;
-  const char *probe = kernel ? strstr(ptx.data, "_Z11gbrun_probe") : NULL;
-  if (probe) {
-    kernel += strlen(" gbrun_kernel = ");
-    gb_text_put(&out->symbol, kernel, strcspn(kernel, ";"));
-    gb_text_put(&out->probe, probe, strcspn(probe, "( \n"));
-  }
-  gb_text_free(&ptx);
-  return probe || gb_fail(err, "nvcc's output does not name the kernel");
+/* The PTX holds a kernel's symbol, and its probe's, as the initial values of two variables. */
+static bool read_value(const gb_text *ptx, const char *variable, size_t number, gb_text *value) {
+  char *start = gb_format(" gbrun_%s%zu = ", variable, number);
+  const char *at = strstr(gb_text_get(ptx), start);
+  if (at) gb_text_put(value, at + strlen(start), strcspn(at + strlen(start), ";"));
+  free(start);
+  return at;
 }
 
-bool gb_nvcc_compile(const gb_source *source, const char *text, gb_compiled *out, gb_error *err) {
+static bool read_symbols(const char *path, gb_compiled *out, gb_siblings *siblings, gb_error *err) {
+  gb_text ptx = {0};
+  bool ok = gb_file_read(path, &ptx, err) && read_value(&ptx, "kernel", 0, &out->symbol) &&
+            read_value(&ptx, "probe", 0, &out->probe);
+  for (size_t i = 0; ok && i < siblings->count; i++)
+    if (read_value(&ptx, "probe", i + 1, &siblings->items[i].probe))
+      read_value(&ptx, "kernel", i + 1, &siblings->items[i].symbol);
+  gb_text_free(&ptx);
+  return ok || gb_fail(err, "nvcc's output does not name the kernel");
+}
+
+static void add_variables(gb_text *tail, const char *name, size_t number) {
+  char *probe = gb_source_probe_name(&(gb_source){.name = name});
+  gb_text_printf(tail,
+                 "__device__ auto gbrun_kernel%zu = &%s;\n__device__ auto gbrun_probe%zu = &%s;\n",
+                 number, name, number, probe);
+  free(probe);
+}
+
+static char *sibling_label(size_t index) { return gb_format("gbrun sibling %zu(", index); }
+
+static bool compile_together(const gb_source *source, const char *text, gb_compiled *out,
+                             gb_siblings *siblings, gb_error *err) {
   static const char *const to_ptx[] = {"-ptx", NULL}, *const to_cubin[] = {"-cubin", "-Xptxas=-v",
                                                                            NULL};
-  char *probe = gb_source_probe_name(source);
-  char *tail = gb_format("__device__ auto gbrun_kernel = &%s;\ntemplate __global__ void %s();",
-                         source->name, probe);
+  gb_text tail = {0};
+  add_variables(&tail, source->name, 0);
+  for (size_t i = 0; i < siblings->count; i++) {
+    gb_text_printf(&tail, "#line 1 \"gbrun sibling %zu\"\n", i);
+    add_variables(&tail, siblings->items[i].name, i + 1);
+  }
   workplace work;
   gb_text_add(&out->compiler, "nvcc");
-  bool ok = open_workplace(&work, source, text, tail, err) &&
+  bool ok = open_workplace(&work, source, text, tail.data, err) &&
             run_compiler(source, &work, to_ptx, work.input, work.ptx, out, err) &&
-            read_symbols(work.ptx, out, err) &&
+            read_symbols(work.ptx, out, siblings, err) &&
             run_compiler(source, &work, to_cubin, work.ptx, work.output, out, err) &&
             gb_file_read(work.output, &out->image, err);
   close_workplace(&work);
-  free(tail);
-  free(probe);
+  gb_text_free(&tail);
   return ok;
+}
+
+/* Siblings are found by reading, so one may be overloaded, or in a branch that is not compiled. */
+static bool drop_blamed(gb_siblings *siblings, const gb_text *log) {
+  size_t kept = 0, count = siblings->count;
+  for (size_t i = 0; i < count; i++) {
+    char *label = sibling_label(i);
+    if (!strstr(gb_text_get(log), label)) siblings->items[kept++] = siblings->items[i];
+    free(label);
+  }
+  siblings->count = kept;
+  return kept < count;
+}
+
+bool gb_nvcc_compile(const gb_source *source, const char *text, gb_compiled *out,
+                     gb_siblings *siblings, gb_error *err) {
+  while (!compile_together(source, text, out, siblings, err)) {
+    if (out->symbol.length || !drop_blamed(siblings, &out->log)) return false;
+    gb_compiled_free(out);
+  }
+  return true;
 }
 
 bool gb_link_library(const gb_source *source, gb_compiled *out, gb_error *err) {

@@ -14,3 +14,8 @@ void gb_scan_kernels(const char *text, gb_strings *names);
 /* Appends the parameter names of the kernel `name`, as far as it can be found. For messages only.
  */
 void gb_scan_parameters(const char *text, const char *name, gb_strings *names);
+
+/* Appends what would name each kernel from the end of the text: with its namespaces, and for a
+ * template each instance that is launched with plain arguments. It reads no macros, so it may err.
+ */
+void gb_scan_instances(const char *text, gb_strings *names);

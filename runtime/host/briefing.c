@@ -23,6 +23,7 @@ json_t *gb_briefing_json(const gb_options *options, int device, const char *no_p
   json_t *json = json_pack("{si so so}", "device", device, "program",
                            gb_json_bytes(program ? program : options->argv[0]), "bundled",
                            gb_json_bytes(bundled));
+  gb_json_set_integer(json, "run", (int64_t)options->run);
   gb_json_set_text(json, "no_python", no_python);
   for (char **word = options->argv; *word; word++) gb_json_push(json, "argv", gb_json_bytes(*word));
   if (revision)
@@ -51,6 +52,7 @@ bool gb_briefing_read(gb_briefing *briefing, const json_t *json, gb_error *err) 
   if (!gb_options_parse(&briefing->options, (int)briefing->argv.count - 1, briefing->argv.items,
                         err))
     return false;
+  briefing->options.run = (uint64_t)gb_json_get_integer(json, "run");
   briefing->options.revision = folders ? revision : NULL;
   return true;
 }

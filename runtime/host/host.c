@@ -1,5 +1,7 @@
 #include "runtime/host/host.h"
 
+#include "runtime/core/clock.h"
+#include "runtime/core/random.h"
 #include "runtime/host/console.h"
 #include "runtime/host/outputs.h"
 #include "runtime/host/revision.h"
@@ -7,6 +9,7 @@
 #include "runtime/host/verbs.h"
 
 #include <errno.h>
+#include <unistd.h>
 
 /* Only failures are among a list's results, and an empty list is no fault. */
 static int conclude_list(const gb_results *results) {
@@ -89,6 +92,8 @@ int gb_main(int argc, char **argv, const gb_script_host *host) {
   gb_error err;
   bool parsed = gb_options_parse(&options, argc, argv, &err);
   options.host = host;
+  options.run =
+      gb_random_bits((uint64_t)getpid(), gb_bits_of_f64(gb_now()) + (uint64_t)time(NULL)) >> 1 | 1;
   gb_console_open(&options);
   int code = parsed ? obey(&options) : gb_complain(&err);
   gb_options_free(&options);

@@ -29,6 +29,7 @@ enum {
 typedef struct {
   const gb_script_host *host;
   char **argv;
+  uint64_t run; /* tells this run of the program from others */
   gb_verb verb;
   bool help, version;
   gb_strings inputs;

@@ -368,7 +368,7 @@ static bool begin(worker *w, struct gb_interpreter *interpreter) {
                                 .defines = &w->options->defines,
                                 .measure = &w->options->measure,
                                 .library_folder = gb_path_join(w->briefing.bundled_scripts, "lib"),
-                                .events = {note_file, note_compiling, w},
+                                .events = {note_file, note_compiling, w, w->options->run},
                                 .phase = note_phase,
                                 .progress = note_progress,
                                 .declares_param = note_param,

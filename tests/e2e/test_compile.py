@@ -79,7 +79,7 @@ def test_eviction_waits_for_another_writer(project):
     run = project.start("check", "my é/s.lua", env={"GBRUN_CACHE_MB": "0.01"})
     with pytest.raises(subprocess.TimeoutExpired):
         run.wait(2)
-    assert list(part.parent.iterdir()) == [part]
+    assert set(part.parent.iterdir()) <= {part, part.parent / "ledger"}
     os.close(folder)
     run.communicate()
     [entry] = set(part.parent.iterdir()) - {part.parent / "ledger"}
