@@ -145,12 +145,6 @@ static int call_run(lua_State *L) {
   return 0;
 }
 
-bool gb_lua_run_case(lua_State *L, const gb_case *c, gb_error *err) {
-  lua_pushcfunction(L, call_run);
-  lua_pushlightuserdata(L, (void *)c);
-  return gb_lua_call(L, 1, 0, err);
-}
-
 static int drop_cache(lua_State *L) {
   gb_lua_drop_cache(L);
   return 0;
@@ -263,11 +257,11 @@ static bool rematch(gb_script *script, const gb_case *cases, size_t count, gb_su
   struct gb_rematch match = {cases, count, summaries};
   gb_record discarded = {0};
   script->rematch = &match;
-  bool ended = enter_case(script, cases[0].bench, &discarded, call_run, cases, err);
+  bool ok = enter_case(script, cases[0].bench, &discarded, gb_lua_rematch, NULL, err);
   script->rematch = NULL;
   gb_lua_forget_steps(script);
   gb_record_discard(&discarded);
-  return match.done || (ended && gb_fail(err, "a case measured nothing"));
+  return ok;
 }
 
 const gb_script_host gb_lua_host = {load, bench_at, keeps, run, after, rematch, close_script};

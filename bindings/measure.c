@@ -161,31 +161,25 @@ static const gb_summaries *measure(request *r, const char *function) {
 }
 
 /* Of a contrast, it is the second side that is being tuned. The case goes no further. */
-static _Noreturn void join_rematch(request *r, struct gb_rematch *match) {
+static void join_rematch(request *r, struct gb_rematch *match, const char *function) {
   lua_State *L = r->L;
-  if (match->entered < match->count) {
-    match->sides[match->entered] = r->sides[r->measurement.count > 1];
-    match->sides[match->entered].name = match->cases[match->entered].id.data;
-    if (++match->entered < match->count) {
-      gb_error err;
-      bool ended = gb_lua_run_case(L, &match->cases[match->entered], &err);
-      match->entered = match->count;
-      if (!ended) gb_lua_raise(L, &err);
-    } else {
-      r->measurement.sides = match->sides;
-      r->measurement.count = match->count;
-      r->measurement.options.modes.count = 1;
-      gb_summaries_extend(match->summaries, measure(r, "gb.measure"));
-      match->done = true;
-    }
+  if (L != match->thread || !lua_isyieldable(L))
+    gb_lua_fail(L, "%s is called from a coroutine or a callback", function);
+  match->thread = NULL;
+  match->sides[match->entered] = r->sides[r->measurement.count > 1];
+  match->sides[match->entered].name = match->cases[match->entered].id.data;
+  if (++match->entered == match->count) {
+    r->measurement.sides = match->sides;
+    r->measurement.count = match->count;
+    r->measurement.options.modes.count = 1;
+    gb_summaries_extend(match->summaries, measure(r, function));
   }
-  match->entered = match->count;
-  gb_lua_fail_as(L, GB_SKIP, "a case measured nothing");
+  lua_yield(L, 0);
 }
 
 static const gb_summaries *measure_and_record(request *r, const char *function) {
   gb_script *script = gb_script_of(r->L);
-  if (script->rematch && !script->caller) join_rematch(r, script->rematch);
+  if (script->rematch && !script->caller) join_rematch(r, script->rematch, function);
   if (script->rehearsal) return gb_lua_rehearse_step(r->L, &r->measurement, function);
   const gb_summaries *summaries = measure(r, function);
   gb_lua_note_step(r->L, &r->measurement, summaries);

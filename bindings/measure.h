@@ -9,16 +9,19 @@
 gb_measure_options gb_lua_measure_options(lua_State *L, int index, const char *function,
                                           const char *const *more);
 
-/* Cases being measured against each other. Each runs up to its first measurement and there starts
- * the next, so that the last finds all of their tensors alive. */
+/* Cases being measured against each other. Each is a coroutine that stops at its first measurement,
+ * so that the last finds all of their tensors alive. */
 struct gb_rematch {
   const gb_case *cases;
   size_t count;
   gb_summaries *summaries;
+  lua_State *thread; /* of the case that is being set up */
   size_t entered;
   gb_side sides[GB_MAX_SIDES];
-  bool done;
 };
+
+/* rematch.c: runs the script's rematch. */
+int gb_lua_rematch(lua_State *L);
 
 /* summary.c: pushes the summary of one of `sides` sides, with its other modes in `modes`. */
 void gb_lua_push_summary(lua_State *L, const gb_summaries *summaries, size_t side, size_t sides);

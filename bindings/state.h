@@ -99,8 +99,6 @@ const char *gb_lua_input_file(lua_State *L, const char *name);
 void gb_lua_push_declaration(lua_State *L, const gb_bench *bench);
 /* Seeds the case, and pushes its `run` and that function's argument. */
 void gb_lua_push_case(lua_State *L, const gb_case *c);
-/* The same, and calls it. */
-bool gb_lua_run_case(lua_State *L, const gb_case *c, gb_error *err);
 
 /* Each adds its functions to the table on top of the stack. */
 void gb_open_declare(lua_State *L);
