@@ -1,12 +1,10 @@
 #include "runtime/host/worker.h"
 
-#include "runtime/core/clock.h"
 #include "runtime/core/files.h"
 #include "runtime/core/hash.h"
 #include "runtime/device/timing.h"
-#include "runtime/host/briefing.h"
 #include "runtime/host/sanitize.h"
-#include "runtime/suite/inputs.h"
+#include "runtime/host/worker_state.h"
 #include "runtime/suite/results.h"
 #include "runtime/suite/tune.h"
 
@@ -16,102 +14,21 @@
 #include <signal.h>
 #include <unistd.h>
 
-/* A script as it is now, or as it was in another revision. */
-typedef struct {
-  gb_context context;
-  char *path, *name; /* of the script */
-  gb_script *script;
-  GB_LIST(gb_plan) plans;
-  gb_strings sources; /* what the script has read */
-  const char *folder; /* the working one; NULL if there is only this version */
-} version;
-
-typedef struct {
-  const gb_script_host *host;
-  gb_briefing briefing;
-  const gb_options *options; /* the briefing's */
-  gb_lines commands;
-  FILE *replies;
-  version versions[2], *at; /* the new and the old, and the one that the command is for */
-  bool records_follow;
-  gb_strings params, old_defines;
-  double last_beat;
-} worker;
-
-static bool is_at_old(worker *w) { return w->at != w->versions; }
-
-static void say(worker *w, const char *tag, json_t *value) {
-  gb_json_write_line(w->replies, tag, value);
-  fflush(w->replies);
-}
-
-static bool differs_from_revision(const worker *w, const char *name, uint64_t hash) {
-  char *path = gb_input_file(name), *own = gb_revision_path(w->options->revision, path);
-  char *own_name = own && gb_is_file(own) ? gb_format("%s%s", own, name + strlen(path)) : NULL;
-  bool differs = own_name && gb_input_hash(own_name) != hash;
-  free(own_name);
-  free(own);
-  free(path);
-  return differs;
-}
-
-static void note_file(void *context, const char *path, uint64_t hash) {
-  worker *w = context;
-  if (gb_strings_find(&w->at->sources, path) < 0) {
-    gb_strings_add(&w->at->sources, path);
-    w->at->context.heap.recipe.sources += hash;
-  }
-  bool strayed = is_at_old(w) && differs_from_revision(w, path, hash);
-  if (!is_at_old(w) || strayed)
-    say(w, "file",
-        json_pack("{so ss sb}", "path", gb_json_text(path), "hash", gb_hash_hex(hash).text, "old",
-                  strayed));
-}
-static void note_phase(void *context, const char *name) {
-  worker *w = context;
-  say(w, name ? "enter" : "leave", json_string(name ? name : ""));
-}
-static void note_compiling(void *context, bool active) {
-  note_phase(context, active ? "compiling" : NULL);
-}
-
-static void note_param(void *context, const char *name) {
-  worker *w = context;
-  if (gb_strings_find(&w->params, name) >= 0) return;
-  gb_strings_add(&w->params, name);
-  say(w, "param", gb_json_text(name));
-}
-
-static void note_progress(void *context) {
-  worker *w = context;
-  if (gb_now() - w->last_beat < 0.02) return;
-  w->last_beat = gb_now();
-  say(w, "beat", NULL);
-}
-
-static bool start_python(void *context, gb_error *err) {
-  worker *w = context;
-  if (*w->briefing.no_python) return gb_fail(err, "%s", w->briefing.no_python);
-  fflush(stdout);
-  say(w, "python", NULL);
-  for (;;) pause();
-}
-
 /* Waits for the device, so that a fault is blamed on the work that caused it. */
-static bool finish_work(worker *w, gb_error *err) {
+static bool finish_work(gb_worker *w, gb_error *err) {
   gb_device *device = w->at->context.device;
   bool ok = device->ops->end_case(device, err);
   fflush(stdout);
-  if (device->faulted) say(w, "ruined", NULL);
+  if (device->faulted) gb_worker_say(w, "ruined", NULL);
   return ok;
 }
 
-static void reply(worker *w, bool ok, json_t *answer, const gb_error *err) {
+static void reply(gb_worker *w, bool ok, json_t *answer, const gb_error *err) {
   if (!ok) json_decref(answer);
-  say(w, ok ? "done" : "failed",
-      ok ? answer
-         : json_pack("{ss so}", "status", gb_status_names[err->status], "message",
-                     gb_json_text(err->message)));
+  gb_worker_say(w, ok ? "done" : "failed",
+                ok ? answer
+                   : json_pack("{ss so}", "status", gb_status_names[err->status], "message",
+                               gb_json_text(err->message)));
 }
 
 static void dump_outcome(gb_record *record, json_t *head, gb_text *line) {
@@ -124,7 +41,7 @@ static void dump_outcome(gb_record *record, json_t *head, gb_text *line) {
 
 /* It is not flushed, so that it can travel with the next case's head. Some room is left for what a
  * gate adds. Takes the reference to `head`, and returns whether the case failed. */
-static bool send_outcome(worker *w, gb_record *record, json_t *head) {
+static bool send_outcome(gb_worker *w, gb_record *record, json_t *head) {
   gb_error err;
   gb_text line = {0};
   if (!finish_work(w, &err)) gb_record_fail(record, err.status, err.message);
@@ -151,7 +68,7 @@ static json_t *texts_json(const gb_strings *texts) {
   return list;
 }
 
-static json_t *plan_bench(worker *w, gb_bench *bench) {
+static json_t *plan_bench(gb_worker *w, gb_bench *bench) {
   gb_plan plan = {0};
   gb_strings members = {0};
   gb_error err;
@@ -170,7 +87,7 @@ static json_t *plan_bench(worker *w, gb_bench *bench) {
   return about;
 }
 
-static void load(worker *w, const json_t *command) {
+static void load(gb_worker *w, const json_t *command) {
   const gb_script_host *host = w->host;
   gb_error err, late;
   free(w->at->path);
@@ -185,13 +102,13 @@ static void load(worker *w, const json_t *command) {
     gb_json_push(answer, "names", json_string(bench->name));
     if (gb_selection_has(&w->options->selection, bench->name))
       gb_json_push(answer, "benches", plan_bench(w, bench));
-    note_progress(w);
+    w->at->context.progress(w);
   }
   bool settled = finish_work(w, &late);
   reply(w, w->at->script && settled, answer, settled ? &err : &late);
 }
 
-static void close_script(worker *w, const json_t *command) {
+static void close_script(gb_worker *w, const json_t *command) {
   gb_error err;
   for (size_t i = 0; i < w->at->plans.count; i++) gb_plan_free(&w->at->plans.items[i]);
   gb_list_free(&w->at->plans);
@@ -201,13 +118,13 @@ static void close_script(worker *w, const json_t *command) {
   reply(w, finish_work(w, &err), json_object(), &err);
 }
 
-static const gb_plan *plan_of(worker *w, const json_t *command) {
+static const gb_plan *plan_of(gb_worker *w, const json_t *command) {
   return &w->at->plans.items[gb_json_get_integer(command, "bench")];
 }
 
 /* `visit` returns whether to go on. */
-static void each_case(worker *w, const json_t *command,
-                      bool (*visit)(worker *w, const gb_plan *plan, const gb_case *c)) {
+static void each_case(gb_worker *w, const json_t *command,
+                      bool (*visit)(gb_worker *w, const gb_plan *plan, const gb_case *c)) {
   const gb_plan *plan = plan_of(w, command);
   int64_t index = gb_plan_index(plan, gb_json_get_integer(command, "from")),
           stride = gb_json_get_integer(command, "stride");
@@ -221,21 +138,21 @@ static void each_case(worker *w, const json_t *command,
   gb_text_free(&c.id);
 }
 
-static void sanitize(worker *w, const gb_case *c, gb_record *record) {
+static void sanitize(gb_worker *w, const gb_case *c, gb_record *record) {
   gb_device *device = w->at->context.device;
   gb_error err;
   if (!device->ops->end_case(device, &err)) gb_record_fail(record, err.status, err.message);
-  note_phase(w, "sanitizing");
+  gb_context_phase(&w->at->context, "sanitizing");
   gb_sanitize(&(gb_sanitized_case){w->briefing.program, w->options, device, w->at->path, c->id.data,
                                    &w->at->sources},
               record);
-  note_phase(w, NULL);
+  gb_context_phase(&w->at->context, NULL);
 }
 
-static bool run_case(worker *w, const gb_plan *plan, const gb_case *c) {
+static bool run_case(gb_worker *w, const gb_plan *plan, const gb_case *c) {
   const gb_script_host *host = w->host;
   json_t *head = gb_record_head(c->id.data, w->at->name, c->bench->name, 0, gb_case_params(c));
-  say(w, "head", json_incref(head));
+  gb_worker_say(w, "head", json_incref(head));
   gb_record record = {0};
   gb_error err;
   bool keep;
@@ -243,22 +160,22 @@ static bool run_case(worker *w, const gb_plan *plan, const gb_case *c) {
     gb_record_fail(&record, err.status, err.message);
   else
     host->run(w->at->script, c, &record);
-  if (w->options->sanitize && !is_at_old(w) && record.status != GB_SKIP &&
+  if (w->options->sanitize && !gb_worker_is_at_old(w) && record.status != GB_SKIP &&
       record.status != GB_ERROR)
     sanitize(w, c, &record);
   return !send_outcome(w, &record, head) || !w->options->fail_fast;
 }
 
-static bool list_case(worker *w, const gb_plan *plan, const gb_case *c) {
+static bool list_case(gb_worker *w, const gb_plan *plan, const gb_case *c) {
   gb_json_write_line(w->replies, "id", gb_json_text(c->id.data));
   return true;
 }
 
-static void run(worker *w, const json_t *command) { each_case(w, command, run_case); }
-static void list(worker *w, const json_t *command) { each_case(w, command, list_case); }
+static void run(gb_worker *w, const json_t *command) { each_case(w, command, run_case); }
+static void list(gb_worker *w, const json_t *command) { each_case(w, command, list_case); }
 
 static json_t *next_record(void *context) {
-  worker *w = context;
+  gb_worker *w = context;
   json_t *record = w->records_follow && gb_lines_next(&w->commands)
                        ? gb_json_parse(gb_line_after(w->commands.line, "record"))
                        : NULL;
@@ -266,7 +183,7 @@ static json_t *next_record(void *context) {
   return record;
 }
 
-static void after(worker *w, const json_t *command) {
+static void after(gb_worker *w, const json_t *command) {
   gb_record record = {0};
   w->records_follow = true;
   w->host->after(w->at->script, plan_of(w, command)->bench, (gb_record_source){next_record, w},
@@ -275,7 +192,7 @@ static void after(worker *w, const json_t *command) {
   send_outcome(w, &record, json_incref(json_object_get(command, "head")));
 }
 
-static void rematch(worker *w, const json_t *command) {
+static void rematch(gb_worker *w, const json_t *command) {
   const gb_plan *plan = plan_of(w, command);
   gb_case cases[GB_LEADERS] = {0};
   size_t count = 0;
@@ -293,7 +210,7 @@ static void rematch(worker *w, const json_t *command) {
   for (size_t i = 0; i < count; i++) gb_text_free(&cases[i].id);
 }
 
-static bool open_device(worker *w) {
+static bool open_device(gb_worker *w) {
   gb_error err = {0};
   gb_device *device = w->options->verb == GB_CHECK ? gb_dry_open(w->options->sm)
                       : w->briefing.device == GB_THE_CPU
@@ -314,8 +231,8 @@ static bool open_device(worker *w) {
 }
 
 /* The bundled modules may be in the repository too. */
-static void prepare_old_version(worker *w, const gb_revision *revision) {
-  version *old = &w->versions[1];
+static void prepare_old_version(gb_worker *w, const gb_revision *revision) {
+  gb_version *old = &w->versions[1];
   char *modules = gb_revision_path(revision, w->at->context.library_folder);
   gb_revision_add_defines(revision, &w->options->defines, &w->old_defines);
   w->at->folder = revision->new_folder;
@@ -330,17 +247,17 @@ static void prepare_old_version(worker *w, const gb_revision *revision) {
 
 /* The supervisor's end closes when it dies, however it dies. */
 static void *die_with_supervisor(void *context) {
-  const worker *w = context;
+  const gb_worker *w = context;
   struct pollfd pipe = {w->commands.descriptor, 0, 0};
   while (poll(&pipe, 1, -1) < 1) continue;
   kill(0, SIGKILL);
   return NULL;
 }
 
-static void obey(worker *w, const char *line) {
+static void obey(gb_worker *w, const char *line) {
   static const struct {
     const char *tag;
-    void (*handle)(worker *w, const json_t *command);
+    void (*handle)(gb_worker *w, const json_t *command);
   } handlers[] = {{"load", load},   {"run", run},         {"list", list},
                   {"after", after}, {"rematch", rematch}, {"close", close_script}};
   size_t i = 0;
@@ -353,7 +270,7 @@ static void obey(worker *w, const char *line) {
   fflush(w->replies);
 }
 
-static bool begin(worker *w, struct gb_interpreter *interpreter) {
+static bool begin(gb_worker *w, struct gb_interpreter *interpreter) {
   gb_error err = {GB_ERROR, GB_CAUSE_OTHER, "the worker got no briefing"};
   json_t *briefing =
       gb_lines_next(&w->commands) ? gb_json_parse(gb_line_after(w->commands.line, "begin")) : NULL;
@@ -363,17 +280,7 @@ static bool begin(worker *w, struct gb_interpreter *interpreter) {
     reply(w, false, NULL, &err);
     return false;
   }
-  w->at->context = (gb_context){.heap.guard = w->options->guard,
-                                .seed = (uint64_t)w->options->seed,
-                                .defines = &w->options->defines,
-                                .measure = &w->options->measure,
-                                .library_folder = gb_path_join(w->briefing.bundled_scripts, "lib"),
-                                .events = {note_file, note_compiling, w, w->options->run},
-                                .phase = note_phase,
-                                .progress = note_progress,
-                                .declares_param = note_param,
-                                .interpreter = interpreter,
-                                .start_python = start_python};
+  w->at->context = gb_worker_context(w, interpreter);
   if (!open_device(w)) return false;
   if (w->options->revision) prepare_old_version(w, w->options->revision);
   return true;
@@ -384,7 +291,7 @@ void gb_worker_serve(const gb_script_host *host, struct gb_interpreter *interpre
   /* A thread's own locale is one that os.setlocale cannot change. */
   uselocale(newlocale(LC_ALL_MASK, "C", NULL));
   setvbuf(stdout, NULL, _IOLBF, 0);
-  worker w = {host, .commands = gb_lines_of_pipe(commands), .replies = fdopen(replies, "w")};
+  gb_worker w = {host, .commands = gb_lines_of_pipe(commands), .replies = fdopen(replies, "w")};
   w.options = &w.briefing.options;
   w.at = w.versions;
   pthread_t lifeline;
