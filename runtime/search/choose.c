@@ -1,0 +1,124 @@
+/* Candidates come from the pool, from around the best outcomes, and from around the best
+ * candidates. The effort is bounded by counts, not by a clock, so that the choice can be repeated.
+ */
+#include "runtime/core/random.h"
+#include "runtime/search/outcomes.h"
+
+enum { SHORTLIST = 64, CHOICES_AT_ONCE = 32 };
+
+typedef struct {
+  gb_point point;
+  gb_prediction prediction;
+  double promise;
+} candidate;
+
+typedef struct {
+  const gb_space *space;
+  const gb_outcomes *outcomes;
+  const gb_model *model;
+  uint64_t seed, draws;
+  int64_t effort; /* that is left; a unit is about a nanosecond */
+  gb_point_set seen;
+  size_t count;
+  candidate *best[SHORTLIST], storage[SHORTLIST];
+} chooser;
+
+static size_t draw(chooser *c, size_t limit) { return gb_random_bits(c->seed, c->draws++) % limit; }
+
+static double expected_improvement(const gb_model *model, const gb_prediction *prediction) {
+  double deviation = 1 * sqrt(fmax(prediction->variance, 1e-9));
+  double z = (model->scores[0] - 0 - prediction->mean) / deviation;
+  return deviation * (0.5 * z * erfc(-z * M_SQRT1_2) + exp(-0.5 * z * z) / sqrt(2 * M_PI));
+}
+
+static void shortlist(chooser *c, const gb_point *point) {
+  size_t count = c->model->count;
+  c->effort -= (int64_t)(200 + count * (count / 2 + 4 * c->model->features->count + 32) / 10);
+  candidate new = {*point};
+  gb_model_predict(c->model, point, &new.prediction);
+  new.promise = expected_improvement(c->model, &new.prediction);
+  if (c->count < SHORTLIST) {
+    c->best[c->count] = &c->storage[c->count];
+    c->count++;
+  } else if (new.promise <= c->best[SHORTLIST - 1]->promise) {
+    return;
+  }
+  size_t at = c->count - 1;
+  candidate *place = c->best[at];
+  for (; at && c->best[at - 1]->promise < new.promise; at--) c->best[at] = c->best[at - 1];
+  *place = new;
+  c->best[at] = place;
+}
+
+static void consider(chooser *c, const gb_point *point) {
+  if (c->effort <= 0) return;
+  c->effort -= 200;
+  if (gb_point_set_has(&c->outcomes->tried, c->space, point)) return;
+  if (!gb_point_set_add(&c->seen, c->space, point)) return;
+  c->effort -= 3000;
+  if (gb_space_allows(c->space, point)) shortlist(c, point);
+}
+
+/* Half of the time anywhere, else at a distance that is as likely to be of one order as another. */
+static uint32_t other_choice(chooser *c, size_t size, size_t choice) {
+  if (draw(c, 2)) return (uint32_t)draw(c, size);
+  size_t step = (size_t)pow((double)size, gb_random_unit(c->seed, c->draws++)) % size;
+  return (uint32_t)((draw(c, 2) ? choice + step : choice + size - step) % size);
+}
+
+/* The points that differ from `centre` in one dimension. */
+static void consider_neighbours(chooser *c, gb_point centre) {
+  size_t first = draw(c, c->space->count);
+  for (size_t turn = 0; turn < c->space->count; turn++) {
+    size_t d = (first + turn) % c->space->count, size = c->space->dimensions[d].size;
+    gb_point point = centre;
+    for (uint32_t i = 0; i < size && i < CHOICES_AT_ONCE; i++) {
+      point.at[d] = size <= CHOICES_AT_ONCE ? i : other_choice(c, size, centre.at[d]);
+      consider(c, &point);
+    }
+  }
+}
+
+/* Changes of several dimensions at once get past constraints that tie them together. */
+static void consider_mutant(chooser *c, gb_point point) {
+  const gb_features *features = c->model->features;
+  for (size_t changes = 2 + draw(c, 3); changes--;) {
+    size_t d = features->items[draw(c, features->count)].dimension;
+    point.at[d] = other_choice(c, c->space->dimensions[d].size, point.at[d]);
+  }
+  consider(c, &point);
+}
+
+static void gather(chooser *c, const gb_points *pool) {
+  const int64_t share = 700000;
+  size_t told = c->outcomes->ranked.count, first = pool->count ? draw(c, pool->count) : 0;
+  c->effort = share;
+  for (size_t i = 0; i < pool->count && c->effort > 0; i++) {
+    const gb_point *point = &pool->items[(first + i) % pool->count];
+    if (gb_point_set_add(&c->seen, c->space, point)) shortlist(c, point);
+  }
+  c->effort = share;
+  for (size_t i = 0; i < told && c->effort > 0; i++)
+    consider_neighbours(c, *gb_outcomes_at(c->outcomes, i));
+  c->effort = share;
+  while (c->effort > 0)
+    consider_mutant(c, *gb_outcomes_at(c->outcomes, draw(c, 1 + draw(c, told < 16 ? told : 16))));
+  c->effort = share;
+  for (size_t i = 0; i < c->count && c->effort > 0; i++) {
+    consider_neighbours(c, c->best[0]->point);
+    consider_neighbours(c, c->best[i]->point);
+  }
+}
+
+size_t gb_choose(const gb_outcomes *outcomes, const gb_model *model, const gb_pool *pool,
+                 gb_point *points, size_t most) {
+  chooser *c = gb_alloc(1, sizeof *c);
+  c->space = pool->space, c->outcomes = outcomes, c->model = model;
+  c->seed = gb_random_bits(~pool->seed, outcomes->points.count);
+  gather(c, &pool->points);
+  size_t count = c->count < most ? c->count : most;
+  for (size_t i = 0; i < count; i++) points[i] = c->best[i]->point;
+  gb_point_set_free(&c->seen);
+  free(c);
+  return count;
+}
