@@ -123,6 +123,8 @@ static void begin(lua_State *L, const char *id, const char *name) {
   gb_lua_push_declaration(L, script->bench);
   int declaration = lua_gettop(L);
   const char *device = gb_lua_opt_text(L, declaration, "device", "");
+  if (strcmp(device, "cpu") == 0 && script->context->events.ahead)
+    gb_lua_fail_as(L, GB_SKIP, "the cpu is never dry");
   if (strcmp(device, "cpu") == 0) script->device = gb_cpu_device();
   if (strcmp(device, "cuda") == 0) gb_lua_need_gpu(L);
   script->varies |=

@@ -111,6 +111,50 @@ static void name_bench(lua_State *L, gb_bench *bench) {
   bench->origin = gb_strndup(where, *where ? strlen(where) - 2 : 0);
 }
 
+/* The table of named fields is on top. */
+static void read_search(lua_State *L, gb_bench *bench) {
+  int table = lua_gettop(L);
+  gb_lua_options(L, table, "tune", GB_NAMES("budget", "seconds", "minimize", "maximize"));
+  bench->budget = (gb_budget){gb_lua_opt_integer(L, table, "budget", 0),
+                              gb_lua_opt_amount(L, table, "seconds", 0)};
+  if (gb_lua_has(L, table, "budget") && bench->budget.points < 1)
+    gb_lua_wrong_type(L, -1, "budget", "at least 1");
+  if (gb_lua_has(L, table, "seconds") && !bench->budget.seconds)
+    gb_lua_wrong_type(L, -1, "seconds", "above 0");
+  const char *low = gb_lua_opt_text(L, table, "minimize", NULL),
+             *high = gb_lua_opt_text(L, table, "maximize", NULL);
+  if (low && high) gb_lua_fail(L, "tune takes minimize or maximize, not both");
+  if (high || (low && strcmp(low, "median") != 0)) bench->objective = gb_strdup(high ? high : low);
+  bench->maximize = high;
+  if (!bench->tune.count && (bench->objective || bench->budget.points || bench->budget.seconds))
+    gb_lua_fail(L, "tune names no axis");
+}
+
+/* A name, or a list of names with the search's fields beside them, is on top. */
+static void read_tune(lua_State *L, gb_bench *bench, const gb_strings *members) {
+  int tune = lua_gettop(L);
+  bool is_table = lua_istable(L, tune);
+  lua_Integer count = is_table ? (lua_Integer)lua_rawlen(L, tune) : 1;
+  for (lua_Integer i = 1; i <= count; i++, lua_settop(L, tune)) {
+    if (is_table) lua_rawgeti(L, tune, i);
+    gb_strings_add(&bench->tune, gb_lua_text(L, -1, "tune"));
+    if (gb_strings_find(members, lua_tostring(L, -1)) < 0)
+      gb_lua_unknown(L, -1, "axis in tune", members);
+  }
+  lua_newtable(L);
+  for (lua_pushnil(L); is_table && lua_next(L, tune);) {
+    if (lua_type(L, -2) == LUA_TSTRING)
+      lua_setfield(L, tune + 1, lua_tostring(L, -2));
+    else if (lua_isinteger(L, -2) && lua_tointeger(L, -2) >= 1 && lua_tointeger(L, -2) <= count)
+      lua_pop(L, 1);
+    else
+      gb_lua_fail(L, "tune must be a list, with no nil in it");
+  }
+  lua_settop(L, tune + 1);
+  read_search(L, bench);
+  lua_settop(L, tune);
+}
+
 static void release_bench(void *bench) { gb_bench_free(bench); }
 
 static int l_bench(lua_State *L) {
@@ -129,13 +173,7 @@ static int l_bench(lua_State *L) {
   bench->has_after = has_function(L, "after");
   if (gb_lua_has(L, 1, "device")) gb_lua_choice(L, -1, "device", GB_NAMES("cuda", "cpu"));
   copy_axes(L, bench, members);
-  gb_lua_opt_texts(L, 1, "tune", &bench->tune);
-  for (size_t i = 0; i < bench->tune.count; i++) {
-    lua_pushstring(L, bench->tune.items[i]);
-    if (gb_strings_find(members, bench->tune.items[i]) < 0)
-      gb_lua_unknown(L, -1, "axis in tune", members);
-    lua_pop(L, 1);
-  }
+  if (gb_lua_has(L, 1, "tune")) read_tune(L, bench, members);
 
   gb_bench *kept = memcpy(gb_alloc(1, sizeof *kept), bench, sizeof *kept);
   *bench = (gb_bench){0};

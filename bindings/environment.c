@@ -142,6 +142,7 @@ static void make_globals_strict(lua_State *L) {
 void gb_lua_open_environment(lua_State *L) {
   int top = lua_gettop(L);
   luaL_openlibs(L);
+  gb_lua_guard_files(L);
   luaL_requiref(L, "gb", open_gb, false);
   lua_getglobal(L, "os");
   lua_pushcfunction(L, refuse_exit);

@@ -32,8 +32,8 @@ static void load_safetensors(lua_State *L, const char *path, const char *key) {
              gb_fail_within(&err, "cannot load %s: ", path));
   const gb_tensor *copy = gb_lua_make_like(L, &stored.view, gb_script_of(L)->device, LOAD_OPTIONS);
   char *name = gb_input_of_key(path, stored.key);
-  gb_script_of(L)->context->events.reads(gb_script_of(L)->context->events.context, name,
-                                         gb_stored_hash(&stored));
+  const gb_build_events *events = &gb_script_of(L)->context->events;
+  if (!events->ahead) events->reads(events->context, name, gb_stored_hash(&stored));
   free(name);
   GB_TRY(L, gb_stored_copy(gb_heap_of(L), copy, &stored, &err));
 }

@@ -114,16 +114,17 @@ static void open_request(lua_State *L, request *r, const char *function, const c
                    lua_getfield(L, r->declaration, "stop") == LUA_TFUNCTION);
   r->rule = lua_gettop(L);
   if (gb_measure_option_given(script->context->measure, "stopping_criterion")) has_rule = false;
-  r->measurement = (gb_measurement){script->device,
-                                    options,
-                                    r->sides,
-                                    0,
-                                    1,
-                                    has_rule ? should_stop : NULL,
-                                    r,
-                                    {script->context->progress, script->context->events.context},
-                                    script->rematch ? NULL : open_twin,
-                                    close_twin};
+  r->measurement = (gb_measurement){
+      script->device,
+      options,
+      r->sides,
+      0,
+      1,
+      has_rule ? should_stop : NULL,
+      r,
+      {script->context->progress, script->context->events.context, script->context->quiet},
+      script->rematch ? NULL : open_twin,
+      close_twin};
 }
 
 /* `own` is the index of the side's own options, or 0. */
@@ -181,6 +182,7 @@ static const gb_summaries *measure_and_record(request *r, const char *function) 
   gb_script *script = gb_script_of(r->L);
   if (script->rematch && !script->caller) join_rematch(r, script->rematch, function);
   if (script->rehearsal) return gb_lua_rehearse_step(r->L, &r->measurement, function);
+  if (!script->record->measurements.count) r->measurement.to_beat = script->context->to_beat;
   const gb_summaries *summaries = measure(r, function);
   gb_lua_note_step(r->L, &r->measurement, summaries);
   if (!script->context->device->dry)

@@ -93,6 +93,9 @@ const char *gb_lua_existing_file(lua_State *L, const char *name);
 /* The same, for one that the results depend on as a whole. */
 const char *gb_lua_input_file(lua_State *L, const char *name);
 
+/* files.c */
+void gb_lua_guard_files(lua_State *L);
+
 /* cases.c */
 
 /* Pushes the table that the benchmark was declared with. */

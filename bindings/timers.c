@@ -6,6 +6,11 @@
 
 #include <errno.h>
 
+static void ask_for_quiet(lua_State *L) {
+  const gb_context *context = gb_script_of(L)->context;
+  context->quiet(context->events.context);
+}
+
 static int l_timeit(lua_State *L) {
   int64_t calls = gb_lua_integer(L, 1, "the number of calls");
   bool real = !gb_heap_of(L)->dry && !gb_script_of(L)->rehearsal;
@@ -15,6 +20,7 @@ static int l_timeit(lua_State *L) {
   lua_newtable(L);
   const gb_lua_workload *w = gb_lua_new_workload(L, 2, 4);
   gb_lua_enter_workload(L, "gb.timeit");
+  ask_for_quiet(L);
   double seconds;
   gb_error err;
   gb_lua_leave_workload(L, gb_time_calls(&w->workload, real ? calls : 1, &seconds, &err), &err);
@@ -30,6 +36,7 @@ static double *started_at(lua_State *L) {
 
 static int l_tic(lua_State *L) {
   double *start = started_at(L);
+  ask_for_quiet(L);
   *start = gb_now();
   return 0;
 }
@@ -48,6 +55,7 @@ static int l_index(lua_State *L) {
 static int l_timer(lua_State *L) {
   double *start =
       gb_lua_new(L, "gb.timer", sizeof *start, (const luaL_Reg[]){{"__index", l_index}, {NULL}});
+  ask_for_quiet(L);
   *start = gb_now();
   return 1;
 }

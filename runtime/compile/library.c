@@ -50,6 +50,12 @@ bool gb_library_load(gb_library *library, gb_device *device, const gb_source *so
   *library = (gb_library){.device = device};
   bool ready_made = gb_is_shared_object(source->path);
   if (ready_made && device->dry) return true; /* it may need a driver to load */
+  if (events->ahead) {
+    gb_compiled compiled = {0};
+    bool ok = gb_compile_library(source, events, &compiled, err);
+    gb_compiled_free(&compiled);
+    return ok;
+  }
   char *path = ready_made ? gb_path_absolute(source->path) : build(library, source, events, err);
   if (!path) return false;
   if (ready_made) library->hash = gb_file_hash(path);

@@ -5,6 +5,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <ftw.h>
 #include <libgen.h>
 #include <limits.h>
 #include <sys/stat.h>
@@ -74,6 +75,13 @@ const char *gb_scratch_folder(void) {
   const char *folder = getenv("TMPDIR");
   return folder && *folder ? folder : "/tmp";
 }
+
+static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *walk) {
+  remove(path);
+  return 0;
+}
+
+void gb_remove_tree(const char *path) { nftw(path, remove_entry, 16, FTW_DEPTH | FTW_PHYS); }
 
 FILE *gb_scratch_file(gb_error *err) {
   char *path = gb_path_join(gb_scratch_folder(), "gbrun-XXXXXX");

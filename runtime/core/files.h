@@ -14,6 +14,8 @@ bool gb_is_file(const char *path);
 bool gb_is_folder(const char *path);
 bool gb_is_same_file(const char *a, const char *b);
 bool gb_make_folders(const char *path, gb_error *err);
+/* As far as it can. Links are not followed. */
+void gb_remove_tree(const char *path);
 /* An anonymous read-write file in $TMPDIR that vanishes when it is closed. */
 FILE *gb_scratch_file(gb_error *err);
 const char *gb_scratch_folder(void);

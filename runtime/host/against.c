@@ -91,7 +91,7 @@ static json_t *list_cases(gb_run *run, const json_t *about) {
   gb_share share = share_of(about);
   json_t *positions = json_object();
   gb_error err;
-  if (!share.count || !gb_old_ready(run, &err)) return positions;
+  if (!share.count || gb_search_of(about) || !gb_old_ready(run, &err)) return positions;
   gb_run_command_cases(run, "list", &share, 0, share.count);
   for (int64_t i = 0; i < share.count && run->supervisor.pid; i++) {
     const char *line = gb_supervisor_await(&run->supervisor, &err);
@@ -115,7 +115,20 @@ void gb_old_begin_bench(gb_run *run, const json_t *about) {
   run->old.waiting = json_copy(run->old.positions);
 }
 
+/* A space that is searched is not listed, so it is asked about each id. */
+static void look_up(gb_run *run, const char *id) {
+  gb_error err;
+  if (!gb_search_of(run->old.about) || !gb_old_ready(run, &err)) return;
+  gb_supervisor_command(&run->supervisor, "finding the case", "find",
+                        json_pack("{sO ss sb}", "bench", json_object_get(run->old.about, "number"),
+                                  "id", id, "old", true));
+  json_t *answer = gb_supervisor_answer(&run->supervisor, &err);
+  json_object_set(run->old.positions, id, json_object_get(answer, "ordinal"));
+  json_decref(answer);
+}
+
 json_t *gb_old_run(gb_run *run, const char *id) {
+  look_up(run, id);
   const json_t *position = json_object_get(run->old.positions, id);
   gb_share share = share_of(run->old.about);
   json_t *record = position ? gb_run_one(run, &share, json_integer_value(position)) : NULL;

@@ -9,10 +9,14 @@
 gb_share gb_run_deal(gb_run *run, int64_t *dealt, const json_t *about) {
   int64_t shards = run->assignment.shards, count = gb_json_get_integer(about, "count");
   int64_t first = (run->assignment.shard + shards - *dealt % shards) % shards;
-  bool whole = gb_json_get_flag(about, "after") || json_array_size(json_object_get(about, "tune"));
-  *dealt += whole ? 1 : count;
+  int64_t groups = gb_json_get_integer(gb_search_of(about), "groups"),
+          hands = groups ? groups : count;
+  bool whole = gb_json_get_flag(about, "after") ||
+               (!groups && json_array_size(json_object_get(about, "tune")));
+  *dealt += whole ? 1 : hands;
   if (whole) return (gb_share){about, first, 1, first ? 0 : count};
-  return (gb_share){about, first, shards, (count - first + shards - 1) / shards};
+  return (gb_share){about, first, shards,
+                    (hands - first + shards - 1) / shards * (groups ? count / groups : 1)};
 }
 
 /* The record of a case that has no outcome of its own. Takes the reference to `head`. */
@@ -47,12 +51,12 @@ static void take_failure(json_t *head, const gb_error *err, gb_case_taker *take,
 
 void gb_run_command_cases(gb_run *run, const char *tag, const gb_share *share, int64_t position,
                           int64_t count) {
-  int64_t from = share->first + position * share->stride;
+  int64_t from = gb_share_ordinal(share, position);
   gb_supervisor_command(&run->supervisor, "running the case", tag,
-                        json_pack("{sO sI sI sI sb}", "bench",
+                        json_pack("{sO sI sI sI sb sf}", "bench",
                                   json_object_get(share->about, "number"), "from", (json_int_t)from,
                                   "stride", (json_int_t)share->stride, "count", (json_int_t)count,
-                                  "old", share->old));
+                                  "old", share->old, "to_beat", share->to_beat));
 }
 
 void gb_run_cases(gb_run *run, const gb_share *share, int64_t position, int64_t count,
@@ -97,10 +101,12 @@ static void check_journal(gb_run *run) {
   if (!gb_journal_check(&run->journal, &err)) gb_run_end(run, &err);
 }
 
-static void journal_case(void *context, gb_status status, const char *record) {
+void gb_run_journal_case(void *context, gb_status status, const char *record) {
   gb_run *run = context;
   gb_journal_case(&run->journal, status, record);
   run->progress.done++;
+  gb_scouts_hush(&run->scouts, false);
+  gb_ahead_send(run);
   check_journal(run);
   if (run->options->fail_fast && gb_status_failed(status)) gb_run_end(run, NULL);
 }
@@ -115,8 +121,8 @@ static json_t *head_for(const gb_run *run, const json_t *about, const char *suff
   return head;
 }
 
-static void journal_refusal(gb_run *run, const json_t *about, const gb_error *err) {
-  take_failure(head_for(run, about, ""), err, journal_case, run);
+void gb_run_give_up(gb_run *run, const json_t *about, const gb_error *err) {
+  take_failure(head_for(run, about, ""), err, gb_run_journal_case, run);
   gb_journal_settle(&run->journal);
 }
 
@@ -145,6 +151,15 @@ typedef struct {
   const gb_share *share;
 } publisher;
 
+/* Among all the benchmark's cases, in whichever shard. */
+static int64_t place_of(const gb_share *share, int64_t position) {
+  const json_t *search = gb_search_of(share->about);
+  if (!search) return share->first + position * share->stride;
+  if (position >= (int64_t)share->trials.count) return gb_json_get_integer(share->about, "count");
+  const struct gb_trial *trial = &share->trials.items[position];
+  return trial->group * gb_json_get_integer(search, "points") + trial->step;
+}
+
 static void publish_case(void *context, const gb_journaled *c) {
   gb_run *run = ((publisher *)context)->run;
   const gb_share *share = ((publisher *)context)->share;
@@ -163,7 +178,7 @@ static void publish_case(void *context, const gb_journaled *c) {
     gb_json_set_integer(record, "order",
                         gb_case_order(run->script,
                                       (size_t)gb_json_get_integer(share->about, "number"),
-                                      share->first + c->position * share->stride));
+                                      place_of(share, c->position)));
   gb_results_add(run->results, record);
   json_decref(record);
 }
@@ -238,8 +253,21 @@ static bool enter(gb_run *run, const json_t *about) {
 
 void gb_run_refusal(gb_run *run, const json_t *about, const gb_error *err) {
   if (!enter(run, about)) return;
-  if (!gb_journal_entry(&run->journal)->count) journal_refusal(run, about, err);
+  if (!gb_journal_entry(&run->journal)->count) gb_run_give_up(run, about, err);
   publish(run, &(gb_share){about}, false);
+}
+
+static void run_in_order(gb_run *run, const gb_share *share) {
+  const gb_entry *entry = gb_journal_entry(&run->journal);
+  for (gb_error err; !entry->settled && entry->count < share->count && !run->ended;) {
+    int64_t done = entry->count;
+    if (gb_run_ready(run, &err))
+      gb_run_cases(run, share, done, run->old.about ? 1 : share->count - done, gb_run_journal_case,
+                   run);
+    else if (!run->ended)
+      gb_run_give_up(run, share->about, &err);
+    if (entry->count > done) gb_old_take_turn(run);
+  }
 }
 
 void gb_run_bench(gb_run *run, const json_t *about) {
@@ -249,16 +277,14 @@ void gb_run_bench(gb_run *run, const json_t *about) {
   const gb_entry *entry = gb_journal_entry(&run->journal);
   run->progress.skipped += entry->count;
   gb_old_begin_bench(run, about);
-  for (gb_error err; !entry->settled && entry->count < share.count && !run->ended;) {
-    int64_t done = entry->count;
-    if (gb_run_ready(run, &err))
-      gb_run_cases(run, &share, done, run->old.about ? 1 : share.count - done, journal_case, run);
-    else if (!run->ended)
-      journal_refusal(run, about, &err);
-    if (entry->count > done) gb_old_take_turn(run);
-  }
+  gb_ahead_begin(run, &share, entry->count);
+  if (gb_search_of(about))
+    gb_run_search(run, &share);
+  else
+    run_in_order(run, &share);
   gb_old_end_bench(run, about);
   if (!entry->settled && !run->ended) gb_run_settle(run, &share);
   if (!entry->settled && !run->ended) gb_journal_settle(&run->journal);
   publish(run, &share, with_after);
+  free(share.trials.items);
 }

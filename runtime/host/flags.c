@@ -91,6 +91,17 @@ SETTER(set_recent) {
          gb_fail(err, "it takes a number of runs, above 0, not '%.100s'", text);
 }
 
+SETTER(set_budget) {
+  return (gb_parse_integer(text, &options->selection.budget) && options->selection.budget > 0) ||
+         gb_fail(err, "it takes a number of points, above 0, not '%.100s'", text);
+}
+
+SETTER(set_jobs) {
+  return (gb_parse_integer(text, &options->jobs) && options->jobs > 0 &&
+          options->jobs <= GB_MAX_JOBS) ||
+         gb_fail(err, "it takes a whole number from 1 to %d, not '%.100s'", GB_MAX_JOBS, text);
+}
+
 SETTER(set_seed) {
   return gb_parse_integer(text, &options->seed) ||
          gb_fail(err, "it takes a whole number, not '%.100s'", text);
@@ -177,6 +188,8 @@ static const gb_flag before_reports[] = {
   {"spread", 0, NULL, "deal the cases out among the devices", set_switch, AT(spread), MEASURES},
   {"shard", 0, "K/N", "run part K, from 0, of N", set_shard, 0, SELECTS & ~SUBMITS},
   {"seed", 0, "N", "seed every case's data (0)", set_seed, 0, SELECTS, GB_SETTING_UP},
+  {"tune-budget", 0, "N", "try at most N points of each tuned group", set_budget, 0, SELECTS, GB_SETTING_UP},
+  {"jobs", 'j', "N", "compile on N cores, ahead of the cases (all, up to 32)", set_jobs, 0, RUNS},
   {"arch", 0, "ARCH", "what `check` compiles for (sm_90a)", set_arch, 0, 1 << GB_CHECK, GB_SHAPING},
 
   MEASURE("mode", "LIST", "cold, warm, batch, graph, sustained, host (cold)", "Measure"),

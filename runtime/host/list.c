@@ -5,6 +5,12 @@ void gb_list_bench(gb_run *run, const json_t *about) {
   gb_share share = gb_run_deal(run, &run->dealt, about);
   gb_supervisor *s = &run->supervisor;
   gb_error err;
+  if (share.count && gb_search_of(about)) {
+    gb_results_warning(run->results,
+                       "'%s' is searched, so its cases, at most %lld, are chosen as it runs",
+                       gb_json_get_text(about, "name"), (long long)share.count);
+    share.count = 0;
+  }
   if (share.count) gb_run_command_cases(run, "list", &share, 0, share.count);
   for (int64_t i = 0; i < share.count && !run->ended; i++) {
     const char *line = gb_supervisor_await(s, &err);

@@ -37,7 +37,20 @@ static void note_phase(void *context, const char *name) {
   gb_worker_say(w, name ? "enter" : "leave", json_string(name ? name : ""));
 }
 static void note_compiling(void *context, bool active) {
+  gb_worker *w = context;
+  w->has_built |= active;
+  w->hushed = false;
+  if (active) gb_worker_say(w, "building", NULL);
   note_phase(context, active ? "compiling" : NULL);
+}
+
+/* Only a build starts scouts. The pause is for them to stop. */
+static void ask_for_quiet(void *context) {
+  gb_worker *w = context;
+  if (!w->has_built || w->hushed || !w->at->context.device->timing) return;
+  w->hushed = true;
+  gb_worker_say(w, "hush", NULL);
+  usleep(2000);
 }
 
 static void note_param(void *context, const char *name) {
@@ -71,6 +84,7 @@ gb_context gb_worker_context(gb_worker *w, struct gb_interpreter *interpreter) {
                       .events = {note_file, note_compiling, w, w->options->run},
                       .phase = note_phase,
                       .progress = note_progress,
+                      .quiet = ask_for_quiet,
                       .declares_param = note_param,
                       .interpreter = interpreter,
                       .start_python = start_python};

@@ -22,6 +22,7 @@ enum {
   GB_ALL_GPUS = -2,
   GB_THE_CPU = -1,
   GB_MAX_DEVICES = 64,
+  GB_MAX_JOBS = 256,
   GB_MAX_SHARDS = 1000
 };
 
@@ -42,7 +43,8 @@ typedef struct {
   int64_t seed;
   gb_measure_options measure;
   const char *python;
-  int sm; /* what `check` compiles for */
+  int64_t jobs; /* 0 if it was not given */
+  int sm;       /* what `check` compiles for */
 
   double case_timeout; /* 0 if it was not given */
   bool guard, fail_fast, resume;

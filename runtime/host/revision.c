@@ -5,7 +5,6 @@
 #include "runtime/core/hash.h"
 
 #include <errno.h>
-#include <ftw.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -182,13 +181,8 @@ bool gb_revision_open(gb_revision *revision, const char *name, const gb_script_f
          gb_fail_within(err, "--against: ");
 }
 
-static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *walk) {
-  remove(path);
-  return 0;
-}
-
 void gb_revision_close(gb_revision *revision) {
-  if (revision->scratch) nftw(revision->scratch, remove_entry, 16, FTW_DEPTH | FTW_PHYS);
+  if (revision->scratch) gb_remove_tree(revision->scratch);
   char *texts[] = {revision->scratch, revision->top,        revision->root,
                    revision->commit,  revision->new_folder, revision->old_folder};
   for (size_t i = 0; i < GB_COUNT(texts); i++) free(texts[i]);

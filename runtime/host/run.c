@@ -41,6 +41,10 @@ static void notice(void *context, const char *tag, json_t *value) {
   gb_run *run = context;
   if (!tag)
     show_progress(run);
+  else if (strcmp(tag, "building") == 0)
+    gb_ahead_compiling(run);
+  else if (strcmp(tag, "hush") == 0)
+    gb_scouts_hush(&run->scouts, true);
   else if (gb_json_get_flag(value, "old"))
     gb_results_problem(run->results,
                        "the scripts of %s read %s from the working tree, where it has changed; "
@@ -138,6 +142,7 @@ bool gb_run_ready(gb_run *run, gb_error *err) {
 }
 
 static void close_script(gb_run *run) {
+  gb_ahead_end(run);
   gb_old_end_script(run);
   gb_run_unload(run, false);
   json_decref(run->loaded);

@@ -1,9 +1,11 @@
 /* A run of scripts on one device: the state that its steps share. */
 #pragma once
 
+#include "runtime/host/scouts.h"
 #include "runtime/host/supervisor.h"
 #include "runtime/suite/baseline.h"
 #include "runtime/suite/journal.h"
+#include "runtime/suite/tune.h"
 
 enum { GB_MOST_FAILED_STARTS = 3 };
 
@@ -15,12 +17,34 @@ typedef struct {
   bool is_part;          /* of a run on several devices: it prints no tables */
 } gb_assignment;
 
-/* The cases of a benchmark that fall to this run: `count` of them, `stride` ordinals apart. */
+/* The cases of a benchmark that fall to this run: `count` of them, `stride` ordinals apart. Of a
+ * search it is the groups that are dealt so, and `count` is the most cases that they may have. */
 typedef struct {
   const json_t *about; /* as the worker described it */
   int64_t first, stride, count;
-  bool old; /* of the revision that the run is held against */
+  bool old;                        /* of the revision that the run is held against */
+  double to_beat;                  /* a time above this is not worth measuring well; 0 if any is */
+  GB_LIST(struct gb_trial) trials; /* what a search has tried, by position */
 } gb_share;
+
+struct gb_trial {
+  int64_t ordinal, group, step;
+  double cost, seconds; /* the group's search had taken by then */
+};
+
+static inline int64_t gb_share_ordinal(const gb_share *share, int64_t position) {
+  return share->trials.count ? share->trials.items[position].ordinal
+                             : share->first + position * share->stride;
+}
+
+static inline const json_t *gb_search_of(const json_t *about) {
+  return json_object_get(about, "search");
+}
+
+static inline gb_objective gb_objective_of(const json_t *about) {
+  return (gb_objective){json_string_value(json_object_get(about, "objective")),
+                        gb_json_get_flag(about, "maximize")};
+}
 
 typedef struct {
   const gb_options *options;
@@ -49,6 +73,14 @@ typedef struct {
     json_t *positions;   /* of its cases, by id */
     json_t *waiting;     /* those of them that have not run */
   } old;
+
+  gb_scouts scouts;
+  struct {
+    bool running;   /* the script's cases have begun */
+    gb_share share; /* with the next two, the next case to send them */
+    int64_t bench, position;
+    int64_t dealt, sent; /* as `dealt` and `progress.done` will be by then */
+  } ahead;
 
   struct {
     int64_t done, skipped, total; /* cases of this script; skipped ones are from the journal */
@@ -89,6 +121,11 @@ void gb_run_command_cases(gb_run *run, const char *tag, const gb_share *share, i
 void gb_run_cases(gb_run *run, const gb_share *share, int64_t position, int64_t count,
                   gb_case_taker *take, void *context);
 
+/* A taker, whose context is the run, that adds the case to the journal. */
+gb_case_taker gb_run_journal_case;
+/* Adds a case that stands for those which cannot run, and settles the benchmark. */
+void gb_run_give_up(gb_run *run, const json_t *about, const gb_error *err);
+
 /* Runs one case. NULL if no worker could. The caller releases it. */
 json_t *gb_run_one(gb_run *run, const gb_share *share, int64_t position);
 
@@ -108,6 +145,24 @@ bool gb_old_ready(gb_run *run, gb_error *err);
 
 /* settle.c: measures suspected regressions again, and marks the best of tuned cases. */
 void gb_run_settle(gb_run *run, const gb_share *share);
+
+/* ahead.c */
+
+/* The share is about to run, from `position` on. */
+void gb_ahead_begin(gb_run *run, const gb_share *share, int64_t position);
+/* The worker has had to compile. */
+void gb_ahead_compiling(gb_run *run);
+/* After each case. */
+void gb_ahead_send(gb_run *run);
+/* What a search runs now, and is likely to run next. */
+void gb_ahead_expect(gb_run *run, const json_t *about, const json_t *ordinals);
+void gb_ahead_end(gb_run *run);
+
+/* winners.c */
+void gb_run_mark_winners(gb_run *run, const gb_share *share);
+
+/* searching.c: runs the share's searches, or goes on with them, and fills its `trials`. */
+void gb_run_search(gb_run *run, gb_share *share);
 
 /* list.c */
 void gb_list_bench(gb_run *run, const json_t *about);

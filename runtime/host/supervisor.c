@@ -166,6 +166,18 @@ static double least_for(const char *phase) {
   return strcmp(phase, "making a first call") == 0 ? least_for_a_first_call : 0;
 }
 
+static bool pass_on(gb_supervisor *s, const char *line) {
+  static const char *const tags[] = {"file", "param", "building", "hush"};
+  for (size_t i = 0; i < GB_COUNT(tags); i++) {
+    if (!gb_line_after(line, tags[i])) continue;
+    json_t *value = gb_json_parse(gb_line_after(line, tags[i]));
+    s->notice(s->context, tags[i], value);
+    json_decref(value);
+    return true;
+  }
+  return false;
+}
+
 /* The clock of a phase stands still while another runs inside it. */
 static bool keep_house(gb_supervisor *s, const char *line) {
   const char *body;
@@ -182,12 +194,8 @@ static bool keep_house(gb_supervisor *s, const char *line) {
     s->deadline = gb_now() + s->phases[s->depth].limit;
   } else if (gb_line_after(line, "ruined")) {
     s->ruined = true;
-  } else if ((body = gb_line_after(line, "file")) || (body = gb_line_after(line, "param"))) {
-    json_t *value = gb_json_parse(body);
-    s->notice(s->context, *line == 'f' ? "file" : "param", value);
-    json_decref(value);
   } else {
-    return false;
+    return pass_on(s, line);
   }
   return true;
 }

@@ -15,7 +15,7 @@ typedef struct {
 typedef struct {
   const gb_options *options;
   int device;
-  /* Told of `file` and `param`, and with a NULL tag whenever the progress line is due. */
+  /* Told of the worker's notices, and with a NULL tag whenever the progress line is due. */
   void (*notice)(void *context, const char *tag, json_t *value);
   void *context;
 

@@ -81,6 +81,13 @@ static json_t *plan_bench(gb_worker *w, gb_bench *bench) {
       texts_json(&bench->tune), "count", (json_int_t)plan.count, "hash",
       gb_hash_hex(plan.hash).text, "partial", plan.partial, "after", plan.wants_after);
   if (!ok) gb_json_set_text(about, "error", err.message);
+  if (plan.groups)
+    json_object_set_new(about, "search",
+                        json_pack("{sI sI sf}", "groups", (json_int_t)plan.groups, "points",
+                                  (json_int_t)(plan.count / plan.groups), "seconds",
+                                  bench->budget.seconds));
+  if (bench->objective) gb_json_set_text(about, "objective", bench->objective);
+  if (bench->maximize) json_object_set_new(about, "maximize", json_true());
   if (plan.where_failed)
     gb_json_set_text(about, "warning", "`where` failed for some cases; running them shows why");
   gb_strings_free(&members);
@@ -112,9 +119,11 @@ static void close_script(gb_worker *w, const json_t *command) {
   gb_error err;
   for (size_t i = 0; i < w->at->plans.count; i++) gb_plan_free(&w->at->plans.items[i]);
   gb_list_free(&w->at->plans);
+  gb_group_search_close(&w->at->search);
   gb_strings_free(&w->at->sources);
   if (w->at->script) w->host->close(w->at->script);
   w->at->script = NULL;
+  w->has_built = false;
   reply(w, finish_work(w, &err), json_object(), &err);
 }
 
@@ -126,14 +135,14 @@ static const gb_plan *plan_of(gb_worker *w, const json_t *command) {
 static void each_case(gb_worker *w, const json_t *command,
                       bool (*visit)(gb_worker *w, const gb_plan *plan, const gb_case *c)) {
   const gb_plan *plan = plan_of(w, command);
-  int64_t index = gb_plan_index(plan, gb_json_get_integer(command, "from")),
+  int64_t ordinal = gb_json_get_integer(command, "from"), index = gb_plan_index(plan, ordinal),
           stride = gb_json_get_integer(command, "stride");
   gb_case c = {0};
   for (int64_t left = gb_json_get_integer(command, "count");
        left-- && !w->at->context.device->faulted;) {
     gb_case_at(plan->bench, index, &c);
     if (!visit(w, plan, &c)) break;
-    for (int64_t i = 0; left && i < stride; i++) index = gb_plan_next(plan, index);
+    if (left) index = gb_plan_advance(plan, ordinal += stride, index, stride);
   }
   gb_text_free(&c.id);
 }
@@ -152,11 +161,17 @@ static void sanitize(gb_worker *w, const gb_case *c, gb_record *record) {
 static bool run_case(gb_worker *w, const gb_plan *plan, const gb_case *c) {
   const gb_script_host *host = w->host;
   json_t *head = gb_record_head(c->id.data, w->at->name, c->bench->name, 0, gb_case_params(c));
+  if (plan->groups)
+    json_object_set_new(head, "search",
+                        json_pack("{sI sI}", "group", (json_int_t)gb_space_group_of(c), "point",
+                                  (json_int_t)c->index));
+  w->hushed = false;
   gb_worker_say(w, "head", json_incref(head));
   gb_record record = {0};
   gb_error err;
   bool keep;
-  if (plan->where_failed && !host->keeps(w->at->script, c, &keep, &err))
+  if ((plan->where_failed || (!plan->chosen && c->bench->has_where)) &&
+      !host->keeps(w->at->script, c, &keep, &err))
     gb_record_fail(&record, err.status, err.message);
   else
     host->run(w->at->script, c, &record);
@@ -171,8 +186,44 @@ static bool list_case(gb_worker *w, const gb_plan *plan, const gb_case *c) {
   return true;
 }
 
-static void run(gb_worker *w, const json_t *command) { each_case(w, command, run_case); }
+static void run(gb_worker *w, const json_t *command) {
+  w->at->context.to_beat = gb_json_get_number(command, "to_beat");
+  each_case(w, command, run_case);
+  w->at->context.to_beat = 0;
+}
+
 static void list(gb_worker *w, const json_t *command) { each_case(w, command, list_case); }
+
+static void open_search(gb_worker *w, const json_t *command) {
+  gb_group_search *search = &w->at->search;
+  GB_LIST(int64_t) winners = {0};
+  GB_JSON_EACH (winner, command, "winners") gb_list_push(&winners, json_integer_value(winner));
+  gb_group_search_close(search);
+  *search = (gb_group_search){w->host, w->at->script, plan_of(w, command)->bench,
+                              gb_json_get_integer(command, "group")};
+  gb_group_search_open(search, w->at->context.seed, winners.items, winners.count);
+  free(winners.items);
+}
+
+static void choose(gb_worker *w, const json_t *command) {
+  if (json_object_get(command, "winners")) open_search(w, command);
+  GB_JSON_EACH (trial, command, "told")
+    gb_group_search_tell(&w->at->search, gb_json_get_integer(trial, "point"),
+                         gb_json_get_number(trial, "cost"));
+  int64_t points[GB_MAX_JOBS];
+  size_t count =
+      gb_group_search_next(&w->at->search, points, (size_t)gb_json_get_integer(command, "most"));
+  json_t *answer = json_array();
+  for (size_t i = 0; i < count; i++) json_array_append_new(answer, json_integer(points[i]));
+  gb_worker_say(w, "done", answer);
+}
+
+static void find(gb_worker *w, const json_t *command) {
+  const gb_bench *bench = plan_of(w, command)->bench;
+  int64_t index = gb_case_find(bench, gb_json_get_text(command, "id"));
+  bool found = index >= 0 && gb_space_keeps(w->host, w->at->script, bench, index);
+  gb_worker_say(w, "done", found ? json_pack("{sI}", "ordinal", (json_int_t)index) : json_object());
+}
 
 static json_t *next_record(void *context) {
   gb_worker *w = context;
@@ -258,13 +309,15 @@ static void obey(gb_worker *w, const char *line) {
   static const struct {
     const char *tag;
     void (*handle)(gb_worker *w, const json_t *command);
-  } handlers[] = {{"load", load},   {"run", run},         {"list", list},
-                  {"after", after}, {"rematch", rematch}, {"close", close_script}};
+  } handlers[] = {{"load", load},   {"run", run},           {"list", list},
+                  {"after", after}, {"rematch", rematch},   {"choose", choose},
+                  {"find", find},   {"close", close_script}};
   size_t i = 0;
   while (!gb_line_after(line, handlers[i].tag) && i + 1 < GB_COUNT(handlers)) i++;
   json_t *command = gb_json_parse(gb_line_after(line, handlers[i].tag));
   w->at = &w->versions[gb_json_get_flag(command, "old")];
   if (w->at->folder && chdir(w->at->folder) != 0) _exit(EXIT_FAILURE);
+  w->hushed = false;
   handlers[i].handle(w, command);
   json_decref(command);
   fflush(w->replies);

@@ -8,6 +8,8 @@
  *   list {the same}                             for each case: id "..."
  *   after {"bench", "head"}, record {}..., end  outcome 0{...}
  *   rematch {"bench", "ordinals"}               done [summaries]
+ *   choose {"bench", "group", "told", "most"}   done [ordinals]; "winners" begins a new search
+ *   find {"bench", "id"}                        done {"ordinal"}
  *   close                                       done {}
  *
  * An outcome is the whole record, after the digit of its status. A command with "old": true is for

@@ -3,6 +3,7 @@
 
 #include "runtime/core/lines.h"
 #include "runtime/host/briefing.h"
+#include "runtime/suite/space.h"
 
 /* A script as it is now, or as it was in another revision. */
 typedef struct {
@@ -10,8 +11,9 @@ typedef struct {
   char *path, *name; /* of the script */
   gb_script *script;
   GB_LIST(gb_plan) plans;
-  gb_strings sources; /* what the script has read */
-  const char *folder; /* the working one; NULL if there is only this version */
+  gb_group_search search; /* the latest */
+  gb_strings sources;     /* what the script has read */
+  const char *folder;     /* the working one; NULL if there is only this version */
 } gb_version;
 
 typedef struct {
@@ -22,6 +24,7 @@ typedef struct {
   FILE *replies;
   gb_version versions[2], *at; /* the new and the old, and the one that the command is for */
   bool records_follow;
+  bool has_built, hushed; /* in this script; in this case, since its last build */
   gb_strings params, old_defines;
   double last_beat;
 } gb_worker;

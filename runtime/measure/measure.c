@@ -18,12 +18,32 @@ static const double longest_round = 0.1;
 
 static size_t samples_taken(const gb_sampler *sampler) { return sampler->tracks[0].times.count; }
 
+enum { SAMPLES_OF_A_LOSER = 4 };
+
+/* Of a contrast it is the second side that is tuned. A rule that counts samples gets them. */
+static const gb_track *challenger(const gb_measurement *m, const gb_sampler *sampler) {
+  bool may_lose = m->to_beat && !m->should_stop && !m->options.rule->exact &&
+                  !gb_measure_option_given(&m->options, "min_samples") &&
+                  (!m->device->gpu || sampler->mode == m->options.modes.items[0]);
+  return may_lose ? &sampler->tracks[sampler->count > 1] : NULL;
+}
+
+static bool has_lost(const gb_measurement *m, const gb_sampler *sampler) {
+  const gb_track *track = challenger(m, sampler);
+  bool lost = track && track->times.count >= SAMPLES_OF_A_LOSER;
+  for (size_t i = 0; lost && i < track->times.count; i++) lost = track->times.items[i] > m->to_beat;
+  return lost;
+}
+
 static size_t blocks_for_next_round(const gb_measurement *m, const gb_sampler *sampler,
                                     double seconds_left) {
   const gb_measure_options *options = &m->options;
   double taken = (double)samples_taken(sampler), per_block = (double)gb_samples_per_block(sampler);
   double least = (double)options->min_samples, wanted = fmax(least - taken, fmax(6, taken / 2));
-  if (m->should_stop) {
+  const gb_track *tuned = challenger(m, sampler);
+  if (tuned && taken < SAMPLES_OF_A_LOSER && tuned->call_seconds > m->to_beat) {
+    wanted = SAMPLES_OF_A_LOSER - taken;
+  } else if (m->should_stop) {
     wanted = fmax(least - taken, fmax(least, taken / 8));
   } else if (options->rule->exact) {
     wanted = fmax(least, (double)options->target_samples) - taken;
@@ -85,9 +105,18 @@ static bool decide(const gb_measurement *m, const gb_sampler *sampler, size_t se
     else if (rule->patience && elapsed >= rule->patience && !waits_for_verdict)
       *stop = "noise";
   }
+  if (!*stop && has_lost(m, sampler)) *stop = "loser";
   if (!*stop && elapsed >= options->timeout) *stop = "timeout";
   if (!*stop && samples_taken(sampler) >= GB_MAX_SAMPLES) *stop = "limit";
   return true;
+}
+
+/* Behind a hold, the host's speed is in no sample. A sustained load has to be fed as it runs. */
+static void ask_for_quiet(const gb_measurement *m, const gb_sampler *sampler) {
+  bool needed = sampler->mode == GB_HOST || sampler->mode == GB_SUSTAINED;
+  for (size_t i = 0; sampler->started && i < sampler->count; i++)
+    needed |= !sampler->tracks[i].held;
+  if (needed && m->progress.quiet) m->progress.quiet(m->progress.context);
 }
 
 static bool sample_until_done(const gb_measurement *m, gb_sampler *sampler, const char **stop,
@@ -99,6 +128,7 @@ static bool sample_until_done(const gb_measurement *m, gb_sampler *sampler, cons
   double start = gb_now(), last_reading = start;
   for (*stop = NULL; !*stop;) {
     size_t seen = samples_taken(sampler);
+    ask_for_quiet(m, sampler);
     double left = m->options.timeout - (gb_now() - start - sampler->clock.waited);
     if (!gb_take_rested(sampler, blocks_for_next_round(m, sampler, left), err) ||
         !gb_sampler_conclude(sampler,
@@ -109,7 +139,7 @@ static bool sample_until_done(const gb_measurement *m, gb_sampler *sampler, cons
     gb_note_telemetry(sampler, *stop);
     last_reading = gb_now();
   }
-  if (samples_taken(sampler) < (size_t)m->options.min_samples)
+  if (samples_taken(sampler) < (size_t)m->options.min_samples && !has_lost(m, sampler))
     gb_strings_note(&sampler->conditions.warnings, "the timeout of %g s came before min_samples",
                     m->options.timeout);
   return true;
@@ -154,6 +184,7 @@ static bool measure_mode(const gb_measurement *m, gb_mode mode, gb_summaries *su
   gb_sampler sampler = {m->device, mode, &m->options, m->progress, m->count};
   for (size_t i = 0; i < m->count; i++) sampler.tracks[i].side = &m->sides[i];
   const char *stop = NULL;
+  ask_for_quiet(m, &sampler);
   double start = gb_now();
   bool ok = (!gb_is_back_to_back(mode) || refuse_skippers(m, mode, err)) &&
             gb_sampler_start(&sampler, err) &&

@@ -17,6 +17,8 @@ typedef struct {
    * until it is closed. With `reseed`, the script's own random numbers differ too. */
   const gb_side *(*open_twin)(void *context, int draw, bool reseed, gb_error *err);
   void (*close_twin)(void *context);
+  /* If not 0, sampling stops as soon as the tuned side is seen to take longer. */
+  double to_beat;
 } gb_measurement;
 
 /* Appends a summary for each side in each mode that could serve, mode by mode. */

@@ -19,10 +19,12 @@ typedef struct {
   bool synchronizes;
 } gb_side;
 
-/* Told after each round of samples that the measurement is alive. `report` may be NULL. */
+/* Told after each round of samples that the measurement is alive, and before those that a busy host
+ * would slow. Either function may be NULL. */
 typedef struct {
   void (*report)(void *context);
   void *context;
+  void (*quiet)(void *context);
 } gb_progress;
 
 static inline void gb_report_progress(gb_progress progress) {

@@ -40,10 +40,14 @@ static gb_repeat *find_repeats(const gb_axis *axis) {
 bool gb_bench_index(gb_bench *bench, gb_error *err) {
   double count = 1;
   for (size_t a = 0; a < bench->axis_count; a++) count *= (double)gb_axis_rows(&bench->axes[a]);
-  if (count > GB_MAX_CASES)
-    return gb_fail(err, "the axes of '%s' make %.4g cases; the limit is %d", bench->name, count,
-                   GB_MAX_CASES);
-  bench->case_count = (int64_t)count;
+  double most = gb_bench_is_searched(bench) ? 1e18 : GB_MAX_CASES;
+  if (count > most)
+    return gb_fail(
+        err, "the axes of '%s' make %.4g cases; the limit is %.0f%s", bench->name, count, most,
+        bench->tune.count && !gb_bench_is_searched(bench) ? ", unless `tune` has a budget" : "");
+  bench->case_count = 1;
+  for (size_t a = 0; a < bench->axis_count; a++)
+    bench->case_count *= (int64_t)gb_axis_rows(&bench->axes[a]);
   for (size_t a = 0; a < bench->axis_count; a++) bench->repeats[a] = find_repeats(&bench->axes[a]);
   return true;
 }
@@ -60,6 +64,7 @@ void gb_bench_free(gb_bench *bench) {
   gb_strings_free(&bench->tune);
   free(bench->name);
   free(bench->origin);
+  free(bench->objective);
   *bench = (gb_bench){0};
 }
 
@@ -80,6 +85,32 @@ void gb_case_at(const gb_bench *bench, int64_t index, gb_case *out) {
     if (repeat && repeat->total) occurrence = occurrence * repeat->total + repeat->nth;
   }
   if (occurrence) gb_text_printf(&out->id, "#%" PRIu64, occurrence + 1);
+}
+
+/* `index` is that of the axes before `axis`, and `rest` what the others must spell. */
+static int64_t find_from(const gb_bench *bench, size_t axis, int64_t index, const char *rest,
+                         const char *id) {
+  int64_t found = -1;
+  gb_case c = {0};
+  if (axis == bench->axis_count) {
+    gb_case_at(bench, index, &c);
+    if (strcmp(c.id.data, id) == 0) found = index;
+  }
+  size_t rows = axis < bench->axis_count ? gb_axis_rows(&bench->axes[axis]) : 0;
+  for (size_t row = 0; found < 0 && row < rows; row++) {
+    gb_text_truncate(&c.id, 0);
+    gb_axis_add_to_id(&c.id, &bench->axes[axis], row);
+    if (gb_starts_with(rest, gb_text_get(&c.id)) && strchr("/#", rest[c.id.length]))
+      found =
+          find_from(bench, axis + 1, index * (int64_t)rows + (int64_t)row, rest + c.id.length, id);
+  }
+  gb_text_free(&c.id);
+  return found;
+}
+
+int64_t gb_case_find(const gb_bench *bench, const char *id) {
+  return gb_starts_with(id, bench->name) ? find_from(bench, 0, 0, id + strlen(bench->name), id)
+                                         : -1;
 }
 
 json_t *gb_case_params(const gb_case *c) {

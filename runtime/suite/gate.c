@@ -54,7 +54,8 @@ static bool lost_its_proof(const json_t *was, const json_t *now) {
 }
 
 static bool is_time(const json_t *measurement) {
-  return measurement && !gb_json_has(measurement, "stop", "profile");
+  return measurement && !gb_json_has(measurement, "stop", "profile") &&
+         !gb_json_has(measurement, "stop", "loser");
 }
 
 /* The earlier side as it was measured in the same turn as `now`, if it was. */

@@ -77,10 +77,23 @@ static bool should_have_run(const gb_baseline *baseline, const gb_group *old,
          (script_ran || was_asked_for(old->script, baseline->results.header, results->header));
 }
 
+/* A search need not try the same points again. */
+static bool was_searched(const gb_group *old, const gb_results *results) {
+  for (const gb_group *group = results->groups.items;
+       group < results->groups.items + results->groups.count; group++) {
+    if (strcmp(group->script, old->script) != 0 || strcmp(group->bench, old->bench) != 0) continue;
+    json_t *first = gb_results_read(results, group->from);
+    bool searched = json_object_get(first, "search");
+    json_decref(first);
+    return searched;
+  }
+  return false;
+}
+
 static void add_cases(gb_baseline *baseline, const gb_results *results, json_t *summary) {
   for (size_t i = 0; i < baseline->results.groups.count; i++) {
     const gb_group *group = &baseline->results.groups.items[i];
-    if (!should_have_run(baseline, group, results)) continue;
+    if (!should_have_run(baseline, group, results) || was_searched(group, results)) continue;
     GB_EACH_CASE_IN (c, &baseline->results, group)
       if (gb_baseline_is_unmet(baseline, &c)) add_missing(summary, gb_cursor_record(&c), NULL);
   }

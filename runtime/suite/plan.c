@@ -2,6 +2,7 @@
 
 #include "runtime/core/hash.h"
 #include "runtime/core/names.h"
+#include "runtime/suite/space.h"
 
 #include <fnmatch.h>
 
@@ -91,34 +92,86 @@ static void choose_cases(gb_plan *plan, const gb_script_host *host, gb_script *s
   gb_text_free(&c.id);
 }
 
+static void pick_cases(gb_plan *plan, const gb_script_host *host, gb_script *script,
+                       const gb_strings *ids) {
+  for (size_t i = 0; i < ids->count; i++) {
+    int64_t index = gb_strings_find(ids, ids->items[i]) == (int)i
+                        ? gb_case_find(plan->bench, ids->items[i])
+                        : -1;
+    if (index < 0 || !gb_space_keeps(host, script, plan->bench, index)) continue;
+    gb_list_push(&plan->picked, index);
+    plan->hash = gb_hash_text(plan->hash, ids->items[i]);
+  }
+  plan->count = (int64_t)plan->picked.count;
+  plan->partial = true;
+}
+
+static bool plan_search(gb_plan *plan, gb_error *err) {
+  const gb_bench *bench = plan->bench;
+  if (!bench->case_count) return true;
+  int64_t groups = gb_space_groups(bench), points = bench->case_count / groups;
+  points = gb_min(points,
+                  bench->budget.points ? bench->budget.points : gb_max(1, GB_MAX_CASES / groups));
+  if (groups * points > GB_MAX_CASES)
+    return gb_fail(err, "the search of '%s' may run %.4g cases; the limit is %d", bench->name,
+                   (double)(groups * points), GB_MAX_CASES);
+  plan->groups = groups;
+  plan->count = groups * points;
+  gb_text rows = {0};
+  for (const gb_axis *axis = bench->axes; axis < bench->axes + bench->axis_count; axis++)
+    for (size_t row = 0; row < gb_axis_rows(axis); row++) gb_axis_add_to_id(&rows, axis, row);
+  plan->hash = gb_hash_text((uint64_t)plan->count, gb_text_get(&rows));
+  gb_text_free(&rows);
+  return true;
+}
+
 bool gb_plan_make(gb_plan *plan, const gb_script_host *host, gb_script *script, gb_bench *bench,
                   const gb_selection *selection, gb_error *err) {
   plan->bench = bench;
-  if (!apply_axes(plan, selection, err) || !gb_bench_index(bench, err))
+  if (selection->budget) bench->budget.points = selection->budget;
+  bool searched = gb_bench_is_searched(bench);
+  if (!apply_axes(plan, selection, err) || !gb_bench_index(bench, err) ||
+      (searched && !gb_space_check(bench, err)))
     return gb_fail_within(err, "%s: ", bench->origin);
   /* Asking for NAME/after asks for every case that it judges. */
   char *after = gb_format("%s/after", bench->name);
   bool whole = !selection->cases.count ||
                (bench->has_after && gb_strings_find(&selection->cases, after) >= 0);
   free(after);
-  choose_cases(plan, host, script, whole ? NULL : &selection->cases);
+  if (!searched)
+    choose_cases(plan, host, script, whole ? NULL : &selection->cases);
+  else if (!whole)
+    pick_cases(plan, host, script, &selection->cases);
+  else if (!plan_search(plan, err))
+    return gb_fail_within(err, "%s: ", bench->origin);
   plan->wants_after = bench->has_after && (whole || plan->count);
   return true;
 }
 
-int64_t gb_plan_next(const gb_plan *plan, int64_t index) {
+/* The index of the first chosen case after `index`. */
+static int64_t next_chosen(const gb_plan *plan, int64_t index) {
   do index++;
   while (index < plan->bench->case_count && !(plan->chosen[index / 64] >> index % 64 & 1));
   return index;
 }
 
 int64_t gb_plan_index(const gb_plan *plan, int64_t ordinal) {
+  if (!plan->chosen) return plan->groups ? ordinal : plan->picked.items[ordinal];
   int64_t word = 0;
   for (; ordinal >= __builtin_popcountll(plan->chosen[word]); word++)
     ordinal -= __builtin_popcountll(plan->chosen[word]);
-  int64_t index = gb_plan_next(plan, word * 64 - 1);
-  while (ordinal--) index = gb_plan_next(plan, index);
+  int64_t index = next_chosen(plan, word * 64 - 1);
+  while (ordinal--) index = next_chosen(plan, index);
   return index;
 }
 
-void gb_plan_free(gb_plan *plan) { free(plan->chosen); }
+int64_t gb_plan_advance(const gb_plan *plan, int64_t ordinal, int64_t index, int64_t stride) {
+  if (!plan->chosen) return gb_plan_index(plan, ordinal);
+  while (stride--) index = next_chosen(plan, index);
+  return index;
+}
+
+void gb_plan_free(gb_plan *plan) {
+  free(plan->chosen);
+  free(plan->picked.items);
+}

@@ -8,6 +8,7 @@ typedef struct {
   gb_strings benchmarks; /* globs */
   GB_LIST(gb_axis_spec) axes;
   gb_strings cases; /* ids */
+  int64_t budget;   /* of points, in place of each tuned benchmark's own; 0 if there is none */
 } gb_selection;
 
 void gb_selection_free(gb_selection *selection);
@@ -17,10 +18,13 @@ bool gb_glob_matches(const char *glob, const char *name);
 /* Whether -b and --case leave any part of the benchmark in. */
 bool gb_selection_has(const gb_selection *selection, const char *bench);
 
-/* It starts zeroed. The selected cases are numbered from 0 by their "ordinal". */
+/* It starts zeroed. The selected cases are numbered from 0 by their "ordinal". Those of a search
+ * are not known yet, so there an ordinal is an index, and `count` the most that can run. */
 typedef struct {
   gb_bench *bench;
-  uint64_t *chosen; /* a bit for each case */
+  uint64_t *chosen;        /* a bit for each case; NULL in a space that is for searching */
+  GB_LIST(int64_t) picked; /* by id, from such a space */
+  int64_t groups;          /* that are to be searched; 0 if there is no search */
   int64_t count;
   uint64_t hash;     /* of the ids */
   bool partial;      /* the selection changed the list, so `after` has not all it expects */
@@ -31,7 +35,7 @@ typedef struct {
 /* Applies the selection to the benchmark's axes. Free the plan even after a failure. */
 bool gb_plan_make(gb_plan *plan, const gb_script_host *host, gb_script *script, gb_bench *bench,
                   const gb_selection *selection, gb_error *err);
-/* The index of the first chosen case after `index`; -1 gives the first of all. */
-int64_t gb_plan_next(const gb_plan *plan, int64_t index);
 int64_t gb_plan_index(const gb_plan *plan, int64_t ordinal);
+/* The same, given the index of the ordinal that is `stride` less. */
+int64_t gb_plan_advance(const gb_plan *plan, int64_t ordinal, int64_t index, int64_t stride);
 void gb_plan_free(gb_plan *plan);

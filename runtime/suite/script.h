@@ -16,11 +16,13 @@ typedef struct {
   uint64_t seed;
   const gb_strings *defines; /* "name=value" */
   const gb_measure_options *measure;
+  double to_beat; /* for the tuned measurement of the case that runs: see gb_measurement */
   const char *library_folder; /* the bundled scripts/lib */
   /* `reads` is also told of modules and data files. Its context serves the callbacks below too. */
   gb_build_events events;
   void (*phase)(void *context, const char *name);
   void (*progress)(void *context); /* a measurement is still taking samples */
+  void (*quiet)(void *context);    /* what is timed next depends on the host */
   void (*declares_param)(void *context, const char *name);
   struct gb_interpreter *interpreter; /* the Python that the worker runs in, or NULL */
   /* Ends this worker for one that runs in Python. It returns only if there can be none. */
@@ -33,7 +35,8 @@ static inline void gb_context_phase(const gb_context *context, const char *name)
 }
 
 static inline void gb_context_reads(const gb_context *context, const char *path) {
-  context->events.reads(context->events.context, path, gb_file_hash(path));
+  if (!context->events.ahead)
+    context->events.reads(context->events.context, path, gb_file_hash(path));
 }
 
 /* Gives records one by one, then NULL. Each is the caller's to release. */

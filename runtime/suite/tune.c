@@ -1,5 +1,7 @@
 #include "runtime/suite/tune.h"
 
+#include <math.h>
+
 gb_leaders *gb_tuning_group(gb_tuning *tuning, const json_t *record) {
   json_t *others = json_copy(json_object_get(record, "params"));
   for (size_t i = 0; i < json_array_size(tuning->axes); i++)
@@ -24,30 +26,47 @@ json_t *gb_tuned_measurement(const json_t *record) {
                         json_object_get(json_array_get(measurements, 0), "speedup") ? 1 : 0);
 }
 
+static double cost_in(gb_objective objective, const json_t *owner) {
+  double value = gb_json_get_number(owner, objective.name ? objective.name : "median");
+  return objective.maximize ? -value : value;
+}
+
+static double cost_of(gb_objective objective, const json_t *measurement) {
+  double cost = cost_in(objective, measurement);
+  return isnan(cost) ? cost_in(objective, json_object_get(measurement, "counters")) : cost;
+}
+
+double gb_tuned_cost(gb_objective objective, const json_t *record) {
+  double cost = objective.name ? cost_in(objective, json_object_get(record, "records")) : NAN;
+  return isnan(cost) ? cost_of(objective, gb_tuned_measurement(record)) : cost;
+}
+
 void gb_tuning_add(gb_tuning *tuning, const json_t *record, int64_t position, int64_t at) {
-  if (!gb_tuned_measurement(record)) return;
-  double seconds = gb_json_get_number(gb_tuned_measurement(record), "median");
+  double cost = gb_tuned_cost(tuning->objective, record);
+  if (isnan(cost)) return;
   gb_leaders *group = gb_tuning_group(tuning, record);
   size_t place = group->count;
-  for (; place && group->items[place - 1].seconds > seconds; place--)
+  for (; place && group->items[place - 1].cost > cost; place--)
     if (place < GB_LEADERS) group->items[place] = group->items[place - 1];
-  if (place < GB_LEADERS) group->items[place] = (struct gb_leader){seconds, position, at};
+  if (place < GB_LEADERS) group->items[place] = (struct gb_leader){cost, position, at};
   if (group->count < GB_LEADERS) group->count++;
 }
 
 size_t gb_leaders_in_contention(const gb_leaders *leaders) {
   size_t count = 1;
   while (count < leaders->count &&
-         leaders->items[count].seconds <= 1.25 * leaders->items[0].seconds)
+         leaders->items[count].cost <= leaders->items[0].cost + 0.25 * fabs(leaders->items[0].cost))
     count++;
   return count;
 }
 
-size_t gb_rematch_winner(const json_t *summaries) {
+/* Times are compared in pairs, which is more exact than by their medians. */
+size_t gb_rematch_winner(gb_objective objective, const json_t *summaries) {
+  if (!objective.name) objective = (gb_objective){"speedup", true};
   size_t winner = 0;
   for (size_t i = 1; i < json_array_size(summaries); i++)
-    if (gb_json_get_number(json_array_get(summaries, i), "speedup") >
-        gb_json_get_number(json_array_get(summaries, winner), "speedup"))
+    if (cost_of(objective, json_array_get(summaries, i)) <
+        cost_of(objective, json_array_get(summaries, winner)))
       winner = i;
   return winner;
 }
