@@ -2,12 +2,15 @@
 #include "bindings/interpreter.h"
 #include "bindings/measure.h"
 #include "bindings/rehearse.h"
+#include "bindings/source.h"
 
 #include "runtime/core/files.h"
 #include "runtime/core/hash.h"
 #include "runtime/verify/guards.h"
 
 #include <string.h>
+
+enum { MOST_IDLE_KERNELS = 128 };
 
 static void *allocate(void *owner, void *block, size_t old_bytes, size_t bytes) {
   gb_script *script = owner;
@@ -222,6 +225,7 @@ static void run(gb_script *script, const gb_case *c, gb_record *record) {
   else if (script->varies && script->steps.count && !script->context->heap.dry)
     vary_data(script, c, record);
   gb_lua_forget_steps(script);
+  if (script->builds >= MOST_IDLE_KERNELS) enter(script, gb_lua_unload_idle_kernels, NULL, &err);
 }
 
 static int push_next_record(lua_State *L) {

@@ -52,6 +52,7 @@ static int l_launch(lua_State *L) {
 
 static int l_global(lua_State *L) {
   const gb_kernel *kernel = self(L);
+  ((gb_lua_kernel *)lua_touserdata(L, 1))->pinned = true;
   const char *name = gb_lua_text(L, 2, "the variable's name");
   gb_view view = {.dtype = gb_lua_dtype(L, 3)};
   size_t bytes, each = (size_t)gb_dtype_bytes(view.dtype);
@@ -87,7 +88,7 @@ static int l_close(lua_State *L) {
 }
 
 static gb_kernel *push_kernel(lua_State *L) {
-  return gb_lua_new(L, "gb.kernel", sizeof(gb_kernel),
+  return gb_lua_new(L, "gb.kernel", sizeof(gb_lua_kernel),
                     (const luaL_Reg[]){{"__index", l_index}, {"__gc", l_close}, {NULL}});
 }
 

@@ -105,7 +105,36 @@ void *gb_lua_build_once(lua_State *L, gb_lua_source *made, const char *extra, gb
     if (!ok) lua_pushstring(L, err.message);
     lua_pushvalue(L, -1);
     lua_setfield(L, builds, key->data);
+    gb_script_of(L)->builds++;
   }
   if (lua_isstring(L, -1)) gb_lua_fail(L, "%s", lua_tostring(L, -1));
   return lua_touserdata(L, -1);
+}
+
+/* A library cannot be unloaded, and a kernel's variables may be counted on by a later case. */
+static bool may_go(lua_State *L) {
+  const gb_lua_kernel *kernel = luaL_testudata(L, -1, "gb.kernel");
+  return kernel && !kernel->pinned;
+}
+
+/* Those that the script still holds survive a collection, and are taken back. So a module is never
+ * unloaded inside a case, where that could break a hold. */
+int gb_lua_unload_idle_kernels(lua_State *L) {
+  luaL_getsubtable(L, LUA_REGISTRYINDEX, "gb.builds");
+  int builds = lua_gettop(L), loose = builds + 1;
+  lua_newtable(L);
+  lua_newtable(L);
+  lua_pushliteral(L, "v");
+  lua_setfield(L, -2, "__mode");
+  lua_setmetatable(L, loose);
+  for (lua_pushnil(L); lua_next(L, builds); lua_settop(L, loose + 1)) {
+    if (!may_go(L)) continue;
+    lua_setfield(L, loose, lua_tostring(L, -2));
+    lua_pushnil(L);
+    lua_setfield(L, builds, lua_tostring(L, -2));
+  }
+  lua_gc(L, LUA_GCCOLLECT);
+  for (lua_pushnil(L); lua_next(L, loose);) lua_setfield(L, builds, lua_tostring(L, -2));
+  gb_script_of(L)->builds = 0;
+  return 0;
 }

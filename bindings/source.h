@@ -24,5 +24,13 @@ typedef bool gb_lua_builder(lua_State *L, const gb_source *source, const void *c
 void *gb_lua_build_once(lua_State *L, gb_lua_source *made, const char *extra, gb_lua_builder *build,
                         const void *context);
 
+/* A lua_CFunction, for between cases. */
+int gb_lua_unload_idle_kernels(lua_State *L);
+
+typedef struct {
+  gb_kernel kernel;
+  bool pinned; /* its variables have been asked for */
+} gb_lua_kernel;
+
 /* kernel.c: a builder whose context is the declared signature, or NULL. */
 gb_lua_builder gb_lua_build_kernel;

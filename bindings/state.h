@@ -14,6 +14,7 @@ struct gb_script {
   size_t memory;
   GB_LIST(gb_bench *) benches;
   bool loaded;
+  int builds; /* since kernels were last unloaded */
 
   /* Of the case that is running. */
   gb_device *device;
