@@ -41,7 +41,9 @@ static int write_report(const gb_options *options, size_t report, const gb_resul
                      gb_is_same_file(path, options->baseline);
   char *target = gb_format("%s%s", path, is_input || is_baseline ? ".new" : "");
   gb_error err;
-  bool ok = gb_output_report(target, &gb_reports[report], results, &options->style, &err);
+  gb_style style = options->style;
+  style.path = path;
+  bool ok = gb_output_report(target, &gb_reports[report], results, &style, &err);
   fflush(gb_console());
   if (ok && is_input)
     ok = gb_fail(&err, "--%s would overwrite %s, which a script read; it went to %s",

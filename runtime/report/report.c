@@ -8,6 +8,7 @@ const gb_report gb_reports[GB_REPORT_COUNT] = {
     {"html", "one self-contained page with charts", gb_write_html},
     {"nvbench-json", "nvbench's JSON", gb_write_nvbench},
     {"gbench-json", "Google Benchmark's JSON", gb_write_gbench},
+    {"best", "the winners of tuning, as JSON or for a .h as C tables", gb_write_best},
 };
 
 void gb_add_counts(gb_text *text, const gb_counts *counts) {

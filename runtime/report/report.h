@@ -6,7 +6,8 @@
 typedef struct {
   gb_strings columns; /* empty for each format's own choice */
   bool color, quiet;
-  bool a_row_each; /* for the sides and modes, instead of columns */
+  bool a_row_each;  /* for the sides and modes, instead of columns */
+  const char *path; /* that was asked for, where its ending chooses the form; may be NULL */
 } gb_style;
 
 typedef void gb_report_writer(FILE *out, const gb_results *results, const gb_style *style);
@@ -16,11 +17,11 @@ typedef struct {
   gb_report_writer *write;
 } gb_report;
 
-enum { GB_REPORT_JSON, GB_REPORT_COUNT = 7 };
+enum { GB_REPORT_JSON, GB_REPORT_COUNT = 8 };
 extern const gb_report gb_reports[GB_REPORT_COUNT];
 
 gb_report_writer gb_write_json, gb_write_csv, gb_write_markdown, gb_write_junit, gb_write_html,
-    gb_write_nvbench, gb_write_gbench;
+    gb_write_nvbench, gb_write_gbench, gb_write_best;
 
 /* Takes the reference. With no "<" in it, JSON cannot end the element that holds it. */
 void gb_write_page_data(FILE *out, const char *before, json_t *value);

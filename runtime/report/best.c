@@ -1,0 +1,161 @@
+/* The winners of tuning, as JSON or as tables for C and CUDA. */
+#include "runtime/report/report.h"
+#include "runtime/suite/tune.h"
+
+#include <math.h>
+
+/* Results that do not say what a case was tuned by were tuned by the median. */
+static json_t *winner_of(const gb_results *results, const json_t *record) {
+  const json_t *tuned = json_object_get(record, "tuned"),
+               *measurement = gb_tuned_measurement(record);
+  json_t *given = json_object(), *chosen = json_object();
+  json_object_update(given, json_object_get(record, "params"));
+  GB_JSON_EACH (axis, tuned ? tuned : record, tuned ? "axes" : "tune") {
+    if (!json_is_string(axis)) continue;
+    json_object_set(chosen, json_string_value(axis),
+                    json_object_get(given, json_string_value(axis)));
+    json_object_del(given, json_string_value(axis));
+  }
+  return json_pack(
+      "{ss ss ss ss so so ss so so sb}", "script", gb_json_get_text(record, "script"), "bench",
+      gb_json_get_text(record, "bench"), "id", gb_json_get_text(record, "id"), "device",
+      gb_json_get_text(gb_results_device(results, record), "name"), "for", given, "best", chosen,
+      "by", tuned ? gb_json_get_text(tuned, "by") : "median", "value",
+      gb_json_number(gb_json_get_number(tuned ? tuned : measurement, tuned ? "value" : "median")),
+      "median", gb_json_number(gb_json_get_number(measurement, "median")), "proved",
+      gb_json_get_flag(measurement, "proved"));
+}
+
+static json_t *winners_in(const gb_results *results, const gb_group *group) {
+  json_t *winners = json_array();
+  GB_EACH_CASE_IN (c, results, group)
+    if (c.status <= GB_MISS && gb_json_get_flag(gb_cursor_record(&c), "best"))
+      json_array_append_new(winners, winner_of(results, gb_cursor_record(&c)));
+  return winners;
+}
+
+/* A word of C and C++ that is not yet among `taken`, which then has it. */
+static const char *identifier(const char *text, gb_strings *taken) {
+  static const char keywords[] = " alignas alignof and asm auto bool break case catch char class "
+                                 "compl concept const constexpr continue default "
+                                 "delete do double else enum explicit export extern false float "
+                                 "for friend goto if inline int linux long "
+                                 "mutable namespace new not operator or private protected public "
+                                 "register requires restrict return short signed "
+                                 "sizeof static struct switch template this throw true try typedef "
+                                 "typename typeof union unix unsigned using virtual "
+                                 "void volatile while xor ";
+  gb_text word = {0};
+  gb_text_add(&word, isalpha((unsigned char)*text) ? "" : "x");
+  for (; *text; text++) gb_text_put(&word, gb_is_word(*text) ? text : "_", 1);
+  char *spaced = gb_format(" %s ", word.data);
+  if (strstr(keywords, spaced)) gb_text_add(&word, "_");
+  while (gb_strings_find(taken, word.data) >= 0) gb_text_add(&word, "_");
+  free(spaced);
+  gb_list_push(taken, word.data);
+  return word.data;
+}
+
+typedef enum { WHOLE, REAL, TEXT } c_type;
+
+static c_type type_of(const json_t *rows, const char *key) {
+  c_type type = WHOLE;
+  for (size_t i = 0; i < json_array_size(rows); i++) {
+    const json_t *value = json_object_get(json_array_get(rows, i), key);
+    c_type own = json_is_string(value) ? TEXT : json_is_real(value) ? REAL : WHOLE;
+    if (own > type) type = own;
+  }
+  return type;
+}
+
+static void write_literal(FILE *out, const json_t *value, c_type type) {
+  gb_text text = {0};
+  if (type == TEXT && value) {
+    gb_json_add_plain(&text, value);
+    fputc('"', out);
+    for (const char *c = gb_text_get(&text); *c; c++)
+      fprintf(out, *c >= ' ' && *c < 0x7F && !strchr("\"\\?", *c) ? "%c" : "\\%03o",
+              (unsigned char)*c);
+    fputc('"', out);
+  } else if (type == REAL && json_is_number(value)) {
+    fprintf(out, "%.17e", json_number_value(value));
+  } else {
+    fprintf(out, "%lld", json_is_true(value) ? 1 : (long long)json_integer_value(value));
+  }
+  gb_text_free(&text);
+}
+
+/* The rows are a macro, so that they can also become template arguments. */
+static void write_table(FILE *out, const char *name, const json_t *rows) {
+  static const char *const types[] = {"long long ", "double ", "const char *"};
+  json_t *columns = json_object(), *type;
+  const char *key;
+  gb_strings fields = {0};
+  for (size_t i = 0; i < json_array_size(rows); i++)
+    gb_json_add_keys(columns, json_array_get(rows, i), SIZE_MAX);
+  fprintf(out, "\nstruct gbrun_%s_row {\n", name);
+  json_object_foreach (columns, key, type) {
+    c_type own = type_of(rows, key);
+    json_object_set_new(columns, key, json_integer(own));
+    fprintf(out, "  %s%s;\n", types[own], identifier(key, &fields));
+  }
+  fprintf(out, "};\n#define GBRUN_%s_ROWS(ROW)", name);
+  for (size_t i = 0; i < json_array_size(rows); i++) {
+    const char *separator = " \\\n  ROW(";
+    json_object_foreach (columns, key, type) {
+      fputs(separator, out);
+      write_literal(out, json_object_get(json_array_get(rows, i), key),
+                    (c_type)json_integer_value(type));
+      separator = ", ";
+    }
+    fputc(')', out);
+  }
+  fprintf(out,
+          "\nGBRUN_TABLE struct gbrun_%s_row gbrun_%s_best[] = {GBRUN_%s_ROWS(GBRUN_ROW)};\n"
+          "enum { gbrun_%s_count = %zu };\n",
+          name, name, name, name, json_array_size(rows));
+  gb_strings_free(&fields);
+  json_decref(columns);
+}
+
+static void write_header(FILE *out, const gb_results *results) {
+  gb_strings names = {0};
+  bool several = json_array_size(json_object_get(results->header, "devices")) > 1;
+  fputs("/* The winners of tuning, written by gbrun --best. */\n#pragma once\n\n"
+        "#ifdef __cplusplus\n#define GBRUN_TABLE static constexpr\n#else\n#define GBRUN_TABLE "
+        "static const\n#endif\n"
+        "#define GBRUN_ROW(...) {__VA_ARGS__},\n",
+        out);
+  for (size_t g = 0; g < results->groups.count; g++) {
+    json_t *winners = winners_in(results, &results->groups.items[g]), *rows = json_array();
+    for (size_t i = 0; i < json_array_size(winners); i++) {
+      json_t *winner = json_array_get(winners, i), *row = json_object();
+      if (several) json_object_set(row, "device", json_object_get(winner, "device"));
+      json_object_update(row, json_object_get(winner, "for"));
+      json_object_update(row, json_object_get(winner, "best"));
+      json_array_append_new(rows, row);
+    }
+    if (json_object_size(json_array_get(rows, 0)))
+      write_table(out, identifier(results->groups.items[g].bench, &names), rows);
+    json_decref(winners);
+    json_decref(rows);
+  }
+  gb_strings_free(&names);
+}
+
+void gb_write_best(FILE *out, const gb_results *results, const gb_style *style) {
+  const char *path = style->path ? style->path : "";
+  if (gb_ends_with(path, ".h") || gb_ends_with(path, ".cuh") || gb_ends_with(path, ".hpp")) {
+    write_header(out, results);
+    return;
+  }
+  json_t *all = json_array();
+  for (size_t g = 0; g < results->groups.count; g++) {
+    json_t *winners = winners_in(results, &results->groups.items[g]);
+    json_array_extend(all, winners);
+    json_decref(winners);
+  }
+  json_dumpf(all, out, JSON_INDENT(2));
+  fputc('\n', out);
+  json_decref(all);
+}
