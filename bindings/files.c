@@ -1,4 +1,5 @@
-/* Lua's own ways to reach files and programs. A scout must leave them alone. */
+/* Lua's own ways to reach files and programs. A scout must leave them alone, and a watch is told of
+ * them. */
 #include "bindings/state.h"
 
 #include <string.h>
@@ -16,6 +17,8 @@ static int guarded(lua_State *L) {
   bool is_stream = path && stat(path, &status) == 0 && !S_ISREG(status.st_mode);
   if (context->events.ahead && (does == SPAWNS || is_stream || (path && does == WRITES)))
     gb_lua_fail_as(L, GB_SKIP, "only the worker may do this");
+  if (context->touches && path && !is_stream)
+    context->touches(context->events.context, path, does == WRITES ? GB_WRITES : GB_READS);
   return lua_tocfunction(L, lua_upvalueindex(1))(L);
 }
 
@@ -29,7 +32,7 @@ void gb_lua_guard_files(lua_State *L) {
                    {"io", "popen", SPAWNS},   {"os", "execute", SPAWNS},
                    {"os", "tmpname", SPAWNS}, {"package", "loadlib", SPAWNS}};
   const gb_context *context = gb_script_of(L)->context;
-  if (!context->events.ahead) return;
+  if (!context->events.ahead && !context->touches) return;
   for (size_t i = 0; i < GB_COUNT(functions); i++, lua_pop(L, 1)) {
     lua_getglobal(L, functions[i].library);
     lua_getfield(L, -1, functions[i].name);
@@ -37,6 +40,7 @@ void gb_lua_guard_files(lua_State *L) {
     lua_pushcclosure(L, guarded, 2);
     lua_setfield(L, -2, functions[i].name);
   }
+  if (!context->events.ahead) return;
   lua_getglobal(L, "package");
   lua_pushliteral(L, "");
   lua_setfield(L, -2, "cpath");

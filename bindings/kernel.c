@@ -1,18 +1,32 @@
 /* gb.kernel, and a kernel's methods. */
 #include "bindings/source.h"
 
+#include "runtime/compile/scan.h"
 #include "runtime/core/dtype.h"
 #include "runtime/core/hash.h"
 
 #include <inttypes.h>
 
+/* What a kernel does at the top level, or for gb.cache, outlives the benchmark. */
+static void note_use(const gb_script *script, gb_lua_kernel *kernel) {
+  const gb_context *context = script->context;
+  bool lasts = context->heap.lifetime == GB_FOR_SCRIPT;
+  const void *user = lasts ? (const void *)script : script->bench;
+  if (kernel->user == user || kernel->user == script) return;
+  kernel->user = user;
+  for (size_t i = 0; i < kernel->files.count; i++)
+    context->touches(context->events.context, kernel->files.items[i],
+                     lasts ? GB_READS : GB_LAUNCHES);
+}
+
 /* One that was asked for at the top level of a script, on the cpu, is empty, and skips its users.
  */
 static gb_kernel *self(lua_State *L) {
-  gb_kernel *kernel =
+  gb_lua_kernel *kernel =
       gb_lua_object(L, 1, "gb.kernel", "the kernel (call its methods with a colon)");
   gb_lua_need_gpu(L);
-  return kernel;
+  note_use(gb_script_of(L), kernel);
+  return &kernel->kernel;
 }
 
 static void read_dimensions(lua_State *L, const char *key, int64_t *sizes, bool required) {
@@ -83,20 +97,29 @@ static int l_index(lua_State *L) {
 }
 
 static int l_close(lua_State *L) {
-  gb_kernel_close(lua_touserdata(L, 1));
+  gb_lua_kernel *kernel = lua_touserdata(L, 1);
+  gb_kernel_close(&kernel->kernel);
+  gb_strings_free(&kernel->files);
   return 0;
 }
 
-static gb_kernel *push_kernel(lua_State *L) {
+static gb_lua_kernel *push_kernel(lua_State *L) {
   return gb_lua_new(L, "gb.kernel", sizeof(gb_lua_kernel),
                     (const luaL_Reg[]){{"__index", l_index}, {"__gc", l_close}, {NULL}});
 }
 
+static void add_file(void *files, const char *path, uint64_t hash) { gb_strings_add(files, path); }
+
 bool gb_lua_build_kernel(lua_State *L, const gb_source *source, const void *signature,
                          gb_error *err) {
   gb_script *script = gb_script_of(L);
-  return gb_kernel_load(push_kernel(L), script->device, source, signature, &script->context->events,
-                        err);
+  gb_lua_kernel *kernel = push_kernel(L);
+  if (script->context->touches) {
+    if (gb_is_file(source->path)) gb_strings_add(&kernel->files, source->path);
+    gb_scan_headers(source, &(gb_build_events){add_file, NULL, &kernel->files}, &(uint64_t){0});
+  }
+  return gb_kernel_load(&kernel->kernel, script->device, source, signature,
+                        &script->context->events, err);
 }
 
 static int l_kernel(lua_State *L) {

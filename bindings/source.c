@@ -100,7 +100,9 @@ void *gb_lua_build_once(lua_State *L, gb_lua_source *made, const char *extra, gb
   int builds = lua_gettop(L);
   if (!gb_lua_has(L, builds, key->data)) {
     gb_error err;
+    gb_script_of(L)->context->building_kernel = source->name;
     bool ok = (!made->is_file || read_file(L, source, &err)) && build(L, source, context, &err);
+    gb_script_of(L)->context->building_kernel = false;
     if (!ok && err.status != GB_ERROR) gb_lua_raise(L, &err);
     if (!ok) lua_pushstring(L, err.message);
     lua_pushvalue(L, -1);

@@ -29,7 +29,9 @@ int gb_lua_unload_idle_kernels(lua_State *L);
 
 typedef struct {
   gb_kernel kernel;
-  bool pinned; /* its variables have been asked for */
+  bool pinned;      /* its variables have been asked for */
+  gb_strings files; /* that it is made of, if they are watched */
+  const void *user; /* whose need of them was last told */
 } gb_lua_kernel;
 
 /* kernel.c: a builder whose context is the declared signature, or NULL. */

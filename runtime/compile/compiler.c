@@ -233,3 +233,16 @@ bool gb_compile_library(const gb_source *source, const gb_build_events *events, 
                         gb_error *err) {
   return build_cached(source, gb_host_compiler_identity(source), events, out, err);
 }
+
+void gb_compiler_warm_up(int sm) {
+  gb_arch arch = gb_arch_of(sm);
+  gb_source source = {.path = "source", .folder = "/", .name = "k", .arch = arch.text};
+  gb_compiled compiled = {0};
+  gb_error ignored;
+  int version;
+  gb_text_add(&source.text, "__global__ void k(float *x) { *x += 1; }");
+  if (gb_nvrtc_version(&version, &ignored))
+    build_kernel(&source, &compiled, &(gb_siblings){0}, &ignored);
+  gb_compiled_free(&compiled);
+  gb_source_free(&source);
+}

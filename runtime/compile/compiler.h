@@ -56,6 +56,9 @@ bool gb_compile_kernel(const gb_source *source, const gb_build_events *events, g
 bool gb_compile_library(const gb_source *source, const gb_build_events *events, gb_compiled *out,
                         gb_error *err);
 
+/* Pays now for what would make the first build slow. */
+void gb_compiler_warm_up(int sm);
+
 /* The compilers themselves. `text` is the source with gbrun's additions. A compile error leaves
  * the compiler's words in `out->log`. */
 bool gb_nvrtc_version(int *version, gb_error *err);

@@ -55,6 +55,8 @@ typedef struct gb_timing_ops {
 
   /* After a synchronisation: gives back what it keeps for reuse, if that is much. */
   void (*spare_memory)(gb_device *device);
+  /* The same, however little it is. */
+  void (*return_memory)(gb_device *device);
 
   /* Queues a read of twice the L2's size. */
   bool (*empty_l2)(gb_device *device, gb_error *err);

@@ -26,6 +26,7 @@ static bool find_next(gb_run *run) {
     run->ahead.position = 0;
     *share = json_object_get(about, "error") ? (gb_share){0}
                                              : gb_run_deal(run, &run->ahead.dealt, about);
+    if (!gb_run_wants(run, gb_json_get_text(about, "name"))) *share = (gb_share){0};
   }
   return !gb_search_of(share->about);
 }

@@ -164,8 +164,9 @@ static void publish_case(void *context, const gb_journaled *c) {
   gb_run *run = ((publisher *)context)->run;
   const gb_share *share = ((publisher *)context)->share;
   bool ordered = run->assignment.is_part || run->options->shards;
-  json_t *record =
-      run->baseline || ordered || gb_status_failed(c->status) ? gb_json_parse(c->text) : NULL;
+  json_t *record = run->baseline || run->watcher || ordered || gb_status_failed(c->status)
+                       ? gb_json_parse(c->text)
+                       : NULL;
   if (!record) {
     gb_results_add_text(run->results, run->scripts->items[run->script].name,
                         gb_json_get_text(share->about, "name"), c->status, c->text);
@@ -179,6 +180,7 @@ static void publish_case(void *context, const gb_journaled *c) {
                         gb_case_order(run->script,
                                       (size_t)gb_json_get_integer(share->about, "number"),
                                       place_of(share, c->position)));
+  if (run->watcher) run->watcher->publishes(run->watcher->context, record);
   gb_results_add(run->results, record);
   json_decref(record);
 }
@@ -229,6 +231,7 @@ static void publish_after(gb_run *run, const gb_share *share, int64_t from) {
 }
 
 static void publish(gb_run *run, const gb_share *share, bool with_after) {
+  if (run->watcher && gb_interrupted()) return;
   gb_results *results = run->results;
   int64_t from = results->size;
   gb_journal_each(&run->journal, publish_case, &(publisher){run, share});

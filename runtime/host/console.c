@@ -8,7 +8,7 @@
 #include <unistd.h>
 
 static volatile sig_atomic_t interrupt;
-static bool on_standard_error, has_progress, line_is_shown;
+static bool cancelled, on_standard_error, has_progress, line_is_shown;
 static double last_shown;
 
 static void note_signal(int number) { interrupt = number; }
@@ -69,7 +69,8 @@ void gb_progress_show(const char *text) {
 
 void gb_progress_disable(void) { has_progress = false; }
 
-int gb_interrupted(void) { return interrupt; }
+int gb_interrupted(void) { return interrupt ? interrupt : cancelled ? SIGINT : 0; }
+void gb_cancel(bool cancel) { cancelled = cancel; }
 
 int gb_complain(const gb_error *err) {
   fflush(gb_console());

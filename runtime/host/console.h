@@ -17,6 +17,8 @@ void gb_progress_disable(void);
 
 /* The signal that asked the run to end, or 0. */
 int gb_interrupted(void);
+/* Ends a run as an interrupt does, but can be taken back. */
+void gb_cancel(bool cancel);
 
 /* Prints the error, and returns the exit code for it. */
 int gb_complain(const gb_error *err);

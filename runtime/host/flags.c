@@ -163,33 +163,34 @@ enum {
   SELECTS = RUNS | 1 << GB_LIST_CASES,
   GATES = MEASURES | 1 << GB_COMPARE | 1 << GB_MERGE,
   WRITES = RUNS | GATES | 1 << GB_REPORT,
+  WATCHES = 1 << GB_WATCH,
   FOLLOWS = 1 << GB_HISTORY,
   ANY = 0xFFFF,
 };
 
 #define AT(member) offsetof(gb_options, member)
 #define MEASURE(name, value, help, ...) \
-  { name, 0, value, help, set_measure, 0, MEASURES, GB_SHAPING, __VA_ARGS__ }
+  { name, 0, value, help, set_measure, 0, MEASURES | WATCHES, GB_SHAPING, __VA_ARGS__ }
 #define SBATCH(name, value) \
   { name, 0, value, "passed to sbatch", pass_to_sbatch, 0, SUBMITS }
 
 // clang-format off
 static const gb_flag before_reports[] = {
   {"benchmark", 'b', "NAME", "run the benchmarks that match this glob; may be repeated",
-   add_text, AT(selection.benchmarks), SELECTS, GB_SETTING_UP, "Select"},
+   add_text, AT(selection.benchmarks), SELECTS | WATCHES, GB_SETTING_UP, "Select"},
   {"axis", 'a', "SPEC", "set an axis: n=1,2  n=[2:10:2]  n[pow2]=[4:10]  m,n,k=64,64,8",
-   add_axis, 0, SELECTS, GB_SETTING_UP},
+   add_axis, 0, SELECTS | WATCHES, GB_SETTING_UP},
   {"case", 0, "ID", "run this case; may be repeated",
-   add_text, AT(selection.cases), SELECTS, GB_PICKING},
-  {"define", 'D', "NAME=VALUE", "override a gb.param", add_define, AT(defines), SELECTS, GB_SETTING_UP},
+   add_text, AT(selection.cases), SELECTS | WATCHES, GB_PICKING},
+  {"define", 'D', "NAME=VALUE", "override a gb.param", add_define, AT(defines), SELECTS | WATCHES, GB_SETTING_UP},
   {"device", 'd', "LIST", "cpu, cuda, GPUs' numbers, or all (the first GPU, else cpu)",
-   set_devices, 0, MEASURES | 1 << GB_LIST_CASES},
-  {"devices", 0, "LIST", NULL, set_devices, 0, MEASURES | 1 << GB_LIST_CASES},
+   set_devices, 0, MEASURES | WATCHES | 1 << GB_LIST_CASES},
+  {"devices", 0, "LIST", NULL, set_devices, 0, MEASURES | WATCHES | 1 << GB_LIST_CASES},
   {"spread", 0, NULL, "deal the cases out among the devices", set_switch, AT(spread), MEASURES},
   {"shard", 0, "K/N", "run part K, from 0, of N", set_shard, 0, SELECTS & ~SUBMITS},
-  {"seed", 0, "N", "seed every case's data (0)", set_seed, 0, SELECTS, GB_SETTING_UP},
-  {"tune-budget", 0, "N", "try at most N points of each tuned group", set_budget, 0, SELECTS, GB_SETTING_UP},
-  {"jobs", 'j', "N", "compile on N cores, ahead of the cases (all, up to 32)", set_jobs, 0, RUNS},
+  {"seed", 0, "N", "seed every case's data (0)", set_seed, 0, SELECTS | WATCHES, GB_SETTING_UP},
+  {"tune-budget", 0, "N", "try at most N points of each tuned group", set_budget, 0, SELECTS | WATCHES, GB_SETTING_UP},
+  {"jobs", 'j', "N", "compile on N cores, ahead of the cases (all, up to 32)", set_jobs, 0, RUNS | WATCHES},
   {"arch", 0, "ARCH", "what `check` compiles for (sm_90a)", set_arch, 0, 1 << GB_CHECK, GB_SHAPING},
 
   MEASURE("mode", "LIST", "cold, warm, batch, graph, sustained, host (cold)", "Measure"),
@@ -209,16 +210,16 @@ static const gb_flag before_reports[] = {
   MEASURE("strict", NULL, "for code that is not trusted: right, and as fast, on new data", "Prove"),
   MEASURE("vary-data", NULL, "prove again on large, tiny, constant, sorted and sparse data"),
   {"sanitize", 0, NULL, "prove again under compute-sanitizer's memcheck and racecheck",
-   set_switch, AT(sanitize), MEASURES, GB_SHAPING},
+   set_switch, AT(sanitize), MEASURES | WATCHES, GB_SHAPING},
   {"python", 0, "PATH", "the interpreter of gb.python (python3)",
-   set_path, AT(python), SELECTS, GB_SETTING_UP},
+   set_path, AT(python), SELECTS | WATCHES, GB_SETTING_UP},
   {"under-sanitizer", 0, NULL, NULL, set_switch, AT(under_sanitizer), 1 << GB_RUN},
 
   {"case-timeout", 0, "SECONDS", "the longest that a phase of a case may take (120)",
-   set_timeout, 0, SELECTS, GB_SHAPING, "Guard"},
+   set_timeout, 0, SELECTS | WATCHES, GB_SHAPING, "Guard"},
   {"guard", 0, NULL, "end each tensor at an unmapped page, so that stray reads fault",
-   set_switch, AT(guard), MEASURES, GB_SHAPING},
-  {"fail-fast", 0, NULL, "stop at the first failure", set_switch, AT(fail_fast), RUNS},
+   set_switch, AT(guard), MEASURES | WATCHES, GB_SHAPING},
+  {"fail-fast", 0, NULL, "stop at the first failure", set_switch, AT(fail_fast), RUNS | WATCHES},
   {"resume", 0, NULL, "go on with an interrupted run that had --json FILE",
    set_switch, AT(resume), MEASURES},
 
@@ -233,7 +234,7 @@ static const gb_flag before_reports[] = {
 };
 
 static const gb_flag after_reports[] = {
-  {"columns", 0, "LIST", "the tables' columns, such as median,noise,registers", set_columns, 0, WRITES},
+  {"columns", 0, "LIST", "the tables' columns, such as median,noise,registers", set_columns, 0, WRITES | WATCHES},
   {"quiet", 'q', NULL, "print failures only", set_switch, AT(style.quiet), WRITES | FOLLOWS},
   {"color", 0, "[WHEN]", "always, never or auto", set_color, 0, ANY},
   {"help", 'h', NULL, "print this", set_switch, AT(help), ANY},

@@ -57,6 +57,8 @@ static int run_scripts(gb_options *options, gb_baseline *baseline) {
     code = gb_complain(&err);
   else if (submits)
     code = gb_verb_submit(options, baseline);
+  else if (options->verb == GB_WATCH)
+    code = gb_verb_watch(options, &scripts);
   else if (options->devices.count > 1 && options->verb == GB_RUN)
     code = gb_run_on_devices(options, &scripts, baseline);
   else

@@ -20,18 +20,31 @@ static bool differs_from_revision(const gb_worker *w, const char *name, uint64_t
   return differs;
 }
 
+static void say_touch(gb_worker *w, const char *path, gb_touch how, uint64_t hash) {
+  gb_worker_say(
+      w, "touch",
+      json_pack("{so si sI}", "path", gb_json_bytes(path), "how", how, "hash", (json_int_t)hash));
+}
+
 static void note_file(void *context, const char *path, uint64_t hash) {
   gb_worker *w = context;
   if (gb_strings_find(&w->at->sources, path) < 0) {
     gb_strings_add(&w->at->sources, path);
     w->at->context.heap.recipe.sources += hash;
   }
+  if (w->at->context.touches)
+    say_touch(w, path, w->at->context.building_kernel ? GB_BUILDS : GB_READS, hash);
   bool strayed = gb_worker_is_at_old(w) && differs_from_revision(w, path, hash);
   if (!gb_worker_is_at_old(w) || strayed)
     gb_worker_say(w, "file",
                   json_pack("{so ss sb}", "path", gb_json_text(path), "hash",
                             gb_hash_hex(hash).text, "old", strayed));
 }
+
+static void note_touch(void *context, const char *path, gb_touch how) {
+  say_touch(context, path, how, how == GB_READS ? gb_file_hash(path) : 0);
+}
+
 static void note_phase(void *context, const char *name) {
   gb_worker *w = context;
   gb_worker_say(w, name ? "enter" : "leave", json_string(name ? name : ""));
@@ -86,6 +99,7 @@ gb_context gb_worker_context(gb_worker *w, struct gb_interpreter *interpreter) {
                       .progress = note_progress,
                       .quiet = ask_for_quiet,
                       .declares_param = note_param,
+                      .touches = w->options->verb == GB_WATCH ? note_touch : NULL,
                       .interpreter = interpreter,
                       .start_python = start_python};
 }

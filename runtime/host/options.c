@@ -3,6 +3,7 @@
 #include "runtime/core/names.h"
 
 #include <getopt.h>
+#include <unistd.h>
 
 static const struct {
   const char *name, *operands, *help;
@@ -18,6 +19,7 @@ static const struct {
     [GB_MERGE] = {"merge", "PART.json...", "join the results of shards", 1, GB_MAX_SHARDS},
     [GB_SUBMIT] = {"submit", "--shards N SCRIPT|DIR...", "run as a Slurm job array", 1, SIZE_MAX},
     [GB_HISTORY] = {"history", "DIR...", "find the steps and drifts in saved results", 1, SIZE_MAX},
+    [GB_WATCH] = {"watch", "SCRIPT|DIR...", "run again whenever a file is saved", 1, SIZE_MAX},
     [GB_DEVICES] = {"devices", "", "list the devices", 0, 0},
 };
 
@@ -121,10 +123,12 @@ static bool read_words(gb_options *options, int argc, char **argv, bool *given, 
   return ok;
 }
 
+/* A lone `history` or `watch` may be a folder of scripts. */
 static void take_verb(gb_options *options) {
   gb_strings *inputs = &options->inputs;
   for (size_t i = 0; inputs->count && i < GB_COUNT(verbs); i++) {
     if (strcmp(inputs->items[0], verbs[i].name) != 0) continue;
+    if (i >= GB_HISTORY && inputs->count == 1 && access(inputs->items[0], F_OK) == 0) return;
     options->verb = (gb_verb)i;
     free(inputs->items[0]);
     memmove(inputs->items, inputs->items + 1, --inputs->count * sizeof(char *));
@@ -152,6 +156,7 @@ static bool check_gate(const gb_options *options, gb_error *err) {
                       : options->resume ? "--resume"
                       : several         ? "several devices"
                                         : NULL;
+  if (options->verb == GB_WATCH && several) return gb_fail(err, "gbrun watch takes one device");
   if (options->against && clash) return gb_fail(err, "--against cannot go with %s", clash);
   if (options->measure.profile && gate)
     return gb_fail(err, "--profile distorts times, so it cannot go with %s", gate);

@@ -13,7 +13,8 @@ typedef enum {
   GB_MERGE,
   GB_SUBMIT,
   GB_DEVICES,
-  GB_HISTORY
+  GB_HISTORY,
+  GB_WATCH
 } gb_verb;
 
 /* Any other device is a GPU's ordinal. */

@@ -41,6 +41,8 @@ static void notice(void *context, const char *tag, json_t *value) {
   gb_run *run = context;
   if (!tag)
     show_progress(run);
+  else if (strcmp(tag, "touch") == 0 || strcmp(tag, "alarm") == 0)
+    run->watcher->notice(run->watcher->context, tag, value);
   else if (strcmp(tag, "building") == 0)
     gb_ahead_compiling(run);
   else if (strcmp(tag, "hush") == 0)
@@ -154,7 +156,14 @@ static void start_progress(gb_run *run) {
   run->progress.done = run->progress.skipped = run->progress.total = 0;
   run->progress.since = gb_now();
   GB_JSON_EACH (about, run->loaded, "benches")
-    run->progress.total += gb_run_deal(run, &dealt, about).count;
+    if (gb_run_wants(run, gb_json_get_text(about, "name")))
+      run->progress.total += gb_run_deal(run, &dealt, about).count;
+}
+
+static bool begins(const gb_run *run, const char *bench) {
+  if (!gb_run_wants(run, bench)) return false;
+  if (run->watcher) run->watcher->begins(run->watcher->context, run->script, bench);
+  return true;
 }
 
 static void run_script(gb_run *run) {
@@ -163,7 +172,8 @@ static void run_script(gb_run *run) {
   gb_error err = {GB_ERROR};
   bool failed_before =
       next && gb_json_has(next->key, "script", script->name) && gb_json_has(next->key, "bench", "");
-  run->supervisor.in_python = false;
+  if (!begins(run, NULL)) return;
+  if (!run->supervisor.pid || !run->watcher) run->supervisor.in_python = false;
   if (!failed_before && !have_worker(run, &err)) return;
   if (!failed_before) run->loaded = gb_run_load(run, false, &err);
   if (gb_interrupted()) gb_run_end(run, NULL);
@@ -176,6 +186,7 @@ static void run_script(gb_run *run) {
   start_progress(run);
   GB_JSON_EACH (about, run->loaded, "benches") {
     if (run->ended) break;
+    if (!begins(run, gb_json_get_text(about, "name"))) continue;
     run->plan = gb_hash_text(run->plan, gb_json_get_text(about, "hash"));
     if (json_object_get(about, "error")) {
       gb_fail(&err, "%s", gb_json_get_text(about, "error"));
@@ -251,6 +262,46 @@ bool gb_run_scripts(gb_run *run, gb_error *err) {
   if (!run->ended && !run->options->under_sanitizer) gb_check_unused(run);
   finish_header(run, gb_now() - start);
   return true;
+}
+
+static bool start_watching(gb_run *run, gb_error *err) {
+  run->seen = json_pack("{s{} s{} s{}}", "params", "benches", "axes");
+  run->supervisor =
+      (gb_supervisor){run->options, run->assignment.device, notice, run, run->watcher->alarm};
+  gb_json_set_text(run->results->header, "version", GB_VERSION);
+  if (!await_device(run, err)) return false;
+  gb_json_push(run->results->header, "devices", json_incref(run->device));
+  gb_terminal_begin(gb_console(), run->results, &run->options->style);
+  return true;
+}
+
+bool gb_run_again(gb_run *run, gb_error *err) {
+  double start = gb_now();
+  bool first = !run->device;
+  json_t *nothing = json_object();
+  gb_results_free(run->results);
+  gb_journal_close(&run->journal, false);
+  bool ok = gb_results_make(run->results, err) &&
+            gb_journal_open(&run->journal, NULL, false, nothing, err) &&
+            (!first || start_watching(run, err));
+  json_decref(nothing);
+  if (!ok) return false;
+  if (!first) gb_json_push(run->results->header, "devices", json_incref(run->device));
+  run->ended = false;
+  run->failed_starts = 0;
+  for (run->script = 0; run->script < run->scripts->count && !run->ended; run->script++)
+    run_script(run);
+  if (first && !run->ended) gb_check_unused(run);
+  finish_header(run, gb_now() - start);
+  return true;
+}
+
+void gb_run_idle(gb_run *run) {
+  gb_error ignored;
+  run->ended = false;
+  if (!have_worker(run, &ignored)) return;
+  gb_supervisor_command(&run->supervisor, "resting", "idle", json_object());
+  json_decref(gb_supervisor_answer(&run->supervisor, &ignored));
 }
 
 void gb_run_close(gb_run *run, bool saved) {

@@ -46,12 +46,23 @@ static inline gb_objective gb_objective_of(const json_t *about) {
                         gb_json_get_flag(about, "maximize")};
 }
 
+/* How a watch follows a run, and narrows it. A `bench` of NULL stands for loading the script. */
+typedef struct {
+  bool (*wants)(void *context, size_t script, const char *bench);
+  void (*begins)(void *context, size_t script, const char *bench);
+  void (*notice)(void *context, const char *tag, json_t *value);
+  void (*publishes)(void *context, json_t *record); /* which it may add to */
+  void *context;
+  int alarm; /* see gb_supervisor */
+} gb_watcher;
+
 typedef struct {
   const gb_options *options;
   const gb_script_files *scripts;
   gb_assignment assignment;
   gb_baseline *baseline; /* may be NULL */
   gb_results *results;
+  const gb_watcher *watcher; /* may be NULL */
   gb_journal journal;
   gb_supervisor supervisor;
   json_t *device;
@@ -91,6 +102,16 @@ typedef struct {
 
 /* Fills `results`, unless the run cannot start. The caller ends it with gb_run_close either way. */
 bool gb_run_scripts(gb_run *run, gb_error *err);
+/* For a watch, in its place: one run after another, which keep their worker. Each replaces the
+ * results. */
+bool gb_run_again(gb_run *run, gb_error *err);
+/* Between them: has a worker ready, that holds as little as it can. */
+void gb_run_idle(gb_run *run);
+
+static inline bool gb_run_wants(const gb_run *run, const char *bench) {
+  return !run->watcher || run->watcher->wants(run->watcher->context, run->script, bench);
+}
+
 /* The journal is kept if the run can go on from it, or if its results were not `saved`. */
 void gb_run_close(gb_run *run, bool saved);
 

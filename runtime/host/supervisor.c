@@ -135,11 +135,13 @@ static bool report_death(gb_supervisor *s, gb_error *err) {
 
 /* Reads more replies. Output comes first, so that it stands before the results that follow it. */
 static bool listen_to_worker(gb_supervisor *s, gb_error *err) {
-  for (int watched = 2;;) {
+  for (int output = s->output.descriptor;;) {
     if (gb_progress_is_due()) s->notice(s->context, NULL, NULL);
-    struct pollfd pipes[] = {{s->replies.descriptor, POLLIN}, {s->output.descriptor, POLLIN}};
-    poll(pipes, (nfds_t)watched, 100);
-    if (pipes[1].revents && !gb_lines_fill(&s->output)) watched = 1;
+    struct pollfd pipes[] = {
+        {s->replies.descriptor, POLLIN}, {output, POLLIN}, {s->alarm ? s->alarm : -1, POLLIN}};
+    poll(pipes, GB_COUNT(pipes), 100);
+    if (pipes[2].revents) s->notice(s->context, "alarm", NULL);
+    if (pipes[1].revents && !gb_lines_fill(&s->output)) output = -1;
     if (pipes[1].revents) {
       relay(s, false);
       fflush(gb_console());
@@ -167,7 +169,7 @@ static double least_for(const char *phase) {
 }
 
 static bool pass_on(gb_supervisor *s, const char *line) {
-  static const char *const tags[] = {"file", "param", "building", "hush"};
+  static const char *const tags[] = {"file", "param", "building", "hush", "touch"};
   for (size_t i = 0; i < GB_COUNT(tags); i++) {
     if (!gb_line_after(line, tags[i])) continue;
     json_t *value = gb_json_parse(gb_line_after(line, tags[i]));

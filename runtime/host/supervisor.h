@@ -11,13 +11,14 @@ typedef struct {
   double limit, left; /* `left` is what remained when a phase began inside it */
 } gb_phase;
 
-/* The owner sets the fields up to `context`, and zeroes the rest. */
+/* The owner sets the fields up to `alarm`, and zeroes the rest. */
 typedef struct {
   const gb_options *options;
   int device;
   /* Told of the worker's notices, and with a NULL tag whenever the progress line is due. */
   void (*notice)(void *context, const char *tag, json_t *value);
   void *context;
+  int alarm; /* if not 0, a descriptor that gives the notice "alarm" when it can be read */
 
   pid_t pid; /* 0 while there is no worker */
   FILE *commands;

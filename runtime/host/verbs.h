@@ -20,6 +20,9 @@ int gb_verb_devices(void);
 /* Replaces `all` by the GPUs that there are. */
 bool gb_expand_devices(gb_options *options, gb_error *err);
 
+/* watch.c */
+int gb_verb_watch(const gb_options *options, const gb_script_files *scripts);
+
 /* spread.c */
 int gb_run_on_devices(const gb_options *options, const gb_script_files *scripts,
                       gb_baseline *baseline);

@@ -9,6 +9,7 @@
 #include "runtime/suite/tune.h"
 
 #include <locale.h>
+#include <malloc.h>
 #include <poll.h>
 #include <pthread.h>
 #include <signal.h>
@@ -261,6 +262,15 @@ static void rematch(gb_worker *w, const json_t *command) {
   for (size_t i = 0; i < count; i++) gb_text_free(&cases[i].id);
 }
 
+static void idle(gb_worker *w, const json_t *command) {
+  gb_device *device = w->at->context.device;
+  if (device->timing) device->timing->return_memory(device);
+  if (device->timing && !w->has_idled) gb_compiler_warm_up(device->info.sm);
+  w->has_idled = true;
+  malloc_trim(0);
+  gb_worker_say(w, "done", json_object());
+}
+
 static bool open_device(gb_worker *w) {
   gb_error err = {0};
   gb_device *device = w->options->verb == GB_CHECK ? gb_dry_open(w->options->sm)
@@ -309,9 +319,9 @@ static void obey(gb_worker *w, const char *line) {
   static const struct {
     const char *tag;
     void (*handle)(gb_worker *w, const json_t *command);
-  } handlers[] = {{"load", load},   {"run", run},           {"list", list},
-                  {"after", after}, {"rematch", rematch},   {"choose", choose},
-                  {"find", find},   {"close", close_script}};
+  } handlers[] = {{"load", load},   {"run", run},         {"list", list},
+                  {"after", after}, {"rematch", rematch}, {"choose", choose},
+                  {"find", find},   {"idle", idle},       {"close", close_script}};
   size_t i = 0;
   while (!gb_line_after(line, handlers[i].tag) && i + 1 < GB_COUNT(handlers)) i++;
   json_t *command = gb_json_parse(gb_line_after(line, handlers[i].tag));

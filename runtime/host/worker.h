@@ -10,6 +10,7 @@
  *   rematch {"bench", "ordinals"}               done [summaries]
  *   choose {"bench", "group", "told", "most"}   done [ordinals]; "winners" begins a new search
  *   find {"bench", "id"}                        done {"ordinal"}
+ *   idle                                        done {}, having given back what it can
  *   close                                       done {}
  *
  * An outcome is the whole record, after the digit of its status. A command with "old": true is for
@@ -18,8 +19,9 @@
  * "old": true.
  *
  * Any command may end in `failed {"status", "message"}`. Meanwhile the worker may say: `enter
- * "phase"` and `leave`, `beat`, `file {"path", "hash"}`, `param "name"`, and `ruined`, after which
- * it answers the present command and no other. After `python` it only waits to be replaced. */
+ * "phase"` and `leave`, `beat`, `file {"path", "hash"}`, `param "name"`, `building`, `hush`, under
+ * a watch `touch {"path", "how", "hash"}`, and `ruined`, after which it answers the present command
+ * and no other. After `python` it only waits to be replaced. */
 #pragma once
 
 #include "runtime/suite/script.h"

@@ -23,7 +23,7 @@ typedef struct {
   gb_lines commands;
   FILE *replies;
   gb_version versions[2], *at; /* the new and the old, and the one that the command is for */
-  bool records_follow;
+  bool records_follow, has_idled;
   bool has_built, hushed; /* in this script; in this case, since its last build */
   gb_strings params, old_defines;
   double last_beat;

@@ -9,6 +9,14 @@
 #include "runtime/suite/record.h"
 #include "runtime/tensor/tensor.h"
 
+/* How a script meets a file that is watched. */
+typedef enum {
+  GB_READS,    /* and what it learns may reach any later case */
+  GB_BUILDS,   /* a kernel of it */
+  GB_LAUNCHES, /* such a kernel, for this benchmark alone */
+  GB_WRITES,
+} gb_touch;
+
 /* What a worker lends to each of its scripts. */
 typedef struct {
   gb_device *device;
@@ -24,6 +32,8 @@ typedef struct {
   void (*progress)(void *context); /* a measurement is still taking samples */
   void (*quiet)(void *context);    /* what is timed next depends on the host */
   void (*declares_param)(void *context, const char *name);
+  void (*touches)(void *context, const char *path, gb_touch how); /* NULL if there is no watch */
+  bool building_kernel;               /* so what is read matters only to those that use it */
   struct gb_interpreter *interpreter; /* the Python that the worker runs in, or NULL */
   /* Ends this worker for one that runs in Python. It returns only if there can be none. */
   bool (*start_python)(void *context, gb_error *err);

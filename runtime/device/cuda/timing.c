@@ -26,6 +26,8 @@ static void spare_memory(gb_device *device) {
   gb_cuda_trim_pool(device, (size_t)device->info.memory_bytes / 32);
 }
 
+static void return_memory(gb_device *device) { gb_cuda_trim_pool(device, 0); }
+
 static bool empty_l2(gb_device *device, gb_error *err) {
   gb_block *buffer = &gb_cuda_of(device)->flush_buffer;
   int64_t vectors = gb_cdiv(2 * device->info.l2_bytes, 16);
@@ -124,6 +126,7 @@ const gb_timing_ops gb_cuda_timing_ops = {
     .enter = enter,
     .leave = leave,
     .spare_memory = spare_memory,
+    .return_memory = return_memory,
     .empty_l2 = empty_l2,
     .forget_persisting = forget_persisting,
     .read_clock = read_clock,
