@@ -36,12 +36,42 @@ static void add_number(lua_State *L, int index, gb_text *request) {
     gb_text_add(request, isnan(value) ? "NaN" : value > 0 ? "Infinity" : "-Infinity");
 }
 
-static void add_tensor(lua_State *L, const gb_tensor *tensor, gb_text *request) {
+static const char lent_by_case[] = "gb.lent by the case",
+                  lent_by_script[] = "gb.lent by the script";
+
+/* Python may hold the memory after Lua has dropped the tensor. What is lent in making a cache entry
+ * goes when the cache does. */
+static void keep_alive(lua_State *L, int index, const gb_tensor *tensor) {
+  gb_heap *heap = gb_heap_of(L);
+  bool outlives_case = heap->lifetime == GB_FOR_SCRIPT;
+  if (heap->lending && !outlives_case) {
+    gb_list_push(heap->lending, gb_tensor_share(tensor));
+    return;
+  }
+  if (outlives_case) tensor->storage->lifetime = GB_FOR_SCRIPT;
+  luaL_getsubtable(L, LUA_REGISTRYINDEX,
+                   !outlives_case            ? lent_by_case
+                   : gb_script_of(L)->record ? "gb.cache"
+                                             : lent_by_script);
+  lua_pushvalue(L, index);
+  lua_pushboolean(L, true);
+  lua_rawset(L, -3);
+  lua_pop(L, 1);
+}
+
+void gb_lua_forget_lent(lua_State *L) {
+  lua_pushnil(L);
+  lua_setfield(L, LUA_REGISTRYINDEX, lent_by_case);
+}
+
+static void add_tensor(lua_State *L, int index, gb_text *request) {
+  const gb_tensor *tensor = gb_lua_tensor(L, index, "a tensor for Python");
   gb_device *device = gb_tensor_device(tensor);
   const gb_layout *layout = &tensor->view.layout;
   if (device->dry)
     gb_lua_fail_as(L, GB_SKIP, "it needs Python and a GPU, so `gbrun check` cannot try it");
   gb_lua_use(L, tensor, true);
+  keep_alive(L, index, tensor);
   tensor->storage->read = true;
   tensor->storage->lent |= !gb_script_of(L)->calling;
   gb_text_printf(request, "{\"tensor\":[%" PRIuPTR ",\"%s\",%d",
@@ -97,7 +127,7 @@ static void add_value(lua_State *L, int index, gb_text *request, int depth) {
   if (handle)
     gb_text_printf(request, "{\"handle\":%" PRId64 "}", handle->id);
   else if (gb_lua_is_tensor(L, index))
-    add_tensor(L, gb_lua_tensor(L, index, "a tensor for Python"), request);
+    add_tensor(L, index, request);
   else if (lua_isnil(L, index) || lua_isboolean(L, index))
     gb_text_add(request, lua_isnil(L, index) ? "null" : lua_toboolean(L, index) ? "true" : "false");
   else if (lua_type(L, index) == LUA_TNUMBER)

@@ -94,7 +94,10 @@ void gb_lua_ask_python(lua_State *L, const char *operation, int64_t owner, int f
 
 static int ask_alone(lua_State *L) {
   const char *operation = lua_touserdata(L, 1);
-  if (strcmp(operation, "tidy") == 0) lua_gc(L, LUA_GCCOLLECT);
+  if (strcmp(operation, "tidy") == 0) {
+    gb_lua_forget_lent(L);
+    lua_gc(L, LUA_GCCOLLECT);
+  }
   gb_lua_ask_python(L, operation, 0, 2);
   return 0;
 }

@@ -30,6 +30,8 @@ void gb_lua_tidy_python(gb_script *script, bool closing);
 
 void gb_lua_add_python_value(lua_State *L, int index, gb_text *request);
 void gb_lua_push_python_value(lua_State *L, const json_t *value, int64_t owner);
+/* After a case: its tensors that Python was given are left to the collector. */
+void gb_lua_forget_lent(lua_State *L);
 
 /* handles.c */
 

@@ -9,6 +9,18 @@ static lua_State *push_reference(const gb_lua_workload *w, int reference) {
   return L;
 }
 
+/* A first run may build something that lasts, so what it lends is kept for the case. What a later
+ * one lends is kept until the next. */
+static bool call_lending(lua_State *L, gb_heap *heap, gb_lent *lent, int arguments, int results,
+                         gb_error *err) {
+  while (lent->tensors.count) gb_tensor_release(&lent->tensors.items[--lent->tensors.count]);
+  heap->lending = lent->has_run ? &lent->tensors : NULL;
+  lent->has_run = true;
+  bool ok = gb_lua_call(L, arguments, results, err);
+  heap->lending = NULL;
+  return ok;
+}
+
 static bool call_function(void *context, int64_t position, gb_error *err) {
   gb_lua_workload *w = context;
   gb_lua_drop_results(w);
@@ -20,7 +32,8 @@ static bool call_function(void *context, int64_t position, gb_error *err) {
     lua_pushnil(L);
   w->made_from = w->workload.heap->serial;
   w->script->calling = true;
-  bool ok = gb_lua_call(L, 1, w->workload.fetch ? LUA_MULTRET : 0, err);
+  bool ok = call_lending(L, w->workload.heap, &w->lent_by_call, 1,
+                         w->workload.fetch ? LUA_MULTRET : 0, err);
   w->script->calling = false;
   w->made_to = w->workload.heap->serial;
   if (ok && w->workload.fetch && lua_checkstack(L, LUA_MINSTACK)) gb_lua_keep_results(L, w, first);
@@ -29,14 +42,14 @@ static bool call_function(void *context, int64_t position, gb_error *err) {
 }
 
 static bool call_setup(void *context, gb_error *err) {
-  const gb_lua_workload *w = context;
-  return gb_lua_call(push_reference(w, w->setup), 0, 0, err);
+  gb_lua_workload *w = context;
+  return call_lending(push_reference(w, w->setup), w->workload.heap, &w->lent_by_setup, 0, 0, err);
 }
 
-static bool ask_judge(const gb_lua_workload *w, gb_error *err) {
+static bool ask_judge(gb_lua_workload *w, gb_error *err) {
   lua_State *L = push_reference(w, w->judge);
   uint64_t before = w->script->judgements;
-  if (!gb_lua_call(L, 0, 1, err)) return false;
+  if (!call_lending(L, w->workload.heap, &w->lent_by_judge, 0, 1, err)) return false;
   bool answered = lua_isboolean(L, -1), refused = answered && !lua_toboolean(L, -1);
   lua_pop(L, 1);
   if (!answered && w->script->judgements == before)
@@ -69,6 +82,9 @@ static void release_workload(void *memory) {
   gb_workload_free(&w->workload);
   gb_tensors_free(&w->judged);
   gb_tensors_free(&w->returned);
+  gb_tensors_free(&w->lent_by_call.tensors);
+  gb_tensors_free(&w->lent_by_setup.tensors);
+  gb_tensors_free(&w->lent_by_judge.tensors);
 }
 
 gb_tolerance gb_lua_tolerance(lua_State *L, int table, gb_tolerance outer) {

@@ -5,11 +5,18 @@
 
 #include "runtime/verify/workload.h"
 
+/* What a function lent to Python the last time that it ran. */
+typedef struct {
+  bool has_run;
+  gb_tensors tensors;
+} gb_lent;
+
 typedef struct {
   gb_workload workload;
   gb_script *script;
   int call, setup, judge; /* references in the registry */
   gb_tensors judged;
+  gb_lent lent_by_call, lent_by_setup, lent_by_judge;
   /* Of the last call. */
   uint64_t made_from, made_to; /* the serials of its tensors */
   gb_results_of_call results;

@@ -76,6 +76,7 @@ typedef struct {
   uint64_t serial;      /* of the next storage */
   gb_lineage lineage;
   struct gb_workload *proving; /* whose call is being proved now, or NULL */
+  gb_tensors *lending;         /* keeps alive what a function that is called often lends, or NULL */
 } gb_heap;
 
 typedef struct {

@@ -326,3 +326,50 @@ def test_strict_with_data_that_python_makes(plain):
     assert all("fresh data" in m["checks"] for m in one_case(plain, body)["measurements"])
     [first, _] = one_case(plain, "py.Counter(1); " + body)["measurements"]
     assert not first["proved"] and "make its inputs with gb.tensor" in first["warnings"][0]
+
+
+HOLDER = """
+import numpy as np, weakref
+made = []
+class Scale:
+    def __init__(self, by): self.by = by
+    def __call__(self, x): return x * self.by
+def threes(n):
+    made.append(weakref.ref(array := np.full(n, 3, "f4")))
+    return array
+def alive(): return sum(each() is not None for each in made)
+"""
+
+
+@pytest.mark.parametrize("tensor", ['gb.tensor("f32", n, { fill = 3 })', "py.threes(n)"])
+@pytest.mark.parametrize(
+    "holder",
+    [
+        "local m = py.Scale(%s)",
+        "local m = gb.cache(1, function() return py.Scale(%s) end)",
+        "local t = %s; local m = gb.cache(1, function() return py.Scale(t) end); t = nil",
+    ],
+)
+def test_a_tensor_that_only_python_holds_stays_alive(plain, tensor, holder):
+    plain.write("m.py", HOLDER)
+    script = """gb.bench { name = "b", axes = { gb.axis("i", { 1, 2 }) }, run = function()
+      local n = 1 << 16
+      %s
+      collectgarbage(); collectgarbage()
+      local x = gb.tensor("f32", n, { fill = 2 })
+      gb.check(function() return m(x) end, { returns = gb.tensor("f32", n, { fill = 6 }) })
+    end }"""
+    assert statuses(plain.cases(plain.script(HEAD + script % (holder % tensor)))) == ["pass"] * 2
+
+
+def test_what_each_setup_lends_lasts_until_the_next(plain):
+    plain.write("m.py", HOLDER)
+    body = """local x, m = gb.tensor("f32", 64, { fill = 2 })
+      gb.measure(function() return m(x) end, {
+        returns = gb.tensor("f32", 64, { fill = 6 }), target_samples = 20,
+        setup = function()
+          m = py.Scale(py.threes(64))
+          collectgarbage(); collectgarbage()
+          assert(py.alive() <= 3)
+        end })"""
+    assert one_case(plain, body)["measurements"][0]["proved"]
