@@ -31,7 +31,7 @@ static void say_how_often(gb_workload *workload, gb_error *wrong) {
   int calls = 1, failures = 1;
   gb_error again = {GB_WRONG};
   for (double start = gb_now(); calls < CALLS && gb_now() - start < 0.1; calls++) {
-    failures += !gb_workload_prove_once(workload, &again);
+    failures += !gb_prove_sparing_inputs(workload, &again);
     if (again.status != GB_WRONG) break;
   }
   if (again.status > GB_WRONG) *wrong = again;

@@ -123,7 +123,7 @@ static bool prove_again(gb_workload *workload, bool *recycled, gb_error *err) {
   gb_error ignored;
   for (size_t i = 0; i < count; i++) {
     const gb_tensor *out = &workload->expectations.items[i].out;
-    if (!workload->expectations.items[i].returned) continue;
+    if (!workload->expectations.items[i].returned || gb_is_nowhere(out)) continue;
     earlier[i].view = out->view;
     gb_tensor_snapshot(workload->heap, out, workload->device, out->view.dtype, &earlier[i].held,
                        &ignored);
@@ -141,6 +141,10 @@ static bool prove_again(gb_workload *workload, bool *recycled, gb_error *err) {
   }
   free(earlier);
   return ok;
+}
+
+bool gb_prove_sparing_inputs(gb_workload *workload, gb_error *err) {
+  return prove_again(workload, &(bool){false}, err);
 }
 
 bool gb_refuse_stale_results(gb_workload *workload, gb_error *err) {

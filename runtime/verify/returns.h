@@ -18,5 +18,7 @@ bool gb_give_up_results(const gb_workload *workload, gb_error *err);
 /* Gives `twin` copies of what `own` last returned, to check. */
 bool gb_lend_results(const gb_workload *own, const gb_workload *twin, gb_error *err);
 
+/* One more proof. If it fails, a result that is really an input is not left poisoned. */
+bool gb_prove_sparing_inputs(gb_workload *workload, gb_error *err);
 /* After a first proof: proves again until the function is handed memory that was poisoned. */
 bool gb_refuse_stale_results(gb_workload *workload, gb_error *err);

@@ -280,3 +280,10 @@ def test_nothing_is_kept_after_a_measurement(x):
     del reference
     gc.collect()
     assert not any(each() is not None for each in seen) and "proved" in str(r)
+
+
+def test_an_input_that_is_returned_as_a_wrong_answer_is_put_back(x):
+    before = x.copy()
+    with pytest.raises(gb.WrongAnswer):
+        gb.measure(lambda: x, returns=2 * x)
+    assert np.array_equal(x, before)
