@@ -33,6 +33,27 @@ bool gb_views_intersect(const gb_view *a, const gb_view *b) {
   return (uintptr_t)b->data - (uintptr_t)a->data < reach * (uintptr_t)gb_dtype_bytes(a->dtype);
 }
 
+typedef struct {
+  uintptr_t from, to;
+} extent;
+
+static extent extent_of(const gb_view *view) {
+  int64_t size = gb_dtype_bytes(view->dtype);
+  extent bytes = {(uintptr_t)view->data, (uintptr_t)view->data + (uintptr_t)size};
+  for (int d = 0; d < view->layout.rank; d++) {
+    int64_t reach = (view->layout.shape[d] - 1) * view->layout.strides[d] * size;
+    *(reach < 0 ? &bytes.from : &bytes.to) += (uintptr_t)reach;
+  }
+  return bytes;
+}
+
+bool gb_tensors_may_overlap(const gb_tensor *a, const gb_tensor *b) {
+  if (gb_tensor_device(a) != gb_tensor_device(b) || !gb_tensor_count(a) || !gb_tensor_count(b))
+    return false;
+  extent x = extent_of(&a->view), y = extent_of(&b->view);
+  return x.from < y.to && y.from < x.to;
+}
+
 bool gb_storage_paint(gb_storage *storage, gb_error *err) {
   gb_sweep bands = {GB_SWEEP_SET, storage->bands, .bits = storage->paint};
   gb_sweep gaps = {GB_SWEEP_SET, gb_view_spanned(&storage->body), .bits = storage->paint};

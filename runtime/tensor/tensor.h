@@ -133,6 +133,8 @@ gb_view gb_view_spanned(const gb_view *view);
 /* Whether two views of one device are known to share an element. Views with gaps may interleave,
  * so they count only if they start at the same place. */
 bool gb_views_intersect(const gb_view *a, const gb_view *b);
+/* Whether they reach into the same range of memory, if only into each other's gaps. */
+bool gb_tensors_may_overlap(const gb_tensor *a, const gb_tensor *b);
 
 typedef struct {
   char text[64 + 16 + sizeof(gb_layout_text)];

@@ -287,3 +287,9 @@ def test_an_input_that_is_returned_as_a_wrong_answer_is_put_back(x):
     with pytest.raises(gb.WrongAnswer):
         gb.measure(lambda: x, returns=2 * x)
     assert np.array_equal(x, before)
+
+
+def test_a_side_that_works_in_place_leaves_no_poison_for_the_other(x):
+    sides = {"a": lambda: np.abs(x), "b": (lambda: np.abs(x, out=x), {"restore": x})}
+    assert all(r.proved for r in gb.contrast(sides, returns=np.abs(x), **QUICK).values())
+    assert not np.isnan(x).any()
