@@ -135,20 +135,54 @@ bool gb_pairing_match(gb_pairing *pairing, const gb_workload *own, const gb_work
          answers_differ(pairing, own, twin, differs, err);
 }
 
-static bool swap_each(const gb_pair *pairs, size_t count, gb_error *err) {
-  for (size_t i = 0; i < count; i++)
-    if (gb_tensor_is_live(&pairs[i].own) && gb_tensor_is_live(&pairs[i].other) &&
-        !gb_tensor_sweep(&pairs[i].own, (gb_sweep){GB_SWEEP_SWAP, .b = pairs[i].other.view}, NULL,
-                         err))
-      return false;
-  return true;
+static bool is_live(const gb_pair *pair) {
+  return gb_tensor_is_live(&pair->own) && gb_tensor_is_live(&pair->other);
+}
+
+/* Only foreign memory can be in two storages. */
+static bool share_memory(const gb_tensor *a, const gb_tensor *b) {
+  return (a->storage->foreign || b->storage->foreign) && gb_tensors_may_overlap(a, b);
+}
+
+static bool overlaps_another(const gb_pair *pairs, size_t count, const gb_pair *one) {
+  for (const gb_pair *p = pairs; p < pairs + count; p++)
+    if (p != one && is_live(p) &&
+        (share_memory(&p->own, &one->own) || share_memory(&p->other, &one->other)))
+      return true;
+  return false;
+}
+
+static bool set_aside(gb_heap *heap, const gb_tensor *tensor, gb_tensor *copy, gb_error *err) {
+  return gb_tensor_snapshot(heap, tensor, gb_tensor_device(tensor), tensor->view.dtype, copy, err);
+}
+
+/* Bytes that two pairs share would be swapped twice, so those pairs go by way of copies. */
+static bool swap_each(gb_heap *heap, const gb_pair *pairs, size_t count, gb_error *err) {
+  if (!count) return true;
+  gb_pair *copies = gb_alloc(count, sizeof *copies);
+  bool ok = true;
+  for (size_t i = 0; ok && i < count; i++)
+    if (is_live(&pairs[i]) && overlaps_another(pairs, count, &pairs[i]))
+      ok = set_aside(heap, &pairs[i].own, &copies[i].own, err) &&
+           set_aside(heap, &pairs[i].other, &copies[i].other, err);
+  for (size_t i = 0; ok && i < count; i++) {
+    const gb_pair *p = &pairs[i];
+    if (copies[i].own.storage)
+      ok = gb_tensor_copy(heap, &p->own, &copies[i].other, err) &&
+           gb_tensor_copy(heap, &p->other, &copies[i].own, err);
+    else if (is_live(p))
+      ok = gb_tensor_sweep(&p->own, (gb_sweep){GB_SWEEP_SWAP, .b = p->other.view}, NULL, err);
+  }
+  release_pairs(copies, count);
+  free(copies);
+  return ok;
 }
 
 bool gb_pairing_swap(const gb_pairing *pairing, gb_pairs which, gb_error *err) {
   return (!(which & GB_SHARED_PAIRS) ||
-          swap_each(pairing->shared.items, pairing->shared.count, err)) &&
+          swap_each(pairing->heap, pairing->shared.items, pairing->shared.count, err)) &&
          (!(which & GB_TWINNED_PAIRS) ||
-          swap_each(pairing->twinned.items, pairing->twinned.count, err));
+          swap_each(pairing->heap, pairing->twinned.items, pairing->twinned.count, err));
 }
 
 void gb_pairing_free(gb_pairing *pairing) {

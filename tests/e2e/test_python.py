@@ -373,3 +373,16 @@ def test_what_each_setup_lends_lasts_until_the_next(plain):
           assert(py.alive() <= 3)
         end })"""
     assert one_case(plain, body)["measurements"][0]["proved"]
+
+
+@pytest.mark.parametrize("views", ["x[0], x", "x[:, :40], x[:, 24:]", "x, x.view('i4')"])
+def test_strict_gives_new_data_to_tensors_that_overlap(plain, views):
+    plain.write(
+        "m.py",
+        "import numpy as np\n"
+        f"def make():\n x = np.random.rand(32, 64).astype('f4')\n return {views}\n"
+        "def add(a, b): return a + b.view('f4')",
+    )
+    body = """local a, b = table.unpack(py.make())
+      gb.measure(function() return py.add(a, b) end, { returns = py.add(a, b), strict = true })"""
+    assert "fresh data" in one_case(plain, body)["measurements"][0]["checks"]
