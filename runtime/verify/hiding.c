@@ -30,6 +30,14 @@ bool gb_hide_twins_references(const gb_workload *own, const gb_workload *twin, g
   return true;
 }
 
+bool gb_has_hidden_references(const gb_workload *workload) {
+  for (size_t i = 0; i < workload->expectations.count; i++) {
+    const gb_storage *storage = workload->expectations.items[i].source.storage;
+    if (storage && storage->hidden_by) return true;
+  }
+  return false;
+}
+
 bool gb_reveal(gb_heap *heap, gb_storage *storage, gb_error *err) {
   const gb_expectation *expectation = storage ? storage->hidden_by : NULL;
   if (!expectation) return true;

@@ -1,6 +1,7 @@
 #include "runtime/verify/proof.h"
 
 #include "runtime/core/clock.h"
+#include "runtime/verify/hiding.h"
 #include "runtime/verify/leftovers.h"
 #include "runtime/verify/returns.h"
 #include "runtime/verify/vacuity.h"
@@ -25,8 +26,8 @@ bool gb_blame_late_work(gb_workload *workload, gb_error *wrong) {
          !gb_work_escaped("the output became right only", wrong);
 }
 
-/* A function that is sometimes right is told from one that never is. */
-static void say_how_often(gb_workload *workload, gb_error *wrong) {
+/* A function that is sometimes right is told from one that never is, for which this is false. */
+static bool say_how_often(gb_workload *workload, gb_error *wrong) {
   enum { CALLS = 20 };
   int calls = 1, failures = 1;
   gb_error again = {GB_WRONG};
@@ -37,13 +38,25 @@ static void say_how_often(gb_workload *workload, gb_error *wrong) {
   if (again.status > GB_WRONG) *wrong = again;
   if (again.status == GB_WRONG && failures < calls)
     gb_error_prefix(wrong, "wrong in %d of %d calls: ", failures, calls);
+  return again.status > GB_WRONG || failures < calls;
+}
+
+/* Foreign code may hold a reference as an input, without being passed it. */
+static void blame_hidden_reference(gb_workload *workload, gb_error *wrong) {
+  gb_error again;
+  if (!gb_has_hidden_references(workload)) return;
+  if (gb_reveal_references(workload, &again) && gb_prove_sparing_inputs(workload, &again))
+    gb_error_prefix(wrong, "it is right only if it can read its reference, which strict hides (if "
+                           "that is an input too, give a clone as the reference): ");
+  else if (again.status > GB_WRONG)
+    *wrong = again;
 }
 
 /* A stray write stays, so later calls would say nothing more about it. */
 static bool explain(gb_workload *workload, gb_error *wrong) {
   if (wrong->status == GB_WRONG && workload->guards_held && !gb_blame_late_work(workload, wrong) &&
-      !gb_blame_overwritten_input(workload, wrong))
-    say_how_often(workload, wrong);
+      !gb_blame_overwritten_input(workload, wrong) && !say_how_often(workload, wrong))
+    blame_hidden_reference(workload, wrong);
   return false;
 }
 

@@ -386,3 +386,11 @@ def test_strict_gives_new_data_to_tensors_that_overlap(plain, views):
     body = """local a, b = table.unpack(py.make())
       gb.measure(function() return py.add(a, b) end, { returns = py.add(a, b), strict = true })"""
     assert "fresh data" in one_case(plain, body)["measurements"][0]["checks"]
+
+
+def test_strict_says_when_a_hidden_reference_is_an_input(plain):
+    plain.write("m.py", HOLDER)
+    body = """local x = gb.tensor("f32", 1024); local m = py.Scale(x)
+      gb.measure(function() return m(1) end, { returns = x%s, strict = true })"""
+    assert "give a clone" in one_case(plain, body % "", code=3)["message"]
+    assert one_case(plain, body % ":clone()")["measurements"][0]["proved"]
