@@ -20,6 +20,7 @@ typedef struct {
   /* Of the last call. */
   uint64_t made_from, made_to; /* the serials of its tensors */
   gb_results_of_call results;
+  bool buried; /* too few were found, and there are tables that may hold the rest */
   gb_tensors returned;
   uint64_t scalars[GB_MAX_RESULTS];
 } gb_lua_workload;

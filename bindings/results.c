@@ -24,8 +24,10 @@ static void expect_one(lua_State *L, gb_workload *workload, gb_tolerance toleran
 }
 
 static bool fetch(void *context, gb_results_of_call *results, gb_error *err) {
-  *results = ((const gb_lua_workload *)context)->results;
-  return true;
+  const gb_lua_workload *w = context;
+  *results = w->results;
+  return !w->buried || gb_fail(err, "returns takes tensors or one flat list of them, but the "
+                                    "function returned a table that has keys or is nested");
 }
 
 static void forget(void *context) { gb_lua_drop_results(context); }
@@ -81,6 +83,14 @@ static void keep_result(lua_State *L, gb_lua_workload *w, int index) {
                  view_of_scalar(L, index, dtype_wanted(&w->workload, number), &w->scalars[number])};
 }
 
+static bool is_keyed_or_nested(lua_State *L, int index) {
+  bool found = false;
+  if (!lua_istable(L, index)) return false;
+  for (lua_pushnil(L); lua_next(L, index); lua_pop(L, 1))
+    found |= !lua_isinteger(L, -2) || lua_istable(L, -1);
+  return found;
+}
+
 void gb_lua_keep_results(lua_State *L, gb_lua_workload *w, int first) {
   w->results.called = true;
   for (int index = first, last = lua_gettop(L); index <= last; index++) {
@@ -91,11 +101,14 @@ void gb_lua_keep_results(lua_State *L, gb_lua_workload *w, int first) {
       keep_result(L, w, -1);
     }
   }
+  if (w->results.count >= gb_workload_result_count(&w->workload)) return;
+  for (int index = first; index <= lua_gettop(L); index++)
+    w->buried |= is_keyed_or_nested(L, index);
 }
 
 /* The collector would be too late: the next call has to find this one's memory free. */
 void gb_lua_drop_results(gb_lua_workload *w) {
-  w->results.called = false;
+  w->results.called = w->buried = false;
   w->results.count = 0;
   while (w->returned.count) gb_tensor_release(&w->returned.items[--w->returned.count]);
   gb_heap_return_loans(w->workload.heap, w->made_from, w->made_to);

@@ -394,3 +394,11 @@ def test_strict_says_when_a_hidden_reference_is_an_input(plain):
       gb.measure(function() return m(1) end, { returns = x%s, strict = true })"""
     assert "give a clone" in one_case(plain, body % "", code=3)["message"]
     assert one_case(plain, body % ":clone()")["measurements"][0]["proved"]
+
+
+@pytest.mark.parametrize("result", ["{ a = y, b = y }", "{ y, { y } }"])
+def test_results_in_a_keyed_or_nested_table_are_an_error(plain, result):
+    body = """local x = gb.tensor("f32", 8); local ref = py.twice(x)
+      gb.check(function() local y = py.twice(x); return %s end, { returns = { ref, ref } })"""
+    case = one_case(plain, body % result, code=None)
+    assert case["status"] == "error" and "one flat list" in case["message"]
