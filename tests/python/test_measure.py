@@ -293,3 +293,14 @@ def test_a_side_that_works_in_place_leaves_no_poison_for_the_other(x):
     sides = {"a": lambda: np.abs(x), "b": (lambda: np.abs(x, out=x), {"restore": x})}
     assert all(r.proved for r in gb.contrast(sides, returns=np.abs(x), **QUICK).values())
     assert not np.isnan(x).any()
+
+
+def test_read_only_memory_is_never_written(x, tmp_path):
+    np.save(tmp_path / "x.npy", x)
+    for fixed in np.frombuffer(x.tobytes(), "f4"), np.load(tmp_path / "x.npy", mmap_mode="r"):
+        with pytest.raises(ValueError, match="read-only"):
+            gb.measure(fixed.view, returns=fixed)
+        with pytest.raises(ValueError, match="read-only"):
+            gb.measure(int, restore=fixed)
+        assert np.array_equal(fixed.ravel(), x.ravel())
+    gb.check(lambda: np.broadcast_to(2 * x[0], x.shape), returns=np.tile(2 * x[0], (48, 1)))

@@ -53,6 +53,17 @@ def is_tensor(value: object) -> bool:
     return hasattr(type(value), "__dlpack__") or _is_numpy(value)
 
 
+def is_immutable(value: Any) -> bool:
+    """A read-only array over memory that is not NumPy's, such as bytes or a mapped file."""
+    if not _is_numpy(value) or value.flags.writeable:
+        return False
+    while value is not None:
+        if _is_numpy(value) and (value.flags.owndata or value.flags.writeable):
+            return False
+        value = getattr(value, "base", None)
+    return True
+
+
 def compact_strides(shape: tuple[int, ...]) -> tuple[int, ...]:
     strides = [1] * len(shape)
     for d in range(len(shape) - 1, 0, -1):

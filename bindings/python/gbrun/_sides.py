@@ -50,8 +50,21 @@ def _several(value: object) -> Sequence[Any]:
     return value if isinstance(value, list | tuple) else () if value is None else (value,)
 
 
+def _writable(value: object, role: str) -> Tensor:
+    tensor = _tensor(value, role)
+    if not getattr(getattr(value, "flags", None), "writeable", True):
+        raise ValueError(f"{role} is read-only")
+    return tensor
+
+
+def _result(value: object) -> Tensor:
+    if _dlpack.is_immutable(value):
+        raise ValueError("a result in read-only memory cannot be poisoned; return a copy")
+    return _tensor(value, "what the function returns", ())
+
+
 def describe(value: object) -> tuple[Tensor, ...]:
-    return tuple(_tensor(each, "what the function returns", ()) for each in _several(value))
+    return tuple(map(_result, _several(value)))
 
 
 def _dtype_name(dtype: object) -> str:
@@ -111,9 +124,7 @@ def make(name: str, function: Callable[[], object], options: Mapping[str, Any]) 
     tests = [check] if callable(check) else []
     checks = []
     for number, (out, reference) in enumerate(() if tests or check is None else _pairs(check), 1):
-        tensor = _tensor(out, "an output")._replace(name=f"output {number}")
-        if not getattr(getattr(out, "flags", None), "writeable", True):
-            raise ValueError(f"output {number} is read-only")
+        tensor = _writable(out, f"output {number}")._replace(name=f"output {number}")
         if callable(reference):
             tests.append(_bind(reference, out))
         checks.append(Check(tensor) if callable(reference) else _check(tensor, reference, options))
@@ -129,7 +140,7 @@ def make(name: str, function: Callable[[], object], options: Mapping[str, Any]) 
         _judge(tests) if tests else None,
         None if returns is None else describe,
         tuple(checks),
-        tuple(_tensor(each, "each of restore") for each in _several(options.get("restore"))),
+        tuple(_writable(each, "what is restored") for each in _several(options.get("restore"))),
         options.get("flops") or 0,
         options.get("bytes") or 0,
         options.get("items") or 0,
