@@ -20,6 +20,7 @@ typedef struct {
   double (*bounds)[2];
   gbrun_tensor *restore, *results;
   size_t result_count;
+  PyObject *after_first_call; /* borrowed, and NULL once it has run */
 } gb_py_side;
 
 /* side.c: `side` starts zeroed but for `shared`. Free it even after a failure. */

@@ -56,6 +56,9 @@ static bool call(void *context, gbrun_error *err) {
   Py_CLEAR(side->described);
   Py_CLEAR(side->returned);
   if (PyErr_CheckSignals() == 0) side->returned = PyObject_CallNoArgs(side->call);
+  if (side->after_first_call && side->returned)
+    Py_XDECREF(PyObject_CallNoArgs(side->after_first_call));
+  side->after_first_call = NULL;
   if (side->describe == Py_None) Py_CLEAR(side->returned);
   return give_gil(side->shared);
 }
@@ -136,9 +139,9 @@ static bool read_check(PyObject *tuple, gbrun_check *check, double *bounds) {
 bool gb_py_read_side(PyObject *tuple, gb_py_side *side, gbrun_function *function) {
   PyObject *checks, *restore;
   int sync;
-  if (!PyArg_ParseTuple(tuple, "sOOOOOOdddp", &function->name, &side->call, &side->setup,
+  if (!PyArg_ParseTuple(tuple, "sOOOOOOdddpO", &function->name, &side->call, &side->setup,
                         &side->judge, &side->describe, &checks, &restore, &function->flops,
-                        &function->bytes, &function->items, &sync) ||
+                        &function->bytes, &function->items, &sync, &side->after_first_call) ||
       !read_tensors(restore, &side->restore, &function->restore_count) ||
       !(side->checks = array_for(checks, sizeof *side->checks, &function->check_count)) ||
       !(side->bounds = array_for(checks, sizeof *side->bounds, &function->check_count)))

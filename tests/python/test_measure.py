@@ -304,3 +304,18 @@ def test_read_only_memory_is_never_written(x, tmp_path):
             gb.measure(int, restore=fixed)
         assert np.array_equal(fixed.ravel(), x.ravel())
     gb.check(lambda: np.broadcast_to(2 * x[0], x.shape), returns=np.tile(2 * x[0], (48, 1)))
+
+
+def test_an_output_that_moves_is_refused(x):
+    out = np.empty_like(x)
+    with pytest.raises(gb.Error, match="replaced its memory"):
+        gb.measure(lambda: out.resize(1 << 24, refcheck=False), check=[(out, x)])
+
+
+@pytest.mark.parametrize(
+    "move", [lambda t: setattr(t, "data", t + 1), lambda t: t.resize_(1 << 24)]
+)
+def test_a_pytorch_output_that_moves_is_refused(move):
+    out = pytest.importorskip("torch").zeros(1 << 20)
+    with pytest.raises(gb.Error, match="replaced its memory"):
+        gb.measure(lambda: move(out), check=[(out, 1.0)])

@@ -55,6 +55,7 @@ def _gpu_of_first_calls(sides: Sequence[Side]) -> int | None:
         if side.setup:
             side.setup()
         value = side.call()
+        side.after_first_call()
         places += [t.gpu for t in side.describe(value)] if side.describe else []
     return max(places) if places and max(places) != HOST else None
 

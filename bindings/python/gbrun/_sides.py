@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from . import _dlpack
 from ._dlpack import HOST, Tensor
+from ._errors import Error
 
 SIDE_OPTIONS = frozenset("flops bytes items check returns rtol atol restore setup sync".split())
 _REFERENCE_KEYS = ("ref", "rtol", "atol", "scale", "unordered", "dtype")
@@ -33,6 +34,7 @@ class Side(NamedTuple):
     bytes: float
     items: float
     sync: bool
+    after_first_call: Callable[[], None]
 
 
 def _tensor(value: object, role: str, shape: tuple[int, ...] | None = None) -> Tensor:
@@ -117,13 +119,35 @@ def _bind(test: Callable[[Any], object], out: object) -> Callable[[], object]:
     return lambda: test(out)
 
 
+def _place(value: Any) -> object:
+    if hasattr(value, "data_ptr"):
+        return value.data_ptr(), value.shape
+    return getattr(value, "__array_interface__", {}).get("data")
+
+
+def _refuse_moves(values: Sequence[Any]) -> Callable[[], None]:
+    """The engine knows these by their addresses. A storage that is replaced later is kept alive."""
+    known = [(v, _place(v), getattr(v, "untyped_storage", object)()) for v in values]
+
+    def refuse() -> None:
+        if any(_place(value) != place for value, place, _ in known):
+            raise Error(
+                "the function resized a tensor of check or restore, or replaced its memory; "
+                "write into it, or prove what it returns"
+            )
+
+    return refuse
+
+
 def make(name: str, function: Callable[[], object], options: Mapping[str, Any]) -> Side:
     if not callable(function):
         raise TypeError(f"the code to time must be a function, not {type(function).__name__}")
     check, returns = options.get("check"), options.get("returns")
     tests = [check] if callable(check) else []
+    pairs = () if tests or check is None else _pairs(check)
+    restore = _several(options.get("restore"))
     checks = []
-    for number, (out, reference) in enumerate(() if tests or check is None else _pairs(check), 1):
+    for number, (out, reference) in enumerate(pairs, 1):
         tensor = _writable(out, f"output {number}")._replace(name=f"output {number}")
         if callable(reference):
             tests.append(_bind(reference, out))
@@ -140,9 +164,10 @@ def make(name: str, function: Callable[[], object], options: Mapping[str, Any]) 
         _judge(tests) if tests else None,
         None if returns is None else describe,
         tuple(checks),
-        tuple(_writable(each, "what is restored") for each in _several(options.get("restore"))),
+        tuple(_writable(each, "what is restored") for each in restore),
         options.get("flops") or 0,
         options.get("bytes") or 0,
         options.get("items") or 0,
         bool(options.get("sync")),
+        _refuse_moves([*(out for out, _ in pairs), *restore]),
     )
