@@ -63,6 +63,8 @@ SOLUTIONS = {
         "find(x)[0].clone()",
         "wrong",
     ),
+    "negated": ("", f"torch._neg_view({RIGHT})", "wrong"),
+    "twice-negated": ("", f"torch._neg_view(-{RIGHT})", "pass"),
     "raises": ("", "1 / 0", "error"),
 }
 

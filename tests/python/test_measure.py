@@ -319,3 +319,10 @@ def test_a_pytorch_output_that_moves_is_refused(move):
     out = pytest.importorskip("torch").zeros(1 << 20)
     with pytest.raises(gb.Error, match="replaced its memory"):
         gb.measure(lambda: move(out), check=[(out, 1.0)])
+
+
+def test_pytorchs_negative_bit_is_refused():
+    torch = pytest.importorskip("torch")
+    ones = torch.ones(8)
+    with pytest.raises(TypeError, match="resolve_neg"):
+        gb.check(lambda: torch._neg_view(ones + 0), returns=ones)

@@ -64,6 +64,11 @@ def is_immutable(value: Any) -> bool:
     return True
 
 
+def is_negated(value: Any) -> bool:
+    """PyTorch may keep a sign beside the memory, and DLPack drops it."""
+    return hasattr(value, "is_neg") and value.is_neg()
+
+
 def compact_strides(shape: tuple[int, ...]) -> tuple[int, ...]:
     strides = [1] * len(shape)
     for d in range(len(shape) - 1, 0, -1):
@@ -87,6 +92,8 @@ def read(value: Any, on_its_stream: bool = False) -> Tensor:
     """Without `on_its_stream`, the framework makes the default stream wait for the tensor."""
     if _is_numpy(value):
         return _from_numpy(value)
+    if is_negated(value):
+        raise TypeError("gbrun takes no tensor with its negative bit set; call resolve_neg()")
     if getattr(value, "requires_grad", False):
         value = value.detach()
     cuda = getattr(value, "is_cuda", False) or type(value).__module__.startswith("cupy")

@@ -28,7 +28,7 @@ def _view_of(value: Any) -> Tensor | None:
     try:
         tensor = _dlpack.read(value, on_its_stream=True)
     except (TypeError, BufferError):
-        return None
+        return _view_of(value.resolve_neg()) if _dlpack.is_negated(value) else None
     writable = getattr(getattr(value, "flags", None), "writeable", True)
     return tensor if writable and min(tensor.strides, default=0) >= 0 else _view_of(value.copy())
 
