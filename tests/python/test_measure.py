@@ -326,3 +326,11 @@ def test_pytorchs_negative_bit_is_refused():
     ones = torch.ones(8)
     with pytest.raises(TypeError, match="resolve_neg"):
         gb.check(lambda: torch._neg_view(ones + 0), returns=ones)
+
+
+def test_integers_do_not_wrap():
+    with pytest.raises(OverflowError):
+        gb.check(lambda: 2**64 + 5, returns=5)
+    with pytest.raises(gb.WrongAnswer):
+        gb.check(lambda: 2**64 - 1, returns=-1)
+    gb.check(lambda: 2**64 - 1, returns=2**64 - 1)

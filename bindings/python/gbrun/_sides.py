@@ -43,8 +43,11 @@ def _tensor(value: object, role: str, shape: tuple[int, ...] | None = None) -> T
         return _dlpack.read(value)
     if shape is None or not isinstance(value, int | float):
         raise TypeError(f"{role} must be a tensor or an array, not {type(value).__name__}")
+    if isinstance(value, int) and not -(2**63) <= value < 2**64:
+        raise OverflowError(f"{role} is an integer of more than 64 bits")
     cell = ctypes.c_double(value) if isinstance(value, float) else ctypes.c_int64(value)
-    dtype = "f64" if isinstance(value, float) else "bool" if isinstance(value, bool) else "i64"
+    whole = "bool" if isinstance(value, bool) else "i64" if value < 2**63 else "u64"
+    dtype = "f64" if isinstance(value, float) else whole
     return Tensor(ctypes.addressof(cell), dtype, shape, (0,) * len(shape), HOST, cell)
 
 
