@@ -334,3 +334,8 @@ def test_integers_do_not_wrap():
     with pytest.raises(gb.WrongAnswer):
         gb.check(lambda: 2**64 - 1, returns=-1)
     gb.check(lambda: 2**64 - 1, returns=2**64 - 1)
+
+
+def test_stop_is_a_name_or_a_function():
+    with pytest.raises(TypeError, match="stop is"):
+        gb.measure(int, stop=5)

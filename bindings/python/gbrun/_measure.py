@@ -85,6 +85,8 @@ def _run_on(gpu: int, sides: Sequence[Side], options: Mapping[str, Any] | None) 
     stop = given.pop("stop", None)
     if isinstance(stop, str):
         given["stopping_criterion"] = stop
+    elif stop is not None and not callable(stop):
+        raise TypeError(f"stop is a rule's name or a function, not {type(stop).__name__}")
     captures = gpu != HOST and "graph" in str(given.get("mode"))
     with _lock, _frameworks.capturable_stream(gpu) if captures else contextlib.nullcontext():
         return _engine.run(
