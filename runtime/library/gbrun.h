@@ -22,6 +22,7 @@ typedef enum {
   GBRUN_IDLE,     /* the function put no work on the GPU */
   GBRUN_FAULT,    /* the GPU faulted, and is of no more use to this process */
   GBRUN_STOPPED,  /* a callback ended it */
+  GBRUN_MISS,     /* for a case that is written: it was right, and too slow */
 } gbrun_status;
 
 typedef struct {

@@ -32,6 +32,7 @@ static int device_number(json_t *header, json_t *device) {
 static void add_case(gb_results *results, const gbrun_case *c) {
   gb_status status = c->status == GBRUN_OK      ? GB_PASS
                      : c->status == GBRUN_WRONG ? GB_WRONG
+                     : c->status == GBRUN_MISS  ? GB_MISS
                      : c->status == GBRUN_FAULT ? GB_CRASH
                                                 : GB_ERROR;
   gb_record record = {0};

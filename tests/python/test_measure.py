@@ -1,8 +1,11 @@
 """The package on the CPU, with NumPy."""
 
 import gc
+import json
 import os
 import signal
+import subprocess
+import sys
 import threading
 import time
 import weakref
@@ -339,3 +342,16 @@ def test_integers_do_not_wrap():
 def test_stop_is_a_name_or_a_function():
     with pytest.raises(TypeError, match="stop is"):
         gb.measure(int, stop=5)
+
+
+def test_the_fixture_stores_a_failed_gate_as_a_miss(tmp_path):
+    (tmp_path / "test_gate.py").write_text(
+        "import time\ndef test_gate(gbrun):\n"
+        " gbrun.contrast({'a': int, 'b': lambda: time.sleep(1e-3)}, gate=True, target_samples=20)"
+    )
+    package = os.path.dirname(gb.__path__[0])
+    env = {**os.environ, "PYTHONPATH": package, "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
+    command = [sys.executable, "-m", "pytest", "-p", "gbrun._pytest", "--gbrun-json=r.json"]
+    subprocess.run(command, cwd=tmp_path, env=env, capture_output=True)
+    [case] = json.loads((tmp_path / "r.json").read_text())["cases"]
+    assert case["status"] == "miss"

@@ -5,6 +5,10 @@ class WrongAnswer(AssertionError):
     """The function's answer is wrong, so it has no time."""
 
 
+class Slower(AssertionError):
+    """A side of a gated contrast is slower than the first."""
+
+
 class Error(RuntimeError):
     """The engine could not do what was asked."""
 

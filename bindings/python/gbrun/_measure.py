@@ -8,7 +8,7 @@ from typing import Any
 
 from . import _engine, _frameworks, _sides
 from ._dlpack import HOST
-from ._errors import Error, NoGpuWork, Unproved
+from ._errors import Error, NoGpuWork, Slower, Unproved
 from ._results import Contrast, Result, result_of
 from ._sides import SIDE_OPTIONS, Side
 
@@ -156,7 +156,7 @@ def apply_gate(results: Contrast) -> None:
         for r in (first, *first.modes.values()):
             figures = f"its speed-up is {r.speedup:.4f} ({r.speedup_lo:.4f} to {r.speedup_hi:.4f})"
             if r.verdict == "slower":
-                raise AssertionError(f"{r.name!r} is slower: {figures}")
+                raise Slower(f"{r.name!r} is slower: {figures}")
             if r.verdict == "unclear":
                 warnings.warn(f"gbrun: {r.name!r} may be slower or faster: {figures}", stacklevel=3)
 

@@ -7,10 +7,10 @@ from typing import Any
 import pytest
 
 from . import _engine, _measure
-from ._errors import WrongAnswer
+from ._errors import Slower, WrongAnswer
 from ._results import Contrast, Result
 
-_OK, _ERROR, _WRONG = range(3)
+_OK, _ERROR, _WRONG, _MISS = 0, 1, 2, 7  # of gbrun_status
 
 
 @dataclass
@@ -90,7 +90,8 @@ def pytest_runtest_makereport(
         del recorders[item.nodeid]
     elif recorder and report.failed and recorder.status == _OK:
         wrong = call.excinfo and call.excinfo.errisinstance(WrongAnswer)
-        recorder.status = _WRONG if wrong else _ERROR
+        slower = call.excinfo and call.excinfo.errisinstance(Slower)
+        recorder.status = _WRONG if wrong else _MISS if slower else _ERROR
         recorder.message = call.excinfo.exconly() if call.excinfo else "the test failed"
 
 
