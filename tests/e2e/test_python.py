@@ -402,3 +402,10 @@ def test_results_in_a_keyed_or_nested_table_are_an_error(plain, result):
       gb.check(function() local y = py.twice(x); return %s end, { returns = { ref, ref } })"""
     case = one_case(plain, body % result, code=None)
     assert case["status"] == "error" and "one flat list" in case["message"]
+
+
+def test_a_change_of_folder_ends_with_its_case(plain):
+    script = """gb.bench { name = "b", axes = { gb.axis("i", { 1, 2 }) }, run = function()
+      assert(py.os.path.exists("m.py")); py.os.chdir("/")
+    end }"""
+    assert statuses(plain.cases(plain.script(HEAD + script))) == ["pass"] * 2

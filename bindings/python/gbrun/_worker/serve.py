@@ -130,9 +130,11 @@ class Server:
         tensors.scrub()
 
     def tidy(self) -> None:
+        self.world.restore_folder()
         tensors.give_memory_back(collect=True)
 
     def close(self) -> None:
+        self.world.restore_folder()
         self.worlds = {number: w for number, w in self.worlds.items() if w is not self.world}
         self.owners = {key: n for key, n in self.owners.items() if key[0] != id(self.world)}
         self.world.leave()

@@ -43,6 +43,11 @@ class World:
         self._packages: set[str] = set()  # that it named, which count wherever they lie
         self._known: set[str] = set()
         self._count = 0
+        self._working_folder = os.getcwd()
+
+    def restore_folder(self) -> None:
+        """gbrun's relative paths start there."""
+        os.chdir(self._working_folder)
 
     def own_modules(self) -> Iterable[types.ModuleType]:
         return self._own.values()
