@@ -409,3 +409,9 @@ def test_a_change_of_folder_ends_with_its_case(plain):
       assert(py.os.path.exists("m.py")); py.os.chdir("/")
     end }"""
     assert statuses(plain.cases(plain.script(HEAD + script))) == ["pass"] * 2
+
+
+def test_a_scalar_reference_can_be_given_its_dtype(plain):
+    body = """gb.check(function() return py.np.float32(1.000001) end,
+      { returns = { ref = py.np.float32(1), dtype = "f32" } })"""
+    one_case(plain, body)
