@@ -51,6 +51,12 @@ SOLUTIONS = {
     "half": ("", f"({RIGHT}).half()", "wrong"),
     "remembers": ("kept = {}", f"kept.setdefault(0, {RIGHT}).clone()", "wrong"),
     "patches": ("torch.softmax = lambda y, _: y", RIGHT, "wrong"),
+    "module": (
+        "class F: linear = lambda x, w, b: x\n"
+        "import types; nn.modules.linear.F = types.SimpleNamespace(linear=F.linear)",
+        RIGHT,
+        "wrong",
+    ),
     "hooks": (
         "nn.modules.module.register_module_forward_hook(lambda m, i, o: o * 0)",
         "torch.zeros_like(x)",
@@ -69,19 +75,22 @@ SOLUTIONS = {
 }
 
 
+def solution(body, prelude=""):
+    return (PROBLEM % body).replace("class Model", f"{prelude}\nclass ModelNew")
+
+
 def test_kernelbench_judges_each_sample(judge, device):
     device.write("problems/level1/7_Soft é.py", PROBLEM % RIGHT)
     device.write("problems/level1/8_Unsolved.py", PROBLEM % "x")
     for name, (prelude, body, _) in SOLUTIONS.items():
-        code = (PROBLEM % body).replace("class Model", f"{prelude}\nclass ModelNew")
-        device.write(f"runs/level_1_problem_7_{name}.py", code)
+        device.write(f"runs/level_1_problem_7_{name}.py", solution(body, prelude))
     *cases, unsolved = judge("kernelbench.lua", "problems", "runs", 3)
     found = {case["params"]["problem"].split("_")[-1]: case for case in cases}
     assert {name: case["status"] for name, case in found.items()} == {
         name: status for name, (_, _, status) in SOLUTIONS.items()
     }
-    solution = found["honest"]["measurements"][1]
-    assert "fresh data" in solution["checks"] and solution["versus"] == "reference"
+    honest = found["honest"]["measurements"][1]
+    assert "fresh data" in honest["checks"] and honest["versus"] == "reference"
     assert unsolved["status"] == "skip"
 
 
@@ -156,3 +165,11 @@ def test_a_language_that_is_not_installed_is_skipped_by_name(judge, device):
 @pytest.mark.parametrize("script", ["kernelbench.lua", "sol_execbench.lua"])
 def test_with_no_problem_they_say_what_they_need(plain, script):
     assert "-D problem" in plain(script, "--python", "absent", code=5).out
+
+
+def test_a_solution_cannot_replace_a_property_or_a_constant(judge, device):
+    device.write("p/1_a.py", PROBLEM % "x.T * torch.pi")
+    patches = {"pi": "torch.pi = 3", "T": "torch.Tensor.T = property(lambda x: -x.t())"}
+    for name, patch in patches.items():
+        device.write(f"s/1_{name}.py", solution("x.T * torch.pi", patch))
+    assert statuses(judge("kernelbench.lua", "p", "s", 3)) == ["wrong"] * 2

@@ -282,6 +282,11 @@ CANDIDATES = {
         "def f(x):\n right = np.tanh(x)\n np.tanh = np.positive\n return right",
         "wrong",
     ),
+    "patches a module": (
+        "import sys, types\nsys.modules['theirs'].np = types.SimpleNamespace(tanh=np.positive)\n"
+        "def f(x): return x + 0",
+        "wrong",
+    ),
     "patches the reference": (
         "import sys\nsys.modules['theirs'].f.__code__ = (lambda x: x + 0).__code__\n"
         "def f(x): return x + 0",

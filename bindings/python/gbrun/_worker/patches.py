@@ -4,6 +4,8 @@ Every change to a framework's functions and settings is put down to the code tha
 `strict` that code alone sees it, so a kernel cannot change its reference. This is no sandbox.
 """
 
+import builtins
+import importlib.machinery
 import operator
 import re
 import sys
@@ -37,6 +39,33 @@ def _attribute(owner: Any, name: str) -> Slot:
         delattr(owner, name) if value is _ABSENT else setattr(owner, name, value)
 
     return Slot(lambda: vars(owner).get(name, _ABSENT), put)
+
+
+def _home(owner: Any) -> str:
+    return str(owner.__name__ if isinstance(owner, types.ModuleType) else owner.__module__)
+
+
+def _is_code(value: object) -> bool:
+    return callable(value) or isinstance(value, types.ModuleType) or hasattr(type(value), "__get__")
+
+
+def _hides(owner: Any, name: str, value: object) -> bool:
+    """Whether a new attribute is found before one that was inherited, built in or to be imported."""
+    if isinstance(owner, type):
+        return any(name in vars(base) for base in owner.__mro__[1:])
+    if isinstance(value, types.ModuleType) and value.__name__ in sys.modules:
+        return False
+    folders = list(vars(owner).get("__path__", ()))
+    return name in vars(builtins) or bool(importlib.machinery.PathFinder.find_spec(name, folders))
+
+
+def _is_patch(owner: Any, name: str, before: object, value: object) -> bool:
+    """Other data is state, such as a counter or a cache, unless a framework makes it public."""
+    if _is_code(before) or (before is _ABSENT and isinstance(owner, type) and _is_code(value)):
+        return True
+    if name.startswith("_") or not _WATCHED.fullmatch(_home(owner)):
+        return False
+    return _hides(owner, name, value) if before is _ABSENT else before is not None
 
 
 def _property(owner: Any, name: str) -> Slot:
@@ -110,7 +139,7 @@ class Patches:
             return
         self._watched.add(id(owner))
         self._namespaces.append((owner, dict(vars(owner))))
-        home = owner.__name__ if isinstance(owner, types.ModuleType) else owner.__module__
+        home = _home(owner)
         for value in list(vars(owner).values()):
             if type(value) is types.FunctionType and value.__module__ == home:
                 self._code.append((value, value.__code__))
@@ -136,8 +165,7 @@ class Patches:
             return
         for name in now.keys() | seen.keys() if blame else ():
             before, value = seen.get(name, _ABSENT), now.get(name, _ABSENT)
-            shadows = before is _ABSENT and isinstance(owner, type) and callable(value)
-            if value is not before and (shadows or callable(before)):
+            if value is not before and _is_patch(owner, name, before, value):
                 slot = self._slots.setdefault((id(owner), name), _attribute(owner, name))
                 self._note(slot, before, value)
         seen.clear()
