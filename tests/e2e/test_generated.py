@@ -173,3 +173,30 @@ def test_a_solution_cannot_replace_a_property_or_a_constant(judge, device):
     for name, patch in patches.items():
         device.write(f"s/1_{name}.py", solution("x.T * torch.pi", patch))
     assert statuses(judge("kernelbench.lua", "p", "s", 3)) == ["wrong"] * 2
+
+
+SETTINGS = {
+    "b.cudnn.benchmark": True,
+    "b.cuda.matmul.allow_fp16_accumulation": True,
+    "b.cuda.matmul.allow_bf16_reduced_precision_reduction": False,
+    "b.cuda.matmul.fp32_precision": "tf32",
+    "b.cudnn.conv.fp32_precision": "ieee",
+}
+
+
+def test_a_solutions_settings_stay_with_it(judge, device):
+    show = ", ".join([*SETTINGS, "b.cuda.flash_sdp_enabled(), torch.is_autocast_enabled('cpu')"])
+    head = f"import torch\nb = torch.backends\ndef show(): return {show}\n"
+    body = "2 * x if show() == b.first and not b.cuda.matmul.allow_tf32 else None"
+    first = "b.first = getattr(b, 'first', show())\n"
+    device.write("p/1_a.py", head + first + PROBLEM % body)
+    changes = {
+        "a": "".join(f"{name} = {value!r}\n" for name, value in SETTINGS.items()),
+        "b": "b.cuda.enable_flash_sdp(False); torch.set_autocast_enabled('cpu', True)\n",
+        "c": "b.cuda.matmul.allow_tf32 = True; b.cudnn.allow_tf32 = False\n",
+    }
+    for name, change in changes.items():
+        code = solution("2 * x if show() == own else None", change + "own = show()")
+        device.write(f"s/1_{name}.py", head + code)
+    device.write("s/1_0.py", solution("2 * x"))
+    assert statuses(judge("kernelbench.lua", "p", "s", 0)) == ["pass"] * 4

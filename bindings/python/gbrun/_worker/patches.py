@@ -10,8 +10,9 @@ import operator
 import re
 import sys
 import types
-from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any
+
+from .settings import Slot, torch_settings
 
 # A gb.python, and whether it is under test.
 Author = tuple[int, bool]
@@ -23,11 +24,6 @@ _WATCHED = re.compile(
 )
 _OVERRIDE = re.compile(r"aten/.*/(CUDA|CPU|Autograd\w*|Composite\w*)")
 _ABSENT = object()
-
-
-class Slot(NamedTuple):
-    get: Callable[[], object]
-    set: Callable[[Any], object]
 
 
 class Cheat(Exception):
@@ -72,53 +68,6 @@ def _property(owner: Any, name: str) -> Slot:
     return Slot(lambda: getattr(owner, name), lambda value: setattr(owner, name, value))
 
 
-def _stack(size: Any, at: Any, pop: Any, push: Any) -> Slot:
-    def put(modes: tuple[object, ...]) -> None:
-        for _ in range(size()):
-            pop()
-        for mode in modes:
-            push(mode)
-
-    return Slot(lambda: tuple(map(at, range(size()))), put)
-
-
-def _entries(table: dict[Any, Any]) -> Slot:
-    def put(items: tuple[Any, ...]) -> None:
-        table.clear()
-        table.update(items)
-
-    return Slot(lambda: tuple(table.items()), put)
-
-
-def _torch_settings(torch: Any) -> list[Slot]:
-    c, modules = torch._C, torch.nn.modules.module
-    functions = (
-        c._get_function_stack_at,
-        c._pop_torch_function_stack,
-        c._push_on_torch_function_stack,
-    )
-    dispatch = c._get_dispatch_stack_at, lambda: c._pop_torch_dispatch_stack(None)
-    return [
-        Slot(torch.get_default_dtype, torch.set_default_dtype),
-        Slot(c._get_float32_matmul_precision, c._set_float32_matmul_precision),
-        Slot(c._get_cudnn_allow_tf32, c._set_cudnn_allow_tf32),
-        Slot(c._get_cudnn_enabled, c._set_cudnn_enabled),
-        Slot(torch.is_autocast_enabled, torch.set_autocast_enabled),
-        _stack(c._len_torch_function_stack, *functions),
-        _stack(c._len_torch_dispatch_stack, *dispatch, c._push_on_torch_dispatch_stack),
-        _entries(modules._global_forward_hooks),
-        _entries(modules._global_forward_pre_hooks),
-    ]
-
-
-def _read(slot: Slot) -> object:
-    """PyTorch refuses to tell a setting that was made through its newer interface."""
-    try:
-        return slot.get()
-    except RuntimeError:
-        return _ABSENT
-
-
 class Patches:
     def __init__(self) -> None:
         self._namespaces: list[tuple[Any, dict[str, object]]] = []  # each as it was last left
@@ -128,6 +77,7 @@ class Patches:
         self._slots: dict[tuple[int, str], Slot] = {}
         self._originals: dict[Slot, object] = {}
         self._made: dict[Author, dict[Slot, object]] = {}
+        self._latest: dict[Slot, object] = {}  # whoever made them
         self._applied: dict[Slot, object] = {}
         self._author: Author = (0, False)
         self._isolated = False
@@ -149,7 +99,7 @@ class Patches:
     def watch_frameworks(self) -> None:
         torch: Any = sys.modules.get("torch")
         if torch and id(torch) not in self._watched:
-            self._settings = {slot: _read(slot) for slot in _torch_settings(torch)}
+            self._settings = torch_settings(torch)
             self._overrides = set(torch.library._impls)
         for name, module in list(sys.modules.items()):
             if _WATCHED.fullmatch(name) and module:
@@ -157,7 +107,8 @@ class Patches:
 
     def _note(self, slot: Slot, before: object, now: object) -> None:
         self._originals.setdefault(slot, before)
-        self._made.setdefault(self._author, {})[slot] = self._applied[slot] = now
+        self._made.setdefault(self._author, {})[slot] = now
+        self._applied[slot] = self._latest[slot] = now
 
     def _scan_namespace(self, owner: Any, seen: dict[str, object], blame: bool) -> None:
         now = vars(owner)
@@ -181,13 +132,14 @@ class Patches:
                     self._note(slot, code, function.__code__)
                 self._code[i] = function, function.__code__
         for slot, before in self._settings.items():
-            self._settings[slot] = now = _read(slot)
-            if blame and now != before and _ABSENT not in (now, before):
+            self._settings[slot] = now = slot.get()
+            if blame and now != before:
                 self._note(slot, before, now)
 
     def _wanted(self) -> dict[Slot, object]:
-        owner, tested = self._author
-        authors = [(owner, False), (owner, tested)] if self._isolated else self._made
+        if not self._isolated:
+            return dict(self._latest)
+        authors = [(self._author[0], False), self._author]
         return {s: value for author in authors for s, value in self._made.get(author, {}).items()}
 
     def _refuse_overrides(self) -> None:
@@ -211,12 +163,15 @@ class Patches:
             for s in {**self._applied, **wanted}
             if self._applied.get(s, s) is not wanted.get(s, s)
         ]
-        if stale and timed:
+        only_settings = all(slot in self._settings for slot in stale)
+        if timed and not only_settings:
             self._scan()
         for slot in stale:
-            slot.set(wanted.get(slot, self._originals[slot]))
+            slot.set(value := wanted.get(slot, self._originals[slot]))
+            if only_settings:
+                self._settings[slot] = value if timed else slot.get()
         self._applied = wanted
-        if stale:
+        if not only_settings:
             self._scan(blame=False)
         if isolated and not timed:
             self._refuse_overrides()

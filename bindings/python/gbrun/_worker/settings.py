@@ -1,0 +1,140 @@
+"""PyTorch's global settings, each as something that can be read and put back."""
+
+import contextlib
+from collections.abc import Callable
+from functools import partial
+from typing import Any, NamedTuple
+
+# Each has a `_get_` and a `_set_` in torch._C, in the versions that have it at all.
+_FLAGS = """cudnn_enabled cudnn_benchmark cudnn_deterministic mkldnn_enabled mkldnn_deterministic
+    nnpack_enabled cublas_allow_fp16_accumulation cublas_allow_fp16_reduced_precision_reduction
+    cublas_allow_bf16_reduced_precision_reduction cpu_allow_fp16_reduced_precision_reduction
+    math_sdp_allow_fp16_bf16_reduction blas_preferred_backend linalg_preferred_backend
+    deterministic_fill_uninitialized_memory sm_carveout_experimental""".split()
+_ATTENTIONS = "flash mem_efficient math cudnn overrideable".split()
+# Each comes after those that it inherits from.
+_PRECISIONS = [("generic", "all")] + [
+    (backend, op) for backend in ("cuda", "mkldnn") for op in ("all", "matmul", "conv", "rnn")
+]
+
+
+class Slot(NamedTuple):
+    get: Callable[[], object]
+    set: Callable[[Any], object]
+
+
+def _stack(size: Any, at: Any, pop: Any, push: Any) -> Slot:
+    def put(modes: tuple[object, ...]) -> None:
+        for _ in range(size()):
+            pop()
+        for mode in modes:
+            push(mode)
+
+    return Slot(lambda: tuple(map(at, range(size()))), put)
+
+
+def _entries(table: dict[Any, Any]) -> Slot:
+    def put(items: tuple[Any, ...]) -> None:
+        table.clear()
+        table.update(items)
+
+    return Slot(lambda: tuple(table.items()), put)
+
+
+def _read(slot: Slot) -> object:
+    try:
+        return slot.get()
+    except RuntimeError:
+        return None
+
+
+def _flag(c: Any, getter: str, setter: str) -> Slot:
+    def put(value: object) -> None:
+        getattr(c, setter)(*value if isinstance(value, tuple) else (value,))
+
+    return Slot(lambda: getattr(c, getter)(), put)
+
+
+class _Precision:
+    """Two interfaces set it. The older also sets the newer, and cannot be read while they differ.
+
+    Reading is slow, so the steps from one state to another are worked out once.
+    """
+
+    def __init__(self, c: Any) -> None:
+        names = "float32_matmul_precision", "cudnn_allow_tf32"
+        self._parts = [_flag(c, f"_get_{name}", f"_set_{name}") for name in names]
+        for key in _PRECISIONS if hasattr(c, "_get_fp32_precision_getter") else ():
+            get, put = c._get_fp32_precision_getter, c._set_fp32_precision_setter
+            self._parts.append(Slot(partial(get, *key), partial(put, *key)))
+        self._state: tuple[object, ...] = ()
+        self._steps: dict[object, list[tuple[Slot, object]]] = {}
+
+    def get(self) -> object:
+        self._state = tuple(map(_read, self._parts))
+        return self._state
+
+    def put(self, state: tuple[object, ...]) -> None:
+        change, self._state = (self._state, state), state
+        if change in self._steps:
+            for part, value in self._steps[change]:
+                part.set(value)
+            return
+        steps = self._steps[change] = []
+        wanted = list(zip(self._parts, state))
+        for part, value in wanted[2:] + wanted:
+            if value is not None and _read(part) != value:
+                part.set(value)
+                steps.append((part, value))
+
+
+def _autocast(torch: Any, device: str) -> list[Slot]:
+    return [
+        Slot(
+            lambda: torch.is_autocast_enabled(device),
+            lambda on: torch.set_autocast_enabled(device, on),
+        ),
+        Slot(
+            lambda: torch.get_autocast_dtype(device),
+            lambda to: torch.set_autocast_dtype(device, to),
+        ),
+    ]
+
+
+def torch_settings(torch: Any) -> dict[Slot, object]:
+    """Those that this version has, with their values now."""
+    c, modules = torch._C, torch.nn.modules.module
+    functions = (
+        c._get_function_stack_at,
+        c._pop_torch_function_stack,
+        c._push_on_torch_function_stack,
+    )
+    dispatch = c._get_dispatch_stack_at, lambda: c._pop_torch_dispatch_stack(None)
+    precision = _Precision(c)
+    slots = [
+        Slot(torch.get_default_dtype, torch.set_default_dtype),
+        Slot(torch.get_num_threads, torch.set_num_threads),
+        Slot(torch.is_grad_enabled, c._set_grad_enabled),
+        Slot(torch.is_autocast_cache_enabled, torch.set_autocast_cache_enabled),
+        Slot(
+            lambda: (
+                c._get_deterministic_algorithms(),
+                c._get_deterministic_algorithms_warn_only(),
+            ),
+            lambda value: c._set_deterministic_algorithms(value[0], warn_only=value[1]),
+        ),
+        Slot(precision.get, precision.put),
+        *_autocast(torch, "cpu"),
+        *_autocast(torch, "cuda"),
+        *(_flag(c, f"_get_{name}", f"_set_{name}") for name in _FLAGS),
+        *(_flag(c, f"_get_{name}_sdp_enabled", f"_set_sdp_use_{name}") for name in _ATTENTIONS),
+        _stack(c._len_torch_function_stack, *functions),
+        _stack(c._len_torch_dispatch_stack, *dispatch, c._push_on_torch_dispatch_stack),
+        _entries(modules._global_forward_hooks),
+        _entries(modules._global_forward_pre_hooks),
+    ]
+    values = {}
+    for slot in slots:
+        with contextlib.suppress(AttributeError, TypeError, RuntimeError):
+            values[slot] = slot.get()
+    return values
