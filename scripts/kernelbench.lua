@@ -30,6 +30,7 @@ gb.bench {
     if not found.solution then gb.skip "it has no solution" end
     local ours, theirs = adapter("reference " .. p.problem), adapter("solution " .. p.problem)
     local candidate = theirs.build_solution(found.problem, gb.depends(found.solution), device)
+    for _, path in ipairs(theirs.imported_by(found.solution)) do gb.depends(path) end
     local definition = ours.run_file(gb.depends(found.problem))
     local model = ours.build(definition, definition.Model, device)
     ours.share_weights(candidate, model)

@@ -3,12 +3,12 @@
 import filecmp
 import functools
 import re
-import sys
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import answers
+import gbrun_imports
 import torch
 
 _WEIGHTS_SEED = 42
@@ -58,15 +58,18 @@ def run_file(path: str) -> Any:
 @functools.cache
 def _solution_class(problem: str, solution: str) -> Any:
     """A problem may be held against itself."""
-    sys.path.append(str(Path(solution).parent))
     code = run_file(solution)
-    sys.path.remove(str(Path(solution).parent))
     itself = not hasattr(code, "ModelNew") and filecmp.cmp(problem, solution, shallow=False)
     return code.Model if itself else code.ModelNew
 
 
 def build_solution(problem: str, solution: str, device: str) -> Any:
+    gbrun_imports.look_in(Path(solution).absolute().parent)
     return build(run_file(problem), _solution_class(problem, solution), device)
+
+
+def imported_by(solution: str) -> list[str]:
+    return gbrun_imports.files(Path(solution).absolute().parent)
 
 
 def build(definition: Any, kind: Any, device: str) -> Any:

@@ -200,3 +200,12 @@ def test_a_solutions_settings_stay_with_it(judge, device):
         device.write(f"s/1_{name}.py", head + code)
     device.write("s/1_0.py", solution("2 * x"))
     assert statuses(judge("kernelbench.lua", "p", "s", 0)) == ["pass"] * 4
+
+
+def test_each_solution_imports_from_its_own_folder(judge, device):
+    device.write("p/1_a.py", PROBLEM % "2 * x")
+    inserts = "import os, sys; sys.path.insert(0, os.path.dirname(__file__)); import helper"
+    for name, factor, prelude in ("a", 2, inserts), ("b", 3, "import helper"), ("c", 2, ""):
+        device.write(f"s/{name}/helper.py", f"factor = {factor}")
+        device.write(f"s/{name}/1_{name}.py", solution("__import__('helper').factor * x", prelude))
+    assert statuses(judge("kernelbench.lua", "p", "s", 3)) == ["pass", "wrong", "pass"]
