@@ -7,7 +7,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-import answers
+import gbrun_answers as answers
 import gbrun_imports
 import torch
 

@@ -6,7 +6,7 @@ import os
 from pathlib import Path
 from typing import Any
 
-import answers
+import gbrun_answers as answers
 
 
 def parse(text: str, place: object) -> Any:

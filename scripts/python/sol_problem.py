@@ -6,7 +6,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-import answers
+import gbrun_answers as answers
 import sol_files
 import sol_inputs
 import torch

@@ -5,11 +5,12 @@ import importlib.util
 import os
 import shutil
 import sys
+import types
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-import answers
+import gbrun_answers as answers
 import sol_files
 import torch
 
@@ -100,8 +101,12 @@ class Solution:
         if any(language in _IN_CPP for language in self._languages):
             return getattr(self._compile(), name or "run")
         folder = sol_files.stage(self._sources)
-        sys.path.append(str(folder))
-        return getattr(answers.run_module(folder / file, "sol_candidate"), name or "run")
+        # As a module of a package, so that it can import its neighbours in either way.
+        sys.path += dict.fromkeys(map(str, [folder, (folder / file).parent]))
+        package = sys.modules[f"sol_{folder.name}"] = types.ModuleType(f"sol_{folder.name}")
+        package.__path__ = [str(folder)]
+        dotted = ".".join([package.__name__, *Path(file).with_suffix("").parts])
+        return getattr(answers.run_module(folder / file, dotted), name or "run")
 
     def load(self, names: list[str]) -> Callable[[list[Any], list[Any]], list[Any]]:
         entry = self._entry

@@ -209,3 +209,18 @@ def test_each_solution_imports_from_its_own_folder(judge, device):
         device.write(f"s/{name}/helper.py", f"factor = {factor}")
         device.write(f"s/{name}/1_{name}.py", solution("__import__('helper').factor * x", prelude))
     assert statuses(judge("kernelbench.lua", "p", "s", 3)) == ["pass", "wrong", "pass"]
+
+
+def test_a_sol_solution_imports_its_own_sources(judge, device):
+    sol_problem(device, "")
+    sources = {
+        "src/k.py": "from .u import top\nfrom answers import y\n"
+        "def run(x, b, f): return y(x, b, f), top(x)",
+        "src/u.py": "def top(x): return x.amax(1)",
+        "answers.py": "def y(x, b, f): return (b + f * x).bfloat16()",
+    }
+    spec = {"language": "pytorch", "entry_point": "src/k.py::run"}
+    spec["destination_passing_style"] = False
+    listed = [{"path": path, "content": text} for path, text in sources.items()]
+    device.write("s.json", json.dumps({"spec": spec, "sources": listed}))
+    assert statuses(judge("sol_execbench.lua", "p", "s.json", 0)) == ["pass"] * 2
