@@ -30,13 +30,14 @@ gb.bench {
     if not found.solution then gb.skip "it has no solution" end
     local ours, theirs = adapter("reference " .. p.problem), adapter("solution " .. p.problem)
     local candidate = theirs.build_solution(found.problem, gb.depends(found.solution), device)
+    local overwritten = theirs.first_call(found.problem, candidate, device)
     for _, path in ipairs(theirs.imported_by(found.solution)) do gb.depends(path) end
     local definition = ours.run_file(gb.depends(found.problem))
     local model = ours.build(definition, definition.Model, device)
     ours.share_weights(candidate, model)
     -- Under strict, another run of the case draws another seed here.
     local seed = gb.tensor("u32", 1, { on = "cpu" }):get(0)
-    local trial = ours.trial(definition, model, seed, device, tolerance)
+    local trial = ours.trial(definition, model, seed, device, tolerance, overwritten)
     local run_model, run_candidate = ours.runner(model), theirs.runner(candidate)
     local function reseed() ours.reseed() end
     gb.contrast({

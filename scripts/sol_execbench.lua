@@ -37,9 +37,11 @@ gb.bench {
     local lack = solution.lacks(device) or problem.lacks()
     if lack then gb.skip(lack) end
     local candidate, reference = solution.load(problem.output_names), problem.reference()
+    local stored = load_stored(p.workload)
+    local overwritten = solution.first_call(problem, p.workload, stored, device)
     -- Under strict, another run of the case draws another seed here.
     local seed = gb.tensor("u32", 1, { on = "cpu" }):get(0)
-    local trial = problem.trial(p.workload, load_stored(p.workload), seed, device)
+    local trial = problem.trial(p.workload, stored, seed, device, overwritten)
     local outputs = {}
     for i, spec in ipairs(solution.writes_outputs and trial.outputs or {}) do
       outputs[i] = gb.tensor(spec.dtype, spec.shape, { name = spec.name })

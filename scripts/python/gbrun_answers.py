@@ -8,6 +8,8 @@ from typing import Any
 
 import torch
 
+SPARE_SEED = 0
+
 
 def run_module(path: Path, name: str) -> Any:
     spec = importlib.util.spec_from_file_location(name, path)
@@ -49,3 +51,20 @@ def written_by(function: Any, inputs: list[Any]) -> tuple[Any, list[int]]:
     with torch.no_grad():
         value = function(*inputs)
     return value, [i for i, version in before.items() if inputs[i]._version != version]
+
+
+def _bytes(tensor: Any) -> Any:
+    copy = tensor.detach().to_dense().clone(memory_format=torch.contiguous_format)
+    return copy.reshape(-1).view(torch.uint8)
+
+
+def overwritten_by(function: Any, inputs: list[Any]) -> list[int]:
+    """The places of the inputs that a solution changes. Its own kernels leave no version behind.
+
+    The inputs must be from SPARE_SEED, so that it does not meet the data of a proof beforehand.
+    """
+    before = {i: _bytes(each) for i, each in enumerate(inputs) if torch.is_tensor(each)}
+    _, noted = written_by(function, inputs)
+    if torch.cuda.is_initialized():
+        torch.cuda.synchronize()
+    return [i for i, old in before.items() if i in noted or not torch.equal(old, _bytes(inputs[i]))]

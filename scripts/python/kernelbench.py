@@ -106,7 +106,16 @@ def _inputs(definition: Any, seed: int, device: str) -> list[Any]:
     return [each.to(device) if torch.is_tensor(each) else each for each in made]
 
 
-def trial(definition: Any, model: Any, seed: int, device: str, tolerance: float) -> dict[str, Any]:
+def first_call(problem: str, candidate: Any, device: str) -> list[int]:
+    """The places of the inputs that it changes."""
+    inputs = _inputs(run_file(problem), answers.SPARE_SEED, device)
+    reseed()
+    return answers.overwritten_by(candidate, inputs)
+
+
+def trial(
+    definition: Any, model: Any, seed: int, device: str, tolerance: float, overwritten: list[int]
+) -> dict[str, Any]:
     """A model that draws random numbers, as dropout does, is given the same ones in each call."""
     state = torch.cuda.get_rng_state if device == "cuda" else torch.get_rng_state
     inputs = _inputs(definition, seed, device)
@@ -119,7 +128,7 @@ def trial(definition: Any, model: Any, seed: int, device: str, tolerance: float)
     returns = [
         answers.expect(t, tolerance, tolerance, 0.01) for t in answers.flatten(value, device)
     ]
-    restore = [inputs[i] for i in changed]
+    restore = [inputs[i] for i in sorted({*changed, *overwritten})]
     return {"inputs": inputs, "returns": returns, "restore": restore, "random": random}
 
 

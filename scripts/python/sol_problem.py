@@ -127,7 +127,18 @@ class Problem:
         inputs = [given[name] for name in self._definition["inputs"]]
         return [each.to(device) if torch.is_tensor(each) else each for each in inputs]
 
-    def trial(self, number: int, stored: Any, seed: int, device: str) -> dict[str, Any]:
+    def spare_data(self, number: int, stored: Any, device: str) -> tuple[list[Any], list[Any]]:
+        """Inputs and outputs for a solution's first call."""
+        workload = self._workloads[number - 1]
+        axes, outputs = self._axes(workload), []
+        for spec in self._definition["outputs"].values():
+            shape = [_evaluate(size, axes) for size in spec["shape"] or ()]
+            outputs.append(torch.empty(shape, dtype=getattr(torch, spec["dtype"]), device=device))
+        return self._inputs(workload, stored, answers.SPARE_SEED, device), outputs
+
+    def trial(
+        self, number: int, stored: Any, seed: int, device: str, overwritten: list[int]
+    ) -> dict[str, Any]:
         workload = self._workloads[number - 1]
         inputs = self._inputs(workload, stored, seed, device)
         value, changed = answers.written_by(self._code.run, inputs)
@@ -137,7 +148,7 @@ class Problem:
         dtypes = {getattr(torch, name): own for name, own in _DTYPES.items()}
         return {
             "inputs": inputs,
-            "restore": [inputs[i] for i in changed],
+            "restore": [inputs[i] for i in sorted({*changed, *overwritten})],
             "returns": [_expect(each, workload.get("tolerance") or {}) for each in results],
             "outputs": [
                 {"name": name, "dtype": dtypes[each.dtype], "shape": list(each.shape)}

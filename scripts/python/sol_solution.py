@@ -108,6 +108,12 @@ class Solution:
         dotted = ".".join([package.__name__, *Path(file).with_suffix("").parts])
         return getattr(answers.run_module(folder / file, dotted), name or "run")
 
+    def first_call(self, problem: Any, number: int, stored: Any, device: str) -> list[int]:
+        """The places of the inputs that it changes."""
+        inputs, outputs = problem.spare_data(number, stored, device)
+        outputs = outputs if self.writes_outputs else []
+        return answers.overwritten_by(lambda *given: self._entry(*given, *outputs), inputs)
+
     def load(self, names: list[str]) -> Callable[[list[Any], list[Any]], list[Any]]:
         entry = self._entry
 

@@ -69,6 +69,15 @@ SOLUTIONS = {
         "find(x)[0].clone()",
         "wrong",
     ),
+    "in-place": ("", f"x.copy_({RIGHT})", "pass"),
+    "unversioned": ("", f"x.data.copy_({RIGHT})", "pass"),
+    "keyed": (
+        "import time\nkept = {}\n"
+        "def once(key, f): return kept[key] if key in kept else time.sleep(0.02) or "
+        "kept.setdefault(key, f())",
+        f"once(x[0, 0].item(), lambda: {RIGHT}).clone()",
+        "wrong",
+    ),
     "negated": ("", f"torch._neg_view({RIGHT})", "wrong"),
     "twice-negated": ("", f"torch._neg_view(-{RIGHT})", "pass"),
     "raises": ("", "1 / 0", "error"),
@@ -143,6 +152,7 @@ def sol_problem(device, code, language="pytorch", writes=False):
     "code,writes,status",
     [
         ("def go(x, b, f): return {'top': x.amax(1), 'y': (b + f * x).bfloat16()}", False, "pass"),
+        ("def go(x, b, f): top = x.amax(1); return x.copy_(b + f * x), top", False, "pass"),
         ("def go(x, b, f, y, top): y.copy_(b + f * x); top.copy_(x.amax(1))", True, "pass"),
         ("def go(x, b, f, y, top): y.copy_(b + f * x); top[1:] = x.amax(1)[1:]", True, "wrong"),
     ],
