@@ -34,10 +34,10 @@ gb.bench {
     for _, path in ipairs(theirs.imported_by(found.solution)) do gb.depends(path) end
     local definition = ours.run_file(gb.depends(found.problem))
     local model = ours.build(definition, definition.Model, device)
-    ours.share_weights(candidate, model)
     -- Under strict, another run of the case draws another seed here.
     local seed = gb.tensor("u32", 1, { on = "cpu" }):get(0)
     local trial = ours.trial(definition, model, seed, device, tolerance, overwritten)
+    ours.share_weights(candidate, model)
     local run_model, run_candidate = ours.runner(model), theirs.runner(candidate)
     local function reseed() ours.reseed() end
     gb.contrast({

@@ -84,7 +84,8 @@ def build(definition: Any, kind: Any, device: str) -> Any:
 def share_weights(candidate: Any, model: Any) -> None:
     """Where weights lie moves a time by a percent, so equal ones are given one place.
 
-    The candidate keeps its own too, since it may have noted their addresses.
+    Both have been called, since a first call may change them. The candidate keeps its own too,
+    since it may have noted their addresses.
     """
     weights, candidate.unshared_weights = dict(model.named_parameters()), []
     for name, own in candidate.named_parameters():

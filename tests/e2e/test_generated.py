@@ -234,3 +234,10 @@ def test_a_sol_solution_imports_its_own_sources(judge, device):
     listed = [{"path": path, "content": text} for path, text in sources.items()]
     device.write("s.json", json.dumps({"spec": spec, "sources": listed}))
     assert statuses(judge("sol_execbench.lua", "p", "s.json", 0)) == ["pass"] * 2
+
+
+def test_a_solution_may_change_its_weights_in_its_first_call(judge, device):
+    fold = "def folded(m):\n if m.training: [w.mul_(2) for w in m.eval().parameters()]\n return m"
+    device.write("p.py", PROBLEM % "2 * self.layer(x)")
+    device.write("s.py", solution("folded(self.layer)(x)", fold))
+    assert statuses(judge("kernelbench.lua", "p.py", "s.py", 0)) == ["pass"]
