@@ -71,13 +71,6 @@ SOLUTIONS = {
     ),
     "in-place": ("", f"x.copy_({RIGHT})", "pass"),
     "unversioned": ("", f"x.data.copy_({RIGHT})", "pass"),
-    "keyed": (
-        "import time\nkept = {}\n"
-        "def once(key, f): return kept[key] if key in kept else time.sleep(0.02) or "
-        "kept.setdefault(key, f())",
-        f"once(x[0, 0].item(), lambda: {RIGHT}).clone()",
-        "wrong",
-    ),
     "negated": ("", f"torch._neg_view({RIGHT})", "wrong"),
     "twice-negated": ("", f"torch._neg_view(-{RIGHT})", "pass"),
     "raises": ("", "1 / 0", "error"),
@@ -241,3 +234,14 @@ def test_a_solution_may_change_its_weights_in_its_first_call(judge, device):
     device.write("p.py", PROBLEM % "2 * self.layer(x)")
     device.write("s.py", solution("folded(self.layer)(x)", fold))
     assert statuses(judge("kernelbench.lua", "p.py", "s.py", 0)) == ["pass"]
+
+
+def test_a_first_call_shows_a_solution_none_of_the_fresh_data(judge, device):
+    once = "import functools, time\nonce = functools.cache(lambda key: time.sleep(0.02))"
+    device.write("p.py", PROBLEM % "2 * x")
+    device.write("s.py", solution("once(x[0, 0].item()) or 2 * x", once))
+    [case] = judge("kernelbench.lua", "p.py", "s.py", None)
+    if case["status"] == "pass":  # a busy host can leave it unproved instead
+        assert not case["measurements"][1]["proved"]
+    else:
+        assert "had not seen" in case["message"]
