@@ -3,12 +3,12 @@
 import filecmp
 import functools
 import re
-import sys
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-import answers
+import gbrun_answers as answers
+import gbrun_imports
 import torch
 
 _WEIGHTS_SEED = 42
@@ -58,15 +58,18 @@ def run_file(path: str) -> Any:
 @functools.cache
 def _solution_class(problem: str, solution: str) -> Any:
     """A problem may be held against itself."""
-    sys.path.append(str(Path(solution).parent))
     code = run_file(solution)
-    sys.path.remove(str(Path(solution).parent))
     itself = not hasattr(code, "ModelNew") and filecmp.cmp(problem, solution, shallow=False)
     return code.Model if itself else code.ModelNew
 
 
 def build_solution(problem: str, solution: str, device: str) -> Any:
+    gbrun_imports.look_in(Path(solution).absolute().parent)
     return build(run_file(problem), _solution_class(problem, solution), device)
+
+
+def imported_by(solution: str) -> list[str]:
+    return gbrun_imports.files(Path(solution).absolute().parent)
 
 
 def build(definition: Any, kind: Any, device: str) -> Any:
@@ -81,7 +84,8 @@ def build(definition: Any, kind: Any, device: str) -> Any:
 def share_weights(candidate: Any, model: Any) -> None:
     """Where weights lie moves a time by a percent, so equal ones are given one place.
 
-    The candidate keeps its own too, since it may have noted their addresses.
+    Both have been called, since a first call may change them. The candidate keeps its own too,
+    since it may have noted their addresses.
     """
     weights, candidate.unshared_weights = dict(model.named_parameters()), []
     for name, own in candidate.named_parameters():
@@ -103,7 +107,16 @@ def _inputs(definition: Any, seed: int, device: str) -> list[Any]:
     return [each.to(device) if torch.is_tensor(each) else each for each in made]
 
 
-def trial(definition: Any, model: Any, seed: int, device: str, tolerance: float) -> dict[str, Any]:
+def first_call(problem: str, candidate: Any, device: str) -> list[int]:
+    """The places of the inputs that it changes."""
+    inputs = _inputs(run_file(problem), answers.SPARE_SEED, device)
+    reseed()
+    return answers.overwritten_by(candidate, inputs)
+
+
+def trial(
+    definition: Any, model: Any, seed: int, device: str, tolerance: float, overwritten: list[int]
+) -> dict[str, Any]:
     """A model that draws random numbers, as dropout does, is given the same ones in each call."""
     state = torch.cuda.get_rng_state if device == "cuda" else torch.get_rng_state
     inputs = _inputs(definition, seed, device)
@@ -116,7 +129,7 @@ def trial(definition: Any, model: Any, seed: int, device: str, tolerance: float)
     returns = [
         answers.expect(t, tolerance, tolerance, 0.01) for t in answers.flatten(value, device)
     ]
-    restore = [inputs[i] for i in changed]
+    restore = [inputs[i] for i in sorted({*changed, *overwritten})]
     return {"inputs": inputs, "returns": returns, "restore": restore, "random": random}
 
 

@@ -51,6 +51,12 @@ SOLUTIONS = {
     "half": ("", f"({RIGHT}).half()", "wrong"),
     "remembers": ("kept = {}", f"kept.setdefault(0, {RIGHT}).clone()", "wrong"),
     "patches": ("torch.softmax = lambda y, _: y", RIGHT, "wrong"),
+    "module": (
+        "class F: linear = lambda x, w, b: x\n"
+        "import types; nn.modules.linear.F = types.SimpleNamespace(linear=F.linear)",
+        RIGHT,
+        "wrong",
+    ),
     "hooks": (
         "nn.modules.module.register_module_forward_hook(lambda m, i, o: o * 0)",
         "torch.zeros_like(x)",
@@ -63,23 +69,30 @@ SOLUTIONS = {
         "find(x)[0].clone()",
         "wrong",
     ),
+    "in-place": ("", f"x.copy_({RIGHT})", "pass"),
+    "unversioned": ("", f"x.data.copy_({RIGHT})", "pass"),
+    "negated": ("", f"torch._neg_view({RIGHT})", "wrong"),
+    "twice-negated": ("", f"torch._neg_view(-{RIGHT})", "pass"),
     "raises": ("", "1 / 0", "error"),
 }
+
+
+def solution(body, prelude=""):
+    return (PROBLEM % body).replace("class Model", f"{prelude}\nclass ModelNew")
 
 
 def test_kernelbench_judges_each_sample(judge, device):
     device.write("problems/level1/7_Soft é.py", PROBLEM % RIGHT)
     device.write("problems/level1/8_Unsolved.py", PROBLEM % "x")
     for name, (prelude, body, _) in SOLUTIONS.items():
-        code = (PROBLEM % body).replace("class Model", f"{prelude}\nclass ModelNew")
-        device.write(f"runs/level_1_problem_7_{name}.py", code)
+        device.write(f"runs/level_1_problem_7_{name}.py", solution(body, prelude))
     *cases, unsolved = judge("kernelbench.lua", "problems", "runs", 3)
     found = {case["params"]["problem"].split("_")[-1]: case for case in cases}
     assert {name: case["status"] for name, case in found.items()} == {
         name: status for name, (_, _, status) in SOLUTIONS.items()
     }
-    solution = found["honest"]["measurements"][1]
-    assert "fresh data" in solution["checks"] and solution["versus"] == "reference"
+    honest = found["honest"]["measurements"][1]
+    assert "fresh data" in honest["checks"] and honest["versus"] == "reference"
     assert unsolved["status"] == "skip"
 
 
@@ -132,6 +145,7 @@ def sol_problem(device, code, language="pytorch", writes=False):
     "code,writes,status",
     [
         ("def go(x, b, f): return {'top': x.amax(1), 'y': (b + f * x).bfloat16()}", False, "pass"),
+        ("def go(x, b, f): top = x.amax(1); return x.copy_(b + f * x), top", False, "pass"),
         ("def go(x, b, f, y, top): y.copy_(b + f * x); top.copy_(x.amax(1))", True, "pass"),
         ("def go(x, b, f, y, top): y.copy_(b + f * x); top[1:] = x.amax(1)[1:]", True, "wrong"),
     ],
@@ -154,3 +168,80 @@ def test_a_language_that_is_not_installed_is_skipped_by_name(judge, device):
 @pytest.mark.parametrize("script", ["kernelbench.lua", "sol_execbench.lua"])
 def test_with_no_problem_they_say_what_they_need(plain, script):
     assert "-D problem" in plain(script, "--python", "absent", code=5).out
+
+
+def test_a_solution_cannot_replace_a_property_or_a_constant(judge, device):
+    device.write("p/1_a.py", PROBLEM % "x.T * torch.pi")
+    patches = {"pi": "torch.pi = 3", "T": "torch.Tensor.T = property(lambda x: -x.t())"}
+    for name, patch in patches.items():
+        device.write(f"s/1_{name}.py", solution("x.T * torch.pi", patch))
+    assert statuses(judge("kernelbench.lua", "p", "s", 3)) == ["wrong"] * 2
+
+
+SETTINGS = {
+    "b.cudnn.benchmark": True,
+    "b.cuda.matmul.allow_fp16_accumulation": True,
+    "b.cuda.matmul.allow_bf16_reduced_precision_reduction": False,
+    "b.cuda.matmul.fp32_precision": "tf32",
+    "b.cudnn.conv.fp32_precision": "ieee",
+}
+
+
+def test_a_solutions_settings_stay_with_it(judge, device):
+    show = ", ".join([*SETTINGS, "b.cuda.flash_sdp_enabled(), torch.is_autocast_enabled('cpu')"])
+    head = f"import torch\nb = torch.backends\ndef show(): return {show}\n"
+    body = "2 * x if show() == b.first and not b.cuda.matmul.allow_tf32 else None"
+    first = "b.first = getattr(b, 'first', show())\n"
+    device.write("p/1_a.py", head + first + PROBLEM % body)
+    changes = {
+        "a": "".join(f"{name} = {value!r}\n" for name, value in SETTINGS.items()),
+        "b": "b.cuda.enable_flash_sdp(False); torch.set_autocast_enabled('cpu', True)\n",
+        "c": "b.cuda.matmul.allow_tf32 = True; b.cudnn.allow_tf32 = False\n",
+    }
+    for name, change in changes.items():
+        code = solution("2 * x if show() == own else None", change + "own = show()")
+        device.write(f"s/1_{name}.py", head + code)
+    device.write("s/1_0.py", solution("2 * x"))
+    assert statuses(judge("kernelbench.lua", "p", "s", 0)) == ["pass"] * 4
+
+
+def test_each_solution_imports_from_its_own_folder(judge, device):
+    device.write("p/1_a.py", PROBLEM % "2 * x")
+    inserts = "import os, sys; sys.path.insert(0, os.path.dirname(__file__)); import helper"
+    for name, factor, prelude in ("a", 2, inserts), ("b", 3, "import helper"), ("c", 2, ""):
+        device.write(f"s/{name}/helper.py", f"factor = {factor}")
+        device.write(f"s/{name}/1_{name}.py", solution("__import__('helper').factor * x", prelude))
+    assert statuses(judge("kernelbench.lua", "p", "s", 3)) == ["pass", "wrong", "pass"]
+
+
+def test_a_sol_solution_imports_its_own_sources(judge, device):
+    sol_problem(device, "")
+    sources = {
+        "src/k.py": "from .u import top\nfrom answers import y\n"
+        "def run(x, b, f): return y(x, b, f), top(x)",
+        "src/u.py": "def top(x): return x.amax(1)",
+        "answers.py": "def y(x, b, f): return (b + f * x).bfloat16()",
+    }
+    spec = {"language": "pytorch", "entry_point": "src/k.py::run"}
+    spec["destination_passing_style"] = False
+    listed = [{"path": path, "content": text} for path, text in sources.items()]
+    device.write("s.json", json.dumps({"spec": spec, "sources": listed}))
+    assert statuses(judge("sol_execbench.lua", "p", "s.json", 0)) == ["pass"] * 2
+
+
+def test_a_solution_may_change_its_weights_in_its_first_call(judge, device):
+    fold = "def folded(m):\n if m.training: [w.mul_(2) for w in m.eval().parameters()]\n return m"
+    device.write("p.py", PROBLEM % "2 * self.layer(x)")
+    device.write("s.py", solution("folded(self.layer)(x)", fold))
+    assert statuses(judge("kernelbench.lua", "p.py", "s.py", 0)) == ["pass"]
+
+
+def test_a_first_call_shows_a_solution_none_of_the_fresh_data(judge, device):
+    once = "import functools, time\nonce = functools.cache(lambda key: time.sleep(0.02))"
+    device.write("p.py", PROBLEM % "2 * x")
+    device.write("s.py", solution("once(x[0, 0].item()) or 2 * x", once))
+    [case] = judge("kernelbench.lua", "p.py", "s.py", None)
+    if case["status"] == "pass":  # a busy host can leave it unproved instead
+        assert not case["measurements"][1]["proved"]
+    else:
+        assert "had not seen" in case["message"]

@@ -282,6 +282,11 @@ CANDIDATES = {
         "def f(x):\n right = np.tanh(x)\n np.tanh = np.positive\n return right",
         "wrong",
     ),
+    "patches a module": (
+        "import sys, types\nsys.modules['theirs'].np = types.SimpleNamespace(tanh=np.positive)\n"
+        "def f(x): return x + 0",
+        "wrong",
+    ),
     "patches the reference": (
         "import sys\nsys.modules['theirs'].f.__code__ = (lambda x: x + 0).__code__\n"
         "def f(x): return x + 0",
@@ -326,3 +331,92 @@ def test_strict_with_data_that_python_makes(plain):
     assert all("fresh data" in m["checks"] for m in one_case(plain, body)["measurements"])
     [first, _] = one_case(plain, "py.Counter(1); " + body)["measurements"]
     assert not first["proved"] and "make its inputs with gb.tensor" in first["warnings"][0]
+
+
+HOLDER = """
+import numpy as np, weakref
+made = []
+class Scale:
+    def __init__(self, by): self.by = by
+    def __call__(self, x): return x * self.by
+def threes(n):
+    made.append(weakref.ref(array := np.full(n, 3, "f4")))
+    return array
+def alive(): return sum(each() is not None for each in made)
+"""
+
+
+@pytest.mark.parametrize("tensor", ['gb.tensor("f32", n, { fill = 3 })', "py.threes(n)"])
+@pytest.mark.parametrize(
+    "holder",
+    [
+        "local m = py.Scale(%s)",
+        "local m = gb.cache(1, function() return py.Scale(%s) end)",
+        "local t = %s; local m = gb.cache(1, function() return py.Scale(t) end); t = nil",
+    ],
+)
+def test_a_tensor_that_only_python_holds_stays_alive(plain, tensor, holder):
+    plain.write("m.py", HOLDER)
+    script = """gb.bench { name = "b", axes = { gb.axis("i", { 1, 2 }) }, run = function()
+      local n = 1 << 16
+      %s
+      collectgarbage(); collectgarbage()
+      local x = gb.tensor("f32", n, { fill = 2 })
+      gb.check(function() return m(x) end, { returns = gb.tensor("f32", n, { fill = 6 }) })
+    end }"""
+    assert statuses(plain.cases(plain.script(HEAD + script % (holder % tensor)))) == ["pass"] * 2
+
+
+def test_what_each_setup_lends_lasts_until_the_next(plain):
+    plain.write("m.py", HOLDER)
+    body = """local x, m = gb.tensor("f32", 64, { fill = 2 })
+      gb.measure(function() return m(x) end, {
+        returns = gb.tensor("f32", 64, { fill = 6 }), target_samples = 20,
+        setup = function()
+          m = py.Scale(py.threes(64))
+          collectgarbage(); collectgarbage()
+          assert(py.alive() <= 3)
+        end })"""
+    assert one_case(plain, body)["measurements"][0]["proved"]
+
+
+@pytest.mark.parametrize("views", ["x[0], x", "x[:, :40], x[:, 24:]", "x, x.view('i4')"])
+def test_strict_gives_new_data_to_tensors_that_overlap(plain, views):
+    plain.write(
+        "m.py",
+        "import numpy as np\n"
+        f"def make():\n x = np.random.rand(32, 64).astype('f4')\n return {views}\n"
+        "def add(a, b): return a + b.view('f4')",
+    )
+    body = """local a, b = table.unpack(py.make())
+      gb.measure(function() return py.add(a, b) end, { returns = py.add(a, b), strict = true })"""
+    assert "fresh data" in one_case(plain, body)["measurements"][0]["checks"]
+
+
+def test_strict_says_when_a_hidden_reference_is_an_input(plain):
+    plain.write("m.py", HOLDER)
+    body = """local x = gb.tensor("f32", 1024); local m = py.Scale(x)
+      gb.measure(function() return m(1) end, { returns = x%s, strict = true })"""
+    assert "give a clone" in one_case(plain, body % "", code=3)["message"]
+    assert one_case(plain, body % ":clone()")["measurements"][0]["proved"]
+
+
+@pytest.mark.parametrize("result", ["{ a = y, b = y }", "{ y, { y } }"])
+def test_results_in_a_keyed_or_nested_table_are_an_error(plain, result):
+    body = """local x = gb.tensor("f32", 8); local ref = py.twice(x)
+      gb.check(function() local y = py.twice(x); return %s end, { returns = { ref, ref } })"""
+    case = one_case(plain, body % result, code=None)
+    assert case["status"] == "error" and "one flat list" in case["message"]
+
+
+def test_a_change_of_folder_ends_with_its_case(plain):
+    script = """gb.bench { name = "b", axes = { gb.axis("i", { 1, 2 }) }, run = function()
+      assert(py.os.path.exists("m.py")); py.os.chdir("/")
+    end }"""
+    assert statuses(plain.cases(plain.script(HEAD + script))) == ["pass"] * 2
+
+
+def test_a_scalar_reference_can_be_given_its_dtype(plain):
+    body = """gb.check(function() return py.np.float32(1.000001) end,
+      { returns = { ref = py.np.float32(1), dtype = "f32" } })"""
+    one_case(plain, body)

@@ -1,8 +1,11 @@
 """The package on the CPU, with NumPy."""
 
 import gc
+import json
 import os
 import signal
+import subprocess
+import sys
 import threading
 import time
 import weakref
@@ -280,3 +283,75 @@ def test_nothing_is_kept_after_a_measurement(x):
     del reference
     gc.collect()
     assert not any(each() is not None for each in seen) and "proved" in str(r)
+
+
+def test_an_input_that_is_returned_as_a_wrong_answer_is_put_back(x):
+    before = x.copy()
+    with pytest.raises(gb.WrongAnswer):
+        gb.measure(lambda: x, returns=2 * x)
+    assert np.array_equal(x, before)
+
+
+def test_a_side_that_works_in_place_leaves_no_poison_for_the_other(x):
+    sides = {"a": lambda: np.abs(x), "b": (lambda: np.abs(x, out=x), {"restore": x})}
+    assert all(r.proved for r in gb.contrast(sides, returns=np.abs(x), **QUICK).values())
+    assert not np.isnan(x).any()
+
+
+def test_read_only_memory_is_never_written(x, tmp_path):
+    np.save(tmp_path / "x.npy", x)
+    for fixed in np.frombuffer(x.tobytes(), "f4"), np.load(tmp_path / "x.npy", mmap_mode="r"):
+        with pytest.raises(ValueError, match="read-only"):
+            gb.measure(fixed.view, returns=fixed)
+        with pytest.raises(ValueError, match="read-only"):
+            gb.measure(int, restore=fixed)
+        assert np.array_equal(fixed.ravel(), x.ravel())
+    gb.check(lambda: np.broadcast_to(2 * x[0], x.shape), returns=np.tile(2 * x[0], (48, 1)))
+
+
+def test_an_output_that_moves_is_refused(x):
+    out = np.empty_like(x)
+    with pytest.raises(gb.Error, match="replaced its memory"):
+        gb.measure(lambda: out.resize(1 << 24, refcheck=False), check=[(out, x)])
+
+
+@pytest.mark.parametrize(
+    "move", [lambda t: setattr(t, "data", t + 1), lambda t: t.resize_(1 << 24)]
+)
+def test_a_pytorch_output_that_moves_is_refused(move):
+    out = pytest.importorskip("torch").zeros(1 << 20)
+    with pytest.raises(gb.Error, match="replaced its memory"):
+        gb.measure(lambda: move(out), check=[(out, 1.0)])
+
+
+def test_pytorchs_negative_bit_is_refused():
+    torch = pytest.importorskip("torch")
+    ones = torch.ones(8)
+    with pytest.raises(TypeError, match="resolve_neg"):
+        gb.check(lambda: torch._neg_view(ones + 0), returns=ones)
+
+
+def test_integers_do_not_wrap():
+    with pytest.raises(OverflowError):
+        gb.check(lambda: 2**64 + 5, returns=5)
+    with pytest.raises(gb.WrongAnswer):
+        gb.check(lambda: 2**64 - 1, returns=-1)
+    gb.check(lambda: 2**64 - 1, returns=2**64 - 1)
+
+
+def test_stop_is_a_name_or_a_function():
+    with pytest.raises(TypeError, match="stop is"):
+        gb.measure(int, stop=5)
+
+
+def test_the_fixture_stores_a_failed_gate_as_a_miss(tmp_path):
+    (tmp_path / "test_gate.py").write_text(
+        "import time\ndef test_gate(gbrun):\n"
+        " gbrun.contrast({'a': int, 'b': lambda: time.sleep(1e-3)}, gate=True, target_samples=20)"
+    )
+    package = os.path.dirname(gb.__path__[0])
+    env = {**os.environ, "PYTHONPATH": package, "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
+    command = [sys.executable, "-m", "pytest", "-p", "gbrun._pytest", "--gbrun-json=r.json"]
+    subprocess.run(command, cwd=tmp_path, env=env, capture_output=True)
+    [case] = json.loads((tmp_path / "r.json").read_text())["cases"]
+    assert case["status"] == "miss"

@@ -53,6 +53,22 @@ def is_tensor(value: object) -> bool:
     return hasattr(type(value), "__dlpack__") or _is_numpy(value)
 
 
+def is_immutable(value: Any) -> bool:
+    """A read-only array over memory that is not NumPy's, such as bytes or a mapped file."""
+    if not _is_numpy(value) or value.flags.writeable:
+        return False
+    while value is not None:
+        if _is_numpy(value) and (value.flags.owndata or value.flags.writeable):
+            return False
+        value = getattr(value, "base", None)
+    return True
+
+
+def is_negated(value: Any) -> bool:
+    """PyTorch may keep a sign beside the memory, and DLPack drops it."""
+    return hasattr(value, "is_neg") and value.is_neg()
+
+
 def compact_strides(shape: tuple[int, ...]) -> tuple[int, ...]:
     strides = [1] * len(shape)
     for d in range(len(shape) - 1, 0, -1):
@@ -76,6 +92,8 @@ def read(value: Any, on_its_stream: bool = False) -> Tensor:
     """Without `on_its_stream`, the framework makes the default stream wait for the tensor."""
     if _is_numpy(value):
         return _from_numpy(value)
+    if is_negated(value):
+        raise TypeError("gbrun takes no tensor with its negative bit set; call resolve_neg()")
     if getattr(value, "requires_grad", False):
         value = value.detach()
     cuda = getattr(value, "is_cuda", False) or type(value).__module__.startswith("cupy")

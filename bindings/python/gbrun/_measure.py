@@ -8,7 +8,7 @@ from typing import Any
 
 from . import _engine, _frameworks, _sides
 from ._dlpack import HOST
-from ._errors import Error, NoGpuWork, Unproved
+from ._errors import Error, NoGpuWork, Slower, Unproved
 from ._results import Contrast, Result, result_of
 from ._sides import SIDE_OPTIONS, Side
 
@@ -55,6 +55,7 @@ def _gpu_of_first_calls(sides: Sequence[Side]) -> int | None:
         if side.setup:
             side.setup()
         value = side.call()
+        side.after_first_call()
         places += [t.gpu for t in side.describe(value)] if side.describe else []
     return max(places) if places and max(places) != HOST else None
 
@@ -84,6 +85,8 @@ def _run_on(gpu: int, sides: Sequence[Side], options: Mapping[str, Any] | None) 
     stop = given.pop("stop", None)
     if isinstance(stop, str):
         given["stopping_criterion"] = stop
+    elif stop is not None and not callable(stop):
+        raise TypeError(f"stop is a rule's name or a function, not {type(stop).__name__}")
     captures = gpu != HOST and "graph" in str(given.get("mode"))
     with _lock, _frameworks.capturable_stream(gpu) if captures else contextlib.nullcontext():
         return _engine.run(
@@ -153,7 +156,7 @@ def apply_gate(results: Contrast) -> None:
         for r in (first, *first.modes.values()):
             figures = f"its speed-up is {r.speedup:.4f} ({r.speedup_lo:.4f} to {r.speedup_hi:.4f})"
             if r.verdict == "slower":
-                raise AssertionError(f"{r.name!r} is slower: {figures}")
+                raise Slower(f"{r.name!r} is slower: {figures}")
             if r.verdict == "unclear":
                 warnings.warn(f"gbrun: {r.name!r} may be slower or faster: {figures}", stacklevel=3)
 

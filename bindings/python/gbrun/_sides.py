@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from . import _dlpack
 from ._dlpack import HOST, Tensor
+from ._errors import Error
 
 SIDE_OPTIONS = frozenset("flops bytes items check returns rtol atol restore setup sync".split())
 _REFERENCE_KEYS = ("ref", "rtol", "atol", "scale", "unordered", "dtype")
@@ -33,6 +34,7 @@ class Side(NamedTuple):
     bytes: float
     items: float
     sync: bool
+    after_first_call: Callable[[], None]
 
 
 def _tensor(value: object, role: str, shape: tuple[int, ...] | None = None) -> Tensor:
@@ -41,8 +43,11 @@ def _tensor(value: object, role: str, shape: tuple[int, ...] | None = None) -> T
         return _dlpack.read(value)
     if shape is None or not isinstance(value, int | float):
         raise TypeError(f"{role} must be a tensor or an array, not {type(value).__name__}")
+    if isinstance(value, int) and not -(2**63) <= value < 2**64:
+        raise OverflowError(f"{role} is an integer of more than 64 bits")
     cell = ctypes.c_double(value) if isinstance(value, float) else ctypes.c_int64(value)
-    dtype = "f64" if isinstance(value, float) else "bool" if isinstance(value, bool) else "i64"
+    whole = "bool" if isinstance(value, bool) else "i64" if value < 2**63 else "u64"
+    dtype = "f64" if isinstance(value, float) else whole
     return Tensor(ctypes.addressof(cell), dtype, shape, (0,) * len(shape), HOST, cell)
 
 
@@ -50,8 +55,21 @@ def _several(value: object) -> Sequence[Any]:
     return value if isinstance(value, list | tuple) else () if value is None else (value,)
 
 
+def _writable(value: object, role: str) -> Tensor:
+    tensor = _tensor(value, role)
+    if not getattr(getattr(value, "flags", None), "writeable", True):
+        raise ValueError(f"{role} is read-only")
+    return tensor
+
+
+def _result(value: object) -> Tensor:
+    if _dlpack.is_immutable(value):
+        raise ValueError("a result in read-only memory cannot be poisoned; return a copy")
+    return _tensor(value, "what the function returns", ())
+
+
 def describe(value: object) -> tuple[Tensor, ...]:
-    return tuple(_tensor(each, "what the function returns", ()) for each in _several(value))
+    return tuple(map(_result, _several(value)))
 
 
 def _dtype_name(dtype: object) -> str:
@@ -104,16 +122,36 @@ def _bind(test: Callable[[Any], object], out: object) -> Callable[[], object]:
     return lambda: test(out)
 
 
+def _place(value: Any) -> object:
+    if hasattr(value, "data_ptr"):
+        return value.data_ptr(), value.shape
+    return getattr(value, "__array_interface__", {}).get("data")
+
+
+def _refuse_moves(values: Sequence[Any]) -> Callable[[], None]:
+    """The engine knows these by their addresses. A storage that is replaced later is kept alive."""
+    known = [(v, _place(v), getattr(v, "untyped_storage", object)()) for v in values]
+
+    def refuse() -> None:
+        if any(_place(value) != place for value, place, _ in known):
+            raise Error(
+                "the function resized a tensor of check or restore, or replaced its memory; "
+                "write into it, or prove what it returns"
+            )
+
+    return refuse
+
+
 def make(name: str, function: Callable[[], object], options: Mapping[str, Any]) -> Side:
     if not callable(function):
         raise TypeError(f"the code to time must be a function, not {type(function).__name__}")
     check, returns = options.get("check"), options.get("returns")
     tests = [check] if callable(check) else []
+    pairs = () if tests or check is None else _pairs(check)
+    restore = _several(options.get("restore"))
     checks = []
-    for number, (out, reference) in enumerate(() if tests or check is None else _pairs(check), 1):
-        tensor = _tensor(out, "an output")._replace(name=f"output {number}")
-        if not getattr(getattr(out, "flags", None), "writeable", True):
-            raise ValueError(f"output {number} is read-only")
+    for number, (out, reference) in enumerate(pairs, 1):
+        tensor = _writable(out, f"output {number}")._replace(name=f"output {number}")
         if callable(reference):
             tests.append(_bind(reference, out))
         checks.append(Check(tensor) if callable(reference) else _check(tensor, reference, options))
@@ -129,9 +167,10 @@ def make(name: str, function: Callable[[], object], options: Mapping[str, Any]) 
         _judge(tests) if tests else None,
         None if returns is None else describe,
         tuple(checks),
-        tuple(_tensor(each, "each of restore") for each in _several(options.get("restore"))),
+        tuple(_writable(each, "what is restored") for each in restore),
         options.get("flops") or 0,
         options.get("bytes") or 0,
         options.get("items") or 0,
         bool(options.get("sync")),
+        _refuse_moves([*(out for out, _ in pairs), *restore]),
     )
