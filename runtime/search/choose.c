@@ -4,11 +4,12 @@
 #include "runtime/core/random.h"
 #include "runtime/search/outcomes.h"
 
-enum { SHORTLIST = 64, CHOICES_AT_ONCE = 32 };
+enum { SHORTLIST = 64, CHOICES_AT_ONCE = 32, PARENTS = 16 };
+/* Effort, in about nanoseconds: what each source of candidates gets, and what the steps cost. */
+enum { SHARE = 500000, LOOKING_UP = 200, ASKING = 3000 };
 
 typedef struct {
   gb_point point;
-  gb_prediction prediction;
   double promise;
 } candidate;
 
@@ -17,45 +18,37 @@ typedef struct {
   const gb_outcomes *outcomes;
   const gb_model *model;
   uint64_t seed, draws;
-  int64_t effort; /* that is left; a unit is about a nanosecond */
+  int64_t effort; /* that is left */
   gb_point_set seen;
   size_t count;
-  candidate *best[SHORTLIST], storage[SHORTLIST];
+  candidate best[SHORTLIST + 1]; /* the last place takes what falls off the list */
 } chooser;
 
 static size_t draw(chooser *c, size_t limit) { return gb_random_bits(c->seed, c->draws++) % limit; }
 
-static double expected_improvement(const gb_model *model, const gb_prediction *prediction) {
-  double deviation = 1 * sqrt(fmax(prediction->variance, 1e-9));
-  double z = (model->scores[0] - 0 - prediction->mean) / deviation;
+static double expected_improvement(const gb_model *model, const gb_point *point) {
+  gb_prediction prediction = gb_model_predict(model, point);
+  double deviation = sqrt(fmax(prediction.variance, 1e-9));
+  double z = (model->scores[0] - prediction.mean) / deviation;
   return deviation * (0.5 * z * erfc(-z * M_SQRT1_2) + exp(-0.5 * z * z) / sqrt(2 * M_PI));
 }
 
 static void shortlist(chooser *c, const gb_point *point) {
   size_t count = c->model->count;
-  c->effort -= (int64_t)(200 + count * (count / 2 + 4 * c->model->features->count + 32) / 10);
-  candidate new = {*point};
-  gb_model_predict(c->model, point, &new.prediction);
-  new.promise = expected_improvement(c->model, &new.prediction);
-  if (c->count < SHORTLIST) {
-    c->best[c->count] = &c->storage[c->count];
-    c->count++;
-  } else if (new.promise <= c->best[SHORTLIST - 1]->promise) {
-    return;
-  }
-  size_t at = c->count - 1;
-  candidate *place = c->best[at];
-  for (; at && c->best[at - 1]->promise < new.promise; at--) c->best[at] = c->best[at - 1];
-  *place = new;
-  c->best[at] = place;
+  c->effort -= (int64_t)(200 + count * (count / 2 + 3 * c->model->features->count + 16) / 10);
+  candidate new = {*point, expected_improvement(c->model, point)};
+  size_t at = c->count;
+  for (; at && c->best[at - 1].promise < new.promise; at--) c->best[at] = c->best[at - 1];
+  c->best[at] = new;
+  if (c->count < SHORTLIST) c->count++;
 }
 
 static void consider(chooser *c, const gb_point *point) {
   if (c->effort <= 0) return;
-  c->effort -= 200;
+  c->effort -= LOOKING_UP;
   if (gb_point_set_has(&c->outcomes->tried, c->space, point)) return;
   if (!gb_point_set_add(&c->seen, c->space, point)) return;
-  c->effort -= 3000;
+  c->effort -= ASKING;
   if (gb_space_allows(c->space, point)) shortlist(c, point);
 }
 
@@ -90,23 +83,23 @@ static void consider_mutant(chooser *c, gb_point point) {
 }
 
 static void gather(chooser *c, const gb_points *pool) {
-  const int64_t share = 700000;
   size_t told = c->outcomes->ranked.count, first = pool->count ? draw(c, pool->count) : 0;
-  c->effort = share;
+  c->effort = SHARE;
   for (size_t i = 0; i < pool->count && c->effort > 0; i++) {
     const gb_point *point = &pool->items[(first + i) % pool->count];
     if (gb_point_set_add(&c->seen, c->space, point)) shortlist(c, point);
   }
-  c->effort = share;
+  c->effort = SHARE;
   for (size_t i = 0; i < told && c->effort > 0; i++)
     consider_neighbours(c, *gb_outcomes_at(c->outcomes, i));
-  c->effort = share;
+  c->effort = SHARE;
   while (c->effort > 0)
-    consider_mutant(c, *gb_outcomes_at(c->outcomes, draw(c, 1 + draw(c, told < 16 ? told : 16))));
-  c->effort = share;
+    consider_mutant(
+        c, *gb_outcomes_at(c->outcomes, draw(c, 1 + draw(c, told < PARENTS ? told : PARENTS))));
+  c->effort = SHARE;
   for (size_t i = 0; i < c->count && c->effort > 0; i++) {
-    consider_neighbours(c, c->best[0]->point);
-    consider_neighbours(c, c->best[i]->point);
+    consider_neighbours(c, c->best[0].point);
+    consider_neighbours(c, c->best[i].point);
   }
 }
 
@@ -117,7 +110,7 @@ size_t gb_choose(const gb_outcomes *outcomes, const gb_model *model, const gb_po
   c->seed = gb_random_bits(~pool->seed, outcomes->points.count);
   gather(c, &pool->points);
   size_t count = c->count < most ? c->count : most;
-  for (size_t i = 0; i < count; i++) points[i] = c->best[i]->point;
+  for (size_t i = 0; i < count; i++) points[i] = c->best[i].point;
   gb_point_set_free(&c->seen);
   free(c);
   return count;

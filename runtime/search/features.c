@@ -51,15 +51,14 @@ static bool is_known(const gb_features *features, size_t d, const float *places,
 }
 
 static void add_numeric(gb_features *features, const struct gb_dimension *dimension, size_t d) {
-  const struct {
+  static const struct {
     void (*place)(const struct gb_dimension *dimension, float *places);
     double usual;
   } kinds[] = {{rank, 2}, {power_of_two, 0.4}, {alignment, 0.3}};
   for (size_t k = 0; k < sizeof kinds / sizeof *kinds; k++) {
     float *places = gb_alloc(dimension->size, sizeof *places);
     kinds[k].place(dimension, places);
-    if (kinds[k].usual > 0 && normalise(places, dimension->size) &&
-        !is_known(features, d, places, dimension->size))
+    if (normalise(places, dimension->size) && !is_known(features, d, places, dimension->size))
       features->items[features->count++] = (struct gb_feature){d, places, kinds[k].usual};
     else
       free(places);
@@ -73,11 +72,11 @@ void gb_features_open(gb_features *features, const gb_space *space) {
     const struct gb_dimension *dimension = &space->dimensions[d];
     if (dimension->size < 2) continue;
     bool numeric = dimension->values && dimension->size > 2;
-    features->items[features->count++] = (struct gb_feature){d, NULL, numeric ? 0.3 : 1};
+    features->items[features->count++] = (struct gb_feature){d, NULL, numeric ? 0.2 : 1};
     if (numeric) add_numeric(features, dimension, d);
     varying++;
   }
-  for (size_t f = 0; f < features->count; f++) features->items[f].usual *= 1 / varying;
+  for (size_t f = 0; f < features->count; f++) features->items[f].usual *= 0.5 / varying;
 }
 
 void gb_features_close(gb_features *features) {

@@ -3,30 +3,48 @@
 #include <math.h>
 #include <string.h>
 
+/* The noise as a share of the variance; the variance of the settings' prior; and how they move. */
+static const double usual_noise = 0.02, prior = 1, inertia = 0.5, pace = 0.3;
+
 static size_t padded(size_t count) {
   return (count + GB_MODEL_LANES - 1) & ~(size_t)(GB_MODEL_LANES - 1);
 }
 
+/* min(|a - b|, 1), in a form that vectorises. */
 static float apart(float a, float b) {
   float distance = fabsf(a - b);
-  return 0.5F *
-         (distance + 1 - fabsf(distance - 1)); /* min(distance, 1), which would not vectorise */
+  return 0.5F * (distance + 1 - fabsf(distance - 1));
 }
 
 static void add_distances(float *restrict sums, const float *restrict places, float place,
                           float weight, size_t count) {
-  for (size_t i = 0; i < padded(count); i++) sums[i] += weight * apart(places[i], place);
+  for (size_t i = 0; i < count; i += GB_MODEL_LANES)
+#pragma GCC unroll 16
+    for (size_t lane = 0; lane < GB_MODEL_LANES; lane++)
+      sums[i + lane] += weight * apart(places[i + lane], place);
 }
 
 static void add_scaled(float *restrict sums, const float *restrict row, float factor,
                        size_t count) {
-  for (size_t i = 0; i < padded(count); i++) sums[i] += factor * row[i];
+  for (size_t i = 0; i < count; i += GB_MODEL_LANES)
+#pragma GCC unroll 16
+    for (size_t lane = 0; lane < GB_MODEL_LANES; lane++) sums[i + lane] += factor * row[i + lane];
 }
 
-static float decay(float distance) {
-  float root = 1 / (1 + distance / 8);
-  root *= root, root *= root;
-  return root * root;
+/* Turns distances into correlations. */
+static void decay(float *row, size_t count) {
+  for (size_t i = 0; i < count; i += GB_MODEL_LANES)
+    for (size_t lane = 0; lane < GB_MODEL_LANES; lane++) {
+      float root = 1 / (1 + row[i + lane] / 4);
+      row[i + lane] = (root * root) * (root * root);
+    }
+}
+
+static float dot(const float *a, const float *b, size_t count) {
+  float sums[4] = {0};
+  for (size_t i = 0; i < count; i += 4)
+    for (size_t lane = 0; lane < 4; lane++) sums[lane] += a[i + lane] * b[i + lane];
+  return (sums[0] + sums[2]) + (sums[1] + sums[3]);
 }
 
 /* Of a point, given by its places, with the model's first `count`. */
@@ -34,12 +52,20 @@ static void correlate(const gb_model *model, const float *places, size_t count, 
   memset(row, 0, sizeof(gb_model_row));
   for (size_t f = 0; f < model->features->count; f++)
     add_distances(row, model->places[f], places[f], model->weights[f], count);
-  for (size_t i = 0; i < padded(count); i++) row[i] = decay(row[i]);
+  decay(row, count);
   for (size_t i = count; i < padded(count); i++) row[i] = 0;
 }
 
 static void whiten(const gb_model *model, const float *row, size_t count, float *whitened) {
-  for (size_t i = 0; i < count; i++) whitened[i] = gb_model_dot(model->whitener[i], row, i + 1);
+  for (size_t i = 0; i < count; i += GB_MODEL_LANES) {
+    float sums[GB_MODEL_LANES] = {0};
+    size_t end = i + GB_MODEL_LANES < count ? i + GB_MODEL_LANES : count;
+    for (size_t j = 0; j < end; j++)
+#pragma GCC unroll 16
+      for (size_t lane = 0; lane < GB_MODEL_LANES; lane++)
+        sums[lane] += row[j] * model->transposed[j][i + lane];
+    memcpy(whitened + i, sums, sizeof sums);
+  }
   for (size_t i = count; i < padded(count); i++) whitened[i] = 0;
 }
 
@@ -56,10 +82,11 @@ static void factorise(gb_model *model, size_t i) {
   correlate(model, places, i, model->correlations[i]);
   gb_model_row whitened;
   whiten(model, model->correlations[i], i, whitened);
-  float scale = 1 / sqrtf(fmaxf(1 - gb_model_dot(whitened, whitened, i), 0) + model->noise);
+  float scale = 1 / sqrtf(fmaxf(1 - dot(whitened, whitened, i), 0) + model->noise);
   memset(row, 0, sizeof(gb_model_row));
   for (size_t j = 0; j < i; j++) add_scaled(row, model->whitener[j], -scale * whitened[j], j + 1);
   row[i] = scale;
+  for (size_t j = 0; j <= i; j++) model->transposed[j][i] = row[j];
 }
 
 void gb_model_solve(gb_model *model) {
@@ -67,35 +94,25 @@ void gb_model_solve(gb_model *model) {
   size_t count = model->count;
   for (size_t f = 0; f < features->count; f++)
     model->weights[f] = (float)(features->items[f].usual * exp(model->settings[f]));
-  model->noise = (float)(0.01 * exp(model->settings[features->count]));
+  model->noise = (float)(usual_noise * exp(model->settings[features->count]));
   gb_model_row ones = {0}, level;
   for (size_t i = 0; i < count; i++) factorise(model, i), ones[i] = 1;
   whiten(model, ones, count, level);
   whiten(model, model->scores, count, model->residuals);
-  model->mean = gb_model_dot(level, model->residuals, count) / gb_model_dot(level, level, count);
+  model->mean = dot(level, model->residuals, count) / dot(level, level, count);
   add_scaled(model->residuals, level, -model->mean, count);
-  model->variance = gb_model_dot(model->residuals, model->residuals, count) / (float)count + 1e-6F;
+  model->variance = dot(model->residuals, model->residuals, count) / (float)count + 1e-6F;
 }
 
-void gb_model_predict(const gb_model *model, const gb_point *point, gb_prediction *prediction) {
-  float places[GB_MAX_FEATURES], *whitened = prediction->whitened;
+gb_prediction gb_model_predict(const gb_model *model, const gb_point *point) {
+  float places[GB_MAX_FEATURES];
   for (size_t f = 0; f < model->features->count; f++)
     places[f] = gb_feature_place(&model->features->items[f], point);
-  gb_model_row row;
+  gb_model_row row, whitened;
   correlate(model, places, model->count, row);
   whiten(model, row, model->count, whitened);
-  prediction->mean = model->mean + gb_model_dot(whitened, model->residuals, model->count);
-  prediction->variance = model->variance * (1 - gb_model_dot(whitened, whitened, model->count));
-}
-
-float gb_model_correlation(const gb_model *model, const gb_point *a, const gb_point *b) {
-  float distance = 0;
-  for (size_t f = 0; f < model->features->count; f++) {
-    const struct gb_feature *feature = &model->features->items[f];
-    distance +=
-        model->weights[f] * apart(gb_feature_place(feature, a), gb_feature_place(feature, b));
-  }
-  return decay(distance);
+  return (gb_prediction){model->mean + dot(whitened, model->residuals, model->count),
+                         model->variance * (1 - dot(whitened, whitened, model->count))};
 }
 
 /* Adds the slope of the log likelihood along each setting. */
@@ -112,13 +129,13 @@ static void add_slopes(const gb_model *model, double *slopes) {
     slopes[features] += 0.5 * model->noise * by_pair[i];
     for (size_t j = 0; j < padded(i); j++) {
       float correlation = model->correlations[i][j];
-      by_pair[j] *= correlation * sqrtf(sqrtf(sqrtf(correlation)));
+      by_pair[j] *= correlation * sqrtf(sqrtf(correlation));
     }
     for (size_t f = 0; f < features; f++) {
       gb_model_row distances;
       memset(distances, 0, padded(i) * sizeof *distances);
       add_distances(distances, model->places[f], model->places[f][i], model->weights[f], i);
-      slopes[f] -= gb_model_dot(by_pair, distances, i);
+      slopes[f] -= dot(by_pair, distances, i);
     }
   }
 }
@@ -127,8 +144,8 @@ void gb_model_learn(gb_model *model) {
   double slopes[GB_MAX_FEATURES + 1] = {0};
   add_slopes(model, slopes);
   for (size_t s = 0; s <= model->features->count; s++) {
-    double slope = slopes[s] - model->settings[s] / 2;
-    model->momentum[s] = 0.5 * model->momentum[s] + 0.3 * slope / (1 + fabs(slope));
+    double slope = slopes[s] - model->settings[s] / prior;
+    model->momentum[s] = inertia * model->momentum[s] + pace * slope / (1 + fabs(slope));
     model->settings[s] = fmin(fmax(model->settings[s] + model->momentum[s], -3), 4);
   }
 }

@@ -18,10 +18,7 @@ bool gb_outcomes_add(gb_outcomes *outcomes, const gb_space *space, const gb_poin
 }
 
 /* A function of the rank alone, which spreads the best outcomes and crowds the worst. */
-static double score_of(double rank, size_t count) {
-  double share = (rank + 0.5) / (double)count;
-  return 3 * pow(share, 0.5);
-}
+static double score_of(double rank, size_t count) { return sqrt((rank + 0.5) / (double)count); }
 
 /* The model has room for the best, the latest, and others at even steps of rank. */
 void gb_outcomes_model(const gb_outcomes *outcomes, gb_model *model) {
@@ -38,8 +35,8 @@ void gb_outcomes_model(const gb_outcomes *outcomes, gb_model *model) {
         if ((due += room) < others) continue;
         due -= others;
       }
-      double s = score_of(0.5 * (double)(first + end - 1), count);
-      gb_model_add(model, gb_outcomes_at(outcomes, i), s);
+      gb_model_add(model, gb_outcomes_at(outcomes, i),
+                   score_of(0.5 * (double)(first + end - 1), count));
     }
   }
   gb_model_solve(model);

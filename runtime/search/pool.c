@@ -3,7 +3,13 @@
 
 #include <string.h>
 
-enum { CAPACITY = 2048, FIRST_STEPS = 4096, LATER_STEPS = 256, PATIENCE = 1 << 20 };
+enum {
+  CAPACITY = 2048,
+  FIRST_STEPS = 4096,
+  FIRST_POINTS = 64,
+  LATER_STEPS = 256,
+  PATIENCE = 1 << 20
+};
 
 static uint64_t product_of(const gb_space *space) {
   double product = 1;
@@ -49,7 +55,8 @@ static void walk(gb_pool *pool, int steps, const gb_point_set *tried) {
 
 void gb_pool_open(gb_pool *pool, const gb_space *space, uint64_t seed) {
   *pool = (gb_pool){space, gb_random_bits(seed, 0), .product = product_of(space)};
-  walk(pool, FIRST_STEPS, &(gb_point_set){0});
+  for (int round = 0; round < 16 && pool->points.count < FIRST_POINTS; round++)
+    walk(pool, FIRST_STEPS, &(gb_point_set){0});
 }
 
 void gb_pool_replace(gb_pool *pool, const gb_point *point, const gb_point_set *tried) {

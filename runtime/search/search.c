@@ -11,14 +11,13 @@ struct gb_search {
   gb_outcomes outcomes;
   gb_features features;
   gb_model model;
+  bool solved; /* for the outcomes told so far */
 };
 
 gb_search *gb_search_open(const gb_space *space, uint64_t seed, int64_t budget) {
   gb_search *search = gb_alloc(1, sizeof *search);
   search->space = space;
-  search->at_random = 10;
-  if (budget > 0 && (size_t)budget / 3 + 2 < search->at_random)
-    search->at_random = (size_t)budget / 3 + 2;
+  search->at_random = budget > 0 && budget < 24 ? (size_t)budget / 3 + 2 : 10;
   gb_pool_open(&search->pool, space, seed);
   gb_features_open(&search->features, space);
   search->model.features = &search->features;
@@ -50,6 +49,7 @@ void gb_search_tell(gb_search *search, const gb_point *point, double cost) {
   if (!gb_space_contains(search->space, point)) return;
   if (!gb_outcomes_add(&search->outcomes, search->space, point, cost)) return;
   gb_pool_replace(&search->pool, point, &search->outcomes.tried);
+  search->solved = false;
   /* The settings settle as outcomes come in, so they are revised ever more rarely. */
   size_t count = search->outcomes.points.count;
   if (!is_modelled(search) || count % (1 + count * count / 16384)) return;
@@ -57,13 +57,15 @@ void gb_search_tell(gb_search *search, const gb_point *point, double cost) {
     gb_outcomes_model(&search->outcomes, &search->model);
     gb_model_learn(&search->model);
   }
+  search->solved = true;
 }
 
 size_t gb_search_next(gb_search *search, gb_point *points, size_t most) {
   gb_points chosen = {0};
   const gb_points *sources[] = {&search->hints, &search->pool.points};
   if (is_modelled(search)) {
-    gb_outcomes_model(&search->outcomes, &search->model);
+    if (!search->solved) gb_outcomes_model(&search->outcomes, &search->model);
+    search->solved = true;
     chosen.items = gb_alloc(most, sizeof *chosen.items);
     chosen.count = gb_choose(&search->outcomes, &search->model, &search->pool, chosen.items, most);
     sources[1] = &chosen;
