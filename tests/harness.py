@@ -1,11 +1,13 @@
 """Running gbrun in a folder of its own, and the tables of cases in tests/cases."""
 
+import contextlib
 import functools
 import json
 import os
 import re
 import subprocess
 import tempfile
+import threading
 import time
 from pathlib import Path
 
@@ -145,3 +147,48 @@ def documented_scripts(gbrun, page):
         name = gbrun.write(named[1] if named else "unnamed." + language, text)
         if 'require "gb"' in text:
             yield name
+
+
+class Watch:
+    """A running `gbrun watch`. Each method returns what was printed up to the next rest."""
+
+    def __init__(self, gbrun, *args, **options):
+        self.gbrun = gbrun
+        self.process = gbrun.start("watch", *args, stderr=subprocess.STDOUT, **options)
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *failure):
+        self.process.terminate()
+        rest = self.process.communicate()[0]
+        assert failure[0] or (self.process.returncode, rest.strip()) == (143, "")
+
+    def until(self, sign="watching "):
+        timer, text = threading.Timer(120, self.process.kill), ""
+        timer.start()
+        while (line := self.process.stdout.readline()) and sign not in line:
+            text += line
+        timer.cancel()
+        assert line, text
+        return text + line
+
+    def save(self, name, text):
+        self.gbrun.write(name, text)
+        return self.until()
+
+    def processes(self):
+        """The supervisor and its children, as the fields of /proc/PID/stat from the state on."""
+        found = {}
+        for path in Path("/proc").glob("[0-9]*/stat"):
+            with contextlib.suppress(OSError):
+                pid, fields = int(path.parent.name), path.read_text().rpartition(")")[2].split()
+                if self.process.pid in (pid, int(fields[1])):
+                    found[pid] = fields
+        return found
+
+    def ticks(self):
+        return sum(int(fields[11]) + int(fields[12]) for fields in self.processes().values())
+
+    def megabytes(self):
+        return sum(int(fields[21]) for fields in self.processes().values()) * 4096 / 1e6

@@ -32,7 +32,7 @@ def code_hash(project, *args, **options):
 
 
 def entries(project):
-    return {entry.name: entry.stat().st_ino for entry in (project.folder / "cache/gbrun").iterdir()}
+    return {entry: entry.stat().st_ino for entry in project.folder.glob("cache/gbrun/[!l]*")}
 
 
 def test_the_cache_is_keyed_by_all_that_matters(project):
@@ -50,7 +50,7 @@ def test_the_cache_is_keyed_by_all_that_matters(project):
 
 def test_a_damaged_entry_is_rebuilt(project):
     first = code_hash(project)
-    [entry] = (project.folder / "cache/gbrun").iterdir()
+    [entry] = entries(project)
     whole = entry.read_bytes()
     for damaged in [b"", whole[:-9], whole[:900] + b"?" * 40 + whole[940:]]:
         entry.write_bytes(damaged)
@@ -105,7 +105,7 @@ def test_an_error_shows_the_users_file_and_line(project):
 
 
 def test_check_passes_the_shipped_scripts(plain):
-    cases = plain.cases("check", ROOT / "scripts", ROOT / "tests/bench", "-D", "thousands=1")
+    cases = plain.cases("check", ROOT / "scripts", ROOT / "tests/bench", "-D", "thousands=1", "--tune-budget", 8)
     examples = [case for case in cases if case["script"].startswith("examples/")]
     assert {case["script"] for case in examples if case["status"] != "pass"} == {
         "examples/attention.lua",

@@ -259,3 +259,17 @@ def test_a_rematch_ends_at_an_error_that_a_leader_swallows(standin):
     )
     best = standin.cases(script)[0]
     assert best["best"] and "could not be measured again" in best["warnings"][0]
+
+
+def test_a_leader_that_is_wrong_in_the_rematch_alone_is_wrong(standin):
+    script = standin.script(LEADERS % "gb.assert(p.us > 100 or runs[100] ~= 2); measure()")
+    cases = standin.cases(script, code=3)
+    assert [(c["status"], c.get("best")) for c in cases][:2] == [("wrong", None), ("pass", True)]
+    assert not cases[0]["measurements"] and "measured again" in cases[0]["message"]
+
+
+def test_leaders_that_spoil_each_other_are_not_wrong(standin):
+    spoiling = """runs.last = p.us
+      gb.measure(function() gb.ops.sleep { seconds = p.us * gb.us } end, { check = function() gb.assert(runs.last == p.us) end })"""
+    best = standin.cases(standin.script(LEADERS % spoiling))[0]
+    assert best["best"] and "could not be measured again" in best["warnings"][-1]

@@ -1,6 +1,7 @@
 """gb.python with real frameworks."""
 
 import sys
+from statistics import median
 
 import pytest
 
@@ -27,14 +28,18 @@ def test_a_triton_kernel_reads_the_same_from_lua_and_from_python(gpu, monkeypatc
     monkeypatch.syspath_prepend(EXAMPLES)
     py = __import__("triton_softmax")
     script = gpu.script(f"""local py = gb.python {{ file = "{py.__file__}" }}
-      gb.bench {{ name = "b", axes = {{ gb.axis("rows", {{ 64, 1024, 32768 }}) }}, run = function(p)
+      gb.bench {{ name = "b", axes = {{ gb.axis("rows", {{ 64, 1024, 32768 }}), gb.axis("draw", gb.range(1, 7)) }},
+        run = function(p)
         local x = gb.tensor("f32", {{ p.rows, 1024 }})
         gb.measure(function() return py.with_triton(x) end, {{ returns = py.reference(x) }}) end }}""")
-    for case in gpu.cases(script):
-        x = 2 * torch.rand(case["params"]["rows"], 1024, device="cuda") - 1
-        r = gb.measure(lambda: py.with_triton(x), returns=py.reference(x))
-        print("Lua", case["measurements"][0]["median"], "Python", r.median)
-        assert r.median == pytest.approx(case["measurements"][0]["median"], rel=0.01, abs=64.1e-9)
+    cases = gpu.cases(script)
+    # The package cannot move its caller's tensors, so it is given several.
+    for rows in (64, 1024, 32768):
+        lua = [c["measurements"][0]["median"] for c in cases if c["params"]["rows"] == rows]
+        inputs = [2 * torch.rand(rows, 1024, device="cuda") - 1 for _ in lua]
+        own = [gb.measure(lambda: py.with_triton(x), returns=py.reference(x)).median for x in inputs]
+        print("Lua", lua, "Python", own)
+        assert median(own) == pytest.approx(median(lua), rel=0.01, abs=64.1e-9)
 
 
 def test_each_framework_dtype_and_mode(gpu):

@@ -66,10 +66,10 @@ static void lines_of_any_length_come_back_with_their_places(void **state) {
 }
 
 static void a_sample_spans_its_own_work_only(void **state) {
-  gb_activity seen[] = {{900, 2000, 9, 0, false, "flush"},
-                        {300, 700, 6, 0, true, "second"},
-                        {0, 100, 3, 0, false, "flush"},
-                        {200, 400, 5, 0, false, "first"}};
+  gb_activity seen[] = {{900, 2000, 9, 0, "flush"},
+                        {300, 700, 6, 0, "second", .other_stream = true},
+                        {0, 100, 3, 0, "flush"},
+                        {200, 400, 5, 0, "first"}};
   gb_activities activities = {seen, GB_COUNT(seen)};
   gb_track track = {0};
   gb_sort_activities(&activities);
