@@ -24,7 +24,9 @@ typedef struct {
   candidate best[SHORTLIST + 1]; /* the last place takes what falls off the list */
 } chooser;
 
-static size_t draw(chooser *c, size_t limit) { return gb_random_bits(c->seed, c->draws++) % limit; }
+static size_t draw(chooser *c, size_t limit) {
+  return limit ? gb_random_bits(c->seed, c->draws++) % limit : 0;
+}
 
 static double expected_improvement(const gb_model *model, const gb_point *point) {
   gb_prediction prediction = gb_model_predict(model, point);
@@ -83,7 +85,7 @@ static void consider_mutant(chooser *c, gb_point point) {
 }
 
 static void gather(chooser *c, const gb_points *pool) {
-  size_t told = c->outcomes->ranked.count, first = pool->count ? draw(c, pool->count) : 0;
+  size_t told = c->outcomes->ranked.count, first = draw(c, pool->count);
   c->effort = SHARE;
   for (size_t i = 0; i < pool->count && c->effort > 0; i++) {
     const gb_point *point = &pool->items[(first + i) % pool->count];
