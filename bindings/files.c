@@ -17,7 +17,8 @@ static int guarded(lua_State *L) {
   bool is_stream = path && stat(path, &status) == 0 && !S_ISREG(status.st_mode);
   if (context->events.ahead && (does == SPAWNS || is_stream || (path && does == WRITES)))
     gb_lua_fail_as(L, GB_SKIP, "only the worker may do this");
-  if (context->touches && path && !is_stream)
+  if (context->touches && path && !is_stream && !gb_starts_with(path, "/proc/") &&
+      !gb_starts_with(path, "/sys/"))
     context->touches(context->events.context, path, does == WRITES ? GB_WRITES : GB_READS);
   return lua_tocfunction(L, lua_upvalueindex(1))(L);
 }

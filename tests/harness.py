@@ -165,7 +165,7 @@ class Watch:
         assert failure[0] or (self.process.returncode, rest.strip()) == (143, "")
 
     def until(self, sign="watching "):
-        timer, text = threading.Timer(120, self.process.kill), ""
+        timer, text = threading.Timer(60, self.process.kill), ""
         timer.start()
         while (line := self.process.stdout.readline()) and sign not in line:
             text += line

@@ -73,9 +73,11 @@ static void touch(watch *w, const json_t *notice) {
     w->watched.files.items[i].own |=
         i == number || gb_is_same_file(file->name, w->watched.files.items[i].name);
   if (how == GB_WRITES || !w->needs.parts.count) return;
-  /* It was read anew before its change was seen. Others may have had the earlier one. */
+  /* It was read anew before its change was seen. Others may have had the earlier one. If that
+   * keeps happening, it is some program of the script's that writes it. */
   if (how != GB_LAUNCHES && hash != file->hash && !file->own) {
-    *file = (gb_watched_file){file->name, hash};
+    *file = (gb_watched_file){file->name, hash, 0, file->surprises + 1,
+                              file->surprises >= MOST_CANCELS};
     note_change(w, number);
     w->needs.parts.items[w->needs.running].due = false;
   }
@@ -86,7 +88,8 @@ static void hear_alarm(watch *w) {
   gb_strings saved = {0};
   bool cancels = gb_watched_take(&w->watched, &saved) && w->running && w->cancels < MOST_CANCELS;
   for (size_t i = 0; cancels && i < w->watched.files.count; i++)
-    if (gb_watched_has_changed(&w->watched, i, false)) gb_cancel(true);
+    if (!w->watched.files.items[i].surprises && gb_watched_has_changed(&w->watched, i, false))
+      gb_cancel(true);
   gb_strings_free(&saved);
 }
 
@@ -124,19 +127,21 @@ static void sleep_until_something_happens(const watch *w) {
 
 static void await_changes(watch *w) {
   gb_strings saved = {0};
-  if (!find_changes(w, &saved)) {
-    gb_run_idle(&w->run);
-    size_t count = 0;
-    for (size_t i = 0; i < w->watched.files.count; i++) count += !w->watched.files.items[i].own;
-    if (!gb_interrupted())
-      say(w, DIM, gb_format("watching %zu file%s; Ctrl-C ends", count, count == 1 ? "" : "s"));
+  if (find_changes(w, &saved)) return;
+  gb_run_idle(&w->run);
+  if (find_changes(w, &saved) || gb_interrupted()) return;
+  size_t count = 0;
+  for (size_t i = 0; i < w->watched.files.count; i++) {
+    count += !w->watched.files.items[i].own;
+    w->watched.files.items[i].surprises = 0;
   }
-  while (!gb_interrupted() && !find_changes(w, &saved)) {
+  say(w, DIM, gb_format("watching %zu file%s; Ctrl-C ends", count, count == 1 ? "" : "s"));
+  do {
     gb_strings_free(&saved);
     gb_strings_free(&w->causes);
     sleep_until_something_happens(w);
     if (!gb_interrupted()) gb_watched_settle(&w->watched, &saved);
-  }
+  } while (!gb_interrupted() && !find_changes(w, &saved));
   gb_strings_free(&saved);
 }
 

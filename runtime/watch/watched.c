@@ -62,11 +62,24 @@ size_t gb_watched_find(gb_watched *watched, const char *name, uint64_t hash) {
   return file;
 }
 
+static bool is_empty(const char *path) {
+  struct stat status;
+  return stat(path, &status) == 0 && !status.st_size;
+}
+
 bool gb_watched_has_changed(gb_watched *watched, size_t number, bool take) {
   gb_watched_file *file = &watched->files.items[number];
   uint64_t stamp = file->own ? 0 : follow(watched, file->name);
   if (file->own || (stamp && stamp == file->stamp)) return false;
   uint64_t hash = gb_input_hash(file->name);
+  /* A file that has become empty is most likely being written. */
+  if (hash != file->hash && is_empty(file->name)) {
+    if (!take) return false;
+    for (int waited = 0; waited < IN_MID_SAVE_MS && is_empty(file->name); waited++)
+      poll(NULL, 0, 1);
+    hash = gb_input_hash(file->name);
+    stamp = 0;
+  }
   bool changed = hash != file->hash;
   if (take || !changed) {
     file->hash = hash;

@@ -9,6 +9,7 @@ typedef struct {
   char *name;     /* as gb_input_hash takes it */
   uint64_t hash;  /* when it was last read */
   uint64_t stamp; /* of its status when it last had that hash; 0 if that is not known */
+  int surprises;  /* how often it was read with a change that had not been seen */
   bool own;       /* a script writes it, so it is not followed */
 } gb_watched_file;
 

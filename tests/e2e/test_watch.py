@@ -124,6 +124,13 @@ def test_a_file_that_the_script_writes_starts_no_run(gbrun):
     assert gbrun.read("log.lua").count("more") == 6
 
 
+def test_files_that_never_stay_the_same_let_it_rest(gbrun):
+    script = gbrun.script("""for _, name in ipairs { "a", "b" } do gb.bench { name = name, run = function()
+      io.open("/proc/uptime"):read "a"; os.execute "echo $$ > pid"; io.open("pid"):read "a" end } end""")
+    with Watch(gbrun, script) as watch:
+        assert watch.until().count("changed") < 8
+
+
 def test_a_rebuilt_library_is_loaded_anew(gbrun):
     def build(value):
         gbrun.write("l.c", f"int get(void) {{ return {value}; }}")
