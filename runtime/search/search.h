@@ -1,6 +1,6 @@
-/* Choosing which points of a tuning space to try. The space is never listed unless it is small. What
- * is chosen depends on the seed, the hints and the outcomes told so far, and on nothing else, so a
- * new search that is told the same goes on as the old one would. */
+/* Choosing which points of a tuning space to try. The space is never listed unless it is small.
+ * What is chosen depends on the seed, the hints and the outcomes told so far, and on nothing else,
+ * so a new search that is told the same goes on as the old one would. */
 #pragma once
 
 #include <stdbool.h>
@@ -30,7 +30,8 @@ typedef struct gb_search gb_search;
 gb_search *gb_search_open(const gb_space *space, uint64_t seed, int64_t budget);
 void gb_search_close(gb_search *search);
 
-/* A point to try before others, such as the winner at a neighbouring size, if the space allows it. */
+/* A point to try before others, such as the winner at a neighbouring size, if the space allows it.
+ */
 void gb_search_hint(gb_search *search, const gb_point *point);
 /* Lower costs are better, and may have either sign. NaN is a point that failed. */
 void gb_search_tell(gb_search *search, const gb_point *point, double cost);
