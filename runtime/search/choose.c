@@ -4,7 +4,7 @@
 #include "runtime/core/random.h"
 #include "runtime/search/outcomes.h"
 
-enum { SHORTLIST = 64, CHOICES_AT_ONCE = 32, PARENTS = 16 };
+enum { SHORTLIST = 64, CHOICES_AT_ONCE = 32, PARENTS = 16, LONGEST_REST = 8 };
 /* Effort, in about nanoseconds: what each source of candidates gets, and what the steps cost. */
 enum { SHARE = 500000, LOOKING_UP = 200, ASKING = 3000 };
 
@@ -19,6 +19,7 @@ typedef struct {
   const gb_model *model;
   uint64_t seed, draws;
   int64_t effort; /* that is left */
+  int moved;      /* the dimension in which a candidate must differ from the best, or -1 */
   gb_point_set seen;
   size_t count;
   candidate best[SHORTLIST + 1]; /* the last place takes what falls off the list */
@@ -38,6 +39,7 @@ static double expected_improvement(const gb_model *model, const gb_point *point)
 static void shortlist(chooser *c, const gb_point *point) {
   size_t count = c->model->count;
   c->effort -= (int64_t)(200 + count * (count / 2 + 3 * c->model->features->count + 16) / 10);
+  if (c->moved >= 0 && point->at[c->moved] == gb_outcomes_at(c->outcomes, 0)->at[c->moved]) return;
   candidate new = {*point, expected_improvement(c->model, point)};
   size_t at = c->count;
   for (; at && c->best[at - 1].promise < new.promise; at--) c->best[at] = c->best[at - 1];
@@ -105,12 +107,33 @@ static void gather(chooser *c, const gb_points *pool) {
   }
 }
 
+/* The model is content to vary dimensions that do not matter, as that is sure to match the best.
+ * So one that has long stood at the best point's choice is made to move. -1 if there is none. */
+static int longest_at_rest(const gb_space *space, const gb_outcomes *outcomes) {
+  const gb_point *best = gb_outcomes_at(outcomes, 0), *told = outcomes->points.items;
+  size_t count = outcomes->points.count, longest = LONGEST_REST - 1;
+  int found = -1;
+  for (size_t d = 0; d < space->count; d++) {
+    if (space->dimensions[d].size <= 2) continue;
+    size_t rest = 0;
+    while (rest < count && told[count - 1 - rest].at[d] == best->at[d]) rest++;
+    if (rest > longest) longest = rest, found = (int)d;
+  }
+  return found;
+}
+
 size_t gb_choose(const gb_outcomes *outcomes, const gb_model *model, const gb_pool *pool,
                  gb_point *points, size_t most) {
   chooser *c = gb_alloc(1, sizeof *c);
   c->space = pool->space, c->outcomes = outcomes, c->model = model;
   c->seed = gb_random_bits(~pool->seed, outcomes->points.count);
+  c->moved = longest_at_rest(c->space, outcomes);
   gather(c, &pool->points);
+  if (!c->count && c->moved >= 0) {
+    c->moved = -1;
+    gb_point_set_free(&c->seen);
+    gather(c, &pool->points);
+  }
   size_t count = c->count < most ? c->count : most;
   for (size_t i = 0; i < count; i++) points[i] = c->best[i].point;
   gb_point_set_free(&c->seen);
