@@ -33,13 +33,14 @@ def test_a_triton_kernel_reads_the_same_from_lua_and_from_python(gpu, monkeypatc
         local x = gb.tensor("f32", {{ p.rows, 1024 }})
         gb.measure(function() return py.with_triton(x) end, {{ returns = py.reference(x) }}) end }}""")
     cases = gpu.cases(script)
-    # The package cannot move its caller's tensors, so it is given several.
+    # The package cannot move its caller's tensors, so it is given several. Two ticks are 64 ns,
+    # and CUPTI rounds each time to a nanosecond.
     for rows in (64, 1024, 32768):
         lua = [c["measurements"][0]["median"] for c in cases if c["params"]["rows"] == rows]
         inputs = [2 * torch.rand(rows, 1024, device="cuda") - 1 for _ in lua]
         own = [gb.measure(lambda: py.with_triton(x), returns=py.reference(x)).median for x in inputs]
         print("Lua", lua, "Python", own)
-        assert median(own) == pytest.approx(median(lua), rel=0.01, abs=64.1e-9)
+        assert median(own) == pytest.approx(median(lua), rel=0.01, abs=65e-9)
 
 
 def test_each_framework_dtype_and_mode(gpu):
