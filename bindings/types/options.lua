@@ -116,11 +116,18 @@
 ---@field tolerance? number percent
 ---@field gate? boolean a slower side is a miss
 
+---@class gb.Tune
+---@field [integer] string the axes' names
+---@field budget? integer the most points to try in each group
+---@field seconds? number the most time to spend on each group
+---@field minimize? string a record, or a summary's field, in place of the median
+---@field maximize? string
+
 ---@class gb.Bench: gb.Settings
 ---@field name string
 ---@field axes? gb.Axis[]
 ---@field where? fun(p: table): any
 ---@field run fun(p: table)
 ---@field after? fun(results: gb.CaseRecord[])
----@field tune? string[]
+---@field tune? gb.Tune
 ---@field device? "cuda" | "cpu"
