@@ -17,7 +17,7 @@ struct gb_search {
 gb_search *gb_search_open(const gb_space *space, uint64_t seed, int64_t budget) {
   gb_search *search = gb_alloc(1, sizeof *search);
   search->space = space;
-  search->at_random = budget > 0 && budget < 24 ? (size_t)budget / 3 + 2 : 10;
+  search->at_random = budget > 0 && budget < 15 ? (size_t)budget / 3 + 2 : 7;
   gb_pool_open(&search->pool, space, seed);
   gb_features_open(&search->features, space);
   search->model.features = &search->features;
