@@ -39,7 +39,7 @@ def test_a_billion_points_are_searched_within_the_budget(gbrun):
     assert len(gbrun.cases(script, "--tune-budget", 7)) == 7
     assert ids(gbrun.cases(script, "--case", best["id"])) == [best["id"]]
     assert "at most 40" in gbrun("list", script).err
-    gbrun(script, "--case", "b/n=1/a=1/b=1/c=1/d=1/e=1/f=1/g=1/h=1/i=1", code=2)
+    gbrun(script, "--case", "b/n=1/a=1/b=1/c=1/d=1/e=1/f=1/g=1/h=1/i=1", code=5)
 
 
 def test_a_group_starts_from_its_neighbours_winner(gbrun):
