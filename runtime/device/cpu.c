@@ -1,5 +1,6 @@
 /* The cpu device: host memory, and work that is done by the time its call returns. */
 #include "runtime/device/device.h"
+#include "runtime/device/error_map.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -68,9 +69,11 @@ static gb_tally total_of(const gb_sweep *sweep) {
   if (sweep->op == GB_SWEEP_##name && gb_sweep_is_flat(sweep)) \
     return loop(sweep, GB_SWEEP_##name, true);
   GB_FLAT_SWEEPS(FLAT_LOOP)
-  if (!gb_sweep_reads_lines(sweep->op)) return loop(sweep, sweep->op, false);
+  bool locates = sweep->op == GB_SWEEP_LOCATE;
+  if (!locates && !gb_sweep_reads_lines(sweep->op)) return loop(sweep, sweep->op, false);
   gb_tally total = gb_tally_empty();
-  for (int64_t i = 0; i < sweep->count; i++) gb_sweep_line(sweep, i, &total);
+  for (int64_t i = 0; i < sweep->count; i++)
+    (locates ? gb_sweep_locate : gb_sweep_line)(sweep, i, &total);
   return total;
 }
 

@@ -26,6 +26,7 @@ typedef enum {
   GB_SWEEP_SCAN,    /* count: where a is not `bits`; index: the first */
   GB_SWEEP_DIGEST,  /* count: a hash of the values and their places */
   GB_SWEEP_ERROR,   /* peak: |a - b|, over |a| if x is not 0; count: where that is NaN */
+  GB_SWEEP_LOCATE,  /* marks in `map` what COMPARE counts; index: the last. See error_map.h */
 } gb_sweep_op;
 
 /* An element's allowance is y + x |b| + z times its factor, the last term at most `most`. */
@@ -37,6 +38,7 @@ typedef struct {
   double reach;       /* unless it is 0, elements where |b| is not below it are not compared */
   gb_view factors[2]; /* those that have data multiply to give each element's factor */
   gb_lines_of lines;  /* of b, which is compact; an element counts divided by its factor */
+  struct gb_error_map *map;
   /* Set by gb_device_sweep. */
   int64_t count;
   bool overlaps; /* elements of `a` share addresses, so random values go by address */

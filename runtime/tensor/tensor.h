@@ -77,6 +77,8 @@ typedef struct {
   gb_lineage lineage;
   struct gb_workload *proving; /* whose call is being proved now, or NULL */
   gb_tensors *lending;         /* keeps alive what a function that is called often lends, or NULL */
+  int expects_failures;        /* checks that fail now are tests, or only confirm what is known */
+  struct gb_inquest *inquest;  /* may be NULL */
 } gb_heap;
 
 typedef struct {

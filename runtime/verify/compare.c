@@ -1,5 +1,6 @@
 #include "runtime/verify/compare.h"
 
+#include "runtime/pattern/inquest.h"
 #include "runtime/tensor/access.h"
 #include "runtime/verify/guards.h"
 #include "runtime/verify/sorted.h"
@@ -163,12 +164,13 @@ static bool check_borrowed(const gb_expectation *expectation, gb_error *err) {
 bool gb_expectation_check(gb_heap *heap, const gb_expectation *expectation, double *worst,
                           gb_error *err) {
   gb_tensor compared = {0};
-  gb_tally tally;
+  gb_tally tally = {0};
   bool ok = (!expectation->borrowed || check_borrowed(expectation, err)) &&
             compare(heap, expectation, &expectation->out, &compared, &tally, err) &&
             (!tally.count || report(expectation, &compared, &tally, err));
   if (ok) *worst = fmax(*worst, tally.peak);
   gb_tensor_release(&compared);
+  if (tally.count) gb_inquire(heap, expectation, err);
   return ok;
 }
 

@@ -86,8 +86,10 @@ static bool try_from_origin(gb_workload *workload, const gb_use *use, bool call,
     return err->cause == GB_CAUSE_NO_MEMORY;
   origin = gb_tensor_share(&origin);
   bool ok = gb_tensor_copy(heap, &use->whole, &origin, err);
+  heap->expects_failures++;
   t->passed = ok && (call ? gb_workload_prove_once(workload, &t->failure)
                           : gb_workload_check(workload, true, &t->failure));
+  heap->expects_failures--;
   if (ok && !t->passed && t->failure.status > GB_WRONG) {
     *err = t->failure;
     ok = false;

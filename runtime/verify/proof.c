@@ -1,6 +1,8 @@
 #include "runtime/verify/proof.h"
 
 #include "runtime/core/clock.h"
+#include "runtime/pattern/inquest.h"
+#include "runtime/tensor/access.h"
 #include "runtime/verify/hiding.h"
 #include "runtime/verify/leftovers.h"
 #include "runtime/verify/returns.h"
@@ -21,9 +23,45 @@ bool gb_blame_late_work(gb_workload *workload, gb_error *wrong) {
   if (!device->foreign_work) return false;
   nanosleep(&pause, NULL);
   device->epoch++;
-  return device->ops->synchronize(device, &ignored) &&
-         gb_workload_check(workload, true, &ignored) &&
-         !gb_work_escaped("the output became right only", wrong);
+  workload->heap->expects_failures++;
+  bool right =
+      device->ops->synchronize(device, &ignored) && gb_workload_check(workload, true, &ignored);
+  workload->heap->expects_failures--;
+  return right && !gb_work_escaped("the output became right only", wrong);
+}
+
+/* A copy of the first output that is wrong, if there is room for one. */
+typedef struct {
+  const gb_expectation *expectation;
+  gb_tensor copy;
+  uint64_t wrong;
+} attempt;
+
+static attempt keep_attempt(gb_workload *workload) {
+  attempt kept = {0};
+  gb_error ignored;
+  for (size_t i = 0; !kept.wrong && i < workload->expectations.count; i++) {
+    const gb_expectation *e = &workload->expectations.items[i];
+    gb_tally tally;
+    if (!e->unordered && !gb_is_nowhere(&e->out) &&
+        gb_expectation_tally(workload->heap, e, &e->out, &tally, &ignored) && tally.count &&
+        gb_tensor_snapshot(workload->heap, &e->out, gb_tensor_device(&e->out), e->out.view.dtype,
+                           &kept.copy, &ignored))
+      kept.expectation = e, kept.wrong = tally.count;
+  }
+  return kept;
+}
+
+/* Rounding that differs, as atomics' does, stays within the tolerance. */
+static bool differs_from(const attempt *earlier) {
+  if (!earlier->wrong || gb_is_nowhere(&earlier->expectation->out)) return false;
+  gb_sweep sweep = earlier->expectation->allowance.rule;
+  gb_tally tally;
+  gb_error ignored;
+  sweep.b = earlier->copy.view;
+  if (!gb_is_float(sweep.b.dtype)) sweep.op = GB_SWEEP_DIFFER;
+  return gb_tensor_sweep(&earlier->expectation->out, sweep, &tally, &ignored) &&
+         10 * tally.count >= earlier->wrong;
 }
 
 /* A function that is sometimes right is told from one that never is, for which this is false. */
@@ -31,10 +69,18 @@ static bool say_how_often(gb_workload *workload, gb_error *wrong) {
   enum { CALLS = 20 };
   int calls = 1, failures = 1;
   gb_error again = {GB_WRONG};
+  attempt first = keep_attempt(workload);
+  bool varies = false;
   for (double start = gb_now(); calls < CALLS && gb_now() - start < 0.1; calls++) {
     failures += !gb_prove_sparing_inputs(workload, &again);
     if (again.status != GB_WRONG) break;
+    varies = varies || failures <= calls || differs_from(&first);
   }
+  gb_tensor_release(&first.copy);
+  if (varies)
+    gb_add_pattern(
+        wrong,
+        "different from call to call, as with a race or memory that is read before it is set");
   if (again.status > GB_WRONG) *wrong = again;
   if (again.status == GB_WRONG && failures < calls)
     gb_error_prefix(wrong, "wrong in %d of %d calls: ", failures, calls);
@@ -54,9 +100,11 @@ static void blame_hidden_reference(gb_workload *workload, gb_error *wrong) {
 
 /* A stray write stays, so later calls would say nothing more about it. */
 static bool explain(gb_workload *workload, gb_error *wrong) {
+  workload->heap->expects_failures++;
   if (wrong->status == GB_WRONG && workload->guards_held && !gb_blame_late_work(workload, wrong) &&
       !gb_blame_overwritten_input(workload, wrong) && !say_how_often(workload, wrong))
     blame_hidden_reference(workload, wrong);
+  workload->heap->expects_failures--;
   return false;
 }
 

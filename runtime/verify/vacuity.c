@@ -159,7 +159,9 @@ bool gb_doubt_judge(gb_workload *workload, const gb_tensors *outputs, bool reads
                     gb_error *err) {
   if (!is_testable(workload)) return true;
   double used = workload->proof.tolerance_used;
+  workload->heap->expects_failures++;
   bool ok = doubt_outputs(workload, outputs, reads_others, err);
+  workload->heap->expects_failures--;
   workload->proof.tolerance_used = used;
   return ok && workload->judge(workload->context, true, err);
 }

@@ -1,6 +1,7 @@
 #include "runtime/verify/workload.h"
 
 #include "runtime/core/text.h"
+#include "runtime/pattern/inquest.h"
 #include "runtime/tensor/access.h"
 #include "runtime/verify/guards.h"
 #include "runtime/verify/judge.h"
@@ -164,8 +165,7 @@ static bool poison(const gb_workload *workload, gb_error *err) {
   return true;
 }
 
-bool gb_workload_check(gb_workload *workload, bool aside, gb_error *err) {
-  if (workload->judge) return workload->judge(workload->context, aside, err);
+static bool check_expectations(gb_workload *workload, gb_error *err) {
   gb_text wrong = {0};
   bool ok = true;
   for (size_t i = 0; ok && i < workload->expectations.count; i++) {
@@ -177,6 +177,15 @@ bool gb_workload_check(gb_workload *workload, bool aside, gb_error *err) {
   }
   if (ok && wrong.length) ok = gb_fail_as(err, GB_WRONG, "%s", wrong.data);
   gb_text_free(&wrong);
+  return ok;
+}
+
+bool gb_workload_check(gb_workload *workload, bool aside, gb_error *err) {
+  if (workload->judge) return workload->judge(workload->context, aside, err);
+  gb_inquest *inquest = workload->heap->inquest;
+  if (inquest) inquest->workload = workload;
+  bool ok = check_expectations(workload, err);
+  if (inquest) inquest->workload = NULL;
   return ok;
 }
 

@@ -1,6 +1,6 @@
 // Sweeps as grid-stride loops. Each block leaves one tally, and the host merges them in order, so a
 // sum does not depend on scheduling.
-#include "runtime/device/sweep.h"
+#include "runtime/device/error_map.h"
 
 #define SWEEP_KERNEL(name)                                       \
   extern "C" __global__ void __launch_bounds__(GB_SWEEP_THREADS) \
@@ -29,6 +29,12 @@ SWEEP_KERNEL(gb_sweep_any) {
 SWEEP_KERNEL(gb_sweep_lines) {
   gb_tally mine = gb_tally_empty();
   for (int64_t i = first(); i < sweep.count; i += step()) gb_sweep_line(&sweep, i, &mine);
+  leave_tally(mine, per_block);
+}
+
+SWEEP_KERNEL(gb_sweep_errors) {
+  gb_tally mine = gb_tally_empty();
+  for (int64_t i = first(); i < sweep.count; i += step()) gb_sweep_locate(&sweep, i, &mine);
   leave_tally(mine, per_block);
 }
 
