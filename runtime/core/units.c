@@ -19,12 +19,13 @@ static gb_quantity scaled(double value, double step, const char *const *prefixes
 }
 
 gb_quantity gb_quantity_of(double value, const char *unit) {
-  static const char *const small[] = {"n", "µ", "m", "", NULL};
+  static const char *const smaller[] = {"p", "n", "µ", "m", "", NULL}, *const *small = smaller + 1;
   static const char *const binary[] = {"", "Ki", "Mi", "Gi", "Ti", "Pi", NULL};
   static const char *const large[] = {"", "k", "M", "G", "T", "P", NULL};
   gb_quantity out = {"-"};
   if (isnan(value)) return out;
   if (strcmp(unit, "s") == 0) return scaled(value * 1e9, 1000, small, unit);
+  if (strcmp(unit, "J") == 0) return scaled(value * 1e12, 1000, smaller, unit);
   if (strcmp(unit, "B") == 0) return scaled(value, 1024, binary, unit);
   if (gb_ends_with(unit, "/s") || strcmp(unit, "W") == 0 || strcmp(unit, "Hz") == 0) {
     bool prefixed = strchr("kMGTP", unit[0]) != NULL;

@@ -12,7 +12,11 @@ typedef struct {
   char name[128], uuid[48];
   int ordinal, sm, sm_count, max_shared_bytes, driver_version, toolkit_version;
   int64_t l2_bytes, memory_bytes;
-  double peak_bytes_per_s; /* 0 where it is not known */
+  double peak_bytes_per_s, clock_hz; /* 0 where they are not known */
+  struct gb_sm_room {
+    int threads, blocks, registers, shared_bytes;
+    int reserved_bytes; /* of shared memory, for each block */
+  } room;
 } gb_device_info;
 
 /* Device memory, aligned to GB_ALIGNMENT. A guarded block has unmapped pages on both sides. */

@@ -25,11 +25,10 @@ typedef struct {
   const char *symbol, *name;
   int registers, spill_bytes; /* no registers: it is a copy or a memset */
   int64_t shared_bytes;
-  bool own; /* gbrun launched it, and so knows the next three */
-  gb_launch launch;
+  gb_launch launch; /* with no block for a copy or a memset */
   double occupancy;
-  uint64_t code_hash;
-  bool traced; /* CUPTI saw it, and so the next two; the median may be 0 */
+  uint64_t code_hash; /* 0 unless gbrun launched it */
+  bool traced;        /* CUPTI saw it, and so the next two; the median may be 0 */
   int launches;
   double median;
 } gb_kernel_note;

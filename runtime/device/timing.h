@@ -12,6 +12,8 @@ typedef struct {
   const char *symbol; /* lasts as long as the process */
   int registers;      /* 0 for copies and memsets */
   int shared_bytes, local_bytes;
+  int grid[3], block[3];
+  int64_t bytes;     /* that a copy or memset wrote */
   bool other_stream; /* it does not take turns with the device's */
 } gb_activity;
 typedef GB_LIST(gb_activity) gb_activities;
@@ -29,7 +31,15 @@ typedef struct {
   size_t count;
   bool (*prepare)(void *context, gb_error *err), (*call)(void *context, gb_error *err);
   void *context;
+  /* If not 0, the call launches so many kernels, and each gets `count` values of its own. */
+  size_t kernels;
 } gb_counting;
+
+/* When the card's energy counter was seen to step, and to what. */
+struct gb_energy_step {
+  double at, joules;
+};
+typedef GB_LIST(struct gb_energy_step) gb_energy_steps;
 
 enum { GB_EVENT_SLOTS = 1024 };
 
@@ -93,4 +103,12 @@ typedef struct gb_timing_ops {
 
   /* False where NVML is not to be had. */
   bool (*telemetry)(gb_device *device, gb_telemetry *telemetry);
+  /* Another thread follows the energy counter between these two. False where there is none. */
+  bool (*start_energy)(gb_device *device);
+  void (*stop_energy)(gb_device *device, gb_energy_steps *steps);
+
+  /* From now on a copy is kept of every module that anyone loads. */
+  void (*keep_modules)(gb_device *device);
+  /* The latest kept one that has the kernel, or NULL. */
+  const gb_text *(*module_with)(gb_device *device, const char *symbol);
 } gb_timing_ops;

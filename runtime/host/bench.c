@@ -134,6 +134,7 @@ static void add_rerun(const gb_run *run, json_t *record, const json_t *about) {
   gb_text command = {0};
   gb_text_add_shell_word(&command, options->argv[0]);
   if (options->verb == GB_CHECK) gb_text_add(&command, " check");
+  if (options->explain) gb_text_add(&command, " explain");
   gb_text_add_shell_word(
       &command, run->baseline && about && strchr(script->name, '/') ? script->input : script->path);
   if (device != GB_DEFAULT_DEVICE)

@@ -158,7 +158,8 @@ SETTER(pass_to_sbatch) {
 
 enum {
   SUBMITS = 1 << GB_SUBMIT,
-  MEASURES = 1 << GB_RUN | SUBMITS,
+  EXPLAINS = 1 << GB_EXPLAIN_CASES,
+  MEASURES = 1 << GB_RUN | SUBMITS | EXPLAINS,
   RUNS = MEASURES | 1 << GB_CHECK,
   SELECTS = RUNS | 1 << GB_LIST_CASES,
   GATES = MEASURES | 1 << GB_COMPARE | 1 << GB_MERGE,
@@ -206,11 +207,14 @@ static const gb_flag before_reports[] = {
   MEASURE("timeout", "SECONDS", "the longest that a measurement samples (15)"),
   MEASURE("counters", "LIST", "hardware counters: default, or metrics' names"),
   MEASURE("profile", NULL, "one plain call, for ncu or compute-sanitizer"),
+  {"sass", 0, NULL, "explain: print each kernel's machine code too", set_switch, AT(sass), EXPLAINS, GB_SHAPING},
 
   MEASURE("strict", NULL, "for code that is not trusted: right, and as fast, on new data", "Prove"),
   MEASURE("vary-data", NULL, "prove again on large, tiny, constant, sorted and sparse data"),
   {"sanitize", 0, NULL, "prove again under compute-sanitizer's memcheck and racecheck",
    set_switch, AT(sanitize), MEASURES | WATCHES, GB_SHAPING},
+  {"keep-wrong", 0, "DIR", "save a wrong case's inputs, output and reference there",
+   set_path, AT(keep_wrong), MEASURES | WATCHES},
   {"python", 0, "PATH", "the interpreter of gb.python (python3)",
    set_path, AT(python), SELECTS | WATCHES, GB_SETTING_UP},
   {"under-sanitizer", 0, NULL, NULL, set_switch, AT(under_sanitizer), 1 << GB_RUN},

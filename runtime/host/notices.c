@@ -93,6 +93,9 @@ gb_context gb_worker_context(gb_worker *w, struct gb_interpreter *interpreter) {
                       .seed = (uint64_t)w->options->seed,
                       .defines = &w->options->defines,
                       .measure = &w->options->measure,
+                      .curiosity = w->options->sass      ? GB_WITH_MACHINE_CODE
+                                   : w->options->explain ? GB_EXPLAIN
+                                                         : GB_INCURIOUS,
                       .library_folder = gb_path_join(w->briefing.bundled_scripts, "lib"),
                       .events = {note_file, note_compiling, w, w->options->run},
                       .phase = note_phase,

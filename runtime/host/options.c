@@ -20,6 +20,8 @@ static const struct {
     [GB_SUBMIT] = {"submit", "--shards N SCRIPT|DIR...", "run as a Slurm job array", 1, SIZE_MAX},
     [GB_HISTORY] = {"history", "DIR...", "find the steps and drifts in saved results", 1, SIZE_MAX},
     [GB_WATCH] = {"watch", "SCRIPT|DIR...", "run again whenever a file is saved", 1, SIZE_MAX},
+    [GB_EXPLAIN_CASES] = {"explain", "SCRIPT|DIR...", "run, and say why a kernel is slow or wrong",
+                          1, SIZE_MAX},
     [GB_DEVICES] = {"devices", "", "list the devices", 0, 0},
 };
 
@@ -123,7 +125,7 @@ static bool read_words(gb_options *options, int argc, char **argv, bool *given, 
   return ok;
 }
 
-/* A lone `history` or `watch` may be a folder of scripts. */
+/* A lone `history`, `watch` or `explain` may be a folder of scripts. */
 static void take_verb(gb_options *options) {
   gb_strings *inputs = &options->inputs;
   for (size_t i = 0; inputs->count && i < GB_COUNT(verbs); i++) {
@@ -158,6 +160,8 @@ static bool check_gate(const gb_options *options, gb_error *err) {
                                         : NULL;
   if (options->verb == GB_WATCH && several) return gb_fail(err, "gbrun watch takes one device");
   if (options->against && clash) return gb_fail(err, "--against cannot go with %s", clash);
+  if (options->measure.profile && options->explain)
+    return gb_fail(err, "--profile does not apply to gbrun explain");
   if (options->measure.profile && gate)
     return gb_fail(err, "--profile distorts times, so it cannot go with %s", gate);
   if (options->fail_on_missing && options->shards)
@@ -184,6 +188,8 @@ bool gb_options_parse(gb_options *options, int argc, char **argv, gb_error *err)
       (options->verb == GB_SUBMIT && !options->array_size))
     return gb_fail(err, "usage: gbrun %s%s%s; see gbrun --help", verb,
                    *verb && options->verb != GB_DEVICES ? " " : "", verbs[options->verb].operands);
+  options->explain = options->verb == GB_EXPLAIN_CASES;
+  if (options->explain) options->verb = GB_RUN;
   if (!options->devices.count) gb_list_push(&options->devices, GB_DEFAULT_DEVICE);
   return check_gate(options, err) && check_outputs(options, err);
 }

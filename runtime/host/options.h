@@ -14,7 +14,8 @@ typedef enum {
   GB_SUBMIT,
   GB_DEVICES,
   GB_HISTORY,
-  GB_WATCH
+  GB_WATCH,
+  GB_EXPLAIN_CASES /* once parsed, it is GB_RUN with `explain` */
 } gb_verb;
 
 /* Any other device is a GPU's ordinal. */
@@ -50,6 +51,8 @@ typedef struct {
   double case_timeout; /* 0 if it was not given */
   bool guard, fail_fast, resume;
   bool sanitize, under_sanitizer; /* the second is of the run that the first starts */
+  bool explain, sass;
+  const char *keep_wrong;
   const char *baseline, *against;
   const struct gb_revision *revision; /* what `against` names, once it is found */
   double tolerance;

@@ -78,7 +78,7 @@ static void add_findings(gb_text *finding, const char *output, const gb_strings 
 }
 
 /* The tool counts its own troubles as errors too; a finding names a place in a kernel. */
-static bool run_tool(const gb_sanitized_case *c, size_t tool, gb_error *err) {
+static bool run_tool(const gb_sanitized_case *c, size_t tool, bool *clean, gb_error *err) {
   const char *name = gb_check_names[tools[tool].check];
   gb_strings argv = {0};
   gb_text output = {0}, finding = {0};
@@ -88,6 +88,7 @@ static bool run_tool(const gb_sanitized_case *c, size_t tool, gb_error *err) {
             gb_fail_within(err, "--sanitize: ");
   const char *text = gb_text_get(&output), *summary = strstr(text, tools[tool].summary);
   bool some = summary && strtol(summary + strlen(tools[tool].summary), NULL, 10) > 0;
+  *clean = summary && !some;
   add_findings(&finding, text, c->files);
   if (ok && some && strstr(gb_text_get(&finding), "+0x"))
     ok = gb_fail_as(err, GB_WRONG, "%s found:%s", name, finding.data);
@@ -103,7 +104,10 @@ void gb_sanitize(const gb_sanitized_case *c, gb_record *record) {
   gb_error err;
   if (!c->device->gpu) gb_record_warning(record, "not sanitized: compute-sanitizer needs a GPU");
   for (size_t tool = 0; c->device->gpu && tool < GB_COUNT(tools); tool++) {
-    if (run_tool(c, tool, &err)) {
+    bool clean, ok = run_tool(c, tool, &clean, &err);
+    if (clean && record->status >= GB_WRONG) {
+      gb_text_printf(&record->message, "\n%s found nothing", gb_check_names[tools[tool].check]);
+    } else if (ok) {
       gb_record_add_check(record, tools[tool].check);
     } else if (record->status < GB_WRONG) {
       gb_record_fail(record, err.status, err.message);

@@ -5,6 +5,7 @@
 #include "runtime/device/timing.h"
 #include "runtime/host/sanitize.h"
 #include "runtime/host/worker_state.h"
+#include "runtime/pattern/inquest.h"
 #include "runtime/suite/results.h"
 #include "runtime/suite/tune.h"
 
@@ -148,15 +149,31 @@ static void each_case(gb_worker *w, const json_t *command,
   gb_text_free(&c.id);
 }
 
-static void sanitize(gb_worker *w, const gb_case *c, gb_record *record) {
+static gb_status settled_status(gb_worker *w, gb_record *record) {
   gb_device *device = w->at->context.device;
   gb_error err;
   if (!device->ops->end_case(device, &err)) gb_record_fail(record, err.status, err.message);
+  return record->status;
+}
+
+static void sanitize(gb_worker *w, const gb_case *c, gb_record *record) {
+  gb_device *device = w->at->context.device;
+  settled_status(w, record);
   gb_context_phase(&w->at->context, "sanitizing");
   gb_sanitize(&(gb_sanitized_case){w->briefing.program, w->options, device, w->at->path, c->id.data,
                                    &w->at->sources},
               record);
   gb_context_phase(&w->at->context, NULL);
+}
+
+/* What the inquest has to add comes before the status, as a wrong case keeps no fields. */
+static void run_with_inquest(gb_worker *w, const gb_case *c, gb_record *record, json_t *head) {
+  gb_inquest inquest = {gb_worker_is_at_old(w) ? NULL : w->options->keep_wrong};
+  w->at->context.heap.inquest = &inquest;
+  w->host->run(w->at->script, c, record);
+  w->at->context.heap.inquest = NULL;
+  gb_inquest_close(&inquest, record->status == GB_WRONG ? gb_text_get(&record->message) : NULL,
+                   head);
 }
 
 static bool run_case(gb_worker *w, const gb_plan *plan, const gb_case *c) {
@@ -175,9 +192,11 @@ static bool run_case(gb_worker *w, const gb_plan *plan, const gb_case *c) {
       !host->keeps(w->at->script, c, &keep, &err))
     gb_record_fail(&record, err.status, err.message);
   else
-    host->run(w->at->script, c, &record);
-  if (w->options->sanitize && !gb_worker_is_at_old(w) && record.status != GB_SKIP &&
-      record.status != GB_ERROR)
+    run_with_inquest(w, c, &record, head);
+  bool failed_on_gpu =
+      w->options->explain && w->at->context.device->gpu && settled_status(w, &record) >= GB_WRONG;
+  if (failed_on_gpu || (w->options->sanitize && !gb_worker_is_at_old(w) &&
+                        record.status != GB_SKIP && record.status != GB_ERROR))
     sanitize(w, c, &record);
   return !send_outcome(w, &record, head) || !w->options->fail_fast;
 }
@@ -287,6 +306,7 @@ static bool open_device(gb_worker *w) {
   reply(w, device, about, &err);
   w->at->context.device = device;
   w->at->context.heap.dry = device && device->dry;
+  if (device && device->timing && w->options->explain) device->timing->keep_modules(device);
   if (device) device->sanitized = w->options->under_sanitizer;
   return device;
 }

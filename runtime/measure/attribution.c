@@ -82,12 +82,13 @@ gb_span gb_attribute(const gb_activities *activities, gb_marks marks, gb_track *
                      bool warm_up) {
   gb_span span = {0};
   uint64_t start = UINT64_MAX, end = 0, totals[MOST_KERNELS + 1] = {0};
+  track->timeline.count = 0;
   for (size_t i = first_after(activities, marks.from);
        i < activities->count && activities->items[i].correlation < marks.to; i++) {
     const gb_activity *activity = &activities->items[i];
     if (activity->start < start) start = activity->start;
     if (activity->end > end) end = activity->end;
-    span.count++;
+    if (span.count++ < GB_LONGEST_TIMELINE) gb_list_push(&track->timeline, *activity);
     size_t index = kernel_index(track, activity);
     totals[index] += activity->end - activity->start;
     if (warm_up && index < track->kernels.count) track->kernels.items[index].launches++;

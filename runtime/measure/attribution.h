@@ -22,7 +22,8 @@ bool gb_collect_activities(gb_sampler *sampler, const gb_marks *marks, size_t co
 
 bool gb_uses_other_streams(const gb_activities *activities, gb_marks marks);
 
-/* Also notes each kernel in the track: its launches in a warm-up, and otherwise its time. */
+/* Also notes each kernel in the track: its launches in a warm-up, and otherwise its time.
+ * The call becomes the track's timeline. */
 gb_span gb_attribute(const gb_activities *activities, gb_marks marks, gb_track *track,
                      bool warm_up);
 

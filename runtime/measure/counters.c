@@ -48,6 +48,14 @@ static bool call(void *context, gb_error *err) {
   return workload->call(workload->context, GB_CALL_PLAIN, err);
 }
 
+bool gb_read_counters(const gb_workload *workload, gb_mode mode, gb_counting job, double *values,
+                      gb_error *err) {
+  gb_device *device = workload->device;
+  job.prepare = prepare, job.call = call, job.context = &(subject){workload, mode};
+  return device->timing ? device->timing->count(device, &job, values, err)
+                        : gb_fail_because(err, GB_CAUSE_ABSENT, "they need a GPU");
+}
+
 /* A range lasts longer than its kernels, so a throughput is worked out from the measured time. */
 static void store(gb_summary *summary, const gb_strings *names, const double *values) {
   for (size_t i = 0; i < names->count; i++) {
@@ -60,19 +68,15 @@ static void store(gb_summary *summary, const gb_strings *names, const double *va
 
 bool gb_add_counters(gb_summary *summary, const gb_side *side, gb_mode mode, const char *list,
                      gb_error *err) {
-  gb_device *device = side->workload->device;
   gb_strings names = {0};
   expand(list, &names);
   const char *metrics[GB_MAX_COUNTERS];
   double values[GB_MAX_COUNTERS];
-  bool ok = (names.count <= GB_MAX_COUNTERS ||
-             gb_fail(err, "at most %d counters can be read at once", GB_MAX_COUNTERS)) &&
-            (device->timing || gb_fail_because(err, GB_CAUSE_ABSENT, "they need a GPU"));
+  bool ok = names.count <= GB_MAX_COUNTERS ||
+            gb_fail(err, "at most %d counters can be read at once", GB_MAX_COUNTERS);
   for (size_t i = 0; ok && i < names.count; i++) metrics[i] = metric_of(names.items[i]);
-  ok = ok && device->timing->count(device,
-                                   &(gb_counting){metrics, names.count, prepare, call,
-                                                  &(subject){side->workload, mode}},
-                                   values, err);
+  ok = ok &&
+       gb_read_counters(side->workload, mode, (gb_counting){metrics, names.count}, values, err);
   if (ok) store(summary, &names, values);
   gb_strings_free(&names);
   if (ok || err->cause != GB_CAUSE_ABSENT) return ok;

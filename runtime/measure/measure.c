@@ -2,6 +2,7 @@
 
 #include "runtime/core/clock.h"
 #include "runtime/measure/counters.h"
+#include "runtime/measure/energy.h"
 #include "runtime/measure/probe.h"
 #include "runtime/measure/rest.h"
 #include "runtime/measure/stopping.h"
@@ -179,6 +180,18 @@ static bool unbatch_skippers(const gb_measurement *m, gb_sampler *sampler, gb_er
   return true;
 }
 
+/* What takes calls of its own, after the timing. Only the first mode is explained. */
+static bool look_closer(const gb_measurement *m, const gb_side *side, gb_summary *summary,
+                        bool first, gb_error *err) {
+  gb_mode mode = summary->mode;
+  bool metered = mode == GB_SUSTAINED && m->options.timeout >= GB_ENERGY_SECONDS;
+  gb_report_progress(m->progress);
+  return (!metered || gb_add_energy(summary, side, err)) &&
+         (!*m->options.counters ||
+          gb_add_counters(summary, side, mode, m->options.counters, err)) &&
+         (!first || !m->curiosity || gb_explain(summary, side, m->curiosity, err));
+}
+
 static bool measure_mode(const gb_measurement *m, gb_mode mode, gb_summaries *summaries,
                          gb_error *err) {
   gb_sampler sampler = {m->device, mode, &m->options, m->progress, m->count};
@@ -194,9 +207,9 @@ static bool measure_mode(const gb_measurement *m, gb_mode mode, gb_summaries *su
   for (size_t i = 0; ok && i < m->count; i++)
     gb_list_push(summaries, gb_summary_of(&sampler, &sampler.tracks[i], m->tolerance, stop));
   gb_sampler_finish(&sampler);
-  for (size_t i = 0; ok && *m->options.counters && !m->options.profile && i < m->count; i++)
-    ok = gb_add_counters(summaries->items[summaries->count - m->count + i], &m->sides[i], mode,
-                         m->options.counters, err);
+  for (size_t i = 0; ok && !m->options.profile && i < m->count; i++)
+    ok = look_closer(m, &m->sides[i], summaries->items[summaries->count - m->count + i],
+                     summaries->count == m->count, err);
   return ok;
 }
 

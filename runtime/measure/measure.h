@@ -1,7 +1,7 @@
 /* A whole measurement: prove, sample in each mode until the stopping rule is met, prove again. */
 #pragma once
 
-#include "runtime/measure/summary.h"
+#include "runtime/explain/explain.h"
 
 typedef struct {
   gb_device *device;
@@ -19,6 +19,7 @@ typedef struct {
   void (*close_twin)(void *context);
   /* If not 0, sampling stops as soon as the tuned side is seen to take longer. */
   double to_beat;
+  gb_curiosity curiosity;
 } gb_measurement;
 
 /* Appends a summary for each side in each mode that could serve, mode by mode. */

@@ -124,6 +124,7 @@ void gb_sampler_finish(gb_sampler *sampler) {
     for (size_t k = 0; k < track->kernels.count; k++) free(track->kernels.items[k].times.items);
     free(track->kernels.items);
     free(track->times.items);
+    free(track->timeline.items);
     gb_kernel_notes_free(&track->launch_log);
   }
   free(sampler->activities.items);

@@ -9,7 +9,7 @@
 #include "runtime/measure/stats.h"
 #include "runtime/verify/audit.h"
 
-enum { GB_MAX_SIDES = 16 };
+enum { GB_MAX_SIDES = 16, GB_LONGEST_TIMELINE = 1000 };
 
 /* One function to be measured. The amounts are per call, and 0 where not known. */
 typedef struct {
@@ -54,6 +54,7 @@ typedef struct {
   void *graph;
   gb_kernel_notes launch_log;
   GB_LIST(gb_kernel_track) kernels;
+  gb_activities timeline; /* of the last call that was traced */
   gb_audit audit;
 } gb_track;
 

@@ -1,7 +1,10 @@
 #include "runtime/measure/summary.h"
 
+#include "runtime/core/dtype.h"
 #include "runtime/core/units.h"
+#include "runtime/device/limits.h"
 #include "runtime/device/toolkit.h"
+#include "runtime/explain/explain.h"
 
 #include <string.h>
 
@@ -18,15 +21,50 @@ static void add_rates(gb_summary *summary, const gb_side *side, double peak) {
         gb_quantity_of(peak, "B/s").text);
 }
 
+/* Only a proof sees what one side uses. Without one, the sides count together. */
+static uint32_t dtypes_of(const gb_workload *workload) {
+  uint32_t dtypes = 0;
+  const gb_tensor *out;
+  for (size_t i = 0; i < workload->uses.count; i++)
+    dtypes |= 1U << workload->uses.items[i].whole.view.dtype;
+  for (gb_storage *s = workload->heap->first; s && !workload->uses.count; s = s->next)
+    if (s->used && !s->internal) dtypes |= 1U << s->body.dtype;
+  for (size_t i = 0; (out = gb_workload_output(workload, i)); i++) dtypes |= 1U << out->view.dtype;
+  return dtypes;
+}
+
+/* The narrowest dtype is taken for the one that the arithmetic is in. */
+static void add_peak(gb_summary *summary, const gb_device_info *card) {
+  static const gb_dtype order[] = {GB_E4M3, GB_E5M2, GB_BF16, GB_F16, GB_F32, GB_F64, GB_I8};
+  for (size_t i = 0; i < GB_COUNT(order) && summary->flops > 0 && !summary->peak_flops; i++) {
+    if (!(summary->dtypes >> order[i] & 1)) continue;
+    bool tf32 = order[i] == GB_F32 &&
+                summary->flops / summary->stats.median > gb_peak_flops(card, GB_F32, false);
+    summary->peak_flops = gb_peak_flops(card, order[i], tf32);
+    if (summary->peak_flops) summary->arithmetic = tf32 ? "tf32" : gb_dtype_names[order[i]];
+  }
+}
+
+static gb_kernel_note note_of(const gb_activity *a, const char *name, const gb_device_info *card) {
+  gb_launch launch = {{a->grid[0], a->grid[1], a->grid[2]},
+                      {a->block[0], a->block[1], a->block[2]}};
+  int64_t threads = launch.block[0] * launch.block[1] * launch.block[2];
+  return (gb_kernel_note){a->symbol,
+                          name,
+                          a->registers,
+                          a->local_bytes,
+                          a->shared_bytes,
+                          launch,
+                          gb_occupancy_of(card, threads, a->registers, a->shared_bytes).share};
+}
+
 /* gbrun's own launches described themselves; of a library's, there is what CUPTI saw. */
 static void add_traced_kernel(gb_summary *summary, const gb_track *track,
-                              const gb_kernel_track *kernel) {
+                              const gb_kernel_track *kernel, const gb_device_info *card) {
   const gb_activity *first = &kernel->first;
   const gb_kernel_note *own = gb_kernel_notes_find(&track->launch_log, first->symbol);
   char *name = gb_demangle(first->symbol);
-  gb_kernel_note note = own ? *own
-                            : (gb_kernel_note){first->symbol, name, first->registers,
-                                               first->local_bytes, first->shared_bytes};
+  gb_kernel_note note = own ? *own : note_of(first, name, card);
   note.traced = true;
   note.launches = kernel->launches;
   note.median = kernel->times.count ? gb_median(kernel->times.items, kernel->times.count) : 0;
@@ -34,11 +72,25 @@ static void add_traced_kernel(gb_summary *summary, const gb_track *track,
   free(name);
 }
 
-static void add_kernels(gb_summary *summary, const gb_track *track) {
+static void add_kernels(gb_summary *summary, const gb_track *track, const gb_device_info *card) {
   for (size_t k = 0; k < track->kernels.count; k++)
-    add_traced_kernel(summary, track, &track->kernels.items[k]);
+    add_traced_kernel(summary, track, &track->kernels.items[k], card);
   for (size_t k = 0; !track->kernels.count && k < track->launch_log.count; k++)
     gb_kernel_notes_put(&summary->kernels, track->launch_log.items[k]);
+}
+
+static void add_timeline(gb_summary *summary, const gb_activities *timeline) {
+  uint64_t origin = UINT64_MAX;
+  for (size_t i = 0; i < timeline->count; i++)
+    if (timeline->items[i].start < origin) origin = timeline->items[i].start;
+  for (size_t i = 0; i < timeline->count; i++) {
+    gb_activity activity = timeline->items[i];
+    const gb_kernel_note *note = gb_kernel_notes_find(&summary->kernels, activity.symbol);
+    char *name = note ? NULL : gb_demangle(activity.symbol);
+    activity.start -= origin, activity.end -= origin, activity.symbol = NULL;
+    gb_list_push(&summary->timeline,
+                 (gb_event){name, activity, note ? (int)(note - summary->kernels.items) : -1});
+  }
 }
 
 static gb_stats stats_of(const gb_sampler *sampler, const gb_track *track) {
@@ -80,7 +132,10 @@ gb_summary *gb_summary_of(const gb_sampler *sampler, const gb_track *track, doub
     summary->versus = gb_strdup(base->side->name);
   }
   add_rates(summary, side, sampler->device->info.peak_bytes_per_s);
-  add_kernels(summary, track);
+  summary->dtypes = dtypes_of(side->workload);
+  add_peak(summary, &sampler->device->info);
+  add_kernels(summary, track, &sampler->device->info);
+  add_timeline(summary, &track->timeline);
   return summary;
 }
 
@@ -88,6 +143,9 @@ void gb_summary_release(gb_summary *summary) {
   if (--summary->references) return;
   for (size_t i = 0; i < summary->counters.count; i++) free(summary->counters.items[i].name);
   free(summary->counters.items);
+  for (size_t i = 0; i < summary->timeline.count; i++) free(summary->timeline.items[i].name);
+  free(summary->timeline.items);
+  gb_explanation_free(summary->explanation);
   gb_kernel_notes_free(&summary->kernels);
   gb_strings_free(&summary->conditions.warnings);
   free(summary->times.items);

@@ -10,6 +10,18 @@ typedef struct {
   double value;
 } gb_counter;
 
+/* A kernel, copy or memset of one call. Its times are from the call's start. */
+typedef struct {
+  char *name;           /* only if it is none of the summary's kernels */
+  gb_activity activity; /* with no symbol */
+  int kernel;           /* its place among the summary's kernels, or -1 */
+} gb_event;
+
+typedef struct {
+  double joules, lo, hi; /* of one call; 0 if they were not measured */
+  double watts;
+} gb_energy;
+
 /* It is counted by references, and owns all that it points to but `stop`. */
 typedef struct {
   int references;
@@ -24,11 +36,17 @@ typedef struct {
   bool held;
   gb_conditions conditions;
   double flops, bytes, items, bandwidth_use; /* 0 where not known */
+  uint32_t dtypes;        /* a bit for that of each tensor that the call was seen to use */
+  const char *arithmetic; /* the dtype that `peak_flops` is for, or NULL */
+  double peak_flops;
+  gb_energy energy;
   bool contrasted;
   gb_contrast contrast;
   char *versus; /* NULL for the first side */
   gb_kernel_notes kernels;
+  GB_LIST(gb_event) timeline;
   GB_LIST(gb_counter) counters;
+  struct gb_explanation *explanation; /* may be NULL */
   bool proved;
   bool doubted;          /* it has a check, but one that shows too little */
   uint32_t checks;       /* a bit for each gb_check that it passed */

@@ -1,5 +1,6 @@
 /* A summary in the form that docs/results.md gives. */
 #include "runtime/core/hash.h"
+#include "runtime/explain/explain.h"
 #include "runtime/measure/rest.h"
 #include "runtime/measure/summary.h"
 
@@ -60,6 +61,13 @@ static void add_rates(json_t *json, const gb_summary *s) {
   if (s->bytes > 0) ADD_NUMBERS(json, {"bytes", s->bytes}, {"bytes_per_s", s->bytes / seconds});
   if (s->items > 0) ADD_NUMBERS(json, {"items", s->items}, {"items_per_s", s->items / seconds});
   if (s->bandwidth_use > 0) gb_json_set_number(json, "bandwidth_use", s->bandwidth_use);
+  if (s->arithmetic) gb_json_set_text(json, "arithmetic", s->arithmetic);
+  if (s->arithmetic) gb_json_set_number(json, "peak_flops_per_s", s->peak_flops);
+  const gb_energy *e = &s->energy;
+  if (e->joules)
+    ADD_NUMBERS(json, {"joules", e->joules}, {"joules_lo", e->lo}, {"joules_hi", e->hi},
+                {"watts", e->watts});
+  if (e->joules && s->flops > 0) gb_json_set_number(json, "joules_per_flop", e->joules / s->flops);
 }
 
 static void add_contrast(json_t *json, const gb_summary *summary) {
@@ -75,21 +83,34 @@ static json_t *dimensions_json(const int64_t *size) {
 
 static json_t *kernel_json(const gb_kernel_note *kernel) {
   json_t *json = json_pack("{so}", "name", gb_json_text(kernel->name));
-  if (kernel->own) {
+  bool shaped = kernel->launch.block[0];
+  if (shaped) {
     json_object_set_new(json, "grid", dimensions_json(kernel->launch.grid));
     json_object_set_new(json, "block", dimensions_json(kernel->launch.block));
   }
-  if (kernel->own || kernel->registers) {
+  if (shaped || kernel->registers) {
     gb_json_set_integer(json, "registers", kernel->registers);
     gb_json_set_integer(json, "spill_bytes", kernel->spill_bytes);
     gb_json_set_integer(json, "shared_bytes", kernel->shared_bytes);
   }
-  if (kernel->own) {
-    gb_json_set_number(json, "occupancy", kernel->occupancy);
-    gb_json_set_text(json, "code_hash", gb_hash_hex(kernel->code_hash).text);
-  }
+  if (shaped) gb_json_set_number(json, "occupancy", kernel->occupancy);
+  if (kernel->code_hash) gb_json_set_text(json, "code_hash", gb_hash_hex(kernel->code_hash).text);
   if (kernel->traced) gb_json_set_integer(json, "launches", kernel->launches);
   if (kernel->median) gb_json_set_number(json, "median", kernel->median);
+  return json;
+}
+
+static json_t *event_json(const gb_event *event) {
+  const gb_activity *a = &event->activity;
+  json_t *json = event->name ? json_pack("{so}", "name", gb_json_text(event->name))
+                             : json_pack("{si}", "kernel", event->kernel);
+  gb_json_set_integer(json, "stream", a->stream);
+  ADD_NUMBERS(json, {"start", (double)a->start / 1e9},
+              {"seconds", (double)(a->end - a->start) / 1e9});
+  if (a->bytes) gb_json_set_integer(json, "bytes", a->bytes);
+  if (!a->block[0]) return json;
+  json_object_set_new(json, "grid", json_pack("[iii]", a->grid[0], a->grid[1], a->grid[2]));
+  json_object_set_new(json, "block", json_pack("[iii]", a->block[0], a->block[1], a->block[2]));
   return json;
 }
 
@@ -115,6 +136,10 @@ json_t *gb_summary_json(const gb_summary *summary, size_t most_times) {
   json_object_set_new(json, "kernels", json_array());
   for (size_t i = 0; i < summary->kernels.count; i++)
     gb_json_push(json, "kernels", kernel_json(&summary->kernels.items[i]));
+  for (size_t i = 0; summary->timeline.count > 1 && i < summary->timeline.count; i++)
+    gb_json_push(json, "timeline", event_json(&summary->timeline.items[i]));
+  if (summary->explanation)
+    json_object_set_new(json, "explanation", gb_explanation_json(summary->explanation));
   size_t count = summary->times.count, kept = count < most_times ? count : most_times;
   for (size_t i = 0; i < kept; i++)
     gb_json_push(json, "times", json_real(summary->times.items[i * count / kept]));

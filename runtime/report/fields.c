@@ -2,6 +2,7 @@
 
 #include "runtime/core/names.h"
 #include "runtime/core/units.h"
+#include "runtime/report/report.h"
 #include "runtime/suite/record.h"
 
 #include <math.h>
@@ -33,19 +34,26 @@ static void add_change(gb_text *cell, const gb_field *field, const json_t *measu
   if (change) gb_text_printf(cell, "%+.2f %%", 100 * gb_json_get_number(change, "change"));
 }
 
+void gb_add_kernel_name(gb_text *text, const char *name, int longest) {
+  int whole = (int)strcspn(name, "<");
+  const char *scope = memrchr(name, ':', (size_t)whole);
+  if (scope) whole -= (int)(scope + 1 - name), name = scope + 1;
+  int length = whole > longest ? longest : whole;
+  while (length && (name[length] & 0xC0) == 0x80) length--;
+  gb_text_printf(text, "%.*s%s", length, name, length < whole ? "…" : "");
+}
+
 static void add_kernels(gb_text *cell, const gb_field *field, const json_t *measurement) {
   enum { MOST = 4, LONGEST_NAME = 28 };
   size_t count = json_array_size(json_object_get(measurement, "kernels"));
   GB_JSON_EACH (kernel, measurement, "kernels") {
-    if (count < 2 || kernel_index == MOST || !json_object_get(kernel, "median")) break;
-    const char *name = gb_json_get_text(kernel, "name");
-    int length = (int)strcspn(name, "<");
-    const char *scope = memrchr(name, ':', (size_t)length);
-    if (scope) length -= (int)(scope + 1 - name), name = scope + 1;
-    if (length > LONGEST_NAME) length = LONGEST_NAME;
-    while (length && (name[length] & 0xC0) == 0x80) length--;
-    gb_text_printf(cell, "%s%.*s %s", kernel_index ? " + " : "", length, name,
-                   gb_seconds_text(gb_json_get_number(kernel, "median")).text);
+    long long launches = gb_json_get_integer(kernel, "launches");
+    if ((count < 2 && launches < 2) || kernel_index == MOST || !json_object_get(kernel, "median"))
+      break;
+    gb_text_add(cell, kernel_index ? " + " : "");
+    if (launches > 1) gb_text_printf(cell, "%lld × ", launches);
+    gb_add_kernel_name(cell, gb_json_get_text(kernel, "name"), LONGEST_NAME);
+    gb_text_printf(cell, " %s", gb_seconds_text(gb_json_get_number(kernel, "median")).text);
     if (kernel_index == MOST - 1 && count > MOST) gb_text_printf(cell, " + %zu more", count - MOST);
   }
 }
@@ -91,6 +99,9 @@ const gb_field gb_fields[] = {
     {"items_per_s", "items", "/s", GB_ALWAYS},
     {"bytes_per_s", "bandwidth", "B/s", GB_IF_NO_FLOPS},
     {"bandwidth_use", "of peak", "%", GB_IF_ALONE},
+    {"joules", "energy", "J", GB_ALWAYS},
+    {"joules_per_flop", "per FLOP", "J", GB_ALWAYS},
+    {"watts", "load", "W"},
     {"speedup", "speed-up", "", GB_ALWAYS, add_speedup},
     {"speedup_lo", "at least", "", GB_ON_REQUEST, add_speedup},
     {"speedup_hi", "at most", "", GB_ON_REQUEST, add_speedup},

@@ -28,20 +28,58 @@ static json_t *picked(const json_t *object, const char *const *keys) {
 }
 
 static json_t *slim_measurement(const json_t *measurement, size_t most_times) {
-  static const char *const keys[] = {
-      "name",     "mode",       "timer",          "proved",      "median",      "ci_lo",
-      "ci_hi",    "samples",    "flops_per_s",    "bytes_per_s", "items_per_s", "versus",
-      "speedup",  "speedup_lo", "speedup_hi",     "verdict",     "baseline",    "warnings",
-      "counters", "checks",     "tolerance_used", NULL};
+  static const char *const keys[] = {"name",
+                                     "mode",
+                                     "timer",
+                                     "proved",
+                                     "median",
+                                     "ci_lo",
+                                     "ci_hi",
+                                     "samples",
+                                     "flops_per_s",
+                                     "bytes_per_s",
+                                     "items_per_s",
+                                     "versus",
+                                     "speedup",
+                                     "speedup_lo",
+                                     "speedup_hi",
+                                     "verdict",
+                                     "baseline",
+                                     "warnings",
+                                     "counters",
+                                     "checks",
+                                     "tolerance_used",
+                                     "arithmetic",
+                                     "peak_flops_per_s",
+                                     "joules",
+                                     "joules_lo",
+                                     "joules_hi",
+                                     NULL};
   json_t *slim = picked(measurement, keys);
   if (most_times && json_array_size(json_object_get(measurement, "times")))
     json_object_set_new(slim, "times", gb_thinned_times(measurement, most_times));
+  GB_JSON_EACH (finding, json_object_get(measurement, "explanation"), "findings") {
+    const json_t *number = json_object_get(finding, "kernel"),
+                 *kernels = json_object_get(measurement, "kernels");
+    json_t *named =
+        picked(finding, (const char *const[]){"cause", "cost", "figure", "remedy", NULL});
+    gb_text name = {0};
+    if (number)
+      gb_add_kernel_name(
+          &name,
+          gb_json_get_text(json_array_get(kernels, (size_t)json_integer_value(number)), "name"),
+          60);
+    gb_json_set_text(named, "kernel", gb_text_get(&name));
+    gb_json_push(slim, "findings", named);
+    gb_text_free(&name);
+  }
   return slim;
 }
 
 static void write_group(FILE *out, const gb_results *results, const gb_group *group) {
-  static const char *const keys[] = {"id",      "device", "params",   "status", "message", "rerun",
-                                     "records", "units",  "warnings", "best",   NULL};
+  static const char *const keys[] = {"id",    "device",  "params",    "status",   "message",
+                                     "rerun", "records", "units",     "warnings", "best",
+                                     "tune",  "tuned",   "heat_maps", "kept",     NULL};
   gb_text counts = {0};
   gb_add_counts(&counts, &group->counts);
   gb_write_page_data(out, "{\"about\":",

@@ -9,6 +9,7 @@ const gb_report gb_reports[GB_REPORT_COUNT] = {
     {"nvbench-json", "nvbench's JSON", gb_write_nvbench},
     {"gbench-json", "Google Benchmark's JSON", gb_write_gbench},
     {"best", "the winners of tuning, as JSON or for a .h as C tables", gb_write_best},
+    {"trace", "one call of each measurement, as a timeline for Perfetto", gb_write_trace},
 };
 
 void gb_add_counts(gb_text *text, const gb_counts *counts) {

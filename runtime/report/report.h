@@ -17,11 +17,11 @@ typedef struct {
   gb_report_writer *write;
 } gb_report;
 
-enum { GB_REPORT_JSON, GB_REPORT_COUNT = 8 };
+enum { GB_REPORT_JSON, GB_REPORT_COUNT = 9 };
 extern const gb_report gb_reports[GB_REPORT_COUNT];
 
 gb_report_writer gb_write_json, gb_write_csv, gb_write_markdown, gb_write_junit, gb_write_html,
-    gb_write_nvbench, gb_write_gbench, gb_write_best;
+    gb_write_nvbench, gb_write_gbench, gb_write_best, gb_write_trace;
 
 /* Takes the reference. With no "<" in it, JSON cannot end the element that holds it. */
 void gb_write_page_data(FILE *out, const char *before, json_t *value);
@@ -37,9 +37,13 @@ void gb_terminal_group(FILE *out, const gb_results *results, const gb_group *gro
                        const gb_style *style);
 void gb_terminal_end(FILE *out, const gb_results *results, const gb_style *style);
 
+void gb_terminal_explanations(FILE *out, const json_t *record, const gb_style *style);
+
 /* A group's method, table and warnings alone, with a row for each measurement. */
 void gb_terminal_table(FILE *out, const gb_results *results, const gb_group *group);
 
+/* Appends a kernel's name without its scope and template arguments, and marks it if it is cut. */
+void gb_add_kernel_name(gb_text *text, const char *name, int longest);
 /* Appends such as "12 passed, 1 wrong". */
 void gb_add_counts(gb_text *text, const gb_counts *counts);
 /* Appends such as "NVIDIA H200 (cuda:0, sm_90)". */

@@ -102,6 +102,10 @@ static void say_failure(const screen *s, const json_t *record) {
   say(s, BOLD, gb_json_get_text(record, "id"));
   fputs("\n    ", s->out);
   gb_terminal_say(s->out, s->style, PLAIN, gb_json_get_text(record, "message"), "    ");
+  if (json_object_get(record, "kept")) {
+    fputs("\n    kept: ", s->out);
+    say(s, PLAIN, gb_json_get_text(record, "kept"));
+  }
   if (json_object_get(record, "rerun")) {
     fputs("\n    rerun: ", s->out);
     say(s, DIM, gb_json_get_text(record, "rerun"));
@@ -158,6 +162,7 @@ void gb_terminal_group(FILE *out, const gb_results *results, const gb_group *gro
   GB_EACH_CASE_IN (c, results, group) {
     if (gb_status_failed(c.status)) say_failure(&s, gb_cursor_record(&c));
     if (style->quiet || gb_cursor_is_plain(&c)) continue;
+    gb_terminal_explanations(out, gb_cursor_record(&c), style);
     if (c.status == GB_SKIP)
       gb_notes_add(&skips, gb_json_get_text(gb_cursor_record(&c), "message"));
     gb_notes_add_warnings(&warnings, gb_cursor_record(&c));

@@ -4,6 +4,7 @@
 #include "runtime/compile/compiler.h"
 #include "runtime/core/embedded.h"
 #include "runtime/core/files.h"
+#include "runtime/explain/explain.h"
 #include "runtime/measure/options.h"
 #include "runtime/suite/cases.h"
 #include "runtime/suite/record.h"
@@ -24,6 +25,7 @@ typedef struct {
   uint64_t seed;
   const gb_strings *defines; /* "name=value" */
   const gb_measure_options *measure;
+  gb_curiosity curiosity;
   double to_beat; /* for the tuned measurement of the case that runs: see gb_measurement */
   const char *library_folder; /* the bundled scripts/lib */
   /* `reads` is also told of modules and data files. Its context serves the callbacks below too. */

@@ -30,7 +30,8 @@ void standin_note_call(void) {
         correlation};
 }
 
-void standin_note_kernel(const char *name, uint64_t start, uint64_t end) {
+void standin_note_kernel(const char *name, const CUlaunchConfig *launch, uint64_t start,
+                         uint64_t end) {
   correlation++;
   if (!tracing) return;
   *(CUpti_ActivityKernel9 *)next_record() =
@@ -38,7 +39,13 @@ void standin_note_kernel(const char *name, uint64_t start, uint64_t end) {
                               .start = start,
                               .end = end,
                               .correlationId = correlation,
-                              .name = name};
+                              .name = name,
+                              .gridX = (int)launch->gridDimX,
+                              .gridY = (int)launch->gridDimY,
+                              .gridZ = (int)launch->gridDimZ,
+                              .blockX = (int)launch->blockDimX,
+                              .blockY = (int)launch->blockDimY,
+                              .blockZ = (int)launch->blockDimZ};
 }
 
 CUptiResult cuptiActivityPushExternalCorrelationId(CUpti_ExternalCorrelationKind kind,
@@ -144,3 +151,4 @@ REFUSED(RangeProfilerEnable) REFUSED(RangeProfilerDisable) REFUSED(RangeProfiler
 REFUSED(RangeProfilerCounterDataImageInitialize) REFUSED(RangeProfilerSetConfig)
 REFUSED(RangeProfilerStart) REFUSED(RangeProfilerStop) REFUSED(RangeProfilerPushRange)
 REFUSED(RangeProfilerPopRange) REFUSED(RangeProfilerDecodeData)
+REFUSED(RangeProfilerGetCounterDataInfo)

@@ -1,6 +1,6 @@
 #include "tests/standin/standin.h"
 
-#include "runtime/device/sweep.h"
+#include "runtime/device/error_map.h"
 
 #include <cuda.h>
 #include <signal.h>
@@ -45,13 +45,17 @@ GIVES(total_memory, size_t, 1 << 30)
 GIVES(get_uuid, CUuuid, (CUuuid){{(char)device}}, CUdevice device)
 GIVES(function_attribute, int, which == CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK ? 1024 : 0,
       CUfunction_attribute which)
-GIVES(device_attribute, int,
-      which == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR ? standin_setting("STANDIN_SM", 90) / 10
-      : which == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR
-          ? standin_setting("STANDIN_SM", 90) % 10
-      : which == CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT ? 4
-                                                          : 1 << 16,
-      CUdevice_attribute which)
+static int attribute_of(CUdevice_attribute which) {
+  switch (which) {
+  case CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR: return standin_setting("STANDIN_SM", 90) / 10;
+  case CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR: return standin_setting("STANDIN_SM", 90) % 10;
+  case CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT: return 4;
+  case CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR: return 2048;
+  case CU_DEVICE_ATTRIBUTE_RESERVED_SHARED_MEMORY_PER_BLOCK: return 1024;
+  default: return 1 << 16;
+  }
+}
+GIVES(device_attribute, int, attribute_of(which), CUdevice_attribute which)
 GIVES(elapsed, float, (float)(*to - *from) / 1e6F, const uint64_t *from, const uint64_t *to)
 
 /* Whatever is handed out is on the heap, so that a leak checker sees what is not given back. */
@@ -136,6 +140,8 @@ static void sweep(const gb_sweep *job, gb_tally *per_block, unsigned blocks) {
   for (int64_t i = 0; i < job->count; i++)
     if (gb_sweep_reads_lines(job->op))
       gb_sweep_line(job, i, per_block);
+    else if (job->op == GB_SWEEP_LOCATE)
+      gb_sweep_locate(job, i, per_block);
     else
       gb_sweep_step(job, job->op, false, i, per_block);
 }
@@ -155,7 +161,7 @@ static CUresult launch(const CUlaunchConfig *config, const char *name, void **pa
   if (strcmp(name, "illegal_address") == 0) fault = CUDA_ERROR_ILLEGAL_ADDRESS;
   if (strcmp(name, "failed_assert") == 0) fault = CUDA_ERROR_ASSERT;
   if (strcmp(name, "long_running") == 0) busy_seconds = 6;
-  standin_note_kernel(name, now, now + nanoseconds);
+  standin_note_kernel(name, config, now, now + nanoseconds);
   now += nanoseconds;
   return CUDA_SUCCESS;
 }

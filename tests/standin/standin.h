@@ -12,6 +12,7 @@
  */
 #pragma once
 
+#include <cuda.h>
 #include <stdint.h>
 #include <stdlib.h>
 
@@ -22,4 +23,5 @@ static inline int standin_setting(const char *name, int fallback) {
 
 /* Tell CUPTI of an API call, and of a kernel that ran. */
 void standin_note_call(void);
-void standin_note_kernel(const char *name, uint64_t start, uint64_t end);
+void standin_note_kernel(const char *name, const CUlaunchConfig *launch, uint64_t start,
+                         uint64_t end);

@@ -79,6 +79,7 @@ static void a_sample_spans_its_own_work_only(void **state) {
   assert_false(gb_uses_other_streams(&activities, (gb_marks){4, 6}));
   assert_string_equal(track.kernels.items[0].first.symbol, "first");
   free(track.kernels.items);
+  free(track.timeline.items);
 }
 
 static void tiles_go_down_the_columns_of_bands(void **state) {

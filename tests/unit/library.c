@@ -27,7 +27,7 @@ static bool copy_on_gpu(void *context, gbrun_error *err) {
       (*launch)(const void *, const char *, void **);
   *(void **)&find = dlsym(dlopen("libcuda.so.1", RTLD_LAZY), "cuGetProcAddress_v2");
   find("cuLaunchKernelEx", (void **)&launch, 0, 0, NULL);
-  launch(NULL, "gb_copy",
+  launch((int[16]){0}, "gb_copy",
          (void *[]){&(float *){s->x}, &(float *){s->out}, &(size_t){(size_t)s->written / 4}});
   return ++s->calls != s->stop_at;
 }

@@ -38,6 +38,7 @@ static bool run_sweep(gb_device *device, const gb_sweep *sweep, gb_tally *tally,
   const char *kernel = flat_kernel(sweep);
   int64_t threads = gb_cdiv(sweep->count, kernel ? 4 : 1),
           blocks = gb_min(gb_cdiv(threads, GB_SWEEP_THREADS), GB_SWEEP_MAX_BLOCKS);
+  if (sweep->op == GB_SWEEP_LOCATE) kernel = "gb_sweep_errors";
   if (!kernel) kernel = gb_sweep_reads_lines(sweep->op) ? "gb_sweep_lines" : "gb_sweep_any";
   void *params[] = {(void *)sweep, &per_block};
   uint64_t epoch = device->epoch;
@@ -114,6 +115,13 @@ bool gb_cuda_describe(int ordinal, gb_device_info *info, gb_error *err) {
   /* The clock is in kHz and the bus in bits; data moves on both edges. */
   info->peak_bytes_per_s = 2e3 / 8 * attribute(handle, CU_DEVICE_ATTRIBUTE_MEMORY_CLOCK_RATE) *
                            attribute(handle, CU_DEVICE_ATTRIBUTE_GLOBAL_MEMORY_BUS_WIDTH);
+  info->clock_hz = 1e3 * attribute(handle, CU_DEVICE_ATTRIBUTE_CLOCK_RATE);
+  info->room = (struct gb_sm_room){
+      attribute(handle, CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR),
+      attribute(handle, CU_DEVICE_ATTRIBUTE_MAX_BLOCKS_PER_MULTIPROCESSOR),
+      attribute(handle, CU_DEVICE_ATTRIBUTE_MAX_REGISTERS_PER_MULTIPROCESSOR),
+      attribute(handle, CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_MULTIPROCESSOR),
+      attribute(handle, CU_DEVICE_ATTRIBUTE_RESERVED_SHARED_MEMORY_PER_BLOCK)};
   return true;
 }
 
@@ -148,8 +156,6 @@ static bool make_context(gb_cuda *cuda, gb_error *err) {
             DRIVER(err, MemHostAlloc, (void **)&cuda->mailbox, sizeof *cuda->mailbox,
                    CU_MEMHOSTALLOC_DEVICEMAP);
   gb_cu.CtxPopCurrent(&(CUcontext){NULL});
-  cuda->threads_per_sm =
-      attribute(cuda->handle, CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR);
   return ok;
 }
 

@@ -29,6 +29,9 @@ typedef struct {
   void *gpu; /* NVML's handle, or NULL */
   gb_telemetry latest;
   double fresh_until;
+  pthread_t meter;
+  _Atomic bool metering;
+  gb_energy_steps steps;
 } gb_cuda_sensors;
 
 typedef struct {
@@ -38,7 +41,6 @@ typedef struct {
   /* A blocking stream, so that a library's work on the default stream stays in order with it. */
   CUstream own_stream;
   gb_visit visit;
-  int threads_per_sm;
   uint64_t settled_epoch; /* at the end of the last case */
   gb_cuda_mailbox *mailbox;
   GB_LIST(gb_block) pool;
@@ -89,6 +91,8 @@ bool gb_cuda_count(gb_device *device, const gb_counting *job, double *values, gb
 void gb_cuda_start_telemetry(gb_device *device);
 void gb_cuda_await_telemetry(gb_device *device);
 bool gb_cuda_telemetry(gb_device *device, gb_telemetry *telemetry);
+bool gb_cuda_start_energy(gb_device *device);
+void gb_cuda_stop_energy(gb_device *device, gb_energy_steps *steps);
 
 /* timing.c */
 extern const gb_timing_ops gb_cuda_timing_ops;

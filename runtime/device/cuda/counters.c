@@ -1,5 +1,5 @@
-/* Hardware counters through CUPTI's range profiler. One range spans a whole call, however many
- * kernels it launches, and the caller repeats the call for each pass that the counters need. */
+/* Hardware counters through CUPTI's range profiler. A range spans a whole call or one of
+ * its kernels, and the caller repeats the call for each pass that the counters need. */
 #include "runtime/device/cuda/context.h"
 
 #if __has_include(<cupti_range_profiler.h>)
@@ -21,7 +21,8 @@
   X(cuptiProfilerHostEvaluateToGpuValues) X(cuptiRangeProfilerEnable) X(cuptiRangeProfilerDisable) \
   X(cuptiRangeProfilerGetCounterDataSize) X(cuptiRangeProfilerCounterDataImageInitialize)          \
   X(cuptiRangeProfilerSetConfig) X(cuptiRangeProfilerStart) X(cuptiRangeProfilerStop)              \
-  X(cuptiRangeProfilerPushRange) X(cuptiRangeProfilerPopRange) X(cuptiRangeProfilerDecodeData)
+  X(cuptiRangeProfilerPushRange) X(cuptiRangeProfilerPopRange) X(cuptiRangeProfilerDecodeData)  \
+  X(cuptiRangeProfilerGetCounterDataInfo)
 // clang-format on
 
 typedef struct {
@@ -81,14 +82,24 @@ static bool open_host(collection *c, gb_error *err) {
   return ok;
 }
 
-static bool make_config(collection *c, gb_error *err) {
-  for (size_t i = 0; i < c->job->count; i++)
-    if (!CUPTI(err, ProfilerHostConfigAddMetrics,
+static bool add_metrics(const collection *c, size_t first, size_t count, gb_error *err) {
+  return CUPTI(err, ProfilerHostConfigAddMetrics,
                &PARAMS(Profiler_Host_ConfigAddMetrics, .pHostObject = c->host,
-                       .ppMetricNames = c->job->metrics + i, .numMetrics = 1)))
+                       .ppMetricNames = c->job->metrics + first, .numMetrics = count));
+}
+
+static bool name_missing_metric(const collection *c, gb_error *err) {
+  for (size_t i = 0; i < c->job->count; i++)
+    if (!add_metrics(c, i, 1, err))
       return gb_fail(
           err, "this GPU has no metric '%s'; ncu --query-metrics-mode all lists those that it has",
           c->job->metrics[i]);
+  return false;
+}
+
+/* Metrics share their passes only if they are added together. */
+static bool make_config(collection *c, gb_error *err) {
+  if (!add_metrics(c, 0, c->job->count, err)) return name_missing_metric(c, err);
   CUpti_Profiler_Host_GetConfigImageSize_Params size =
       PARAMS(Profiler_Host_GetConfigImageSize, .pHostObject = c->host);
   if (!CUPTI(err, ProfilerHostGetConfigImageSize, &size)) return false;
@@ -102,10 +113,11 @@ static bool enable(collection *c, gb_error *err) {
   CUpti_RangeProfiler_Enable_Params enabled = PARAMS(RangeProfiler_Enable, .ctx = c->cuda->context);
   if (!CUPTI(err, RangeProfilerEnable, &enabled)) return false;
   c->profiler = enabled.pRangeProfilerObject;
+  size_t ranges = c->job->kernels + 1; /* one too many shows that there were more */
   CUpti_RangeProfiler_GetCounterDataSize_Params size =
       PARAMS(RangeProfiler_GetCounterDataSize, .pRangeProfilerObject = c->profiler,
-             .pMetricNames = c->job->metrics, .numMetrics = c->job->count, .maxNumOfRanges = 1,
-             .maxNumRangeTreeNodes = 1);
+             .pMetricNames = c->job->metrics, .numMetrics = c->job->count, .maxNumOfRanges = ranges,
+             .maxNumRangeTreeNodes = (uint32_t)ranges);
   if (!CUPTI(err, RangeProfilerGetCounterDataSize, &size)) return false;
   c->data = gb_alloc(c->data_bytes = size.counterDataSize, 1);
   return CUPTI(err, RangeProfilerCounterDataImageInitialize,
@@ -116,32 +128,64 @@ static bool enable(collection *c, gb_error *err) {
                &PARAMS(RangeProfiler_SetConfig, .pRangeProfilerObject = c->profiler,
                        .configSize = c->config_bytes, .pConfig = c->config,
                        .counterDataImageSize = c->data_bytes, .pCounterDataImage = c->data,
-                       .range = CUPTI_UserRange, .replayMode = CUPTI_UserReplay,
-                       .maxRangesPerPass = 1, .numNestingLevels = 1, .minNestingLevel = 1,
-                       .targetNestingLevel = 1));
+                       .range = c->job->kernels ? CUPTI_AutoRange : CUPTI_UserRange,
+                       .replayMode = CUPTI_UserReplay, .maxRangesPerPass = ranges,
+                       .numNestingLevels = 1, .minNestingLevel = 1, .targetNestingLevel = 1));
+}
+
+static bool make_call(const collection *c, bool (*call)(void *context, gb_error *err),
+                      gb_error *err) {
+  return call(c->job->context, err) && gb_cuda_synchronize(&c->cuda->device, err);
 }
 
 /* The range is closed even if the call fails. */
+static bool call_in_one_range(const collection *c, gb_error *err) {
+  gb_error later;
+  if (!make_call(c, c->job->prepare, err) ||
+      !CUPTI(err, RangeProfilerPushRange,
+             &PARAMS(RangeProfiler_PushRange, .pRangeProfilerObject = c->profiler,
+                     .pRangeName = "call")))
+    return false;
+  bool ok = make_call(c, c->job->call, err);
+  return CUPTI(ok ? err : &later, RangeProfilerPopRange,
+               &PARAMS(RangeProfiler_PopRange, .pRangeProfilerObject = c->profiler)) &&
+         ok;
+}
+
+/* Where every kernel gets a range, those that prepare the call have to come before the start. */
 static bool run_pass(const collection *c, bool *last, gb_error *err) {
-  gb_device *device = &c->cuda->device;
-  if (!gb_cuda_synchronize(device, err) ||
+  bool each = c->job->kernels;
+  if (!(each ? make_call(c, c->job->prepare, err) : gb_cuda_synchronize(&c->cuda->device, err)) ||
       !CUPTI(err, RangeProfilerStart,
              &PARAMS(RangeProfiler_Start, .pRangeProfilerObject = c->profiler)))
     return false;
   gb_error later;
-  bool pushed = c->job->prepare(c->job->context, err) && gb_cuda_synchronize(device, err) &&
-                CUPTI(err, RangeProfilerPushRange,
-                      &PARAMS(RangeProfiler_PushRange, .pRangeProfilerObject = c->profiler,
-                              .pRangeName = "call"));
-  bool ok = pushed && c->job->call(c->job->context, err) && gb_cuda_synchronize(device, err);
-  ok = pushed &&
-       CUPTI(ok ? err : &later, RangeProfilerPopRange,
-             &PARAMS(RangeProfiler_PopRange, .pRangeProfilerObject = c->profiler)) &&
-       ok;
+  bool ok = each ? make_call(c, c->job->call, err) : call_in_one_range(c, err);
   CUpti_RangeProfiler_Stop_Params stop =
       PARAMS(RangeProfiler_Stop, .pRangeProfilerObject = c->profiler);
   ok = CUPTI(ok ? err : &later, RangeProfilerStop, &stop) && ok;
   *last = stop.isAllPassSubmitted;
+  return ok;
+}
+
+static bool evaluate(const collection *c, double *values, gb_error *err) {
+  const gb_counting *job = c->job;
+  CUpti_RangeProfiler_GetCounterDataInfo_Params info =
+      PARAMS(RangeProfiler_GetCounterDataInfo, .pCounterDataImage = c->data,
+             .counterDataImageSize = c->data_bytes);
+  bool ok = CUPTI(err, RangeProfilerDecodeData,
+                  &PARAMS(RangeProfiler_DecodeData, .pRangeProfilerObject = c->profiler)) &&
+            CUPTI(err, RangeProfilerGetCounterDataInfo, &info);
+  if (ok && job->kernels && info.numTotalRanges != job->kernels)
+    return gb_fail_because(err, GB_CAUSE_ABSENT,
+                           "the profiler saw %zu kernels in a call of %zu, as it does in a graph",
+                           info.numTotalRanges, job->kernels);
+  for (size_t range = 0; ok && range < (job->kernels ? job->kernels : 1); range++)
+    ok = CUPTI(err, ProfilerHostEvaluateToGpuValues,
+               &PARAMS(Profiler_Host_EvaluateToGpuValues, .pHostObject = c->host,
+                       .pCounterDataImage = c->data, .counterDataImageSize = c->data_bytes,
+                       .rangeIndex = range, .ppMetricNames = job->metrics, .numMetrics = job->count,
+                       .pMetricValues = values + range * job->count));
   return ok;
 }
 
@@ -150,14 +194,7 @@ bool gb_cuda_count(gb_device *device, const gb_counting *job, double *values, gb
   bool ok = gb_tracer_start_counters(c.cuda->visit.profiler, open_profiler, err) &&
             open_host(&c, err) && make_config(&c, err) && enable(&c, err);
   for (bool last = false; ok && !last;) ok = run_pass(&c, &last, err);
-  ok = ok &&
-       CUPTI(err, RangeProfilerDecodeData,
-             &PARAMS(RangeProfiler_DecodeData, .pRangeProfilerObject = c.profiler)) &&
-       CUPTI(err, ProfilerHostEvaluateToGpuValues,
-             &PARAMS(Profiler_Host_EvaluateToGpuValues, .pHostObject = c.host,
-                     .pCounterDataImage = c.data, .counterDataImageSize = c.data_bytes,
-                     .ppMetricNames = job->metrics, .numMetrics = job->count,
-                     .pMetricValues = values));
+  ok = ok && evaluate(&c, values, err);
   if (c.profiler)
     cupti.cuptiRangeProfilerDisable(
         &PARAMS(RangeProfiler_Disable, .pRangeProfilerObject = c.profiler));

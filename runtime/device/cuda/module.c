@@ -62,13 +62,12 @@ static void log_launch(gb_device *device, const gb_function *function, const gb_
   int threads = (int)(launch->block[0] * launch->block[1] * launch->block[2]), blocks = 0;
   gb_cu.OccupancyMaxActiveBlocksPerMultiprocessor(&blocks, function->handle, threads,
                                                   (size_t)launch->shared);
-  double occupancy =
-      32.0 * (double)(blocks * gb_cdiv(threads, 32)) / gb_cuda_of(device)->threads_per_sm;
+  double occupancy = 32.0 * (double)(blocks * gb_cdiv(threads, 32)) / device->info.room.threads;
   gb_kernel_notes_put(device->launch_log,
                       (gb_kernel_note){function->symbol, function->name, function->registers,
                                        function->spill_bytes,
-                                       function->shared_bytes + launch->shared, true, *launch,
-                                       occupancy, function->code_hash});
+                                       function->shared_bytes + launch->shared, *launch, occupancy,
+                                       function->code_hash});
 }
 
 /* Without opting in, static and dynamic shared memory together get 48 KiB, and a cluster 8 blocks.

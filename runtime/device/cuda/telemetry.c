@@ -1,5 +1,5 @@
-/* Clocks, power and throttle reasons from NVML. It starts on a thread of its own, while the context
- * is being made. Some toolkits lack nvml.h, so the few calls used are declared here. */
+/* Clocks, power, energy and throttle reasons from NVML. It starts on a thread of its own, while the
+ * context is being made. Some toolkits lack nvml.h, so the few calls used are declared here. */
 #include "runtime/core/clock.h"
 #include "runtime/device/cuda/context.h"
 #include "runtime/device/toolkit.h"
@@ -11,6 +11,7 @@ int nvmlDeviceGetHandleByUUID(const char *uuid, void **gpu);
 int nvmlDeviceGetClockInfo(void *gpu, int clock, unsigned *megahertz);
 int nvmlDeviceGetMaxClockInfo(void *gpu, int clock, unsigned *megahertz);
 int nvmlDeviceGetPowerUsage(void *gpu, unsigned *milliwatts);
+int nvmlDeviceGetTotalEnergyConsumption(void *gpu, unsigned long long *millijoules);
 int nvmlDeviceGetTemperature(void *gpu, int sensor, unsigned *celsius);
 int nvmlDeviceGetCurrentClocksThrottleReasons(void *gpu, unsigned long long *reasons);
 int nvmlDeviceGetComputeRunningProcesses_v3(void *gpu, unsigned *count, void *processes);
@@ -21,7 +22,7 @@ enum { CLOCK_SM = 1, CLOCK_MEMORY = 2, SENSOR_DIE = 0, MOST_PROCESSES = 256 };
   X(nvmlInit_v2) X(nvmlSystemGetDriverVersion) X(nvmlDeviceGetHandleByUUID)                        \
   X(nvmlDeviceGetClockInfo) X(nvmlDeviceGetPowerUsage) X(nvmlDeviceGetTemperature)                 \
   X(nvmlDeviceGetCurrentClocksThrottleReasons) X(nvmlDeviceGetComputeRunningProcesses_v3)          \
-  X(nvmlDeviceGetMaxClockInfo)
+  X(nvmlDeviceGetMaxClockInfo) X(nvmlDeviceGetTotalEnergyConsumption)
 // clang-format on
 
 typedef struct {
@@ -98,4 +99,34 @@ bool gb_cuda_telemetry(gb_device *device, gb_telemetry *telemetry) {
   }
   *telemetry = sensors->latest;
   return true;
+}
+
+/* The counter steps about ten times a second, so only the moments of its steps are exact. */
+static void *follow_energy(void *context) {
+  gb_cuda_sensors *sensors = context;
+  const struct timespec pause = gb_timespec(0.001);
+  for (unsigned long long last = 0, now = 0; sensors->metering; last = now) {
+    if (nvml.nvmlDeviceGetTotalEnergyConsumption(sensors->gpu, &now) != 0) break;
+    if (last && now != last)
+      gb_list_push(&sensors->steps, (struct gb_energy_step){gb_now(), (double)now / 1e3});
+    nanosleep(&pause, NULL);
+  }
+  return NULL;
+}
+
+bool gb_cuda_start_energy(gb_device *device) {
+  gb_cuda_sensors *sensors = &gb_cuda_of(device)->sensors;
+  gb_cuda_await_telemetry(device);
+  sensors->metering = true;
+  return sensors->gpu &&
+         nvml.nvmlDeviceGetTotalEnergyConsumption(sensors->gpu, &(unsigned long long){0}) == 0 &&
+         pthread_create(&sensors->meter, NULL, follow_energy, sensors) == 0;
+}
+
+void gb_cuda_stop_energy(gb_device *device, gb_energy_steps *steps) {
+  gb_cuda_sensors *sensors = &gb_cuda_of(device)->sensors;
+  sensors->metering = false;
+  pthread_join(sensors->meter, NULL);
+  *steps = sensors->steps;
+  sensors->steps = (gb_energy_steps){0};
 }

@@ -122,6 +122,12 @@ static bool launch_graph(gb_device *device, void *graph, gb_error *err) {
 
 static void free_graph(gb_device *device, void *graph) { gb_cu.GraphExecDestroy(graph); }
 
+static void keep_modules(gb_device *device) { gb_tracer_keep_modules(); }
+
+static const gb_text *module_with(gb_device *device, const char *symbol) {
+  return gb_tracer_module_with(symbol);
+}
+
 const gb_timing_ops gb_cuda_timing_ops = {
     .enter = enter,
     .leave = leave,
@@ -145,4 +151,8 @@ const gb_timing_ops gb_cuda_timing_ops = {
     .free_graph = free_graph,
     .count = gb_cuda_count,
     .telemetry = gb_cuda_telemetry,
+    .start_energy = gb_cuda_start_energy,
+    .stop_energy = gb_cuda_stop_energy,
+    .keep_modules = keep_modules,
+    .module_with = module_with,
 };

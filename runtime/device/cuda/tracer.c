@@ -46,6 +46,10 @@ static struct {
   pthread_mutex_t lock; /* for the rest: CUPTI may deliver buffers on a thread of its own */
   gb_activities delivered;
   GB_LIST(numbered_mark) marks;
+  struct kept_module {
+    struct kept_module *earlier;
+    gb_text cubin;
+  } * modules;
 } process = {.lock = PTHREAD_MUTEX_INITIALIZER};
 
 static bool check(CUptiResult result, const char *call, gb_error *err) {
@@ -65,20 +69,27 @@ static void CUPTIAPI lend_buffer(uint8_t **buffer, size_t *size, size_t *most_re
 }
 
 /* Later versions of these records only add fields at the end. */
-#define ACTIVITY_OF(record, name)                                                               \
-  (gb_activity) {                                                                               \
-    (record)->start, (record)->end, (record)->correlationId, (record)->streamId, .symbol = name \
+#define ACTIVITY_OF(record, ...)                                                 \
+  (gb_activity) {                                                                \
+    (record)->start, (record)->end, (record)->correlationId, (record)->streamId, \
+        .symbol = __VA_ARGS__                                                    \
   }
+
+#define KEEP_TRANSFER(type, name)                                 \
+  gb_list_push(delivered, ACTIVITY_OF((const type *)record, name, \
+                                      .bytes = (int64_t)((const type *)record)->bytes))
 
 static void keep(const CUpti_Activity *record) {
   gb_activities *delivered = &process.delivered;
   if (record->kind == CUPTI_ACTIVITY_KIND_MEMCPY) {
-    gb_list_push(delivered, ACTIVITY_OF((const CUpti_ActivityMemcpy5 *)record, "memcpy"));
+    KEEP_TRANSFER(CUpti_ActivityMemcpy5, "memcpy");
   } else if (record->kind == CUPTI_ACTIVITY_KIND_MEMSET) {
-    gb_list_push(delivered, ACTIVITY_OF((const CUpti_ActivityMemset4 *)record, "memset"));
+    KEEP_TRANSFER(CUpti_ActivityMemset4, "memset");
   } else if (record->kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL) {
     const CUpti_ActivityKernel9 *kernel = (const void *)record;
-    gb_activity activity = ACTIVITY_OF(kernel, kernel->name ? kernel->name : "kernel");
+    gb_activity activity = ACTIVITY_OF(kernel, kernel->name ? kernel->name : "kernel",
+                                       .grid = {kernel->gridX, kernel->gridY, kernel->gridZ},
+                                       .block = {kernel->blockX, kernel->blockY, kernel->blockZ});
     activity.registers = kernel->registersPerThread;
     activity.shared_bytes = kernel->staticSharedMemory + kernel->dynamicSharedMemory;
     activity.local_bytes = (int)kernel->localMemoryPerThread;
@@ -101,10 +112,21 @@ static void CUPTIAPI take_buffer(CUcontext context, uint32_t stream, uint8_t *bu
   free(buffer);
 }
 
+static void keep_module(const CUpti_ModuleResourceData *loaded) {
+  struct kept_module *module = gb_alloc(1, sizeof *module);
+  gb_text_put(&module->cubin, loaded->pCubin, loaded->cubinSize);
+  pthread_mutex_lock(&process.lock);
+  module->earlier = process.modules;
+  process.modules = module;
+  pthread_mutex_unlock(&process.lock);
+}
+
 static void CUPTIAPI on_call(void *unused, CUpti_CallbackDomain domain, CUpti_CallbackId id,
                              const void *details) {
   const CUpti_CallbackData *call = details;
-  if (domain == CUPTI_CB_DOMAIN_DRIVER_API)
+  if (domain == CUPTI_CB_DOMAIN_RESOURCE)
+    keep_module(((const CUpti_ResourceData *)details)->resourceDescriptor);
+  else if (domain == CUPTI_CB_DOMAIN_DRIVER_API)
     process.last_mark = call->correlationId;
   else if (call->callbackSite == CUPTI_API_EXIT && strstr(call->functionName, "Launch") &&
            *(const int *)call->functionReturnValue)
@@ -244,6 +266,25 @@ bool gb_tracer_watch_launches(bool on, gb_error *err) {
     return false;
   return !process.failed_launch ||
          gb_fail(err, "a kernel launch failed with CUDA runtime error %d", process.failed_launch);
+}
+
+void gb_tracer_keep_modules(void) {
+  gb_error ignored;
+  if (claim(GB_NO_OTHER_PROFILER, &ignored) && process.claim == SUBSCRIBED)
+    process.cupti.cuptiEnableCallback(1, process.subscriber, CUPTI_CB_DOMAIN_RESOURCE,
+                                      CUPTI_CBID_RESOURCE_MODULE_LOADED);
+}
+
+/* A kernel's code is in a section that is named after it. */
+const gb_text *gb_tracer_module_with(const char *symbol) {
+  char *section = gb_format(".text.%s", symbol);
+  pthread_mutex_lock(&process.lock);
+  const struct kept_module *module = process.modules;
+  pthread_mutex_unlock(&process.lock);
+  while (module && !memmem(module->cubin.data, module->cubin.length, section, strlen(section) + 1))
+    module = module->earlier;
+  free(section);
+  return module ? &module->cubin : NULL;
 }
 
 bool gb_tracer_start_counters(gb_other_profiler other, bool (*open)(gb_error *err), gb_error *err) {

@@ -1,0 +1,144 @@
+#include "runtime/explain/explain.h"
+
+#include "runtime/explain/machine_code.h"
+#include "runtime/measure/counters.h"
+
+enum { MOST_COUNTED_LAUNCHES = 512 };
+/* Of a call, below which a kernel's machine code is not worth a look. */
+static const double slight_share = 0.05;
+
+static double seconds_of(const gb_event *event) {
+  return (double)(event->activity.end - event->activity.start) / 1e9;
+}
+static int64_t volume(const int *size) { return (int64_t)size[0] * size[1] * size[2]; }
+
+static gb_explained kernel_of(const gb_summary *summary, int number, const gb_device_info *card) {
+  const gb_kernel_note *note = &summary->kernels.items[number];
+  const gb_event *events = summary->timeline.items;
+  gb_explained kernel = {0};
+  for (size_t i = 0; i < summary->timeline.count; i++) {
+    if (events[i].kernel != number) continue;
+    if (!kernel.launches++ || seconds_of(&events[i]) > seconds_of(&events[kernel.longest]))
+      kernel.longest = i;
+    kernel.seconds += seconds_of(&events[i]);
+  }
+  if (!kernel.launches) return kernel;
+  const gb_activity *a = &events[kernel.longest].activity;
+  kernel.evidence = (gb_evidence){card,
+                                  seconds_of(&events[kernel.longest]),
+                                  volume(a->grid),
+                                  volume(a->block),
+                                  a->registers,
+                                  (int)gb_max(note->spill_bytes, a->local_bytes),
+                                  a->shared_bytes,
+                                  summary->dtypes};
+  if (note->median) kernel.seconds = note->median;
+  if (kernel.seconds > summary->stats.median / 2)
+    kernel.evidence.flops = summary->flops, kernel.evidence.bytes = summary->bytes;
+  return kernel;
+}
+
+static void deal_counters(const gb_summary *summary, const double *values) {
+  gb_explanation *x = summary->explanation;
+  for (size_t i = 0; i < summary->timeline.count; i++) {
+    const gb_event *event = &summary->timeline.items[i];
+    if (!event->activity.block[0]) continue;
+    gb_explained *kernel = event->kernel < 0 ? NULL : &x->kernels.items[event->kernel];
+    if (kernel && kernel->longest == i) {
+      kernel->evidence.counted = true;
+      for (int m = 0; m < GB_METRIC_COUNT; m++)
+        kernel->evidence.counters[m] = isfinite(values[m]) ? values[m] : 0;
+    }
+    x->dram_bytes += values[GB_M_DRAM_BYTES];
+    values += GB_METRIC_COUNT;
+  }
+}
+
+/* Whatever keeps the counters from being read, short of a fault, only leaves them out. */
+static bool count(const gb_summary *summary, const gb_side *side, gb_error *err) {
+#define METRIC(constant, name, metric) metric,
+  const char *metrics[] = {GB_METRICS(METRIC)};
+  size_t launches = 0;
+  for (size_t i = 0; i < summary->timeline.count; i++)
+    launches += summary->timeline.items[i].activity.block[0] > 0;
+  double *values = gb_alloc(launches + 1, GB_METRIC_COUNT * sizeof *values);
+  bool read =
+      !launches ||
+      ((launches <= MOST_COUNTED_LAUNCHES ||
+        gb_fail(err, "the call has over %d launches", MOST_COUNTED_LAUNCHES)) &&
+       gb_read_counters(side->workload, summary->mode,
+                        (gb_counting){metrics, GB_METRIC_COUNT, .kernels = launches}, values, err));
+  if (read)
+    deal_counters(summary, values);
+  else
+    gb_strings_note(&summary->explanation->lacks,
+                    "no counters, so only the launch and the machine code are judged: %s",
+                    err->message);
+  free(values);
+  return read || err->status <= GB_ERROR;
+}
+
+static void read_machine_code(gb_device *device, const char *symbol, gb_explained *kernel,
+                              gb_strings *lacks) {
+  const gb_text *cubin = device->timing->module_with(device, symbol);
+  gb_error err;
+  if (cubin ? gb_disassemble(cubin, symbol, &kernel->listing, &err)
+            : gb_fail(&err, "its module was not seen to load"))
+    kernel->evidence.mix = gb_mix_of(kernel->listing.data);
+  else
+    gb_strings_note(lacks, "no machine code: %s", err.message);
+}
+
+static double least_seconds_of(const gb_summary *summary, const gb_device_info *card) {
+  bool from_dram = summary->mode == GB_COLD || summary->bytes > 2 * (double)card->l2_bytes;
+  return fmax(from_dram && card->peak_bytes_per_s ? summary->bytes / card->peak_bytes_per_s : 0,
+              summary->peak_flops ? summary->flops / summary->peak_flops : 0);
+}
+
+static void judge(const gb_summary *summary, gb_device *device, gb_curiosity curiosity) {
+  gb_explanation *x = summary->explanation;
+  double median = summary->stats.median, busy = 0;
+  for (size_t k = 0; k < x->kernels.count; k++) {
+    gb_explained *kernel = &x->kernels.items[k];
+    busy += kernel->seconds;
+    if (!kernel->evidence.threads) continue;
+    bool listed = curiosity == GB_WITH_MACHINE_CODE;
+    if (listed || (!kernel->evidence.counted && kernel->seconds >= slight_share * median))
+      read_machine_code(device, summary->kernels.items[k].symbol, kernel, &x->lacks);
+    if (!listed) gb_text_free(&kernel->listing);
+    gb_find_causes(&x->findings, &kernel->evidence, (int)k, fmin(kernel->seconds / median, 1));
+  }
+  for (size_t i = 0; i < summary->timeline.count; i++)
+    if (summary->timeline.items[i].kernel < 0) busy += seconds_of(&summary->timeline.items[i]);
+  bool whole = summary->timeline.count < GB_LONGEST_TIMELINE,
+       exact = summary->timer == GB_TIMER_CUPTI;
+  if (whole && exact && summary->timeline.count > 1) x->gaps = fmax(median - busy, 0);
+  if (whole)
+    gb_find_launch_overhead(&x->findings, (int64_t)summary->timeline.count, busy, busy + x->gaps);
+}
+
+bool gb_explain(gb_summary *summary, const gb_side *side, gb_curiosity curiosity, gb_error *err) {
+  gb_device *device = side->workload->device;
+  gb_explanation *x = summary->explanation = gb_alloc(1, sizeof *x);
+  if (!summary->timeline.count) {
+    gb_strings_add(&x->lacks, summary->mode == GB_HOST ? "only a time on a GPU can be explained"
+                                                       : "nothing can be explained without CUPTI");
+    return true;
+  }
+  for (size_t k = 0; k < summary->kernels.count; k++)
+    gb_list_push(&x->kernels, kernel_of(summary, (int)k, &device->info));
+  x->least_seconds = least_seconds_of(summary, &device->info);
+  if (!count(summary, side, err)) return false;
+  judge(summary, device, curiosity);
+  return true;
+}
+
+void gb_explanation_free(gb_explanation *explanation) {
+  if (!explanation) return;
+  for (size_t i = 0; i < explanation->kernels.count; i++)
+    gb_text_free(&explanation->kernels.items[i].listing);
+  free(explanation->kernels.items);
+  gb_findings_free(&explanation->findings);
+  gb_strings_free(&explanation->lacks);
+  free(explanation);
+}

@@ -1,0 +1,66 @@
+#include "runtime/explain/machine_code.h"
+
+#include "runtime/core/command.h"
+#include "runtime/core/files.h"
+#include "runtime/device/toolkit.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+/* An instruction stands between its address and its encoding, which are both comments. */
+static void add_instructions(gb_text *listing, const char *output) {
+  gb_strings lines = {0};
+  gb_strings_split(&lines, output, '\n');
+  for (size_t i = 0; i < lines.count; i++) {
+    char address[16], instruction[256];
+    if (sscanf(lines.items[i], " /*%15[0-9a-f]*/ %255[^;]", address, instruction) != 2) continue;
+    size_t length = strlen(instruction);
+    while (length && instruction[length - 1] == ' ') length--;
+    if (!gb_starts_with(instruction, "NOP"))
+      gb_text_printf(listing, "%s  %.*s\n", address, (int)length, instruction);
+  }
+  gb_strings_free(&lines);
+}
+
+bool gb_disassemble(const gb_text *cubin, const char *symbol, gb_text *listing, gb_error *err) {
+  char *path = gb_path_join(gb_scratch_folder(), "gbrun-XXXXXX"),
+       *tool = gb_toolkit_find("bin/cuobjdump");
+  int made = mkostemp(path, O_CLOEXEC);
+  if (made >= 0) close(made);
+  gb_text output = {0};
+  bool listed = false,
+       ok = gb_file_write(path, cubin->data, cubin->length, err) &&
+            gb_command_run((const char *const[]){tool ? tool : "cuobjdump", "--dump-sass",
+                                                 "--function", symbol, path, NULL},
+                           &output, &listed, err);
+  if (ok) add_instructions(listing, gb_text_get(&output));
+  if (ok && (!listed || !listing->length))
+    ok = gb_fail(err, "cuobjdump lists nothing: %.300s", gb_text_get(&output));
+  gb_text_free(&output);
+  unlink(path);
+  free(path);
+  free(tool);
+  return ok;
+}
+
+static void count_instruction(gb_instruction_mix *mix, const char *line) {
+  static const char *const in_f64[] = {"DADD", "DMUL", "DFMA", "DSETP"};
+  char first[64], second[64] = "";
+  if (sscanf(line, "%*s %63s %63s", first, second) < 1) return;
+  const char *operation = *first == '@' ? second : first;
+  bool f64 = strstr(operation, ".F64");
+  for (size_t i = 0; i < GB_COUNT(in_f64); i++) f64 |= gb_starts_with(operation, in_f64[i]);
+  const char *product = strstr(operation, "MMA");
+  mix->instructions++;
+  mix->f64 += f64;
+  mix->tensor += product && (size_t)(product - operation) < strcspn(operation, ".");
+}
+
+gb_instruction_mix gb_mix_of(const char *listing) {
+  gb_instruction_mix mix = {0};
+  gb_strings lines = {0};
+  gb_strings_split(&lines, listing, '\n');
+  for (size_t i = 0; i < lines.count; i++) count_instruction(&mix, lines.items[i]);
+  gb_strings_free(&lines);
+  return mix;
+}

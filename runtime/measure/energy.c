@@ -1,0 +1,66 @@
+#include "runtime/measure/energy.h"
+
+#include "runtime/core/clock.h"
+#include "runtime/core/units.h"
+
+/* The counter lags, and the power takes a moment to follow the load. */
+static const double settling_seconds = 0.3;
+
+/* The interval takes the steps for independent, which overstates it: a step that is seen late
+ * lengthens one span and shortens the next. */
+bool gb_power_between(const gb_energy_steps *steps, double from, double to, gb_interval *watts) {
+  enum { FEWEST_SPANS = 5 };
+  const struct gb_energy_step *first = NULL, *last = NULL;
+  gb_series spans = {0};
+  for (size_t i = 0; i < steps->count; i++) {
+    const struct gb_energy_step *step = &steps->items[i];
+    if (step->at < from || step->at > to) continue;
+    if (last) gb_list_push(&spans, (step->joules - last->joules) / (step->at - last->at));
+    if (!first) first = step;
+    last = step;
+  }
+  bool enough = first && spans.count >= FEWEST_SPANS;
+  if (enough)
+    *watts = (gb_interval){(last->joules - first->joules) / (last->at - first->at),
+                           2.6 * gb_stats_of(spans.items, spans.count).stdev /
+                               sqrt((double)spans.count)};
+  free(spans.items);
+  return enough;
+}
+
+/* The host runs ahead of the GPU, so the calls that are queued are bounded by both their times. */
+static bool keep_busy(const gb_workload *workload, double each, double start, int64_t *calls,
+                      gb_error *err) {
+  for (*calls = 0; fmax((double)*calls * each, gb_now() - start) < GB_ENERGY_SECONDS; ++*calls)
+    if (!workload->call(workload->context, GB_CALL_PLAIN, err)) return false;
+  return workload->device->ops->synchronize(workload->device, err);
+}
+
+bool gb_add_energy(gb_summary *summary, const gb_side *side, gb_error *err) {
+  gb_device *device = side->workload->device;
+  if (!device->timing || !device->timing->start_energy(device)) return true;
+  int64_t calls;
+  double start = gb_now(), median = summary->stats.median;
+  device->timed = true;
+  bool ok = keep_busy(side->workload, median, start, &calls, err);
+  device->timed = false;
+  double end = gb_now(), each = (end - start) / (double)calls;
+  gb_energy_steps steps;
+  gb_interval watts;
+  device->timing->stop_energy(device, &steps);
+  /* NVML's power is an average over a second, so only now is it of this load alone. */
+  gb_telemetry now;
+  if (device->timing->telemetry(device, &now)) summary->conditions.gpu.power_w = now.power_w;
+  if (ok && gb_power_between(&steps, start + settling_seconds, end, &watts))
+    summary->energy =
+        (gb_energy){watts.centre * each, fmax(watts.centre - watts.half_width, 0) * each,
+                    (watts.centre + watts.half_width) * each, watts.centre};
+  else
+    gb_strings_note(&summary->conditions.warnings, "no energy: its counter stepped too seldom");
+  if (summary->energy.joules && each > 1.1 * median)
+    gb_strings_note(&summary->conditions.warnings,
+                    "the host cannot launch these calls as fast as they run, so their energy "
+                    "includes the card's wait between them");
+  free(steps.items);
+  return ok;
+}

@@ -1,0 +1,213 @@
+/* The explanations of a case's measurements, as the terminal shows them. */
+#include "runtime/core/units.h"
+#include "runtime/report/colors.h"
+#include "runtime/report/report.h"
+
+#include <math.h>
+#include <stdarg.h>
+
+typedef struct {
+  FILE *out;
+  const gb_style *style;
+  const json_t *measurement, *explanation;
+} page;
+
+/* Kernels under this share of a call are only counted. */
+static const double slight_share = 0.02;
+
+static void say(const page *p, const char *color, const char *format, ...) GB_PRINTF(3, 4);
+static void say(const page *p, const char *color, const char *format, ...) {
+  char *text = NULL;
+  va_list args;
+  va_start(args, format);
+  if (vasprintf(&text, format, args) >= 0) gb_terminal_say(p->out, p->style, color, text, NULL);
+  va_end(args);
+  free(text);
+}
+
+static double number(const json_t *owner, const char *key) {
+  return gb_json_get_number(owner, key);
+}
+static gb_quantity seconds(const json_t *owner, const char *key) {
+  return gb_seconds_text(number(owner, key));
+}
+
+/* `kernel` is -1 for those of the call as a whole. */
+static int say_findings(const page *p, int64_t kernel, const char *indent) {
+  int count = 0;
+  GB_JSON_EACH (finding, p->explanation, "findings") {
+    if ((json_object_get(finding, "kernel") ? gb_json_get_integer(finding, "kernel") : -1) !=
+        kernel)
+      continue;
+    fprintf(p->out, "%s%zu. ", indent, finding_index + 1);
+    say(p, YELLOW, "%s", gb_json_get_text(finding, "cause"));
+    say(p, PLAIN, ", about %.0f %% of the call: %s", 100 * number(finding, "cost"),
+        gb_json_get_text(finding, "figure"));
+    fprintf(p->out, "\n%s   ", indent);
+    say(p, DIM, "remedy: %s", gb_json_get_text(finding, "remedy"));
+    fputc('\n', p->out);
+    count++;
+  }
+  return count;
+}
+
+static void say_limits(const page *p, const json_t *kernel) {
+  const json_t *counters = json_object_get(kernel, "counters"),
+               *pipe = json_object_get(kernel, "pipe"),
+               *busiest = json_object_get(kernel, "busiest");
+  if (!counters) return;
+  say(p, PLAIN, "      of the card's limits: DRAM %.0f %%, L2 %.0f %%, L1 %.0f %%, %s %.0f %%",
+      number(counters, "dram_pct"), number(counters, "l2_pct"), number(counters, "l1_pct"),
+      gb_json_get_text(pipe, "unit"), 100 * number(pipe, "busy"));
+  if (number(busiest, "busy") >= 0.5)
+    say(p, PLAIN, "; at most %.2f× to gain without less work for %s",
+        fmax(1 / number(busiest, "busy"), 1), gb_json_get_text(busiest, "unit"));
+  fputc('\n', p->out);
+}
+
+static void say_kernel(const page *p, const json_t *kernel, size_t index) {
+  fputs("    ", p->out);
+  gb_text name = {0};
+  gb_add_kernel_name(
+      &name,
+      gb_json_get_text(json_array_get(json_object_get(p->measurement, "kernels"), index), "name"),
+      60);
+  say(p, BOLD, "%s", gb_text_get(&name));
+  gb_text_free(&name);
+  say(p, PLAIN, "  %s, %.0f %% of the call", seconds(kernel, "seconds").text,
+      fmin(100 * number(kernel, "seconds") / number(p->measurement, "median"), 100));
+  if (number(kernel, "launches") > 1)
+    say(p, PLAIN, ", in %.0f launches", number(kernel, "launches"));
+  if (json_object_get(kernel, "blocks"))
+    say(p, DIM, "  (%.0f × %.0f threads, %.0f registers, %s shared, occupancy %.0f %%, %.2f waves)",
+        number(kernel, "blocks"), number(kernel, "threads"), number(kernel, "registers"),
+        gb_bytes_text(number(kernel, "shared_bytes")).text, 100 * number(kernel, "occupancy"),
+        number(kernel, "waves"));
+  fputc('\n', p->out);
+  say_limits(p, kernel);
+  say_findings(p, (int64_t)index, "      ");
+  if (!json_object_get(kernel, "sass")) return;
+  fputs("        ", p->out);
+  gb_terminal_say(p->out, p->style, PLAIN, gb_json_get_text(kernel, "sass"), "        ");
+  fputc('\n', p->out);
+}
+
+static void say_call(const page *p) {
+  const json_t *x = p->explanation;
+  double median = number(p->measurement, "median"), moved = number(x, "dram_bytes"),
+         declared = number(p->measurement, "bytes");
+  say(p, PLAIN, "  %s", gb_seconds_text(median).text);
+  if (number(x, "gaps") > 0)
+    say(p, PLAIN, ", of which %s between launches", seconds(x, "gaps").text);
+  if (moved > 0) say(p, PLAIN, "; its kernels move %s of DRAM", gb_bytes_text(moved).text);
+  if (moved > 0 && declared > 0) say(p, PLAIN, ", %.2f× the bytes declared", moved / declared);
+  fputc('\n', p->out);
+  if (!(number(x, "least_seconds") > 0)) return;
+  say(p, PLAIN,
+      "    at the card's peaks the declared work takes %s, so at most %.2f× could be gained",
+      seconds(x, "least_seconds").text, fmax(median / number(x, "least_seconds"), 1));
+  fputc('\n', p->out);
+}
+
+static void say_body(const page *p) {
+  int slight = 0;
+  say_call(p);
+  say_findings(p, -1, "    ");
+  GB_JSON_EACH (kernel, p->explanation, "kernels") {
+    if (number(kernel, "seconds") >= slight_share * number(p->measurement, "median") ||
+        json_object_get(kernel, "sass"))
+      say_kernel(p, kernel, kernel_index);
+    else
+      slight++;
+  }
+  if (slight)
+    fprintf(p->out, "    and %d more, each under %.0f %% of the call\n", slight,
+            100 * slight_share);
+  if (json_array_size(json_object_get(p->explanation, "kernels")) &&
+      !json_array_size(json_object_get(p->explanation, "findings")))
+    fputs("    no cause stands out\n", p->out);
+  GB_JSON_EACH (lack, p->explanation, "lacks") {
+    say(p, YELLOW, "    %s", json_is_string(lack) ? json_string_value(lack) : "");
+    fputc('\n', p->out);
+  }
+}
+
+/* Of the kernel that takes longest. */
+static double chief_figure(const json_t *explanation, const char *key) {
+  const json_t *chief = NULL;
+  GB_JSON_EACH (kernel, explanation, "kernels")
+    if (!(number(kernel, "seconds") <= number(chief, "seconds"))) chief = kernel;
+  return number(json_object_get(chief, key) ? chief : json_object_get(chief, "counters"), key);
+}
+
+static double launches_of(const json_t *explanation, const char *key) {
+  double launches = 0;
+  GB_JSON_EACH (kernel, explanation, "kernels") launches += number(kernel, key);
+  return launches;
+}
+
+static void add_causes_absent_from(gb_text *text, const char *label, const json_t *some,
+                                   const json_t *other) {
+  gb_strings known = {0};
+  GB_JSON_EACH (finding, other, "findings")
+    gb_strings_add(&known, gb_json_get_text(finding, "cause"));
+  GB_JSON_EACH (finding, some, "findings") {
+    const char *cause = gb_json_get_text(finding, "cause");
+    if (gb_strings_find(&known, cause) < 0) gb_text_printf(text, "; %s %s", label, cause);
+    gb_strings_add(&known, cause);
+  }
+  gb_strings_free(&known);
+}
+
+static void say_differences(const page *p, const json_t *first) {
+  static const struct {
+    const char *label, *key, *unit;
+    double (*of)(const json_t *explanation, const char *key);
+    double least; /* difference that is worth a word */
+  } figures[] = {{"launches", "launches", "", launches_of, 1},
+                 {"gaps", "gaps", "s", number, 1e-6},
+                 {"DRAM traffic", "dram_bytes", "B", number, 1 << 20},
+                 {"DRAM", "dram_pct", "%", chief_figure, 5},
+                 {"L2", "l2_pct", "%", chief_figure, 10},
+                 {"L1", "l1_pct", "%", chief_figure, 10},
+                 {"tensor cores", "tensor_pct", "%", chief_figure, 5},
+                 {"instruction issue", "issue_pct", "%", chief_figure, 10},
+                 {"occupancy reached", "occupancy_pct", "%", chief_figure, 10},
+                 {"registers", "registers", "", chief_figure, 8},
+                 {"blocks", "blocks", "", chief_figure, 1}};
+  const json_t *base = json_object_get(first, "explanation");
+  gb_text text = {0};
+  add_causes_absent_from(&text, "rid of", base, p->explanation);
+  add_causes_absent_from(&text, "now has", p->explanation, base);
+  for (size_t i = 0; i < GB_COUNT(figures); i++) {
+    double was = figures[i].of(base, figures[i].key),
+           now = figures[i].of(p->explanation, figures[i].key);
+    if (*figures[i].unit == '%') was = round(was), now = round(now);
+    if (fabs(now - was) >= fmax(figures[i].least, 0.08 * was))
+      gb_text_printf(&text, *figures[i].unit == '%' ? "; %s %s → %s %%" : "; %s %s → %s",
+                     figures[i].label,
+                     gb_quantity_of(was, *figures[i].unit == '%' ? "" : figures[i].unit).text,
+                     gb_quantity_of(now, *figures[i].unit == '%' ? "" : figures[i].unit).text);
+  }
+  say(p, PLAIN, "    against %s: %s", gb_json_get_text(first, "name"),
+      text.length ? text.data + 2 : "nothing that is measured here differs much");
+  fputc('\n', p->out);
+  gb_text_free(&text);
+}
+
+void gb_terminal_explanations(FILE *out, const json_t *record, const gb_style *style) {
+  const json_t *first = NULL;
+  GB_JSON_EACH (measurement, record, "measurements") {
+    page p = {out, style, measurement, json_object_get(measurement, "explanation")};
+    if (!p.explanation) continue;
+    bool is_side = json_object_get(measurement, "versus");
+    if (!is_side) first = measurement;
+    fputs("\n  ", out);
+    say(&p, BOLD, "%s", gb_json_get_text(record, "id"));
+    if (!gb_json_has(record, "bench", gb_json_get_text(measurement, "name")))
+      say(&p, BOLD, " › %s", gb_json_get_text(measurement, "name"));
+    say_body(&p);
+    if (is_side && first && json_array_size(json_object_get(p.explanation, "kernels")))
+      say_differences(&p, first);
+  }
+}
