@@ -241,6 +241,40 @@ def test_the_page_has_its_parts(plain):
     assert not broken and themes[0] != themes[1]
 
 
+CHARTED = """local function sleep(us) gb.ops.sleep { seconds = us * gb.us } end
+  gb.bench { name = "shapes", axes = { gb.axis("m,n", { { 1, 9 }, { 2, 4 }, { 3, 7 } }) }, run = function(p)
+    local x = gb.tensor("bf16", 16)
+    local function side(us) return function() gb.ops.copy { src = x, dst = x:clone() } sleep(us * p.m) end end
+    gb.contrast({ { "old", side(20) }, { "new", side(10) } }, { flops = 1e4 * p.n, bytes = 1e3 }) end }
+  gb.bench { name = "tuned", axes = { gb.axis("a", { 1, 2, 4 }), gb.axis("b", { "x", "yy" }) }, tune = { "a", "b" },
+    run = function(p) gb.measure(function() sleep(10 * p.a * #p.b) end) end }
+  gb.bench { name = "wrong", run = function()
+    local ref = gb.tensor("f32", { 32, 32 })
+    local out = ref:clone()
+    out:view(64):fill(9)
+    gb.compare(out, ref) end }"""
+
+
+def test_the_charts_say_only_what_was_measured(standin):
+    standin("explain", standin.script(CHARTED), "--json", "r.json", code=3)
+    lines, colors, roof, tuning, cells, causes = in_chromium(
+        standin,
+        "r.json",
+        """(() => {
+      const figure = (title) => all("figure").find((f) => f.firstChild.textContent.startsWith(title));
+      const inside = (title, selector) => [...figure(title).querySelectorAll(selector)];
+      const key = (title) => inside(title, ".legend span").find((e) => e.textContent === "new").firstChild.style.background;
+      return [inside("Rate", "polyline").length, ["Rate", "Speed-up", "Roofline"].map(key),
+        inside("Roofline", ".legend span").at(-1).textContent,
+        inside("Time over the best, by a", "g:first-of-type circle").map((e) => e.textContent),
+        all("svg.heat rect").length, texts("td").includes("too few blocks")];
+    })()""",
+    )
+    assert lines == 0 and len(set(colors)) == 1
+    assert roof == "bf16 peak, 1.07 TFLOP/s" and (cells, causes) == (64, True)
+    assert tuning == [f"a={a}: {a}×, of 2 tried" for a in (1, 2, 4)]
+
+
 def test_the_page_keeps_text_as_text(plain):
     plain(plain.script(HOSTILE), "-D", f"text={NASTY}", "--json", "r.json", code=2)
     images, cells = in_chromium(plain, "r.json", '[all("img").length, texts("td")]')

@@ -1,8 +1,8 @@
-// SVG charts: lines with intervals, the roofline, and the spread of one measurement's samples.
+// SVG charts: lines with intervals, the roofline, the spread of samples, and a map of errors.
 
 /** @typedef {{x: any, y: number, lo?: number, hi?: number, label: string}} Point */
-/** @typedef {{name: string, points: Point[], dots?: boolean, guide?: boolean}} Series */
-/** @typedef {{at: (value: any) => number, ticks: any[]}} Scale */
+/** @typedef {{name: string, points: Point[], color?: number, tone?: string, dots?: boolean, guide?: boolean}} Series A `color` past the last is left out, and -1 takes the `tone`. */
+/** @typedef {{at: (value: any) => number, ticks: any[], step?: number}} Scale `step` is the room of a category. */
 
 const WIDTH = 440,
   HEIGHT = 290,
@@ -64,7 +64,11 @@ function acrossScale(values, continuous) {
   const places = new Map(
     distinct.map((value, i) => [value, LEFT + ((right - LEFT) * (i + 0.5)) / distinct.length]),
   );
-  return { at: (value) => places.get(value), ticks: thinned(distinct, 20) };
+  return {
+    at: (value) => places.get(value),
+    ticks: thinned(distinct, 20),
+    step: (right - LEFT) / distinct.length,
+  };
 }
 
 /** One wide interval may not flatten a whole chart.
@@ -73,8 +77,11 @@ function clipped({ y, lo = y, hi = y, ...rest }) {
   return { ...rest, y, lo: Math.max(lo, y / 2), hi: Math.min(hi, 2 * y) };
 }
 
-/** @param {Series} series @param {string} color @param {Scale} x @param {Scale} y */
-function drawSeries(series, color, x, y) {
+/** Nothing lies between two categories, so no line joins them, and their series stand side by side.
+ * @param {Series} series @param {string} color @param {Scale} across @param {Scale} y @param {number} aside from -0.5 to 0.5 */
+function drawSeries(series, color, across, y, aside) {
+  const apart = across.step && !series.guide,
+    x = { at: (value) => across.at(value) + (apart ? aside * Math.min(0.6 * across.step, 40) : 0) };
   const points = [...series.points].sort((a, b) => x.at(a.x) - x.at(b.x));
   const line = el("svg:polyline", {
     points: points.map((p) => `${x.at(p.x)},${y.at(p.y)}`).join(" "),
@@ -95,13 +102,16 @@ function drawSeries(series, color, x, y) {
           el("svg:title", {}, p.label),
         ),
       ]);
-  return el("svg:g", { style: `stroke: ${color}; fill: ${color}` }, !series.dots && line, marks);
+  const style = `stroke: ${color}; fill: ${color}`;
+  return el("svg:g", { style }, !series.dots && !apart && line, marks);
 }
 
-/** @param {{title: string, across: string, unit: string, series: Series[], continuous?: boolean}} spec @returns {Element} */
+/** @param {{title: string, across: string, unit: string, series: Series[], continuous?: boolean}} spec @returns {Element | false} */
 function chart({ title, across, unit, series, continuous = false }) {
-  const own = series.filter((s) => !s.guide);
-  const drawn = [...own.slice(0, MOST_SERIES), ...series.filter((s) => s.guide)].map((s) => ({
+  const own = series.filter((s) => !s.guide),
+    colored = own.filter((s) => s.color < MOST_SERIES);
+  if (!colored.length) return false;
+  const drawn = [...colored, ...series.filter((s) => s.guide)].map((s) => ({
     ...s,
     points: thinned(s.points, MOST_POINTS).map(clipped),
   }));
@@ -119,7 +129,7 @@ function chart({ title, across, unit, series, continuous = false }) {
     TOP,
     continuous ? "log" : unit === "×" ? "fit" : "zero",
   );
-  const colorOf = (s, i) => (s.guide ? "var(--dim)" : `var(--s${i})`);
+  const colorOf = (s) => (s.guide || s.color < 0 ? `var(--${s.tone ?? "dim"})` : `var(--s${s.color})`);
   const grid = y.ticks.flatMap((tick) => [
     el("svg:path", { d: `M${LEFT},${y.at(tick)}H${WIDTH - RIGHT}`, style: "stroke: var(--rule)" }),
     el(
@@ -139,10 +149,10 @@ function chart({ title, across, unit, series, continuous = false }) {
     ),
   );
   const legend = drawn.map(
-    (s, i) => s.name && el("span", {}, el("i", { style: `background: ${colorOf(s, i)}` }), s.name),
+    (s) => s.name && el("span", {}, el("i", { style: `background: ${colorOf(s)}` }), s.name),
   );
   const left = [
-    own.length > MOST_SERIES && `${own.length - MOST_SERIES} more lines`,
+    own.length > colored.length && `${own.length - colored.length} more lines`,
     own.some((s) => s.points.length > MOST_POINTS) && "more points",
   ].filter(Boolean);
   return el(
@@ -161,32 +171,65 @@ function chart({ title, across, unit, series, continuous = false }) {
       grid,
       below,
       el("svg:text", { x: (LEFT + WIDTH) / 2, y: HEIGHT - 3, "text-anchor": "middle" }, across),
-      drawn.map((s, i) => drawSeries(s, colorOf(s, i), x, y)),
+      drawn.map((s, i) => drawSeries(s, colorOf(s), x, y, (i + 0.5) / colored.length - 0.5)),
     ),
   );
 }
 
-/** A GPU's arithmetic ceiling depends on the dtype, so the flat roof is the best rate measured.
- * @param {Series[]} series @param {number} peakBytes @returns {Element} */
-function roofline(series, peakBytes) {
-  const points = series.flatMap((s) => s.points),
-    extreme = (pick, of) => points.reduce((a, p) => pick(a, of(p)), of(points[0]));
-  const best = extreme(Math.max, (p) => p.y),
-    bytes = peakBytes || extreme(Math.max, (p) => p.y / p.x);
-  const from = extreme(Math.min, (p) => p.x) / 2,
-    to = extreme(Math.max, (p) => p.x) * 2;
-  const roof = [from, Math.min(to, Math.max(from, best / bytes)), to].map((x) => ({
-    x,
-    y: Math.min(best, bytes * x),
-  }));
-  const name = `${peakBytes ? "peak" : "best"} bandwidth, best rate`;
+/** A roof for each arithmetic. Where the card's peaks are not known, the points stand alone.
+ * @param {Series[]} series @param {number} peakBytes @param {Map<number, string>} peaks @returns {Element | false} */
+function roofline(series, peakBytes, peaks) {
+  const intensities = series.flatMap((s) => s.points.map((p) => p.x));
+  const ridges = peakBytes ? [...peaks.keys()].map((peak) => peak / peakBytes) : [];
+  const from = [...intensities, ...ridges].reduce((a, b) => Math.min(a, b)) / 2,
+    to = [...intensities, ...ridges].reduce((a, b) => Math.max(a, b)) * 2;
+  const roof = (peak, name) => ({
+    name,
+    guide: true,
+    points: [from, Math.min(peak / peakBytes, to), to].map((x) => ({
+      x,
+      y: Math.min(peak, peakBytes * x),
+    })),
+  });
+  const roofs = peaks.size
+    ? [...peaks].map(([peak, name]) => roof(peak, `${name} peak, ${quantity(peak, "FLOP/s", 3)}`))
+    : [roof(Infinity, "peak bandwidth")];
   return chart({
     title: "Roofline",
     across: "FLOP per byte",
     unit: "FLOP/s",
     continuous: true,
-    series: [...series, { name, points: roof, guide: true }],
+    series: [...series, ...(peakBytes ? roofs : [])],
   });
+}
+
+/** @param {{of: string, rows: number, columns: number, cells: string[]}} map @returns {Element} */
+function heatMap({ of, rows, columns, cells }) {
+  const SIDE = 128,
+    width = cells[0].length;
+  const squares = cells.flatMap((row, y) =>
+    [...row].flatMap((digit, x) => {
+      const heat = Number(digit),
+        words = heat > 8 ? "not finite" : `from ${4 ** (heat - 1)}× the tolerance`,
+        style = heat > 8 ? "fill: var(--s4)" : `fill: var(--bad); opacity: ${0.2 + heat / 10}`;
+      return heat
+        ? el("svg:rect", { x, y, width: 1, height: 1, style }, el("svg:title", {}, words))
+        : [];
+    }),
+  );
+  return el(
+    "svg:svg",
+    {
+      class: "heat",
+      width: SIDE,
+      height: Math.min(SIDE, 16 * cells.length),
+      viewBox: `0 0 ${width} ${cells.length}`,
+      preserveAspectRatio: "none",
+      role: "img",
+      "aria-label": `the errors of ${of}, as ${rows} rows of ${columns}`,
+    },
+    squares,
+  );
 }
 
 /** A histogram of the samples, over at least ±2 % of the median.

@@ -25,6 +25,7 @@ function quantity(value, unit = "", digits = 4) {
     step = 1000,
     at = 0;
   if (unit === "s" && value) [prefixes, value] = [["n", "µ", "m", ""], value * 1e9];
+  else if (unit === "J" && value) [prefixes, value] = [["p", "n", "µ", "m", ""], value * 1e12];
   else if (unit === "B") [prefixes, step] = [["", "Ki", "Mi", "Gi", "Ti"], 1024];
   else if (/^(FLOP|B|)\/s$/.test(unit)) prefixes = ["", "k", "M", "G", "T", "P"];
   for (; at + 1 < prefixes.length && Math.abs(value) >= step * 0.99999; at++) value /= step;

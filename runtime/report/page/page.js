@@ -23,6 +23,7 @@ const METRICS = [
   ["bytes_per_s", "Bandwidth", "B/s"],
   ["items_per_s", "Items", "/s"],
   ["median", "Time", "s"],
+  ["joules", "Energy", "J"],
 ];
 
 /** @returns {Row[]} */
@@ -76,8 +77,13 @@ function chartsOf(rows, axes, along, [key, title, unit]) {
     names.length === 1
       ? (row.params[names[0]] ?? "none")
       : names.map((name) => row.params[name]).join("×");
+  const colors = new Map([...new Set(rows.map(variant))].map((name, i) => [name, i]));
   const seriesOf = (some, pointOf) =>
-    [...groupBy(some, variant)].map(([name, own]) => ({ name, points: own.map(pointOf) }));
+    [...groupBy(some, variant)].map(([name, own]) => ({
+      name,
+      color: colors.get(name),
+      points: own.map(pointOf),
+    }));
   const across = names.join(" × ");
   const charts = [
     chart({
@@ -88,7 +94,10 @@ function chartsOf(rows, axes, along, [key, title, unit]) {
         rows.filter((row) => row.m[key] > 0),
         (row) => {
           const { median, ci_lo = median, ci_hi = median, [key]: y } = row.m,
-            ends = [ci_lo, ci_hi].map((end) => (key === "median" ? end : (y * median) / end));
+            ends =
+              key === "joules"
+                ? [row.m.joules_lo, row.m.joules_hi]
+                : [ci_lo, ci_hi].map((end) => (key === "median" ? end : (y * median) / end));
           return {
             x: xOf(row),
             y,
@@ -125,14 +134,23 @@ function chartsOf(rows, axes, along, [key, title, unit]) {
     y: row.m.flops_per_s,
     label: row.id,
   }));
+  const peaks = new Map(
+    [
+      ...groupBy(
+        both.filter((row) => row.m.peak_flops_per_s > 0),
+        (row) => row.m.peak_flops_per_s,
+      ),
+    ].map(([peak, own]) => [peak, [...new Set(own.map((row) => row.m.arithmetic))].join(", ")]),
+  );
   if (both.length)
     charts.push(
       roofline(
         dots.map((s) => ({ ...s, dots: true })),
         devices[both[0].c.device]?.peak_bytes_per_s,
+        peaks,
       ),
     );
-  return charts;
+  return charts.filter(Boolean);
 }
 
 /** @param {Row[]} rows @returns {Element} */
@@ -162,6 +180,74 @@ function chartPanel(rows) {
       ),
     ),
     charts,
+  );
+}
+
+/** What each tuned axis does to the time, which is taken over the best of its group.
+ * @param {Row[]} timed @returns {Element | false} */
+function tuningPanel(timed) {
+  const winner = timed.find((row) => row.c.best)?.c,
+    axes = winner?.tuned?.axes ?? winner?.tune ?? [];
+  const tuned = [...groupBy(timed, (row) => row.c).values()].map(([first, second]) =>
+    second?.m.versus === undefined ? first : second,
+  );
+  const groupOf = (row) =>
+    JSON.stringify([row.c.device, Object.entries(row.params).filter(([k]) => !axes.includes(k))]);
+  const least = (values) => values.reduce((a, b) => Math.min(a, b)),
+    middle = (values) => values.sort((a, b) => a - b)[values.length >> 1];
+  const points = [...groupBy(tuned, groupOf)].flatMap(([group, rows]) => {
+    const best = least(rows.map((row) => row.m.median));
+    return rows.map((row) => ({ group, params: row.params, y: row.m.median / best }));
+  });
+  const chartOf = (axis) => {
+    const values = [...groupBy(points, (point) => point.params[axis] ?? "none")];
+    const series = (name, tone, pick) => ({
+      name,
+      tone,
+      color: -1,
+      points: values.map(([x, own]) => {
+        const y = middle([...groupBy(own, (p) => p.group).values()].map((g) => pick(g.map((p) => p.y))));
+        return { x, y, label: `${axis}=${x}: ${quantity(y, "×", 3)}, of ${own.length} tried` };
+      }),
+    });
+    return (
+      values.length > 1 &&
+      chart({
+        title: `Time over the best, by ${axis}`,
+        across: axis,
+        unit: "×",
+        series: [
+          series("the other axes at their best", "ink", least),
+          ...(axes.length > 1 ? [series("their median", "dim", middle)] : []),
+        ],
+      })
+    );
+  };
+  return axes.length > 0 && el("div", { class: "charts tuning" }, axes.map(chartOf));
+}
+
+/** @param {Row[]} rows @returns {Element | false} */
+function findingsTable(rows) {
+  const found = rows.flatMap((row) => (row.m.findings ?? []).map((f) => ({ ...row, f })));
+  const told = (key) => ({ title: key, value: (row) => row.f[key], long: key !== "cause" });
+  return (
+    found.length > 0 &&
+    table(
+      [
+        { title: "case", value: (row) => row.id, long: true },
+        measured("name", "name"),
+        told("kernel"),
+        told("cause"),
+        {
+          title: "of the call",
+          value: (row) => row.f.cost,
+          show: (cost) => `about ${Math.round(100 * cost)} %`,
+        },
+        told("figure"),
+        told("remedy"),
+      ],
+      found,
+    )
   );
 }
 
@@ -213,6 +299,7 @@ function benchColumns(rows) {
       show: (_, row) => spread(row.m.times, row.m.median),
     },
     ...METRICS.slice(0, 3).map(([key, title, unit]) => measured(title.toLowerCase(), key, unit)),
+    measured("energy", "joules", "J"),
     {
       title: "speed-up",
       value: (row) => (row.m.versus === undefined ? undefined : row.m.speedup),
@@ -264,7 +351,9 @@ function benchContent(group, all) {
   const timed = rows.filter((row) => row.m.median > 0);
   return [
     timed.length > 1 && chartPanel(timed),
+    tuningPanel(timed),
     rows.length > 0 && table(benchColumns(rows), rows),
+    findingsTable(rows),
     ...notes(
       group.cases.filter((c) => c.status === "skip").map((c) => c.message),
       "Skipped",
@@ -324,6 +413,12 @@ function failureSection(rows) {
           { title: "status", value: (row) => row.c.status, tone: () => "bad" },
           ...caseColumns,
           { title: "message", value: (row) => row.c.message, long: true },
+          {
+            title: "errors",
+            value: (row) => row.c.heat_maps?.map((map) => map.of).join(),
+            show: (_, row) => el("span", {}, row.c.heat_maps.map(heatMap)),
+          },
+          { title: "kept", value: (row) => row.c.kept, long: true },
           {
             title: "rerun",
             value: (row) => row.c.rerun,
