@@ -15,7 +15,7 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 )
 def test_complete_scripts(plain, page):
     for script in documented_scripts(plain, page):
-        plain("check", script)
+        plain("check", script, code=5 if "gb.python" in plain.read(script) else 0)
         assert plain(script, "--timeout", "0.01", code=None).returncode in (0, 5)
 
 

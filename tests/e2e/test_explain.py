@@ -1,0 +1,53 @@
+"""Explanations and timelines, as far as they go without counters."""
+
+import json
+
+CALLS = """local function sleep(us) gb.ops.sleep { seconds = us * gb.us } end
+  gb.bench { name = "b<", run = function()
+    gb.contrast { { "many", function() for _ = 1, 8 do gb.ops.noop {} end end },
+                  { "one", function() sleep(100) end } } end }"""
+
+
+def slices(gbrun, *args):
+    events = json.loads(gbrun(*args, "--trace", "-").out)["traceEvents"]
+    names = {e["pid"]: e["args"]["name"] for e in events if e["name"] == "process_name"}
+    return {n: [e for e in events if e["ph"] == "X" and e["pid"] == p] for p, n in names.items()}
+
+
+def test_without_counters_the_launches_are_judged(standin):
+    text = standin("explain", standin.script(CALLS), "--json", "r.json").out
+    many, one = (m["explanation"] for m in standin.load("r.json")["cases"][0]["measurements"])
+    assert [f["cause"] for f in many["findings"]] == ["launch overhead"]
+    assert [f["cause"] for f in one["findings"]] == ["too few blocks"]
+    assert "may not read the GPU's counters" in one["lacks"][0]
+    assert "against many: rid of launch overhead; now has too few blocks; launches 8 → 1" in text
+    assert "too few blocks, about 75 %" in standin("report", "r.json").out
+
+
+def test_a_plain_run_explains_nothing(standin):
+    [case] = standin.cases(standin.script(CALLS))
+    assert all("explanation" not in m for m in case["measurements"])
+    assert "does not apply" in standin("s.lua", "--sass", code=2).err
+
+
+def test_on_the_cpu_it_says_what_it_lacks(gbrun):
+    assert "only a time on a GPU can be explained" in gbrun("explain", gbrun.script(CALLS)).out
+
+
+def test_a_folder_may_be_called_explain(gbrun):
+    gbrun.script(CALLS, "explain/s.lua")
+    assert "can be explained" not in gbrun("explain").out
+
+
+def test_a_trace_has_one_call_of_each_measurement(standin):
+    standin(standin.script(CALLS), "--json", "r.json")
+    found = slices(standin, "report", "r.json")
+    many, [one] = found["s.lua: b< (many, cold)"], found["s.lua: b< (one, cold)"]
+    assert [round(e["ts"]) for e in many] == list(range(8))
+    assert all(e["name"] == "gb_noop" and e["args"]["grid"] == [1, 1, 1] for e in many)
+    assert (one["name"], round(one["dur"])) == ("gb_sleep", 100)
+
+
+def test_a_time_on_the_host_is_one_slice(gbrun):
+    [one] = slices(gbrun, gbrun.script(CALLS))["s.lua: b< (one, host)"]
+    assert one["name"] == "one" and one["dur"] >= 100
