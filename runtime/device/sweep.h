@@ -117,10 +117,21 @@ GB_SHARED uint64_t gb_sweep_uniform(const gb_sweep *sweep, uint64_t key) {
   return bits;
 }
 
+/* A NaN that no arithmetic makes, so that an element that was never written can be told. */
+GB_SHARED uint64_t gb_poison_nan(gb_dtype dtype) {
+  switch (dtype) {
+  case GB_F64: return 0x7FFDA5A5A5A5A5A5ULL;
+  case GB_F32: return 0x7FE5A5A5;
+  case GB_F16: return 0x7EA5;
+  case GB_BF16: return 0x7FE5;
+  default: return 0xFF;
+  }
+}
+
 GB_SHARED uint64_t gb_sweep_poison(gb_dtype dtype, gb_dtype ref_dtype, uint64_t ref) {
   if (!gb_is_float(dtype)) return gb_convert_bits(dtype, ref_dtype, ref) ^ 0xA5A5A5A5A5A5A5A5ULL;
   double wanted = gb_decode(ref_dtype, ref);
-  return gb_encode(dtype, wanted != wanted ? 1 : gb_nan());
+  return wanted != wanted ? gb_encode(dtype, 1) : gb_poison_nan(dtype);
 }
 
 /* What an operation that writes puts in an element. `a` and `b` are the bits that it reads. */

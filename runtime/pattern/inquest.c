@@ -5,6 +5,12 @@
 
 enum { MOST_PICTURES = 8 };
 
+const gb_workload *gb_inquest_attend(gb_heap *heap, const gb_workload *workload) {
+  const gb_workload *before = heap->inquest ? heap->inquest->workload : NULL;
+  if (heap->inquest) heap->inquest->workload = workload;
+  return before;
+}
+
 void gb_add_pattern(gb_error *wrong, const char *pattern) {
   size_t used = strlen(wrong->message);
   snprintf(wrong->message + used, sizeof wrong->message - used, "\n  pattern: %s", pattern);
@@ -29,11 +35,11 @@ static void describe(gb_heap *heap, const gb_expectation *expectation, gb_error 
   gb_error ignored;
   gb_text places = {0}, values = {0};
   gb_mismatch *m = gb_mismatch_survey(heap, expectation, &ignored);
-  if (m && m->count && gb_describe_values(m, &values, &ignored)) {
+  if (m && m->count) gb_describe_places(m, &places);
+  if (m && m->count && gb_describe_values(m, !places.length, &values, &ignored)) {
     if (heap->inquest && heap->inquest->pictures.count < MOST_PICTURES)
       gb_list_push(&heap->inquest->pictures,
                    (struct gb_picture){gb_strdup(wrong->message), heat_map_of(m)});
-    gb_describe_places(m, &places);
     gb_text_printf(&values, "%s%s", values.length && places.length ? "; " : "",
                    gb_text_get(&places));
     if (values.length) gb_add_pattern(wrong, values.data);

@@ -17,6 +17,8 @@ typedef struct gb_inquest {
   GB_LIST(struct gb_picture) pictures;
 } gb_inquest;
 
+/* Says whose check is running, and returns whose was. */
+const gb_workload *gb_inquest_attend(gb_heap *heap, const gb_workload *workload);
 /* Adds the pattern to the message of an output that has just failed, and tells the heap's inquest
  * if it has one. It does nothing while the heap expects failures. */
 void gb_inquire(gb_heap *heap, const gb_expectation *expectation, gb_error *wrong);

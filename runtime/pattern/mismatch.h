@@ -20,4 +20,4 @@ gb_mismatch *gb_mismatch_survey(gb_heap *heap, const gb_expectation *expectation
 /* places.c: appends where the wrong elements lie, unless chance could have put them there. */
 void gb_describe_places(const gb_mismatch *mismatch, gb_text *text);
 /* values.c: appends what nearly all of them hold instead, if that is one thing. */
-bool gb_describe_values(const gb_mismatch *mismatch, gb_text *text, gb_error *err);
+bool gb_describe_values(const gb_mismatch *mismatch, bool everywhere, gb_text *text, gb_error *err);

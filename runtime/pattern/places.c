@@ -64,9 +64,14 @@ static void guess_ends(const gb_mismatch *m, const line *l, guess *best) {
   }
 }
 
+/* Any up to 8, and then powers of two and three times those. */
+static int64_t next_period(int64_t period) {
+  return period < 8 ? period + 1 : period % 3 ? period / 2 * 3 : period / 3 * 4;
+}
+
 static void guess_period(const gb_mismatch *m, const line *l, guess *best) {
   for (int64_t period = 2; period <= LARGEST_BLOCK && 3 * period <= l->size;
-       period += period < 4 ? 1 : period) {
+       period = next_period(period)) {
     int64_t low = period, high = 0;
     for (size_t i = 0; i < m->sampled; i++) {
       int64_t rest = index_along(l, m->samples[i]) % period;
@@ -100,8 +105,9 @@ static void guess_list(const gb_mismatch *m, const line *l, const uint8_t *marks
   }
   double kinds = fmin(2 * (double)runs * log((double)count),
                       log_choose((double)count, (double)marked) + log((double)count));
-  gb_text *text =
-      runs > 1 ? offer(m, best, (double)members / (double)l->size, kinds, (double)m->count) : NULL;
+  gb_text *text = runs > 1 || width > 1
+                      ? offer(m, best, (double)members / (double)l->size, kinds, (double)m->count)
+                      : NULL;
   if (text)
     gb_text_printf(text, "%s %s%s", l->many, list.data, runs > MOST_NAMED ? " and others" : "");
   if (text && runs > MOST_NAMED)
@@ -119,7 +125,8 @@ static line line_of(const gb_mismatch *m, int d, int64_t stride) {
       l.low = at < l.low ? at : l.low, l.high = at > l.high ? at : l.high;
   }
   if (!exact) l.seen = (double)m->sampled;
-  if (l.size == m->total) l.low = m->first, l.high = m->last, l.seen = (double)m->count;
+  if (l.size * stride == m->total)
+    l.low = m->first / stride, l.high = m->last / stride, l.seen = (double)m->count;
   const char *name = l.size == m->total ? "element"
                      : from_end == 1    ? "column"
                      : from_end == 2    ? "row"
@@ -178,7 +185,7 @@ static void guess_tiles(const gb_mismatch *m, matrix x, int64_t height, int64_t 
          all = (double)m->total / (double)(x.rows * x.columns) *
                ceil((double)x.rows / (double)height) * ceil((double)x.columns / (double)width);
   gb_text *text =
-      m->sampled >= 6 * tiles && share < fmin(widest, 0.8)
+      m->sampled >= 6 * tiles && 2 * m->count >= area && share < fmin(widest, 0.8)
           ? offer(m, best, share, 4 + log(all) + log_choose(all, (double)tiles), (double)m->sampled)
           : NULL;
   if (!text) return;
@@ -206,6 +213,21 @@ static void guess_ragged_edges(const gb_mismatch *m, matrix x, int64_t height, i
                    "the tails past whole tiles of %" PRId64 " × %" PRId64 ", rows from %" PRId64
                    " and columns from %" PRId64,
                    height, width, whole.rows, whole.columns);
+}
+
+static void guess_border(const gb_mismatch *m, matrix x, guess *best) {
+  int64_t depth = 0;
+  for (size_t i = 0; i < m->sampled; i++) {
+    int64_t row = m->samples[i] / x.columns % x.rows, column = m->samples[i] % x.columns,
+            inside =
+                at_most(at_most(row, x.rows - 1 - row), at_most(column, x.columns - 1 - column));
+    if (inside >= depth) depth = inside + 1;
+  }
+  if (4 * depth > at_most(x.rows, x.columns)) return;
+  double share =
+      1 - (double)((x.rows - 2 * depth) * (x.columns - 2 * depth)) / (double)(x.rows * x.columns);
+  gb_text *text = offer(m, best, share, 3, (double)m->sampled);
+  if (text) gb_text_printf(text, "the border, %" PRId64 " wide", depth);
 }
 
 static void guess_triangle(const gb_mismatch *m, matrix x, guess *best) {
@@ -238,6 +260,7 @@ static void guess_in_matrix(const gb_mismatch *m, matrix x, double widest, guess
       guess_tiles(m, x, height, width, widest, best);
       guess_ragged_edges(m, x, height, width, best);
     }
+  guess_border(m, x, best);
   guess_triangle(m, x, best);
 }
 
@@ -247,13 +270,7 @@ void gb_describe_places(const gb_mismatch *m, gb_text *text) {
   double widest = guess_by_dimension(m, &best) == 1 ? best.share : 1;
   if (shape->rank > 1) {
     matrix x = {shape->shape[shape->rank - 2], shape->shape[shape->rank - 1]};
-    line flat = {m->total,
-                 1,
-                 m->first,
-                 m->last,
-                 (double)m->count,
-                 "element in memory",
-                 "elements in memory"};
+    line flat = {m->total, 1, m->first, m->last, (double)m->count, "flat index", "flat indices"};
     guess in_order = no_guess;
     if (x.rows > 1 && x.columns > 1) guess_in_matrix(m, x, widest, &best);
     guess_ends(m, &flat, &in_order);

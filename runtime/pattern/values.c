@@ -11,6 +11,7 @@ typedef struct {
   const gb_mismatch *m;
   gb_dtype dtype;
   size_t count;
+  bool everywhere; /* no place holds them */
   struct element {
     int64_t index;
     uint64_t bits, ref_bits;
@@ -38,10 +39,8 @@ static bool nearly_all(size_t fits, size_t of) { return of && 20 * fits >= 19 * 
 static bool is_poison(const sample *s, const struct element *e) {
   uint64_t mask = gb_dtype_mask(s->dtype),
            poison = gb_sweep_poison(s->dtype, s->m->expectation->ref.view.dtype, e->ref_bits);
-  if (s->dtype == GB_BOOL) return e->bits > 1;
-  if (gb_is_float(s->dtype))
-    return e->bits == (isnan(e->wanted) ? poison : gb_encode(s->dtype, NAN));
-  return e->bits == (poison & mask) || e->bits == (GB_BLIND_POISON & mask);
+  return e->bits == (poison & mask) ||
+         (!gb_is_float(s->dtype) && e->bits == (GB_BLIND_POISON & mask));
 }
 static bool is_not_finite(const sample *s, const struct element *e) { return !isfinite(e->got); }
 static bool is_zero(const sample *s, const struct element *e) {
@@ -61,6 +60,9 @@ static bool guess_fixed(sample *s, gb_text *text) {
         (gb_dtype_bytes(s->dtype) == 1 && s->dtype != GB_BOOL && s->count < 3))
       continue;
     gb_text_add(text, kinds[k].text);
+    /* A CPU's arithmetic hands a NaN on as it is. */
+    if (!k && s->dtype <= GB_F32 && !gb_tensor_device(&s->m->expectation->out)->gpu)
+      gb_text_add(text, ", or only added to");
     return true;
   }
   return false;
@@ -93,14 +95,15 @@ static bool fits_move(sample *s, move how) {
     fits += source >= 0 &&
             is_near(s, &s->items[i], gb_decode(ref->view.dtype, bits_at(s, ref, source)));
   }
-  return s->varied && 2 * tried >= s->count && nearly_all(fits, tried);
+  return s->varied && 5 * tried >= 3 * s->count && nearly_all(fits, tried);
 }
 
 static bool guess_transposed(sample *s, gb_text *text) {
   const gb_layout *shape = &s->m->map.shape;
-  int64_t columns = shape->shape[shape->rank - 1],
-          rows = shape->rank > 1 ? shape->shape[shape->rank - 2] : 1;
-  if (shape->rank == 1) rows = columns = llround(sqrt((double)columns));
+  int64_t rows = 1, columns = 1;
+  for (int d = 0; d < shape->rank; d++)
+    if (shape->shape[d] > 1) rows = columns, columns = shape->shape[d];
+  if (rows == 1) rows = columns = llround(sqrt((double)columns));
   bool fits =
       s->m->total % (rows * columns) == 0 && (fits_move(s, (move){transposed, rows, columns}) ||
                                               fits_move(s, (move){transposed, columns, rows}));
@@ -113,7 +116,8 @@ static bool guess_shifted(sample *s, gb_text *text) {
   int64_t stride = 1;
   for (int d = shape->rank - 1; d >= 0; stride *= shape->shape[d--])
     for (int by = -1; by <= 1; by += 2) {
-      if (!fits_move(s, (move){shifted, shape->shape[d], stride, by})) continue;
+      if (shape->shape[d] < 3 || !fits_move(s, (move){shifted, shape->shape[d], stride, by}))
+        continue;
       gb_text_printf(text, "shifted by one: each holds what belongs at the %s ",
                      by > 0 ? "next" : "previous");
       if (shape->rank - d > 2)
@@ -154,7 +158,17 @@ static bool guess_line(sample *s, gb_text *text) {
   return true;
 }
 
-/* Rounding is everywhere, of both signs or towards zero, and small beside the values. */
+/* On a ramp, a shift and a constant are the same. */
+static bool guess_shifted_or_line(sample *s, gb_text *text) {
+  gb_text line = {0};
+  bool moved = guess_shifted(s, text), off = guess_line(s, &line);
+  if (off) gb_text_printf(text, "%s%s", moved ? ", or " : "", line.data);
+  gb_text_free(&line);
+  return moved || off;
+}
+
+/* Rounding is everywhere, of both signs, and small beside the values. So is a term that is missing
+ * from a long sum, and only values that are rounded exactly tell the two apart. */
 static bool guess_rounding(sample *s, gb_text *text) {
   static const struct {
     gb_dtype dtype;
@@ -172,8 +186,8 @@ static bool guess_rounding(sample *s, gb_text *text) {
     worst = fmax(worst, fabs(error)), bias += error;
   }
   double count = (double)s->count, size = sqrt(errors / values), rms = sqrt(errors / count);
-  bool like_noise = s->count >= 16 && 5 * s->m->count >= s->m->total && worst <= 6 * rms &&
-                    fabs(bias) / count <= 0.6 * rms;
+  bool like_noise = s->everywhere && s->count >= 16 && 5 * s->m->count >= s->m->total &&
+                    worst <= 6 * rms && fabs(bias) / count <= 0.6 * rms;
   for (size_t t = 0; t < GB_COUNT(types) && gb_is_float(s->dtype) && s->varied; t++) {
     size_t exact = 0;
     for (size_t i = 0; i < s->count; i++)
@@ -187,8 +201,10 @@ static bool guess_rounding(sample *s, gb_text *text) {
       gb_text_printf(text, "rounding only: each is its reference rounded to %s",
                      gb_dtype_names[types[t].dtype]);
     else
-      gb_text_printf(text, "as small as rounding only, in %s, would be: %.1g of the values",
-                     types[t].name, size);
+      gb_text_printf(text,
+                     "small errors, %.1g of the values: rounding in %s would leave such, and so "
+                     "would a slight term that is missing",
+                     size, types[t].name);
     return true;
   }
   return false;
@@ -213,10 +229,11 @@ static void read_sample(sample *s) {
       distinct >= (gb_dtype_bytes(s->dtype) > 1 ? 5 : 8) || (distinct > 1 && s->count == MOST);
 }
 
-bool gb_describe_values(const gb_mismatch *m, gb_text *text, gb_error *err) {
+bool gb_describe_values(const gb_mismatch *m, bool everywhere, gb_text *text, gb_error *err) {
   static bool (*const guesses[])(sample * s, gb_text * text) = {
-      guess_fixed, guess_transposed, guess_shifted, guess_line, guess_rounding};
-  sample s = {m, m->expectation->out.view.dtype, m->sampled < MOST ? m->sampled : MOST, .err = err};
+      guess_fixed, guess_transposed, guess_shifted_or_line, guess_rounding};
+  sample s = {m, m->expectation->out.view.dtype, m->sampled < MOST ? m->sampled : MOST, everywhere,
+              .err = err};
   read_sample(&s);
   for (size_t i = 0; s.count && !s.failed && i < GB_COUNT(guesses) && !guesses[i](&s, text); i++)
     continue;

@@ -56,7 +56,7 @@ bool gb_expectation_make(gb_heap *heap, const gb_tensor *out, const gb_tensor *r
 
 bool gb_poison_blindly(const gb_tensor *out, uint64_t bits, gb_error *err) {
   gb_dtype dtype = out->view.dtype;
-  if (gb_is_float(dtype)) bits = gb_encode(dtype, NAN);
+  if (gb_is_float(dtype)) bits = gb_poison_nan(dtype);
   if (dtype == GB_BOOL) bits = GB_BLIND_POISON;
   return gb_tensor_sweep(out, (gb_sweep){GB_SWEEP_SET, .bits = bits}, NULL, err);
 }

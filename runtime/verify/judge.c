@@ -54,7 +54,7 @@ static bool note_changes(const gb_workload *workload, gb_error *err) {
 bool gb_judge_and_learn(gb_workload *workload, gb_error *err) {
   gb_heap *heap = workload->heap;
   uint64_t judging = heap->serial;
-  if (!note_changes(workload, err) || !workload->judge(workload->context, false, err)) return false;
+  if (!note_changes(workload, err) || !gb_workload_check(workload, false, err)) return false;
   output_sign strongest = WRITABLE;
   for (gb_storage *storage = heap->first; storage; storage = storage->next)
     if (storage->serial < judging && sign_of(workload, storage) > strongest)

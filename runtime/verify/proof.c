@@ -64,6 +64,15 @@ static bool differs_from(const attempt *earlier) {
          10 * tally.count >= earlier->wrong;
 }
 
+static void say_it_varies(const gb_workload *workload, const attempt *first, gb_error *wrong) {
+  bool named = first->expectation && workload->expectations.count > 1;
+  char *text = gb_format(
+      "%s%sdifferent from call to call, as with a race or memory that is read before it is set",
+      named ? first->expectation->out.storage->name : "", named ? " is " : "");
+  gb_add_pattern(wrong, text);
+  free(text);
+}
+
 /* A function that is sometimes right is told from one that never is, for which this is false. */
 static bool say_how_often(gb_workload *workload, gb_error *wrong) {
   enum { CALLS = 20 };
@@ -77,10 +86,7 @@ static bool say_how_often(gb_workload *workload, gb_error *wrong) {
     varies = varies || failures <= calls || differs_from(&first);
   }
   gb_tensor_release(&first.copy);
-  if (varies)
-    gb_add_pattern(
-        wrong,
-        "different from call to call, as with a race or memory that is read before it is set");
+  if (varies) say_it_varies(workload, &first, wrong);
   if (again.status > GB_WRONG) *wrong = again;
   if (again.status == GB_WRONG && failures < calls)
     gb_error_prefix(wrong, "wrong in %d of %d calls: ", failures, calls);

@@ -181,11 +181,10 @@ static bool check_expectations(gb_workload *workload, gb_error *err) {
 }
 
 bool gb_workload_check(gb_workload *workload, bool aside, gb_error *err) {
-  if (workload->judge) return workload->judge(workload->context, aside, err);
-  gb_inquest *inquest = workload->heap->inquest;
-  if (inquest) inquest->workload = workload;
-  bool ok = check_expectations(workload, err);
-  if (inquest) inquest->workload = NULL;
+  const gb_workload *outer = gb_inquest_attend(workload->heap, workload);
+  bool ok = workload->judge ? workload->judge(workload->context, aside, err)
+                            : check_expectations(workload, err);
+  gb_inquest_attend(workload->heap, outer);
   return ok;
 }
 

@@ -37,8 +37,10 @@ local kinds = {
     "only the tails past whole tiles",
     only(function(i, j) return i >= tail(R, 32) or j >= tail(C, 32) end),
   },
+  { "a border", "only the border, 1 wide", only(function(i, j) return i % (R - 1) == 0 or j % (C - 1) == 0 end) },
+  { "every fifth", "only columns that are 2 modulo 5", only(function(_, j) return j % 5 == 2 end) },
   { "a triangle", "only above the diagonal", only(function(i, j) return j > i end) },
-  { "an unwritten tail", "never written; only the", scattered(0), tail(R * C, 1024) },
+  { "an unwritten tail", "; only the", scattered(0), tail(R * C, 1024) },
   { "nothing written", "never written", scattered(0), 0 },
   { "transposed", "transposed", function(ref, i, j) return ref((i * C + j) % R, (i * C + j) // R) end },
   { "shifted", "shifted by one: each holds what belongs at the next column", function(ref, i, j) return ref(i, (j + 1) % C) end },
@@ -46,11 +48,12 @@ local kinds = {
   { "halved", "off by a constant factor, 0.5", function(ref, i, j) return ref(i, j) / 2 end },
   { "biased", "off by a constant, +0.25", function(ref, i, j) return ref(i, j) + 0.25 end },
   { "zeros", "zeros; only row 7", function(ref, i, j) return i == 7 and 0 or ref(i, j) end },
+  { "a NaN of its own", "NaN or infinite", function() return -(0 / 0) end },
   { "overflow", "NaN or infinite", function(ref, i, j) return math.random() < 0.01 and math.huge or ref(i, j) end },
   { "through bf16", "rounding only: each is its reference rounded to bf16", rounded "bf16" },
   {
     "bf16 operands",
-    "as small as rounding only, in bf16",
+    "rounding in bf16 would leave such",
     (function(round)
       return function(ref, i, j)
         local part = math.random()

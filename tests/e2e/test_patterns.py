@@ -21,7 +21,7 @@ def only_case(gbrun, body, *args):
 def assert_each_is_named(gbrun, *args):
     cases = gbrun.cases(ROOT / "tests/cases/patterns.lua", *args, code=3)
     told = {c["params"]["kind"]: (c["params"]["says"], pattern(c)) for c in cases}
-    assert len(told) == 25
+    assert len(told) == 28
     assert {k: t for k, (says, t) in told.items() if says not in t or (t and not says)} == {}
 
 
@@ -62,6 +62,21 @@ def test_the_tail_of_a_long_vector(device, dtype):
     )
 
 
+@pytest.mark.parametrize(
+    "shape,wrong,says",
+    [
+        ("4, 50257", "j >= 1024 and 0 or x", "zeros; only columns 1024 to 50256"),
+        ("50257, 4", "i >= 777 and i < 20000 and 0 or x", "zeros; only rows 777 to 19999"),
+        ("1000, 2", "ref:get(i, 1 - j)", ""),
+    ],
+)
+def test_long_and_short_dimensions(plain, shape, wrong, says):
+    body = f"""local ref = gb.tensor("f32", {{ {shape} }})
+      gb.compare(gb.tensor("f32", ref.shape, {{ fill = function(i, j)
+        local x = ref:get(i, j) return {wrong} end }}), ref)"""
+    assert pattern(only_case(plain, body)) == says
+
+
 def test_a_batch_is_named_by_its_dimension(gbrun):
     body = """local ref = gb.tensor("f32", { 6, 20, 30 })
       local out = ref:clone()
@@ -88,14 +103,14 @@ def test_the_heat_map_shows_where_and_how_much(gbrun):
 
 
 IN_PLACE = """local x, acc = gb.tensor("f32", { 3, 5 }, { name = "x" }), gb.tensor("f32", { 3, 5 }, { name = "a/c" })
-  local narrow = gb.tensor("bf16", 4, { name = "narrow" })
   x:save "x.npy" acc:save "acc.npy"
-  gb.measure(function() acc:copy_from(x) end, { restore = { acc }, check = { [acc] = %s } })"""
+  gb.measure(function() acc:copy_from(x) end, { restore = { acc }, check = %s })"""
 
 
-def test_a_wrong_case_is_kept(gbrun):
+@pytest.mark.parametrize("check", ["{ [acc] = 2 }", "function() gb.compare(acc, 2) end"])
+def test_a_wrong_case_is_kept(gbrun, check):
     for _ in range(2):
-        case = only_case(gbrun, IN_PLACE % "2", "--keep-wrong", "kept é")
+        case = only_case(gbrun, IN_PLACE % check, "--keep-wrong", "kept é")
     [folder] = (gbrun.folder / "kept é").iterdir()
     assert folder == gbrun.folder / case["kept"]
     x, acc = (np.load(gbrun.folder / name) for name in ["x.npy", "acc.npy"])
@@ -115,5 +130,5 @@ def test_a_check_that_is_only_tested_keeps_nothing(gbrun):
 
 def test_a_folder_that_cannot_be_made_leaves_the_verdict(gbrun):
     gbrun.write("file", "")
-    case = only_case(gbrun, IN_PLACE % "2", "--keep-wrong", "file/kept")
+    case = only_case(gbrun, IN_PLACE % "{ [acc] = 2 }", "--keep-wrong", "file/kept")
     assert case["status"] == "wrong" and "kept nothing" in case["warnings"][0]

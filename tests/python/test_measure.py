@@ -211,6 +211,7 @@ def test_an_exception_passes_through(x, kind, at):
 
 
 def test_ctrl_c_ends_a_function_that_runs_no_python():
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job starts without it
     threading.Timer(0.05, os.kill, (os.getpid(), signal.SIGINT)).start()
     with pytest.raises(KeyboardInterrupt):
         gb.measure(int, precision=0, stop="precision", min_samples=10**6, timeout=60)
