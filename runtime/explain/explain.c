@@ -32,6 +32,7 @@ static gb_explained kernel_of(const gb_summary *summary, int number, const gb_de
                                   (int)gb_max(note->spill_bytes, a->local_bytes),
                                   a->shared_bytes,
                                   summary->dtypes};
+  kernel.launches = (int)gb_max(kernel.launches, note->launches); /* the timeline may be cut */
   if (note->median) kernel.seconds = note->median;
   if (kernel.seconds > summary->stats.median / 2)
     kernel.evidence.flops = summary->flops, kernel.evidence.bytes = summary->bytes;
@@ -98,9 +99,10 @@ static double least_seconds_of(const gb_summary *summary, const gb_device_info *
 static void judge(const gb_summary *summary, gb_device *device, gb_curiosity curiosity) {
   gb_explanation *x = summary->explanation;
   double median = summary->stats.median, busy = 0;
+  int64_t launches = 0;
   for (size_t k = 0; k < x->kernels.count; k++) {
     gb_explained *kernel = &x->kernels.items[k];
-    busy += kernel->seconds;
+    busy += kernel->seconds, launches += kernel->launches;
     if (!kernel->evidence.threads) continue;
     bool listed = curiosity == GB_WITH_MACHINE_CODE;
     if (listed || (!kernel->evidence.counted && kernel->seconds >= slight_share * median))
@@ -109,12 +111,15 @@ static void judge(const gb_summary *summary, gb_device *device, gb_curiosity cur
     gb_find_causes(&x->findings, &kernel->evidence, (int)k, fmin(kernel->seconds / median, 1));
   }
   for (size_t i = 0; i < summary->timeline.count; i++)
-    if (summary->timeline.items[i].kernel < 0) busy += seconds_of(&summary->timeline.items[i]);
-  bool whole = summary->timeline.count < GB_LONGEST_TIMELINE,
-       exact = summary->timer == GB_TIMER_CUPTI;
-  if (whole && exact && summary->timeline.count > 1) x->gaps = fmax(median - busy, 0);
-  if (whole)
-    gb_find_launch_overhead(&x->findings, (int64_t)summary->timeline.count, busy, busy + x->gaps);
+    if (summary->timeline.items[i].kernel < 0)
+      busy += seconds_of(&summary->timeline.items[i]), launches++;
+  bool traced = summary->timer == GB_TIMER_CUPTI;
+  if ((traced ? launches : (int64_t)summary->timeline.count) < summary->launches) {
+    gb_strings_note(&x->lacks, "only the first %d launches were seen", GB_LONGEST_TIMELINE);
+    return;
+  }
+  if (traced && launches > 1) x->gaps = fmax(median - busy, 0);
+  gb_find_launch_overhead(&x->findings, launches, busy, busy + x->gaps);
 }
 
 bool gb_explain(gb_summary *summary, const gb_side *side, gb_curiosity curiosity, gb_error *err) {

@@ -115,6 +115,7 @@ gb_summary *gb_summary_of(const gb_sampler *sampler, const gb_track *track, doub
                           .stats = stats_of(sampler, track),
                           .calls_per_sample = track->calls,
                           .placements = (int64_t)sampler->placements.count,
+                          .launches = track->launches,
                           .tick = gb_sampler_tick(sampler, track),
                           .held = track->held,
                           .conditions = sampler->conditions,

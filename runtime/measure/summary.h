@@ -31,7 +31,7 @@ typedef struct {
   const char *stop; /* what ended the sampling; "" while it goes on */
   gb_series times;
   gb_stats stats;
-  int64_t calls_per_sample, placements;
+  int64_t calls_per_sample, placements, launches;
   double tick, placement_spread;
   bool held;
   gb_conditions conditions;

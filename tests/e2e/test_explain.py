@@ -24,6 +24,11 @@ def test_without_counters_the_launches_are_judged(standin):
     assert "too few blocks, about 75 %" in standin("report", "r.json").out
 
 
+def test_a_call_may_be_longer_than_its_timeline(standin):
+    script = standin.script(CALLS.replace("1, 8", "1, 1200"))
+    assert "launch overhead, about 100 % of the call: 1200 launches" in standin("explain", script).out
+
+
 def test_a_plain_run_explains_nothing(standin):
     [case] = standin.cases(standin.script(CALLS))
     assert all("explanation" not in m for m in case["measurements"])
