@@ -22,9 +22,18 @@ static bool looks_like_source(const char *path) {
   return source;
 }
 
+static bool is_earlier_header(const char *path) {
+  char start[sizeof GB_BEST_HEADING] = "";
+  FILE *file = fopen(path, "re");
+  bool ours = file && fgets(start, sizeof start, file) && strcmp(start, GB_BEST_HEADING) == 0;
+  if (file) fclose(file);
+  return ours;
+}
+
 static bool check_inputs_are_safe(const gb_options *options, size_t report, gb_error *err) {
   const char *path = options->outputs[report], *option = gb_reports[report].option;
-  if (looks_like_source(path))
+  if (looks_like_source(path) &&
+      !(gb_reports[report].write == gb_write_best && is_earlier_header(path)))
     return gb_fail(err, "--%s takes the file to write, and %s looks like a script or its input",
                    option, path);
   bool is_read =

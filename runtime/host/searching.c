@@ -121,6 +121,12 @@ static void search_group(searching *s) {
          (!seconds || s->end == s->first || gb_now() - s->start < seconds))
     more = try_a_point(s);
   const struct gb_trial *best = leader(s);
+  if (s->end == s->first && !entry->settled && !s->run->ended)
+    gb_results_warning(s->run->results,
+                       "%s: the search of '%s' found no point that `where` keeps in some group; it "
+                       "gives up after a million draws",
+                       gb_json_get_text(s->share->about, "origin"),
+                       gb_json_get_text(s->share->about, "name"));
   if (best) gb_list_push(&s->winners, best->ordinal);
   s->run->progress.total -= (int64_t)(points - (s->end - s->first));
 }

@@ -121,7 +121,8 @@ static void write_table(FILE *out, const char *name, const json_t *rows) {
 static void write_header(FILE *out, const gb_results *results) {
   gb_strings names = {0};
   bool several = json_array_size(json_object_get(results->header, "devices")) > 1;
-  fputs("/* The winners of tuning, written by gbrun --best. */\n#pragma once\n\n"
+  fputs(GB_BEST_HEADING
+        "\n#pragma once\n\n"
         "#ifdef __cplusplus\n#define GBRUN_TABLE static constexpr\n#else\n#define GBRUN_TABLE "
         "static const\n#endif\n"
         "#define GBRUN_ROW(...) {__VA_ARGS__},\n",

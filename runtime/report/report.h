@@ -10,6 +10,9 @@ typedef struct {
   const char *path; /* that was asked for, where its ending chooses the form; may be NULL */
 } gb_style;
 
+/* How a header that --best wrote begins. */
+#define GB_BEST_HEADING "/* The winners of tuning, written by gbrun --best. */"
+
 typedef void gb_report_writer(FILE *out, const gb_results *results, const gb_style *style);
 
 typedef struct {

@@ -156,3 +156,16 @@ def test_the_winners_are_written_as_json_and_as_tables(gbrun):
     for compiler in (["cc"], ["c++", "-x", "c++"]):
         run(*compiler, "-Wall", "-Werror", "main.c", "-o", "main", cwd=gbrun.folder)
         assert run(gbrun.folder / "main") == '2 2.5 8 */ "é\\??/\n'
+
+
+def test_a_search_that_finds_no_point_says_so(plain):
+    script = plain.script((BOWL % (BY_COST, "")).replace("p.a ~= p.b", "false"))
+    assert "found no point that `where` keeps" in plain(script, code=5).out
+
+
+def test_a_header_of_winners_replaces_only_its_own_kind(gbrun):
+    script = gbrun.script(BOWL % (BY_COST, ""))
+    for _ in range(2):
+        gbrun(script, "--best", "best.h")
+    gbrun(script, "--best", gbrun.write("mine.h", "int mine;"), code=2)
+    assert gbrun.read("mine.h") == "int mine;"
