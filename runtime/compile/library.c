@@ -15,14 +15,39 @@ bool gb_is_shared_object(const char *path) {
   return gb_ends_with(path, ".so") || strstr(gb_path_name(path), ".so.");
 }
 
-/* The descriptor stays open, so that no later library has the same path and is taken for this one.
- */
-static char *path_in_memory(const gb_text *image, gb_error *err) {
-  int descriptor = memfd_create("gbrun library", MFD_CLOEXEC);
-  if (descriptor >= 0 && write(descriptor, image->data, image->length) == (ssize_t)image->length)
-    return gb_format("/proc/self/fd/%d", descriptor);
-  gb_fail(err, "cannot hold the library in memory: %s", strerror(errno));
-  return NULL;
+/* The loader takes a path that it has seen for the same library, and a descriptor's number comes
+ * again. So a count is spelled into the path, in steps that lead nowhere. */
+static char *path_in_memory(const gb_text *image, int *descriptor, gb_error *err) {
+  static uint64_t count;
+  *descriptor = memfd_create("gbrun library", MFD_CLOEXEC);
+  if (*descriptor < 0 || write(*descriptor, image->data, image->length) != (ssize_t)image->length) {
+    gb_fail(err, "cannot hold the library in memory: %s", strerror(errno));
+    return NULL;
+  }
+  gb_text path = {0};
+  gb_text_add(&path, "/proc/self/");
+  for (uint64_t bits = ++count; bits; bits /= 2) gb_text_add(&path, bits % 2 ? "./" : "/");
+  gb_text_printf(&path, "fd/%d", *descriptor);
+  return path.data;
+}
+
+/* NVIDIA's functions are named after their libraries. */
+static bool cannot_load(const gb_source *source, const char *path, gb_error *err) {
+  static const char *const libraries[] = {"cublasLt", "cublas",   "cudnn", "cufft", "curand",
+                                          "cusolver", "cusparse", "nccl",  "nvrtc"};
+  const char *reason = dlerror(), *missing = strstr(reason, "undefined symbol: "), *library = NULL;
+  if (gb_starts_with(reason, path)) reason += strlen(path) + strlen(": ");
+  if (missing) missing += strlen("undefined symbol: ");
+  for (size_t i = 0; missing && !library && i < GB_COUNT(libraries); i++)
+    if (gb_starts_with(missing, libraries[i])) library = libraries[i];
+  if (missing && gb_starts_with(missing, "cu") && isupper((unsigned char)missing[2]))
+    library = "cuda";
+  if (!library) return gb_fail(err, "cannot load %s: %s", source->path, reason);
+  return gb_fail(err,
+                 gb_is_shared_object(source->path)
+                     ? "cannot load %s: %s; link it with -l%s"
+                     : "cannot load %s: %s; give it options = { \"-l%s\" }",
+                 source->path, reason, library);
 }
 
 /* A compiler puts paths into what it makes, so the source is hashed where all of it is known. */
@@ -35,10 +60,10 @@ static uint64_t hash_of(const gb_source *source, const gb_text *image) {
 }
 
 static char *build(gb_library *library, const gb_source *source, const gb_build_events *events,
-                   gb_error *err) {
+                   int *descriptor, gb_error *err) {
   gb_compiled compiled = {0};
   char *path = gb_compile_library(source, events, &compiled, err)
-                   ? path_in_memory(&compiled.image, err)
+                   ? path_in_memory(&compiled.image, descriptor, err)
                    : NULL;
   if (path) library->hash = hash_of(source, &compiled.image);
   gb_compiled_free(&compiled);
@@ -56,13 +81,15 @@ bool gb_library_load(gb_library *library, gb_device *device, const gb_source *so
     gb_compiled_free(&compiled);
     return ok;
   }
-  char *path = ready_made ? gb_path_absolute(source->path) : build(library, source, events, err);
-  if (!path) return false;
+  int descriptor = -1;
+  char *path = ready_made ? gb_path_absolute(source->path)
+                          : build(library, source, events, &descriptor, err);
   if (ready_made) library->hash = gb_file_hash(path);
   snprintf(library->name, sizeof library->name, "%s", gb_path_name(source->path));
-  library->handle = dlopen(path, RTLD_NOW);
+  bool ok = path && ((library->handle = dlopen(path, RTLD_NOW)) || cannot_load(source, path, err));
+  if (descriptor >= 0) close(descriptor);
   free(path);
-  if (!library->handle) return gb_fail(err, "cannot load %s: %s", source->path, dlerror());
+  if (!ok) return false;
   *(void **)&library->last_error = dlsym(library->handle, "gbrun_last_error");
   return true;
 }

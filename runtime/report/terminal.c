@@ -95,11 +95,14 @@ static void say_table(const screen *s, gb_table *table) {
   gb_table_each(table, say_row, (void *)s);
 }
 
-static void say_failure(const screen *s, const json_t *record) {
+static void say_failure(const screen *s, const json_t *record, int64_t alike) {
   fputs("  ", s->out);
   say(s, RED, gb_json_get_text(record, "status"));
   fputs("  ", s->out);
   say(s, BOLD, gb_json_get_text(record, "id"));
+  if (alike)
+    fprintf(s->out, "  and %lld more case%s, with the same message", (long long)alike,
+            alike > 1 ? "s" : "");
   fputs("\n    ", s->out);
   gb_terminal_say(s->out, s->style, PLAIN, gb_json_get_text(record, "message"), "    ");
   if (json_object_get(record, "kept")) {
@@ -149,6 +152,29 @@ static void say_heading(const screen *s, const gb_group *group, const gb_table *
   gb_text_free(&text);
 }
 
+/* How many errors have each message, for the first so many messages. */
+static json_t *count_errors(const gb_results *results, const gb_group *group) {
+  enum { MOST_MESSAGES = 1000 };
+  json_t *counts = json_object();
+  if (!group->counts.of[GB_ERROR]) return counts;
+  GB_EACH_CASE_IN (c, results, group) {
+    const char *message =
+        c.status == GB_ERROR ? gb_json_get_text(gb_cursor_record(&c), "message") : NULL;
+    if (message && (json_object_size(counts) < MOST_MESSAGES || json_object_get(counts, message)))
+      gb_json_set_integer(counts, message, gb_json_get_integer(counts, message) + 1);
+  }
+  return counts;
+}
+
+static void say_failure_once(const screen *s, const json_t *record, json_t *errors) {
+  json_t *count = gb_record_status(record) == GB_ERROR
+                      ? json_object_get(errors, gb_json_get_text(record, "message"))
+                      : NULL;
+  if (!count || json_integer_value(count))
+    say_failure(s, record, count ? json_integer_value(count) - 1 : 0);
+  json_integer_set(count, 0);
+}
+
 void gb_terminal_group(FILE *out, const gb_results *results, const gb_group *group,
                        const gb_style *style) {
   const screen s = {out, style};
@@ -159,14 +185,16 @@ void gb_terminal_group(FILE *out, const gb_results *results, const gb_group *gro
   if (table.rows) say_table(&s, &table);
   gb_table_free(&table);
   gb_notes skips = {0}, warnings = {0};
+  json_t *errors = count_errors(results, group);
   GB_EACH_CASE_IN (c, results, group) {
-    if (gb_status_failed(c.status)) say_failure(&s, gb_cursor_record(&c));
+    if (gb_status_failed(c.status)) say_failure_once(&s, gb_cursor_record(&c), errors);
     if (style->quiet || gb_cursor_is_plain(&c)) continue;
     gb_terminal_explanations(out, gb_cursor_record(&c), style);
     if (c.status == GB_SKIP)
       gb_notes_add(&skips, gb_json_get_text(gb_cursor_record(&c), "message"));
     gb_notes_add_warnings(&warnings, gb_cursor_record(&c));
   }
+  json_decref(errors);
   say_notes(&s, &skips, DIM, "skipped");
   say_notes(&s, &warnings, YELLOW, "warning");
 }

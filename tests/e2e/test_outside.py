@@ -1,0 +1,29 @@
+"""Agreement with what the driver, the compilers, the shell, Slurm and other tools' formats expect."""
+
+import json
+import os
+import re
+import resource
+import subprocess
+from xml.etree import ElementTree
+
+import pytest
+
+from harness import statuses
+
+
+def test_libraries_keep_no_descriptor_and_stay_apart(plain):
+    plain.write("n.c", "int number(void) { return N; }")
+    script = plain.script("""gb.bench { name = "b", axes = { gb.axis("n", gb.range(1, 40)) }, run = function(p)
+      gb.assert(gb.library { file = "n.c", defines = { N = p.n } }:func("number", {}, "i32")() == p.n) end }""")
+    plain(script, "-j", 1, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_NOFILE, (32, 32)))
+
+
+@pytest.mark.parametrize("symbol,library", [("cublasSgemm_v2", "cublas"), ("cuInit", "cuda")])
+def test_a_missing_library_is_named_once(gbrun, symbol, library):
+    gbrun.write("n.c", f"void {symbol}(void); void f(void) {{ {symbol}(); }}")
+    script = gbrun.script("""gb.bench { name = "b", axes = { gb.axis("n", gb.range(1, 36)) },
+      run = function() gb.library { file = "n.c" } end }""")
+    text = gbrun(script, code=2).out
+    assert text.count(f'give it options = {{ "-l{library}" }}') == 1 and "/proc" not in text
+    assert "and 35 more cases, with the same message" in text
