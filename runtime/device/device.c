@@ -79,6 +79,14 @@ static void widen(gb_sweep *sweep) {
   sweep->a.layout = sweep->b.layout = gb_layout_flat(sweep->count);
 }
 
+/* A fill goes by address where elements share one, so each address need be visited only once. */
+static void skip_repeats(gb_sweep *sweep) {
+  gb_layout *layout = &sweep->a.layout;
+  for (int d = 0; d < layout->rank; d++)
+    if (!layout->strides[d]) layout->shape[d] = 1;
+  sweep->count = gb_layout_count(layout);
+}
+
 bool gb_device_sweep(gb_device *device, gb_sweep sweep, gb_tally *tally, gb_error *err) {
   if (tally) *tally = gb_tally_empty();
   sweep.count = gb_layout_count(&sweep.a.layout);
@@ -90,6 +98,7 @@ bool gb_device_sweep(gb_device *device, gb_sweep sweep, gb_tally *tally, gb_erro
   widen(&sweep);
   if (gb_sweep_writes(sweep.op)) {
     sweep.overlaps = gb_layout_may_overlap(&sweep.a.layout);
+    if (sweep.overlaps && sweep.op <= GB_SWEEP_RAMP) skip_repeats(&sweep);
     device->epoch++;
   }
   return device->ops->sweep(device, &sweep, tally, err);

@@ -27,3 +27,12 @@ def test_a_missing_library_is_named_once(gbrun, symbol, library):
     text = gbrun(script, code=2).out
     assert text.count(f'give it options = {{ "-l{library}" }}') == 1 and "/proc" not in text
     assert "and 35 more cases, with the same message" in text
+
+
+def test_a_vast_broadcast_is_filled_at_once(gbrun):
+    script = gbrun.script("""gb.bench { name = "b", run = function()
+      for _, fill in ipairs { 7, { normal = { 0, 1 } }, false } do
+        local t = gb.tensor("f32", { 2 ^ 38, 4 }, { strides = { 0, 1 }, fill = fill or nil })
+        gb.assert(t:get(2 ^ 37, 3) == t:get(0, 3) and (t:get(0, 2) == t:get(0, 3)) == (fill == 7))
+      end end }""")
+    gbrun(script, "--case-timeout", 20)
