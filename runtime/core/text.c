@@ -3,6 +3,7 @@
 #include "runtime/core/memory.h"
 
 #include <errno.h>
+#include <jansson.h>
 #include <math.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -67,6 +68,19 @@ void gb_text_add_shell_word(gb_text *text, const char *word) {
     gb_text_put(text, word, 1);
   }
   gb_text_add(text, "'");
+}
+
+/* Such bytes are always inside quotes. */
+void gb_text_add_printable_command(gb_text *text, const char *command) {
+  json_t *utf8 = json_string(command);
+  for (const unsigned char *c = (const unsigned char *)command; *c; c++) {
+    if (*c == 0xC2 && c[1] >= 0x80 && c[1] < 0xA0)
+      gb_text_printf(text, "'$'\\302\\%03o''", *++c);
+    else
+      gb_text_printf(text, *c < ' ' || *c == 0x7F || (*c > 0x7F && !utf8) ? "'$'\\%03o''" : "%c",
+                     *c);
+  }
+  json_decref(utf8);
 }
 
 void gb_text_truncate(gb_text *text, size_t length) {

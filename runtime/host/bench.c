@@ -135,15 +135,21 @@ static void add_rerun(const gb_run *run, json_t *record, const json_t *about) {
   gb_text_add_shell_word(&command, options->argv[0]);
   if (options->verb == GB_CHECK) gb_text_add(&command, " check");
   if (options->explain) gb_text_add(&command, " explain");
-  gb_text_add_shell_word(
-      &command, run->baseline && about && strchr(script->name, '/') ? script->input : script->path);
+  const char *path =
+      run->baseline && about && strchr(script->name, '/') ? script->input : script->path;
+  if (*path != '-') gb_text_add_shell_word(&command, path);
   if (device != GB_DEFAULT_DEVICE)
     gb_text_printf(&command, device == GB_THE_CPU ? " -d cpu" : " -d %d", device);
   if (options->shaping.length) gb_text_printf(&command, " %s", options->shaping.data);
   bool of_group = json_object_get(json_object_get(gb_tuned_measurement(record), "baseline"), "id");
   if (about) gb_text_add(&command, of_group ? " -b" : " --case");
   if (about) gb_text_add_shell_word(&command, gb_json_get_text(record, of_group ? "bench" : "id"));
-  gb_json_set_text(record, "rerun", command.data);
+  if (*path == '-') gb_text_add(&command, " --");
+  if (*path == '-') gb_text_add_shell_word(&command, path);
+  gb_text printable = {0};
+  gb_text_add_printable_command(&printable, command.data);
+  gb_json_set_text(record, "rerun", printable.data);
+  gb_text_free(&printable);
   gb_text_free(&command);
 }
 

@@ -62,7 +62,11 @@ void gb_progress_show(const char *text) {
   int length = (int)strnlen(text, size.ws_col ? size.ws_col - 1U : 79);
   while (length && (text[length] & 0xC0) == 0x80) length--;
   fflush(stdout);
-  fprintf(stderr, "\r%.*s\033[K", length, text);
+  char *shown = gb_strndup(text, (size_t)length);
+  fputc('\r', stderr);
+  gb_terminal_say(stderr, &(gb_style){0}, "", shown, NULL);
+  fputs("\033[K", stderr);
+  free(shown);
   line_is_shown = true;
   last_shown = gb_now();
 }
@@ -72,9 +76,15 @@ void gb_progress_disable(void) { has_progress = false; }
 int gb_interrupted(void) { return interrupt ? interrupt : cancelled ? SIGINT : 0; }
 void gb_cancel(bool cancel) { cancelled = cancel; }
 
+void gb_say_aside(const char *label, const char *text) {
+  fprintf(stderr, "%s: ", label);
+  gb_terminal_say(stderr, &(gb_style){0}, "", text, "");
+  fputc('\n', stderr);
+}
+
 int gb_complain(const gb_error *err) {
   fflush(gb_console());
-  fprintf(stderr, "gbrun: %s\n", err->message);
+  gb_say_aside("gbrun", err->message);
   return interrupt ? 128 + interrupt
                    : gb_status_exit_code(err->status < GB_ERROR ? GB_ERROR : err->status);
 }

@@ -16,9 +16,9 @@ static int conclude_list(const gb_results *results) {
   int code = gb_results_exit_code(results);
   if (code == 5) code = 0;
   GB_JSON_EACH (warning, results->header, "warnings")
-    fprintf(stderr, "warning: %s\n", json_string_value(warning));
+    gb_say_aside("warning", json_string_value(warning));
   GB_JSON_EACH (problem, results->header, "problems")
-    fprintf(stderr, "error: %s\n", json_string_value(problem));
+    gb_say_aside("error", json_string_value(problem));
   return code;
 }
 

@@ -36,3 +36,26 @@ def test_a_vast_broadcast_is_filled_at_once(gbrun):
         gb.assert(t:get(2 ^ 37, 3) == t:get(0, 3) and (t:get(0, 2) == t:get(0, 3)) == (fill == 7))
       end end }""")
     gbrun(script, "--case-timeout", 20)
+
+
+@pytest.mark.parametrize("value", ["a\nb\x1b[2J\x9b'", "é\udcff"])
+def test_the_rerun_line_can_be_pasted(gbrun, value):
+    body = """gb.bench { name = "b", run = function()
+      error(table.concat({ gb.param("x", ""):byte(1, -1) }, ",")) end }"""
+    [case] = json.loads(
+        gbrun("--json", "-", "-D", f"x={value}", "--", gbrun.script(body, "-s.lua"), code=2).out
+    )["cases"]
+    again = subprocess.run(["bash", "-c", case["rerun"]], cwd=gbrun.folder, capture_output=True)
+    assert case["rerun"].isprintable() and case["message"].encode() in again.stdout
+
+
+def test_no_control_character_reaches_a_terminal(gbrun):
+    script = gbrun.script('gb.bench { name = "b", axes = { gb.axis("v", { "\\u{9b}2J" }) }, run = print }')
+    ours, theirs = os.openpty()
+    gbrun("list", script, "-b", "b", "-b", "\x1b[2J", stdout=theirs, stderr=theirs)
+    gbrun("\x1b[2J.lua", stderr=theirs, code=2)
+    os.write(theirs, b"end")
+    shown = b""
+    while not shown.endswith(b"end"):
+        shown += os.read(ours, 4096)
+    assert shown.count(b"2J") == 3 and not re.search(rb"\x1b\[2J|\xc2\x9b", shown)
