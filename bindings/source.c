@@ -13,7 +13,7 @@ static void release_source(void *memory) {
 gb_lua_source *gb_lua_new_source(lua_State *L, const char *label) {
   const gb_script *script = gb_script_of(L);
   gb_lua_source *source = gb_lua_scoped(L, sizeof *source, release_source);
-  source->arch = gb_arch_of(script->device->info.sm);
+  source->arch = gb_arch_of(script->device->info.sm, script->device->info.family);
   source->source = (gb_source){.path = label, .folder = script->folder, .arch = source->arch.text};
   return source;
 }

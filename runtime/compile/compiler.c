@@ -16,9 +16,9 @@ void gb_source_free(gb_source *source) {
   gb_strings_free(&source->include);
 }
 
-gb_arch gb_arch_of(int sm) {
+gb_arch gb_arch_of(int sm, bool family) {
   gb_arch arch;
-  snprintf(arch.text, sizeof arch.text, "sm_%d%s", sm, sm >= 90 ? "a" : "");
+  snprintf(arch.text, sizeof arch.text, "sm_%d%s", sm, family ? "f" : sm >= 90 ? "a" : "");
   return arch;
 }
 
@@ -235,7 +235,7 @@ bool gb_compile_library(const gb_source *source, const gb_build_events *events, 
 }
 
 void gb_compiler_warm_up(int sm) {
-  gb_arch arch = gb_arch_of(sm);
+  gb_arch arch = gb_arch_of(sm, false);
   gb_source source = {.path = "source", .folder = "/", .name = "k", .arch = arch.text};
   gb_compiled compiled = {0};
   gb_error ignored;

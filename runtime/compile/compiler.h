@@ -22,7 +22,7 @@ typedef struct {
 } gb_arch;
 
 /* The architecture that has all of a GPU's instructions: "sm_86", "sm_90a". */
-gb_arch gb_arch_of(int sm);
+gb_arch gb_arch_of(int sm, bool family);
 
 typedef struct {
   gb_text image;  /* a cubin or a shared object */

@@ -11,6 +11,7 @@ typedef struct gb_device gb_device;
 typedef struct {
   char name[128], uuid[48];
   int ordinal, sm, sm_count, max_shared_bytes, driver_version, toolkit_version;
+  bool family; /* code is built for its family of architectures, as `check` can ask */
   int64_t l2_bytes, memory_bytes;
   double peak_bytes_per_s, clock_hz; /* 0 where they are not known */
   struct gb_sm_room {

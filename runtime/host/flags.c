@@ -130,7 +130,8 @@ SETTER(set_arch) {
   char *end = NULL;
   long sm = gb_starts_with(text, "sm_") ? strtol(text + 3, &end, 10) : 0;
   options->sm = (int)sm;
-  return (sm >= 50 && sm < 1000 && (!*end || strcmp(end, "a") == 0)) ||
+  options->family = sm >= 100 && strcmp(end, "f") == 0;
+  return (sm >= 50 && sm < 1000 && (!*end || strcmp(end, "a") == 0 || options->family)) ||
          gb_fail(err, "it takes an architecture such as sm_90a, not '%.100s'", text);
 }
 

@@ -47,6 +47,7 @@ typedef struct {
   const char *python;
   int64_t jobs; /* 0 if it was not given */
   int sm;       /* what `check` compiles for */
+  bool family;
 
   double case_timeout; /* 0 if it was not given */
   bool guard, fail_fast, resume;

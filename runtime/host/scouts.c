@@ -27,6 +27,7 @@ static int wanted(const gb_options *options) {
 /* A script may choose its kernels by the device's properties. */
 static gb_device *dry_twin(const json_t *real) {
   gb_device *device = gb_dry_open((int)gb_json_get_integer(real, "sm"));
+  device->info.family = options->family;
   gb_device_info *info = &device->info;
   snprintf(info->name, sizeof info->name, "%s", gb_json_get_text(real, "name"));
   info->sm_count = (int)gb_json_get_integer(real, "sm_count");

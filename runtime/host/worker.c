@@ -307,6 +307,7 @@ static bool open_device(gb_worker *w) {
   w->at->context.device = device;
   w->at->context.heap.dry = device && device->dry;
   if (device && device->timing && w->options->explain) device->timing->keep_modules(device);
+  if (device) device->info.family = w->options->family;
   if (device) device->sanitized = w->options->under_sanitizer;
   return device;
 }

@@ -59,3 +59,25 @@ def test_no_control_character_reaches_a_terminal(gbrun):
     while not shown.endswith(b"end"):
         shown += os.read(ours, 4096)
     assert shown.count(b"2J") == 3 and not re.search(rb"\x1b\[2J|\xc2\x9b", shown)
+
+
+@pytest.mark.parametrize("code", ["226", "721", "810", "911"])
+def test_an_error_that_ruins_the_process_replaces_the_worker(standin, code):
+    script = standin.script("""gb.bench { name = "b", axes = { gb.axis("name", { "illegal_address", "fine" }) },
+      run = function(p) gb.kernel { name = p.name, source = 'extern "C" __global__ void ' .. p.name .. "() {}" }
+        :launch { grid = 1, block = 1 } end }""")
+    assert statuses(standin.cases(script, env={"STANDIN_FAULT": code}, code=4)) == ["crash", "pass"]
+
+
+def test_an_old_driver_is_named_once(standin):
+    script = standin.script('gb.bench { name = "b", axes = { gb.axis("i", { 1, 2 }) }, run = print }')
+    text = standin(script, env={"STANDIN_VERSION": "11080"}, code=2).text
+    assert text.count("the NVIDIA driver is for CUDA 11.8") == 1
+
+
+@pytest.mark.toolkit
+def test_a_family_of_architectures(plain):
+    plain.write("k.cu", "#ifdef __CUDA_ARCH_SPECIFIC__\n#error specific\n#endif\n__global__ void k() {}")
+    script = plain.script('gb.bench { name = "b", run = function() gb.kernel { file = "k.cu", name = "k" } end }')
+    plain("check", script, "--arch", "sm_100f")
+    assert "specific" in plain("check", script, "--arch", "sm_100a", code=2).out

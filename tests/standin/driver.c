@@ -39,7 +39,7 @@ static CUresult succeed(void) { return fault; }
     return CUDA_SUCCESS;                           \
   }
 GIVES(count_devices, int, standin_setting("STANDIN_GPUS", 1))
-GIVES(driver_version, int, CUDA_VERSION)
+GIVES(driver_version, int, standin_setting("STANDIN_VERSION", CUDA_VERSION))
 GIVES(get_device, CUdevice, ordinal, int ordinal)
 GIVES(total_memory, size_t, 1 << 30)
 GIVES(get_uuid, CUuuid, (CUuuid){{(char)device}}, CUdevice device)
@@ -158,7 +158,8 @@ static CUresult launch(const CUlaunchConfig *config, const char *name, void **pa
   if (strcmp(name, "gb_clock_kernel") == 0) **(double **)params[0] = slowed-- > 0 ? 1.5e9 : 2e9;
   if (slowed > 0) nanoseconds += nanoseconds / 3;
   if (nanoseconds >= 100000000) slowed = standin_setting("STANDIN_SLOWED", 0);
-  if (strcmp(name, "illegal_address") == 0) fault = CUDA_ERROR_ILLEGAL_ADDRESS;
+  if (strcmp(name, "illegal_address") == 0)
+    fault = (CUresult)standin_setting("STANDIN_FAULT", CUDA_ERROR_ILLEGAL_ADDRESS);
   if (strcmp(name, "failed_assert") == 0) fault = CUDA_ERROR_ASSERT;
   if (strcmp(name, "long_running") == 0) busy_seconds = 6;
   standin_note_kernel(name, config, now, now + nanoseconds);

@@ -210,7 +210,7 @@ bool gb_cuda_count(gb_device *device, const gb_counting *job, double *values, gb
 
 bool gb_cuda_count(gb_device *device, const gb_counting *job, double *values, gb_error *err) {
   return gb_fail_because(err, GB_CAUSE_ABSENT,
-                         "gbrun must be built with CUDA 12.6 or later to read counters");
+                         "gbrun must be built with CUDA 12.6 Update 2 or later to read counters");
 }
 
 #endif

@@ -4,8 +4,14 @@
 
 gb_driver gb_cu;
 
+/* The errors after which the process has to be started again. Older headers lack some. */
 static bool is_fault(CUresult result) {
-  switch (result) {
+  enum { CONTAINED = 226, TENSOR_MEMORY_LEAK = 721 };
+  switch ((int)result) {
+  case CONTAINED:
+  case TENSOR_MEMORY_LEAK:
+  case CUDA_ERROR_MPS_CLIENT_TERMINATED:
+  case CUDA_ERROR_EXTERNAL_DEVICE:
   case CUDA_ERROR_ILLEGAL_ADDRESS:
   case CUDA_ERROR_LAUNCH_TIMEOUT:
   case CUDA_ERROR_ASSERT:
@@ -38,8 +44,8 @@ bool gb_driver_check(CUresult result, const char *call, gb_error *err) {
   if (gb_cu.GetErrorName) gb_cu.GetErrorName(result, &name);
   if (gb_cu.GetErrorString) gb_cu.GetErrorString(result, &text);
   if (!name || !text)
-    gb_error_set(err, GB_ERROR, cause_of(result), "%s failed with CUDA error %d", call,
-                 (int)result);
+    gb_error_set(err, is_fault(result) ? GB_CRASH : GB_ERROR, cause_of(result),
+                 "%s failed with CUDA error %d", call, (int)result);
   else if (is_fault(result))
     gb_fail_as(err, GB_CRASH, "the GPU faulted: %s (%s)", text, name);
   else
@@ -51,6 +57,18 @@ typedef struct {
   PFN_cuInit_v2000 init;
   PFN_cuGetProcAddress_v12000 find;
 } entry_points;
+
+/* Within a major version, a driver runs what a later toolkit built. */
+static bool check_version(gb_error *err) {
+  int version = 0;
+  gb_cu.DriverGetVersion(&version);
+  return version / 1000 >= GB_CUDA_MAJOR ||
+         gb_fail(err,
+                 "the NVIDIA driver is for CUDA %d.%d, and this gbrun was built with CUDA %d%s; "
+                 "update it, or build gbrun with its toolkit",
+                 version / 1000, version % 1000 / 10, GB_CUDA_MAJOR,
+                 GB_CUDA_MAJOR == 13 ? ", which needs driver 580" : "");
+}
 
 bool gb_driver_open(gb_error *err) {
   static const gb_symbol entries[] = {{"cuInit", offsetof(entry_points, init)},
@@ -82,5 +100,5 @@ bool gb_driver_open(gb_error *err) {
     return gb_fail_within(err, "the NVIDIA driver is there but does not work: ");
   opened =
       !missing || gb_fail(err, "the NVIDIA driver is older than CUDA 12.4: it lacks %s", missing);
-  return opened;
+  return opened = opened && check_version(err);
 }
