@@ -1,5 +1,6 @@
 /* Google Benchmark's JSON: a run for each measurement, in nanoseconds. The median stands as both
- * its real and its CPU time. A failed case is a run with an error. */
+ * its real and its CPU time. A failed case has the runs that it would have had, each with an error.
+ */
 #include "runtime/report/report.h"
 
 #include <math.h>
@@ -8,23 +9,23 @@ static json_t *run_of(const json_t *record, const json_t *measurement, bool seve
   gb_text name = {0};
   gb_text_printf(&name, "%s/%s", gb_json_get_text(record, "script"),
                  gb_json_get_text(record, "id"));
-  if (measurement)
-    gb_text_printf(&name, "/%s/%s", gb_json_get_text(measurement, "name"),
-                   gb_json_get_text(measurement, "mode"));
+  bool timed = json_object_get(measurement, "median");
+  gb_text_printf(&name, "/%s/%s", gb_json_get_text(measurement, "name"),
+                 gb_json_get_text(measurement, "mode"));
   if (several_devices)
     gb_text_printf(&name, "/device:%lld", (long long)gb_json_get_integer(record, "device"));
   json_t *run = json_pack("{ss ss ss si si si ss}", "name", name.data, "run_name", name.data,
                           "run_type", "iteration", "repetitions", 1, "repetition_index", 0,
                           "threads", 1, "time_unit", "ns");
   gb_text_free(&name);
-  double nanoseconds = measurement ? 1e9 * gb_json_get_number(measurement, "median") : 0;
+  double nanoseconds = timed ? 1e9 * gb_json_get_number(measurement, "median") : 0;
   gb_json_set_integer(run, "iterations", gb_json_get_integer(measurement, "samples"));
   gb_json_set_number(run, "real_time", nanoseconds);
   gb_json_set_number(run, "cpu_time", nanoseconds);
   json_object_set(run, "bytes_per_second", json_object_get(measurement, "bytes_per_s"));
   json_object_set(run, "items_per_second", json_object_get(measurement, "items_per_s"));
   json_object_set(run, "flops_per_second", json_object_get(measurement, "flops_per_s"));
-  if (measurement) return run;
+  if (timed) return run;
   json_object_set_new(run, "error_occurred", json_true());
   gb_json_set_text(run, "error_message", gb_json_get_text(record, "message"));
   return run;
@@ -40,15 +41,19 @@ void gb_write_gbench(FILE *out, const gb_results *results, const gb_style *style
                 0, "cpu_scaling_enabled", false, "caches", "library_build_type", "release"));
   fputs(",\"benchmarks\": [\n", out);
   const char *separator = "";
-  GB_EACH_CASE (c, results) {
-    const json_t *record = gb_cursor_is_plain(&c) ? NULL : gb_cursor_record(&c),
-                 *measurements = json_object_get(record, "measurements");
-    size_t count = c.status >= GB_ERROR ? 1 : json_array_size(measurements);
-    for (size_t i = 0; i < count; i++, separator = ",")
-      gb_json_write_line(out, separator,
-                         run_of(record,
-                                c.status >= GB_ERROR ? NULL : json_array_get(measurements, i),
-                                json_array_size(devices) > 1));
+  for (size_t g = 0; g < results->groups.count; g++) {
+    const gb_group *group = &results->groups.items[g];
+    json_t *usual = gb_usual_measurements(results, group);
+    GB_EACH_CASE_IN (c, results, group) {
+      const json_t *record = gb_cursor_is_plain(&c) ? NULL : gb_cursor_record(&c),
+                   *measurements =
+                       c.status >= GB_ERROR ? usual : json_object_get(record, "measurements");
+      for (size_t i = 0; i < json_array_size(measurements); i++, separator = ",")
+        gb_json_write_line(
+            out, separator,
+            run_of(record, json_array_get(measurements, i), json_array_size(devices) > 1));
+    }
+    json_decref(usual);
   }
   fputs("]}\n", out);
 }

@@ -27,10 +27,15 @@ static void write_attribute(FILE *out, const char *name, const char *text) {
 
 static void write_counts(FILE *out, const gb_counts *counts, int64_t more_errors) {
   const int64_t *of = counts->of;
-  fprintf(out, " tests=\"%lld\" failures=\"%lld\" errors=\"%lld\" skipped=\"%lld\">\n",
+  fprintf(out, " tests=\"%lld\" failures=\"%lld\" errors=\"%lld\"",
           (long long)counts->all + more_errors, (long long)of[GB_MISS] + of[GB_WRONG],
-          (long long)of[GB_ERROR] + of[GB_CRASH] + of[GB_HANG] + more_errors,
-          (long long)of[GB_SKIP]);
+          (long long)of[GB_ERROR] + of[GB_CRASH] + of[GB_HANG] + more_errors);
+}
+
+/* The schema counts skips for a suite alone. */
+static void write_suite_counts(FILE *out, const gb_counts *counts, int64_t more_errors) {
+  write_counts(out, counts, more_errors);
+  fprintf(out, " skipped=\"%lld\">\n", (long long)counts->of[GB_SKIP]);
 }
 
 static void write_outcome(FILE *out, gb_status status, const char *message, const char *rerun) {
@@ -101,13 +106,14 @@ void gb_write_junit(FILE *out, const gb_results *results, const gb_style *style)
   add_fault_of_run(&fault, results);
   fputs("<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites name=\"gbrun\"", out);
   write_counts(out, &results->counts, fault.length > 0);
+  fputs(">\n", out);
   for (size_t i = 0; i < results->groups.count; i++) {
     const gb_group *group = &results->groups.items[i];
     char *name = gb_format("%s%s%s", group->script, *group->bench ? ": " : "", group->bench);
     fputs("  <testsuite", out);
     write_attribute(out, "name", name);
     free(name);
-    write_counts(out, &group->counts, 0);
+    write_suite_counts(out, &group->counts, 0);
     GB_EACH_CASE_IN (c, results, group)
       write_case(out, gb_cursor_record(&c),
                  json_array_size(json_object_get(results->header, "devices")) > 1);
@@ -115,7 +121,7 @@ void gb_write_junit(FILE *out, const gb_results *results, const gb_style *style)
   }
   if (fault.length) {
     fputs("  <testsuite name=\"gbrun\"", out);
-    write_counts(out, &(gb_counts){0}, 1);
+    write_suite_counts(out, &(gb_counts){0}, 1);
     fputs("    <testcase classname=\"gbrun\" name=\"the run\">", out);
     write_outcome(out, GB_ERROR, fault.data, "");
     fputs("</testcase>\n  </testsuite>\n", out);

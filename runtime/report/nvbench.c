@@ -24,18 +24,28 @@ static void note_value(json_t *axes, const char *name, const json_t *value) {
   gb_text_free(&text);
 }
 
-static json_t *survey_axes(const gb_results *results, const gb_group *group) {
+static bool is_skipped(gb_status status) { return status == GB_SKIP || status >= GB_ERROR; }
+
+/* A case that has no time stands with the `usual` measurements. `after` is no state. */
+static const json_t *states_of(gb_cursor *c, const json_t *usual) {
+  const json_t *record = gb_cursor_is_plain(c) ? NULL : gb_cursor_record(c);
+  bool is_after = !json_object_size(json_object_get(record, "params")) &&
+                  gb_ends_with(gb_json_get_text(record, "id"), "/after");
+  return is_skipped(c->status) && !is_after ? usual : json_object_get(record, "measurements");
+}
+
+static json_t *survey_axes(const gb_results *results, const gb_group *group, const json_t *usual) {
   json_t *axes = json_object(), *value;
   const char *name;
   int64_t cases = 0;
   GB_EACH_CASE_IN (c, results, group) {
-    const json_t *record = gb_cursor_is_plain(&c) ? NULL : gb_cursor_record(&c);
-    if (!json_array_size(json_object_get(record, "measurements"))) continue;
+    const json_t *states = states_of(&c, usual);
+    if (!json_array_size(states)) continue;
     cases++;
-    json_object_foreach (json_object_get(record, "params"), name, value)
+    json_object_foreach (json_object_get(gb_cursor_record(&c), "params"), name, value)
       note_value(axes, name, value);
-    GB_JSON_EACH (measurement, record, "measurements")
-      note_value(axes, side_axis, json_object_get(measurement, "name"));
+    for (size_t i = 0; i < json_array_size(states); i++)
+      note_value(axes, side_axis, json_object_get(json_array_get(states, i), "name"));
   }
   json_object_foreach (axes, name, value)
     if (gb_json_get_integer(value, "states") < cases) gb_json_set_text(value, "type", "string");
@@ -77,12 +87,17 @@ static void add_summaries(json_t *state, const char *family, const json_t *measu
       add_summary(state, tag, known->hint,
                   strcmp(known->hint, "sample_size") == 0 ? "int64" : "float64", digits);
   }
+  char clock[32];
+  double hz = gb_json_get_number(json_object_get(measurement, "gpu"), "sm_clock_hz");
+  snprintf(clock, sizeof clock, "%.15g", hz);
+  if (hz > 0 && strcmp(family, "cold") == 0)
+    add_summary(state, "nv/cold/sm_clock_rate/mean", "frequency", "float64", clock);
 }
 
 static json_t *state_of(const json_t *record, const json_t *measurement, json_t *axes) {
   json_int_t device = gb_json_get_integer(record, "device");
   json_t *state = json_pack("{sI si s[] sb}", "device", device, "type_config_index", 0,
-                            "axis_values", "is_skipped", false),
+                            "axis_values", "is_skipped", is_skipped(gb_record_status(record))),
          *axis;
   const char *name, *id = gb_json_get_text(record, "id"),
                     *side = gb_json_get_text(measurement, "name");
@@ -97,22 +112,30 @@ static json_t *state_of(const json_t *record, const json_t *measurement, json_t 
                            "value", gb_text_get(&text)));
     gb_text_free(&text);
   }
+  if (is_skipped(gb_record_status(record))) {
+    json_object_set_new(state, "summaries", json_null());
+    json_object_set_new(state, "skip_reason",
+                        json_sprintf("%s: %s", gb_json_get_text(record, "status"),
+                                     gb_json_get_text(record, "message")));
+    return state;
+  }
   add_summary(state, "gbrun/mode", "", "string", gb_json_get_text(measurement, "mode"));
   add_summaries(state, "cold", measurement);
   add_summaries(state, "batch", gb_record_find(record, side, "batch"));
   return state;
 }
 
-static bool is_first_of_its_name(const json_t *record, const json_t *measurement) {
-  GB_JSON_EACH (other, record, "measurements")
-    if (gb_json_has(other, "name", gb_json_get_text(measurement, "name")))
-      return other == measurement;
+static bool is_first_of_its_name(const json_t *states, size_t index) {
+  const char *name = gb_json_get_text(json_array_get(states, index), "name");
+  while (index--)
+    if (gb_json_has(json_array_get(states, index), "name", name)) return false;
   return true;
 }
 
 static void write_benchmark(FILE *out, const gb_results *results, size_t index) {
   const gb_group *group = &results->groups.items[index];
-  json_t *axes = survey_axes(results, group), *devices = json_array();
+  json_t *usual = gb_usual_measurements(results, group), *axes = survey_axes(results, group, usual),
+         *devices = json_array();
   GB_JSON_EACH (device, results->header, "devices")
     json_array_append_new(devices, json_integer((json_int_t)device_index));
   fprintf(out, "%s{\"index\": %zu", index ? "," : "", index);
@@ -122,15 +145,17 @@ static void write_benchmark(FILE *out, const gb_results *results, size_t index) 
   fputs(", \"states\": [\n", out);
   const char *separator = "";
   GB_EACH_CASE_IN (c, results, group) {
-    const json_t *record = gb_cursor_is_plain(&c) ? NULL : gb_cursor_record(&c);
-    GB_JSON_EACH (measurement, record, "measurements") {
-      if (!is_first_of_its_name(record, measurement)) continue;
-      gb_json_write_line(out, separator, state_of(record, measurement, axes));
+    const json_t *states = states_of(&c, usual);
+    for (size_t i = 0; i < json_array_size(states); i++) {
+      if (!is_first_of_its_name(states, i)) continue;
+      gb_json_write_line(out, separator,
+                         state_of(gb_cursor_record(&c), json_array_get(states, i), axes));
       separator = ",";
     }
   }
   fputs("]}\n", out);
   json_decref(axes);
+  json_decref(usual);
 }
 
 void gb_write_nvbench(FILE *out, const gb_results *results, const gb_style *style) {

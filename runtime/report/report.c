@@ -41,6 +41,23 @@ const char *gb_verdict_of(const gb_results *results) {
   return code > 128 ? "Interrupted" : code == 5 ? "Nothing passed" : code ? "Failed" : "Passed";
 }
 
+json_t *gb_usual_measurements(const gb_results *results, const gb_group *group) {
+  json_t *usual = json_array();
+  GB_EACH_CASE_IN (c, results, group) {
+    if (json_array_size(usual) || gb_cursor_is_plain(&c) || c.status > GB_MISS) continue;
+    GB_JSON_EACH (measurement, gb_cursor_record(&c), "measurements")
+      json_array_append_new(usual,
+                            json_pack("{ss ss}", "name", gb_json_get_text(measurement, "name"),
+                                      "mode", gb_json_get_text(measurement, "mode")));
+  }
+  bool on_cpu =
+      gb_json_has(json_array_get(json_object_get(results->header, "devices"), 0), "kind", "cpu");
+  if (!json_array_size(usual))
+    json_array_append_new(
+        usual, json_pack("{ss ss}", "name", group->bench, "mode", on_cpu ? "host" : "cold"));
+  return usual;
+}
+
 void gb_notes_add(gb_notes *notes, const char *text) {
   enum { MOST_DISTINCT = 12 };
   if (!notes->counts) notes->counts = json_object();

@@ -54,6 +54,10 @@ void gb_add_device(gb_text *text, const json_t *device);
 /* "Passed", "Failed", "Interrupted" or "Nothing passed". */
 const char *gb_verdict_of(const gb_results *results);
 
+/* The `name` and `mode` of each measurement that a case of the group would have had, if it had
+ * run: those of the first that did, or else the defaults. The caller releases the list. */
+json_t *gb_usual_measurements(const gb_results *results, const gb_group *group);
+
 /* How often each text occurred, for the first few that differ. It starts zeroed. */
 typedef struct {
   json_t *counts;

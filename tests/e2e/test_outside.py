@@ -81,3 +81,39 @@ def test_a_family_of_architectures(plain):
     script = plain.script('gb.bench { name = "b", run = function() gb.kernel { file = "k.cu", name = "k" } end }')
     plain("check", script, "--arch", "sm_100f")
     assert "specific" in plain("check", script, "--arch", "sm_100a", code=2).out
+
+
+FAILS_ONE = """gb.bench { name = "b", axes = { gb.axis("n", { 1, 2 }) }, timeout = 0.01, run = function(p)
+  assert(p.n ~= gb.param("fails", 0)) gb.contrast { { "x", function() end }, { "y", function() end } } end }"""
+
+
+def with_and_without_a_failure(gbrun, option):
+    script = gbrun.script(FAILS_ONE)
+    return [json.loads(gbrun(script, "-D", f"fails={n}", option, "-", code=n).out) for n in (0, 2)]
+
+
+def test_a_failed_run_keeps_its_name_for_google_benchmark(gbrun):
+    good, bad = (r["benchmarks"] for r in with_and_without_a_failure(gbrun, "--gbench-json"))
+    assert [run["name"] for run in bad] == [run["name"] for run in good]
+    assert ["error_occurred" in run for run in bad] == [False, False, True, True]
+
+
+def test_a_failed_case_is_a_skipped_state_for_nvbench(gbrun):
+    good, bad = (r["benchmarks"][0] for r in with_and_without_a_failure(gbrun, "--nvbench-json"))
+    assert bad["axes"] == good["axes"]
+    assert [s["name"] for s in bad["states"]] == [s["name"] for s in good["states"]]
+    assert [s["is_skipped"] for s in bad["states"]] == [False, False, True, True]
+
+
+def test_nvbench_is_told_the_clock(gbrun):
+    results = gbrun.results(gbrun.script(FAILS_ONE))
+    results["cases"][0]["measurements"][0]["gpu"] = {"sm_clock_hz": 1.98e9}
+    root = gbrun("report", gbrun.write("r.json", json.dumps(results)), "--nvbench-json", "-").out
+    summaries = json.loads(root)["benchmarks"][0]["states"][0]["summaries"]
+    values = {s["tag"]: s["data"][0]["value"] for s in summaries}
+    assert float(values["nv/cold/sm_clock_rate/mean"]) == 1.98e9
+
+
+def test_junit_counts_skips_for_each_suite_alone(gbrun):
+    root = ElementTree.fromstring(gbrun(gbrun.script(FAILS_ONE), "--junit", "-").out)
+    assert "skipped" not in root.attrib and root[0].get("skipped") == "0"

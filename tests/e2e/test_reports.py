@@ -185,7 +185,7 @@ def test_nvbench(gbrun):
             assert [v["name"] for v in state["axis_values"]] == [a["name"] for a in bench["axes"]]
             means += [
                 float(s["data"][0]["value"])
-                for s in state["summaries"]
+                for s in state["summaries"] or []
                 if s["tag"] == "nv/cold/time/gpu/mean"
             ]
     assert means == [m["mean"] for _, m in measurements() if m["mode"] == "cold"]
