@@ -10,6 +10,7 @@
 #include "runtime/suite/journal.h"
 #include "runtime/suite/merge.h"
 
+#include <dirent.h>
 #include <poll.h>
 #include <unistd.h>
 
@@ -18,6 +19,7 @@ typedef struct {
   char *folder;
   gb_strings parts; /* each shard's results file */
   char job[32];
+  char cluster[160]; /* the option that names it, or "" for the local one */
 } submission;
 
 static void remove_part(const submission *s, size_t shard) {
@@ -108,24 +110,40 @@ static bool submit(submission *s, const char *tasks, gb_error *err) {
   if (gb_ends_with(gb_text_get(&output), "\n")) gb_text_truncate(&output, output.length - 1);
   const char *said = gb_text_get(&output),
              *last_line = strrchr(said, '\n') ? strrchr(said, '\n') + 1 : said;
-  ok = ok && ((accepted && sscanf(last_line, "%31[0-9]", s->job) == 1) ||
+  char cluster[128] = "";
+  ok = ok && ((accepted && sscanf(last_line, "%31[0-9];%127s", s->job, cluster) >= 1) ||
               gb_fail(err, "sbatch refused the job: %s", said));
+  if (*cluster) snprintf(s->cluster, sizeof s->cluster, "--clusters=%s", cluster);
   gb_strings_free(&argv);
   gb_text_free(&output);
   return ok;
 }
+
+/* These would hide the job from squeue, or spare it from scancel. */
+static void forget_filters(void) {
+  for (char **entry = environ; *entry;) {
+    char *name = gb_strndup(*entry, strcspn(*entry, "="));
+    bool filters = strchr(*entry, '=') &&
+                   (gb_starts_with(name, "SQUEUE_") || gb_starts_with(name, "SCANCEL_"));
+    if (filters) unsetenv(name);
+    entry = filters ? environ : entry + 1;
+    free(name);
+  }
+}
+
+static const char *cluster_option(const submission *s) { return *s->cluster ? s->cluster : NULL; }
 
 /* The tasks that wait or run. Slurm forgets a job some time after its end. */
 static bool count_active(const submission *s, size_t *active, size_t *running, gb_error *err) {
   gb_text output = {0};
   bool answered = false,
        ok = gb_command_run((const char *const[]){"squeue", "--noheader", "--array", "--format=%T",
-                                                 "--jobs", s->job, NULL},
+                                                 "--jobs", s->job, cluster_option(s), NULL},
                            &output, &answered, err);
   const char *states = gb_text_get(&output);
   *active = *running = 0;
   for (const char *line = states; answered && strchr(line, '\n'); line = strchr(line, '\n') + 1) {
-    ++*active;
+    *active += *line != '\n' && !gb_starts_with(line, "CLUSTER:");
     *running += gb_starts_with(line, "RUNNING");
   }
   ok = ok && (answered || strstr(states, "Invalid job id") ||
@@ -137,13 +155,15 @@ static bool count_active(const submission *s, size_t *active, size_t *running, g
 static bool await_job(const submission *s, gb_error *err) {
   enum { MOST_FAILURES = 10 };
   double start = gb_now();
+  forget_filters();
   for (size_t active = 1, running, shown = SIZE_MAX, failures = 0; active || failures;) {
     /* A busy controller is asked less and less often. */
     if (!gb_interrupted()) poll(NULL, 0, (int)fmin(10000, 500 + 50 * (gb_now() - start)));
     if (gb_interrupted()) {
       gb_text output = {0};
       bool cancelled = false;
-      gb_command_run((const char *const[]){"scancel", s->job, NULL}, &output, &cancelled, err);
+      gb_command_run((const char *const[]){"scancel", s->job, cluster_option(s), NULL}, &output,
+                     &cancelled, err);
       gb_text_free(&output);
       return gb_fail(err, "interrupted; job %s %s, and --resume goes on from here", s->job,
                      cancelled ? "is cancelled" : "could not be cancelled");
@@ -159,13 +179,30 @@ static bool await_job(const submission *s, gb_error *err) {
   return true;
 }
 
+static bool has_every_part(const submission *s) {
+  DIR *folder = opendir(s->folder); /* which makes NFS look again */
+  if (folder) closedir(folder);
+  for (size_t shard = 0; shard < s->parts.count; shard++)
+    if (!gb_is_file(s->parts.items[shard])) return false;
+  return true;
+}
+
+/* A file that another machine wrote may be seen late. */
+static bool await_parts(const submission *s, gb_text *tasks, gb_error *err) {
+  enum { PATIENCE_SECONDS = 15 };
+  for (double start = gb_now();
+       !has_every_part(s) && !gb_interrupted() && gb_now() - start < PATIENCE_SECONDS;)
+    poll(NULL, 0, 250);
+  return list_unfinished(s, tasks, err);
+}
+
 static bool run_tasks(submission *s, gb_error *err) {
   gb_text tasks = {0};
   for (size_t shard = 0; !s->options->resume && shard < s->parts.count; shard++)
     remove_part(s, shard);
   bool ok = gb_make_folders(s->folder, err) && list_unfinished(s, &tasks, err);
   if (ok && tasks.length)
-    ok = submit(s, tasks.data, err) && await_job(s, err) && list_unfinished(s, &tasks, err);
+    ok = submit(s, tasks.data, err) && await_job(s, err) && await_parts(s, &tasks, err);
   if (ok && tasks.length)
     ok = gb_fail_as(err, GB_CRASH,
                     "array task%s %s_[%.2000s] failed; %s/%.*s.json.log may say why, and --resume "

@@ -117,3 +117,17 @@ def test_nvbench_is_told_the_clock(gbrun):
 def test_junit_counts_skips_for_each_suite_alone(gbrun):
     root = ElementTree.fromstring(gbrun(gbrun.script(FAILS_ONE), "--junit", "-").out)
     assert "skipped" not in root.attrib and root[0].get("skipped") == "0"
+
+
+def test_submit_follows_its_cluster_and_waits_for_a_late_file(gbrun):
+    tools = {
+        "sbatch": """for word; do case $word in --wrap=*) task=${word#--wrap=};; esac; done
+            (sleep 2; SLURM_ARRAY_TASK_ID=0 sh -c "$task") >/dev/null 2>&1 &
+            echo '7;far'""",
+        "squeue": 'echo "$* ${SQUEUE_STATES-unfiltered}" >asked; echo "CLUSTER: far"',
+    }
+    for name, text in tools.items():
+        (gbrun.folder / gbrun.write(f"bin/{name}", f"#!/bin/sh\n{text}\n")).chmod(0o755)
+    env = {"PATH": f"{gbrun.folder}/bin:{os.environ['PATH']}", "SQUEUE_STATES": "PD"}
+    assert "2 passed" in gbrun("submit", "--shards", 1, gbrun.script(FAILS_ONE), env=env).out
+    assert gbrun.read("asked").endswith("--jobs 7 --clusters=far unfiltered\n")
