@@ -27,6 +27,28 @@ quietly() {
   }
 }
 
+# Those of the cards in this machine, as CMake lists them; nothing if it has none.
+present_architectures() {
+  nvidia-smi --query-gpu=compute_cap --format=csv,noheader 2>/dev/null |
+    sed -n 's/^\([0-9]*\)\.\([0-9]\)$/\1\2-real/p' | sort -u | paste -sd ';' -
+}
+
+# Reads a build's output, and shows each tenth that it reaches with work to do.
+show_progress() {
+  shown=
+  while IFS= read -r line; do
+    case $line in
+    '['???'%] Building'* | '['???'%] Generating'*)
+      tenths=${line%%?%]*}
+      [ "$tenths" = "$shown" ] || echo "${line%%]*}]" >&2
+      shown=$tenths
+      ;;
+    esac
+  done
+}
+
+build_failed="The build failed."
+
 # build TARGET [CMAKE OPTION...]: brings the target up to date in build/.
 build() {
   target=$1
@@ -39,8 +61,15 @@ build() {
   }
   if [ $# -gt 0 ] || [ ! -x "$root/build/gbrun" ]; then
     echo "Building in $root/build; the first time takes a few minutes" >&2
+    [ -e "$root/build/CMakeCache.txt" ] || set -- "$@" -DCMAKE_CUDA_ARCHITECTURES="$(present_architectures)"
     quietly cmake -S "$root" -B "$root/build" "$@"
     echo "$output" | sed -n 's/^-- \(.*CUDA Toolkit .*\)/\1/p' >&2
   fi
-  quietly cmake --build "$root/build" --parallel "$(nproc)" --target "$target"
+  log=$root/build/build.log
+  { cmake --build "$root/build" --parallel "$(nproc)" --target "$target" 2>&1 || echo "$build_failed"; } |
+    tee "$log" | show_progress
+  ! grep -qx "$build_failed" "$log" || {
+    cat "$log" >&2
+    exit 2
+  }
 }
