@@ -25,10 +25,10 @@ static int wanted(const gb_options *options) {
 }
 
 /* A script may choose its kernels by the device's properties. */
-static gb_device *dry_twin(const json_t *real) {
+static gb_device *dry_twin(const json_t *real, bool family) {
   gb_device *device = gb_dry_open((int)gb_json_get_integer(real, "sm"));
-  device->info.family = options->family;
   gb_device_info *info = &device->info;
+  info->family = family;
   snprintf(info->name, sizeof info->name, "%s", gb_json_get_text(real, "name"));
   info->sm_count = (int)gb_json_get_integer(real, "sm_count");
   info->l2_bytes = gb_json_get_integer(real, "l2_bytes");
@@ -55,7 +55,7 @@ static bool await_errand(gb_errand *errand) {
 
 static void scout(const gb_options *options, const char *path, const json_t *device) {
   const gb_script_host *host = options->host;
-  gb_context context = {.device = dry_twin(device),
+  gb_context context = {.device = dry_twin(device, options->family),
                         .heap.dry = true,
                         .seed = (uint64_t)options->seed,
                         .defines = &options->defines,

@@ -27,10 +27,12 @@ quietly() {
   }
 }
 
-# Those of the cards in this machine, as CMake lists them; nothing if it has none.
+# Those of the cards in this machine, as CMake lists them; nothing if it has none. A card past Hopper
+# gets PTX, which any toolkit can make.
 present_architectures() {
   nvidia-smi --query-gpu=compute_cap --format=csv,noheader 2>/dev/null |
-    sed -n 's/^\([0-9]*\)\.\([0-9]\)$/\1\2-real/p' | sort -u | paste -sd ';' -
+    awk '$1 + 0 > 9 { print "90-virtual"; next } $1 + 0 >= 7.5 { print 10 * $1 "-real" }' |
+    sort -u | paste -sd ';' -
 }
 
 # Reads a build's output, and shows each tenth that it reaches with work to do.
