@@ -45,6 +45,16 @@ static bool mentions_any(const gb_text *text, const char *const *signs) {
   return false;
 }
 
+/* By its look: a macro, a type that ends in _t, or one of the driver's names. */
+static bool lacks_standard_name(const gb_source *source, const gb_text *log) {
+  const char *said = strstr(gb_text_get(log), "identifier \"");
+  char name[64];
+  return said && strstr(gb_text_get(&source->text), "#include") &&
+         sscanf(said, "identifier \"%63[^\"]", name) == 1 &&
+         (gb_ends_with(name, "_t") || gb_starts_with(name, "CU") ||
+          (strchr(name, '_') && !strpbrk(name, "abcdefghijklmnopqrstuvwxyz")));
+}
+
 /* NVRTC takes device code only. A file that also holds its launcher or a main goes to nvcc. */
 static bool needs_host_compiler(const gb_source *source, const gb_text *log) {
   static const char *const in_source[] = {"<<<", " main(", NULL};
@@ -55,7 +65,8 @@ static bool needs_host_compiler(const gb_source *source, const gb_text *log) {
                                        "host variable",
                                        "<cub/cub.cuh>",
                                        NULL};
-  return mentions_any(&source->text, in_source) || mentions_any(log, in_log);
+  return mentions_any(&source->text, in_source) || mentions_any(log, in_log) ||
+         lacks_standard_name(source, log);
 }
 
 /* If the first error lies in gbrun's additions, the file is sound and the name is at fault. */

@@ -18,6 +18,8 @@ typedef struct {
   NVRTC_FUNCTIONS(GB_FUNCTION_MEMBER)
 } nvrtc_table;
 
+#define TOOLKIT_VERSION "(__CUDACC_VER_MAJOR__*1000+__CUDACC_VER_MINOR__*10)"
+
 extern const gb_embedded gb_standard_header, gb_element_header;
 static nvrtc_table nvrtc;
 static int major, minor;
@@ -67,6 +69,8 @@ static nvrtcResult create_program(nvrtcProgram *program, const char *text, const
                                       "cuda.h"};
   const char *contents[GB_COUNT(names)] = {gb_standard_header.data, gb_element_header.data};
   for (size_t i = 2; i < GB_COUNT(names); i++) contents[i] = "#include <gbrun/standard.cuh>\n";
+  contents[GB_COUNT(names) - 1] =
+      "#include <gbrun/standard.cuh>\n#define CUDA_VERSION " TOOLKIT_VERSION "\n";
   return nvrtc.nvrtcCreateProgram(program, text, path, GB_COUNT(names), contents, names);
 }
 

@@ -9,7 +9,7 @@ from xml.etree import ElementTree
 
 import pytest
 
-from harness import statuses
+from harness import ROOT, run, statuses
 
 
 def test_libraries_keep_no_descriptor_and_stay_apart(plain):
@@ -50,7 +50,9 @@ def test_the_rerun_line_can_be_pasted(gbrun, value):
 
 
 def test_no_control_character_reaches_a_terminal(gbrun):
-    script = gbrun.script('gb.bench { name = "b", axes = { gb.axis("v", { "\\u{9b}2J" }) }, run = print }')
+    script = gbrun.script(
+        'gb.bench { name = "b", axes = { gb.axis("v", { "\\u{9b}2J" }) }, run = print }'
+    )
     ours, theirs = os.openpty()
     gbrun("list", script, "-b", "b", "-b", "\x1b[2J", stdout=theirs, stderr=theirs)
     gbrun("\x1b[2J.lua", stderr=theirs, code=2)
@@ -70,15 +72,21 @@ def test_an_error_that_ruins_the_process_replaces_the_worker(standin, code):
 
 
 def test_an_old_driver_is_named_once(standin):
-    script = standin.script('gb.bench { name = "b", axes = { gb.axis("i", { 1, 2 }) }, run = print }')
+    script = standin.script(
+        'gb.bench { name = "b", axes = { gb.axis("i", { 1, 2 }) }, run = print }'
+    )
     text = standin(script, env={"STANDIN_VERSION": "11080"}, code=2).text
     assert text.count("the NVIDIA driver is for CUDA 11.8") == 1
 
 
 @pytest.mark.toolkit
 def test_a_family_of_architectures(plain):
-    plain.write("k.cu", "#ifdef __CUDA_ARCH_SPECIFIC__\n#error specific\n#endif\n__global__ void k() {}")
-    script = plain.script('gb.bench { name = "b", run = function() gb.kernel { file = "k.cu", name = "k" } end }')
+    plain.write(
+        "k.cu", "#ifdef __CUDA_ARCH_SPECIFIC__\n#error specific\n#endif\n__global__ void k() {}"
+    )
+    script = plain.script(
+        'gb.bench { name = "b", run = function() gb.kernel { file = "k.cu", name = "k" } end }'
+    )
     plain("check", script, "--arch", "sm_100f")
     assert "specific" in plain("check", script, "--arch", "sm_100a", code=2).out
 
@@ -131,3 +139,27 @@ def test_submit_follows_its_cluster_and_waits_for_a_late_file(gbrun):
     env = {"PATH": f"{gbrun.folder}/bin:{os.environ['PATH']}", "SQUEUE_STATES": "PD"}
     assert "2 passed" in gbrun("submit", "--shards", 1, gbrun.script(FAILS_ONE), env=env).out
     assert gbrun.read("asked").endswith("--jobs 7 --clusters=far unfiltered\n")
+
+
+@pytest.mark.toolkit
+def test_the_stand_in_headers_agree_with_nvccs(plain):
+    header = (ROOT / "runtime/compile/include/standard.cuh").read_text()
+    macros = set(re.findall(r"(?m)^#define (\w+) ", header)) - {"NULL", "NAN", "INFINITY"}
+    macros = {name for name in macros if "HUGE" not in name} | {"CUDA_VERSION", "CUDART_VERSION"}
+    types = {*re.findall(r"\b\w+_t(?=[,;])", header), "CUtensorMap"}
+    facts = [f"{of}({name})" for name in macros for of in ["double", "sizeof"]]
+    facts += [f"{of}({name})" for name in types for of in ["sizeof", "alignof"]]
+    includes = "".join(f"#include <{h}.h>\n" for h in "cuda stdint limits float math stdio".split())
+    prints = "".join(f'printf("%a\\n", double({fact}));\n' for fact in facts)
+    plain.write("facts.cu", f"{includes}int main() {{ {prints} }}")
+    run("nvcc", "facts.cu", "-o", "facts", cwd=plain.folder)
+    values = run(plain.folder / "facts").split()
+    claims = "".join(f'static_assert(double({f}) == {v}, "");\n' for f, v in zip(facts, values))
+    plain.write("k.cu", f"{includes}{claims}__global__ void k() {{}}")
+    plain.write(
+        "lacks.cu", f"{includes}__global__ void k(int *x) {{ *x = CU_TENSOR_MAP_NUM_QWORDS; }}"
+    )
+    script = plain.script("""gb.bench { name = "b", axes = { gb.axis("file", { "k.cu", "lacks.cu" }) },
+      run = function(p) print("by " .. gb.kernel { file = p.file, name = "k" }.info.compiler) end }""")
+    assert len(facts) == len(values) > 200
+    assert re.findall(r"by (nv\w+)", plain("check", script).out) == ["nvrtc", "nvcc"]

@@ -1,5 +1,6 @@
 // Stands in for the C library's headers and for <cuda.h> under NVRTC, which has none of them.
 // printf, assert, memcpy and the maths functions are built in; this adds the types and constants.
+// What is missing sends a file to nvcc.
 // The integer types are spelled as the toolkit's own headers spell them under NVRTC.
 #pragma once
 
@@ -13,6 +14,16 @@ typedef unsigned uint32_t;
 typedef unsigned long long uint64_t;
 typedef int64_t intptr_t;
 typedef uint64_t uintptr_t;
+typedef int64_t intmax_t;
+typedef uint64_t uintmax_t;
+typedef int8_t int_least8_t, int_fast8_t;
+typedef int16_t int_least16_t;
+typedef int32_t int_least32_t;
+typedef int64_t int_least64_t, int_fast16_t, int_fast32_t, int_fast64_t;
+typedef uint8_t uint_least8_t, uint_fast8_t;
+typedef uint16_t uint_least16_t;
+typedef uint32_t uint_least32_t;
+typedef uint64_t uint_least64_t, uint_fast16_t, uint_fast32_t, uint_fast64_t;
 typedef unsigned short ushort;
 typedef unsigned uint;
 typedef unsigned long ulong;
@@ -46,6 +57,13 @@ typedef unsigned long ulong;
 #define INT64_MIN LLONG_MIN
 #define UINT64_MAX ULLONG_MAX
 #define SIZE_MAX ULONG_MAX
+#define INTPTR_MAX LONG_MAX
+#define INTPTR_MIN LONG_MIN
+#define UINTPTR_MAX ULONG_MAX
+#define PTRDIFF_MAX LONG_MAX
+#define PTRDIFF_MIN LONG_MIN
+#define INTMAX_MAX LONG_MAX
+#define UINTMAX_MAX ULONG_MAX
 #define INT64_C(value) value##LL
 #define UINT32_C(value) value##U
 #define UINT64_C(value) value##ULL
@@ -53,6 +71,19 @@ typedef unsigned long ulong;
 #define FLT_MAX 0x1.fffffep127f
 #define FLT_MIN 0x1p-126f
 #define FLT_EPSILON 0x1p-23f
+#define FLT_RADIX 2
+#define FLT_MANT_DIG 24
+#define FLT_DIG 6
+#define FLT_MIN_EXP (-125)
+#define FLT_MAX_EXP 128
+#define FLT_MIN_10_EXP (-37)
+#define FLT_MAX_10_EXP 38
+#define DBL_MANT_DIG 53
+#define DBL_DIG 15
+#define DBL_MIN_EXP (-1021)
+#define DBL_MAX_EXP 1024
+#define DBL_MIN_10_EXP (-307)
+#define DBL_MAX_10_EXP 308
 #define DBL_MAX 0x1.fffffffffffffp1023
 #define DBL_MIN 0x1p-1022
 #define DBL_EPSILON 0x1p-52
@@ -62,6 +93,8 @@ typedef unsigned long ulong;
 #define HUGE_VAL double(INFINITY)
 #define M_E 2.718281828459045
 #define M_LOG2E 1.4426950408889634
+#define M_LOG10E 0.4342944819032518
+#define M_PI_4 0.7853981633974483
 #define M_LN2 0.6931471805599453
 #define M_LN10 2.302585092994046
 #define M_PI 3.141592653589793
@@ -83,6 +116,6 @@ using ::intptr_t, ::uintptr_t;
 
 typedef uint32_t cuuint32_t;
 typedef uint64_t cuuint64_t;
-typedef struct alignas(64) CUtensorMap_st {
+typedef struct alignas(__CUDACC_VER_MAJOR__ >= 13 ? 128 : 64) CUtensorMap_st {
   cuuint64_t opaque[16];
 } CUtensorMap;
