@@ -37,7 +37,9 @@ def watching(work):
             row = [label]
             for name, comment in [("saxpy.cu", "//"), ("saxpy.lua", "--")]:
                 text = gbrun.read(name)
-                times = [seconds_to_a_proof(watch, name, f"{text}{comment} {i}\n") for i in range(7)]
+                times = [
+                    seconds_to_a_proof(watch, name, f"{text}{comment} {i}\n") for i in range(7)
+                ]
                 row.append(f"{statistics.median(times):.3f} ({min(times):.3f} to {max(times):.3f})")
             ticks = watch.ticks()
             time.sleep(2)

@@ -4,7 +4,9 @@ local n = 768
 
 local function operands()
   local a, b = gb.tensor("f32", { n, n }), gb.tensor("f32", { n, n })
-  local sum = "double s = 0; for (int k = 0; k < n; k++) s += (double)a[i / n * n + k] * b[k * n + i % n]; return s;"
+  local sum = [[double s = 0;
+    for (int k = 0; k < n; k++) s += (double)a[i / n * n + k] * b[k * n + i % n];
+    return s;]]
   return a, b, gb.map("f64", { n, n }, sum, { a = a, b = b, n = n })
 end
 

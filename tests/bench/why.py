@@ -11,7 +11,11 @@ from harness import BUILD, ROOT, Gbrun, run
 HERE = Path(__file__).resolve().parent
 SLOW = ROOT / "tests/cases/slow.lua"
 # Each benchmark, and its planted kernel.
-SUBJECTS = {"strided_stores 2": "strided_stores", "column_sums 3": "column_sums", "product": "product"}
+SUBJECTS = {
+    "strided_stores 2": "strided_stores",
+    "column_sums 3": "column_sums",
+    "product": "product",
+}
 
 
 def metrics():
@@ -39,7 +43,9 @@ def beside_ncu(work):
         _, theirs = timed(under_ncu, bench, kernel, "--set", "full")
         asked = ["--csv", "--print-units", "base", "--metrics", ",".join(names.values())]
         lines = csv.reader(under_ncu(bench, kernel, *asked).splitlines())
-        wanted = {r[-3]: float(r[-1].replace(",", "")) for r in lines if len(r) > 3 and "__" in r[-3]}
+        wanted = {
+            r[-3]: float(r[-1].replace(",", "")) for r in lines if len(r) > 3 and "__" in r[-3]
+        }
         counters = case["measurements"][0]["explanation"]["kernels"][0]["counters"]
         apart = [
             f"{key} {counters[key]:.4g}, not {wanted[name]:.4g}"

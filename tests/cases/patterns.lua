@@ -1,4 +1,4 @@
--- Wrong answers of known patterns. Each case's `says` is what its message must tell, or "" for nothing.
+-- Wrong answers of known patterns. A case's `says` is what its message must tell, if anything.
 local gb = require "gb"
 
 local R, C = gb.param("rows", 200), gb.param("columns", 328)
@@ -25,31 +25,59 @@ local kinds = {
   { "a column", "only column 17", only(function(_, j) return j == 17 end) },
   { "the last row", "only the last row", only(function(i) return i == R - 1 end) },
   { "odd columns", "only columns that are 1 modulo 2", only(function(_, j) return j % 2 == 1 end) },
-  { "a tile", "only 1 tile of 32 × 32, at [32, 64]", only(function(i, j) return i // 32 == 1 and j // 32 == 2 end) },
+  {
+    "a tile",
+    "only 1 tile of 32 × 32, at [32, 64]",
+    only(function(i, j) return i // 32 == 1 and j // 32 == 2 end),
+  },
   {
     "tiles",
     "only 3 tiles of 16 × 16, at [0, 0], [16, 16], [32, 32]",
     only(function(i, j) return i // 16 == j // 16 and i < 48 end),
   },
-  { "a tail of columns", "only the tail past a multiple of", only(function(_, j) return j >= tail(C, 64) end) },
+  {
+    "a tail of columns",
+    "only the tail past a multiple of",
+    only(function(_, j) return j >= tail(C, 64) end),
+  },
   {
     "ragged edges",
     "only the tails past whole tiles",
     only(function(i, j) return i >= tail(R, 32) or j >= tail(C, 32) end),
   },
-  { "a border", "only the border, 1 wide", only(function(i, j) return i % (R - 1) == 0 or j % (C - 1) == 0 end) },
+  {
+    "a border",
+    "only the border, 1 wide",
+    only(function(i, j) return i % (R - 1) == 0 or j % (C - 1) == 0 end),
+  },
   { "every fifth", "only columns that are 2 modulo 5", only(function(_, j) return j % 5 == 2 end) },
   { "a triangle", "only above the diagonal", only(function(i, j) return j > i end) },
   { "an unwritten tail", "; only the", scattered(0), tail(R * C, 1024) },
   { "nothing written", "never written", scattered(0), 0 },
-  { "transposed", "transposed", function(ref, i, j) return ref((i * C + j) % R, (i * C + j) // R) end },
-  { "shifted", "shifted by one: each holds what belongs at the next column", function(ref, i, j) return ref(i, (j + 1) % C) end },
-  { "shifted down", "belongs at the previous row", function(ref, i, j) return ref(math.max(i - 1, 0), j) end },
+  {
+    "transposed",
+    "transposed",
+    function(ref, i, j) return ref((i * C + j) % R, (i * C + j) // R) end,
+  },
+  {
+    "shifted",
+    "shifted by one: each holds what belongs at the next column",
+    function(ref, i, j) return ref(i, (j + 1) % C) end,
+  },
+  {
+    "shifted down",
+    "belongs at the previous row",
+    function(ref, i, j) return ref(math.max(i - 1, 0), j) end,
+  },
   { "halved", "off by a constant factor, 0.5", function(ref, i, j) return ref(i, j) / 2 end },
   { "biased", "off by a constant, +0.25", function(ref, i, j) return ref(i, j) + 0.25 end },
   { "zeros", "zeros; only row 7", function(ref, i, j) return i == 7 and 0 or ref(i, j) end },
   { "a NaN of its own", "NaN or infinite", function() return -(0 / 0) end },
-  { "overflow", "NaN or infinite", function(ref, i, j) return math.random() < 0.01 and math.huge or ref(i, j) end },
+  {
+    "overflow",
+    "NaN or infinite",
+    function(ref, i, j) return math.random() < 0.01 and math.huge or ref(i, j) end,
+  },
   { "through bf16", "rounding only: each is its reference rounded to bf16", rounded "bf16" },
   {
     "bf16 operands",

@@ -12,7 +12,12 @@ local planted = {
   { "uncoalesced access", "strided_stores", WHOLE, TILES },
   { "bank conflicts", "column_sums", TILES },
   { "spills", "accumulators", PART },
-  { "low occupancy", "scale", { grid = N / 1024, block = 128, shared = 100000 }, { grid = N / 1024, block = 128 } },
+  {
+    "low occupancy",
+    "scale",
+    { grid = N / 1024, block = 128, shared = 100000 },
+    { grid = N / 1024, block = 128 },
+  },
   { "low occupancy", "scale_or_more", PART },
   { "too few blocks", "scale", { grid = 16, block = 1024 }, PART },
   {
@@ -46,29 +51,33 @@ end
 
 for number, row in ipairs(planted) do
   contrast(row[1], row[2] .. " " .. number, function()
-    local x, out, slow, twin = gb.tensor("f32", N), gb.tensor("f32", N), kernel(row[2]), kernel(row[2], 1)
-    return function() slow:launch(row[3], N, x, out) end, function() twin:launch(row[4] or row[3], N, x, out) end
+    local x, out = gb.tensor("f32", N), gb.tensor("f32", N)
+    local slow, twin = kernel(row[2]), kernel(row[2], 1)
+    return function() slow:launch(row[3], N, x, out) end,
+      function() twin:launch(row[4] or row[3], N, x, out) end
   end)
 end
 
 local function matrices(dtype, n)
-  return { a = gb.tensor(dtype, { n, n }), b = gb.tensor(dtype, { n, n }), c = gb.tensor(dtype, { n, n }) }
+  local function matrix() return gb.tensor(dtype, { n, n }) end
+  return { a = matrix(), b = matrix(), c = matrix() }
 end
 
 contrast("unused tensor cores", "product", function()
   local n, product = 2048, kernel "product"
-  local m = matrices("bf16", n)
-  return function() product:launch({ grid = { n / 32, n / 32 }, block = { 32, 32 } }, n, m.a, m.b, m.c) end,
+  local m, shape = matrices("bf16", n), { grid = { n / 32, n / 32 }, block = { 32, 32 } }
+  return function() product:launch(shape, n, m.a, m.b, m.c) end,
     function() gb.ops.matmul(m) end,
     { flops = 2 * n ^ 3 }
 end)
 
 contrast("launch overhead", "pieces", function()
-  local x, out, scale, piece = gb.tensor("f32", N / 4), gb.tensor("f32", N / 4), kernel "scale", N / 256
+  local x, out, scale = gb.tensor("f32", N / 4), gb.tensor("f32", N / 4), kernel "scale"
+  local piece, shape = N / 256, { grid = N / 65536, block = 256 }
   local function in_pieces()
     for i = 0, 63 do
       local at = { offset = 4 * i * piece }
-      scale:launch({ grid = piece / 256, block = 256 }, piece, x:view(piece, at), out:view(piece, at))
+      scale:launch(shape, piece, x:view(piece, at), out:view(piece, at))
     end
   end
   return in_pieces, function() scale:launch(PART, N / 4, x, out) end
@@ -91,6 +100,7 @@ gb.bench {
   device = "cuda",
   run = function(p)
     local src, dst = gb.tensor("u8", p.bytes), gb.tensor("u8", p.bytes)
-    gb.measure(function() gb.ops.copy { src = src, dst = dst } end, { bytes = 2 * p.bytes, check = { [dst] = src } })
+    local function copy() gb.ops.copy { src = src, dst = dst } end
+    gb.measure(copy, { bytes = 2 * p.bytes, check = { [dst] = src } })
   end,
 }

@@ -58,7 +58,10 @@ def test_scouts_stand_still_while_the_host_is_timed(uncached):
       else
         while states() > 0 do gb.sleep(0.01) end
       end"""
-    assert statuses(uncached.cases(uncached.script(SWEEP % states), "-j", 3, "-a", "i=1,2")) == ["pass"] * 2
+    assert (
+        statuses(uncached.cases(uncached.script(SWEEP % states), "-j", 3, "-a", "i=1,2"))
+        == ["pass"] * 2
+    )
 
 
 HOSTED = """#include <vector>
@@ -74,18 +77,31 @@ int main() { constexpr int n = 3; e<4, float><<<1, 1>>>(nullptr); e<n, float><<<
 
 
 @pytest.mark.parametrize(
-    "more", ["", "#if 0\n__global__ void f() {}\n#endif\n__global__ void g() {}\n__global__ void g(int) {}"]
+    "more",
+    [
+        "",
+        "#if 0\n__global__ void f() {}\n#endif\n__global__ void g() {}\n__global__ void g(int) {}",
+    ],
 )
 def test_a_file_with_host_code_is_built_once(plain, more):
     plain.write("k.cu", HOSTED % more)
     wrapper = Path(plain.folder / plain.write("g++", '#!/bin/sh\necho >> "$LOG"\nexec g++ "$@"'))
     wrapper.chmod(0o755)
-    script = plain.script("""gb.bench { name = "b", axes = { gb.axis("k", { "a", "b", "one::two::c", "d", "e<4,float>" }) },
+    script = plain.script("""gb.bench { name = "b",
+      axes = { gb.axis("k", { "a", "b", "one::two::c", "d", "e<4,float>" }) },
       run = function(p) print(gb.kernel { file = "k.cu", name = p.k }.info.code_hash) end }""")
     calls = []
     for name, args in {"one": ["-a", "k=a"], "all": []}.items():
         env = {"XDG_CACHE_HOME": str(plain.folder / name), "NVCC_CCBIN": str(wrapper)}
-        done = plain("check", "-q", script, "-j", 3, *args, env={**env, "LOG": str(plain.folder / f"{name}.log")})
+        done = plain(
+            "check",
+            "-q",
+            script,
+            "-j",
+            3,
+            *args,
+            env={**env, "LOG": str(plain.folder / f"{name}.log")},
+        )
         calls.append(len(plain.read(f"{name}.log")))
     assert calls[0] == calls[1] and len(set(done.out.split())) == 5
 

@@ -26,7 +26,9 @@ def test_without_counters_the_launches_are_judged(standin):
 
 def test_a_call_may_be_longer_than_its_timeline(standin):
     script = standin.script(CALLS.replace("1, 8", "1, 1200"))
-    assert "launch overhead, about 100 % of the call: 1200 launches" in standin("explain", script).out
+    assert (
+        "launch overhead, about 100 % of the call: 1200 launches" in standin("explain", script).out
+    )
 
 
 def test_a_plain_run_explains_nothing(standin):

@@ -263,7 +263,8 @@ def test_the_charts_say_only_what_was_measured(standin):
         """(() => {
       const figure = (title) => all("figure").find((f) => f.firstChild.textContent.startsWith(title));
       const inside = (title, selector) => [...figure(title).querySelectorAll(selector)];
-      const key = (title) => inside(title, ".legend span").find((e) => e.textContent === "new").firstChild.style.background;
+      const key = (title) =>
+        inside(title, ".legend span").find((e) => e.textContent === "new").firstChild.style.background;
       return [inside("Rate", "polyline").length, ["Rate", "Speed-up", "Roofline"].map(key),
         inside("Roofline", ".legend span").at(-1).textContent,
         inside("Time over the best, by a", "g:first-of-type circle").map((e) => e.textContent),

@@ -106,13 +106,18 @@ def test_a_small_space_is_tried_whole_and_losers_are_given_up(standin):
 def test_a_field_of_the_summary_is_an_objective(standin):
     [best] = winners(standin.cases(standin.script(SLEEPS % 'maximize = "items_per_s"')))
     assert best["id"] == "b/us=2000" and best["tuned"]["by"] == "items_per_s"
-    assert "nothing can be tuned by 'itmes'" in standin(standin.script(SLEEPS % 'maximize = "itmes"'), code=2).out
+    assert (
+        "nothing can be tuned by 'itmes'"
+        in standin(standin.script(SLEEPS % 'maximize = "itmes"'), code=2).out
+    )
 
 
 def test_the_gate_holds_a_search_to_its_best(standin):
     script = standin.script(SLEEPS % "budget = 12")
     standin(script, "--json", "base.json")
-    standin(script, "--baseline", "base.json", "--fail-on-missing", "--seed", 0, "--tune-budget", 11)
+    standin(
+        script, "--baseline", "base.json", "--fail-on-missing", "--seed", 0, "--tune-budget", 11
+    )
     standin(script, "--baseline", "base.json", "-D", "more=50", code=1)
     git = ["git", "-C", standin.folder, "-c", "user.name=t", "-c", "user.email=t@example.com"]
     for step in [["init"], ["add", script], ["commit", "-m", "m"]]:

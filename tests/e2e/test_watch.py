@@ -95,7 +95,9 @@ def test_it_follows_renames_links_and_folders_made_anew(gbrun):
 
     gbrun.write("real/part.lua", text(1))
     (gbrun.folder / "part.lua").symlink_to("real/part.lua")
-    with Watch(gbrun, gbrun.script('require "part"; gb.bench { name = "b", run = print }')) as watch:
+    with Watch(
+        gbrun, gbrun.script('require "part"; gb.bench { name = "b", run = print }')
+    ) as watch:
         watch.until()
         for number in (2, 3):
             os.rename(gbrun.folder / gbrun.write("t", text(number)), gbrun.folder / "real/part.lua")
@@ -153,16 +155,22 @@ def test_python_files_are_imported_anew(plain, place):
     script = """local py = gb.python { file = "top.py", as = "numpy" }
       gb.bench { name = "b", run = function() print("got", py.get()) end }"""
     env = {"PYTHONPATH": str(plain.folder / "elsewhere"), "PYTHONDONTWRITEBYTECODE": ""}
-    with Watch(plain, plain.script(script, "s/s.lua"), "--python", sys.executable, env=env) as watch:
+    with Watch(
+        plain, plain.script(script, "s/s.lua"), "--python", sys.executable, env=env
+    ) as watch:
         assert "got\t1" in watch.until()
         before = set(watch.processes())
         for value in (2, 3):
-            assert f"got\t{value}" in watch.save(place if "/" in place else "s/" + place, f"VALUE = {value}")
+            assert f"got\t{value}" in watch.save(
+                place if "/" in place else "s/" + place, f"VALUE = {value}"
+            )
         assert "/" in place or set(watch.processes()) == before
 
 
 def test_it_rests_and_does_not_grow(plain):
-    body = 'gb.bench { name = "b", run = function() gb.tensor("f32", 2^16); gb.record("i", %d) end }'
+    body = (
+        'gb.bench { name = "b", run = function() gb.tensor("f32", 2^16); gb.record("i", %d) end }'
+    )
     with Watch(plain, plain.script(body % -1)) as watch:
         watch.until()
         sizes = []

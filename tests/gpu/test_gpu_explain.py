@@ -26,7 +26,9 @@ def test_each_planted_cause_comes_first_and_its_repair_removes_it(gpu):
 
 
 def test_machine_code_of_a_kernel_and_of_a_library(gpu):
-    text = gpu("explain", SLOW, "-b", "polynomial*", "-b", "cublas", "-a", "dtype=bf16", "--sass").out
+    text = gpu(
+        "explain", SLOW, "-b", "polynomial*", "-b", "cublas", "-a", "dtype=bf16", "--sass"
+    ).out
     assert "DFMA" in text and "MMA" in text and "rid of accidental f64" in text
 
 

@@ -28,7 +28,8 @@ def test_a_triton_kernel_reads_the_same_from_lua_and_from_python(gpu, monkeypatc
     monkeypatch.syspath_prepend(EXAMPLES)
     py = __import__("triton_softmax")
     script = gpu.script(f"""local py = gb.python {{ file = "{py.__file__}" }}
-      gb.bench {{ name = "b", axes = {{ gb.axis("rows", {{ 64, 1024, 8192, 32768 }}), gb.axis("draw", gb.range(1, 7)) }},
+      gb.bench {{ name = "b",
+        axes = {{ gb.axis("rows", {{ 64, 1024, 8192, 32768 }}), gb.axis("draw", gb.range(1, 7)) }},
         run = function(p)
         local x = gb.tensor("f32", {{ p.rows, 1024 }})
         gb.measure(function() return py.with_triton(x) end, {{ returns = py.reference(x) }}) end }}""")
@@ -38,7 +39,9 @@ def test_a_triton_kernel_reads_the_same_from_lua_and_from_python(gpu, monkeypatc
     for rows, slack in {64: 100e-9, 1024: 100e-9, 8192: 65e-9, 32768: 65e-9}.items():
         lua = [c["measurements"][0]["median"] for c in cases if c["params"]["rows"] == rows]
         inputs = [2 * torch.rand(rows, 1024, device="cuda") - 1 for _ in lua]
-        own = [gb.measure(lambda: py.with_triton(x), returns=py.reference(x)).median for x in inputs]
+        own = [
+            gb.measure(lambda: py.with_triton(x), returns=py.reference(x)).median for x in inputs
+        ]
         print("Lua", lua, "Python", own)
         assert median(own) == pytest.approx(median(lua), rel=0.01, abs=slack)
 
