@@ -11,7 +11,7 @@ static const char *skip_prose(const char *at) {
   if (gb_starts_with(at, "/*"))
     return strstr(at + 2, "*/") ? strstr(at + 2, "*/") + 2 : strchr(at, 0);
   if (!gb_starts_with(at, "//") && !strchr("#\"'", *at)) return at;
-  char end = *at == '"' || *at == '\'' ? *at : '\n';
+  int end = *at == '"' || *at == '\'' ? *at : '\n';
   for (at++; *at && *at != end && *at != '\n'; at++) at += *at == '\\' && at[1];
   return at + (*at == end);
 }

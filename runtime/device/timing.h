@@ -13,8 +13,8 @@ typedef struct {
   int registers;      /* 0 for copies and memsets */
   int shared_bytes, local_bytes;
   int grid[3], block[3];
-  int64_t bytes;     /* that a copy or memset wrote */
   bool other_stream; /* it does not take turns with the device's */
+  int64_t bytes;     /* that a copy or memset wrote */
 } gb_activity;
 typedef GB_LIST(gb_activity) gb_activities;
 

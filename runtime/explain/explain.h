@@ -30,4 +30,4 @@ bool gb_explain(gb_summary *summary, const gb_side *side, gb_curiosity curiosity
 void gb_explanation_free(gb_explanation *explanation);
 
 /* explain_json.c: as docs/results.md gives it. */
-json_t *gb_explanation_json(const gb_explanation *explanation);
+json_t *gb_explanation_json(const gb_explanation *x);

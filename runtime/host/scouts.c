@@ -77,7 +77,7 @@ static void scout(const gb_options *options, const char *path, const json_t *dev
     gb_plan_make(&plans.items[plans.count - 1], host, script, bench, &options->selection, &err);
   }
   gb_case c = {0};
-  for (gb_errand errand; await_errand(&errand) && errand.bench < (int64_t)plans.count;) {
+  for (gb_errand errand; await_errand(&errand) && (size_t)errand.bench < plans.count;) {
     const gb_plan *plan = &plans.items[errand.bench];
     if (errand.ordinal >= (plan->groups ? plan->bench->case_count : plan->count)) break;
     gb_record record = {0};

@@ -27,9 +27,9 @@ static void add_trial(gb_share *share, gb_status status, const json_t *record) {
       gb_json_get_integer(search, "point"), gb_json_get_integer(search, "group"), 0,
       status == GB_PASS ? gb_tuned_cost(gb_objective_of(share->about), record) : NAN,
       gb_json_get_number(search, "seconds")};
-  const struct gb_trial *last =
-      share->trials.count ? &share->trials.items[share->trials.count - 1] : NULL;
-  if (last && last->group == trial.group) trial.step = last->step + 1;
+  size_t count = share->trials.count;
+  if (count && share->trials.items[count - 1].group == trial.group)
+    trial.step = share->trials.items[count - 1].step + 1;
   gb_list_push(&share->trials, trial);
 }
 
