@@ -157,7 +157,7 @@ def test_the_stand_in_headers_agree_with_nvccs(plain):
     claims = "".join(f'static_assert(double({f}) == {v}, "");\n' for f, v in zip(facts, values))
     plain.write("k.cu", f"{includes}{claims}__global__ void k() {{}}")
     plain.write(
-        "lacks.cu", f"{includes}__global__ void k(int *x) {{ *x = CU_TENSOR_MAP_NUM_QWORDS; }}"
+        "lacks.cu", f"{includes}__global__ void k(int *x) {{ *x = sizeof(uint_fast32_t); }}"
     )
     script = plain.script("""gb.bench { name = "b", axes = { gb.axis("file", { "k.cu", "lacks.cu" }) },
       run = function(p) print("by " .. gb.kernel { file = p.file, name = "k" }.info.compiler) end }""")

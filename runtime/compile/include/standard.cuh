@@ -1,7 +1,8 @@
 // Stands in for the C library's headers and for <cuda.h> under NVRTC, which has none of them.
 // printf, assert, memcpy and the maths functions are built in; this adds the types and constants.
 // What is missing sends a file to nvcc.
-// The integer types are spelled as the toolkit's own headers spell them under NVRTC.
+// The integer types are spelled as the toolkit's own headers spell them under NVRTC. The fast
+// types of 16 and 32 bits have other sizes there than under nvcc, so they are left out.
 #pragma once
 
 typedef signed char int8_t;
@@ -19,11 +20,11 @@ typedef uint64_t uintmax_t;
 typedef int8_t int_least8_t, int_fast8_t;
 typedef int16_t int_least16_t;
 typedef int32_t int_least32_t;
-typedef int64_t int_least64_t, int_fast16_t, int_fast32_t, int_fast64_t;
+typedef int64_t int_least64_t, int_fast64_t;
 typedef uint8_t uint_least8_t, uint_fast8_t;
 typedef uint16_t uint_least16_t;
 typedef uint32_t uint_least32_t;
-typedef uint64_t uint_least64_t, uint_fast16_t, uint_fast32_t, uint_fast64_t;
+typedef uint64_t uint_least64_t, uint_fast64_t;
 typedef unsigned short ushort;
 typedef unsigned uint;
 typedef unsigned long ulong;
@@ -57,13 +58,13 @@ typedef unsigned long ulong;
 #define INT64_MIN LLONG_MIN
 #define UINT64_MAX ULLONG_MAX
 #define SIZE_MAX ULONG_MAX
-#define INTPTR_MAX LONG_MAX
-#define INTPTR_MIN LONG_MIN
-#define UINTPTR_MAX ULONG_MAX
-#define PTRDIFF_MAX LONG_MAX
-#define PTRDIFF_MIN LONG_MIN
-#define INTMAX_MAX LONG_MAX
-#define UINTMAX_MAX ULONG_MAX
+#define INTPTR_MAX INT64_MAX
+#define INTPTR_MIN INT64_MIN
+#define UINTPTR_MAX UINT64_MAX
+#define PTRDIFF_MAX INT64_MAX
+#define PTRDIFF_MIN INT64_MIN
+#define INTMAX_MAX INT64_MAX
+#define UINTMAX_MAX UINT64_MAX
 #define INT64_C(value) value##LL
 #define UINT32_C(value) value##U
 #define UINT64_C(value) value##ULL
