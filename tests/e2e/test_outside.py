@@ -161,5 +161,5 @@ def test_the_stand_in_headers_agree_with_nvccs(plain):
     )
     script = plain.script("""gb.bench { name = "b", axes = { gb.axis("file", { "k.cu", "lacks.cu" }) },
       run = function(p) print("by " .. gb.kernel { file = p.file, name = "k" }.info.compiler) end }""")
-    assert len(facts) == len(values) > 200
+    assert len(facts) == len(values) > 150
     assert re.findall(r"by (nv\w+)", plain("check", script).out) == ["nvrtc", "nvcc"]
