@@ -109,6 +109,6 @@ typedef struct gb_timing_ops {
 
   /* From now on a copy is kept of every module that anyone loads. */
   void (*keep_modules)(gb_device *device);
-  /* The latest kept one that has the kernel, or NULL. */
-  const gb_text *(*module_with)(gb_device *device, const char *symbol);
+  /* Kept module number `index` of those that have the kernel; NULL past the last. */
+  const gb_text *(*module_with)(gb_device *device, const char *symbol, size_t index);
 } gb_timing_ops;

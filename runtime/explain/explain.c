@@ -79,12 +79,11 @@ static bool count(const gb_summary *summary, const gb_side *side, gb_error *err)
   return read || err->status <= GB_ERROR;
 }
 
-static void read_machine_code(gb_device *device, const char *symbol, gb_explained *kernel,
+static void read_machine_code(gb_device *device, const gb_kernel_note *note, gb_explained *kernel,
                               gb_strings *lacks) {
-  const gb_text *cubin = device->timing->module_with(device, symbol);
   gb_error err;
-  if (cubin ? gb_disassemble(cubin, symbol, &kernel->listing, &err)
-            : gb_fail(&err, "its module was not seen to load"))
+  const gb_text *cubin = gb_module_of(device, note, &err);
+  if (cubin && gb_disassemble(cubin, note->symbol, &kernel->listing, &err))
     kernel->evidence.mix = gb_mix_of(kernel->listing.data);
   else
     gb_strings_note(lacks, "no machine code: %s", err.message);
@@ -106,7 +105,7 @@ static void judge(const gb_summary *summary, gb_device *device, gb_curiosity cur
     if (!kernel->evidence.threads) continue;
     bool listed = curiosity == GB_WITH_MACHINE_CODE;
     if (listed || (!kernel->evidence.counted && kernel->seconds >= slight_share * median))
-      read_machine_code(device, summary->kernels.items[k].symbol, kernel, &x->lacks);
+      read_machine_code(device, &summary->kernels.items[k], kernel, &x->lacks);
     if (!listed) gb_text_free(&kernel->listing);
     gb_find_causes(&x->findings, &kernel->evidence, (int)k, fmin(kernel->seconds / median, 1));
   }

@@ -1,11 +1,29 @@
 #include "runtime/explain/machine_code.h"
 
+#include "runtime/compile/image.h"
 #include "runtime/core/command.h"
 #include "runtime/core/files.h"
+#include "runtime/device/timing.h"
 #include "runtime/device/toolkit.h"
 
 #include <fcntl.h>
 #include <unistd.h>
+
+/* Builds with other defines share a name. A trace gives only that, but gbrun's own launches also
+ * know their code. */
+const gb_text *gb_module_of(gb_device *device, const gb_kernel_note *kernel, gb_error *err) {
+  const gb_text *first = device->timing->module_with(device, kernel->symbol, 0), *module;
+  bool alike = true;
+  for (size_t i = 0; (module = device->timing->module_with(device, kernel->symbol, i)); i++) {
+    uint64_t hash = gb_image_code_hash(module, kernel->symbol);
+    if (hash == kernel->code_hash) return module;
+    alike &= hash == gb_image_code_hash(first, kernel->symbol);
+  }
+  if (first && alike) return first;
+  gb_fail(err, first ? "several kernels of that name are loaded; explain one case alone"
+                     : "its module was not seen to load");
+  return NULL;
+}
 
 /* An instruction stands between its address and its encoding, which are both comments. */
 static void add_instructions(gb_text *listing, const char *output) {

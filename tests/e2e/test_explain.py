@@ -31,6 +31,19 @@ def test_a_call_may_be_longer_than_its_timeline(standin):
     )
 
 
+def test_each_build_of_a_name_shows_its_own_machine_code(standin):
+    tool = """#!/bin/sh\necho "/*0000*/ $(grep -a -o 'MARK_[A-Z]*' "$4" | head -n 1) ;"\n"""
+    (standin.folder / standin.write("kit/bin/cuobjdump", tool)).chmod(0o755)
+    standin.write("k.cu", "__device__ int MARK; __global__ void k() { MARK = N; }")
+    script = standin.script("""local function side(name, n)
+        local k = gb.kernel { file = "k.cu", name = "k", defines = { MARK = "MARK_" .. name, N = n } }
+        return { name, function() k:launch { grid = 1, block = 1 } end } end
+      gb.bench { name = "b", run = function() gb.contrast { side("OLD", 5), side("NEW", 7) } end }""")
+    [case] = standin.cases("explain", script, "--sass", env={"CUDA_HOME": "kit"})
+    listings = [m["explanation"]["kernels"][0]["sass"] for m in case["measurements"]]
+    assert listings == ["0000  MARK_OLD\n", "0000  MARK_NEW\n"]
+
+
 def test_a_plain_run_explains_nothing(standin):
     [case] = standin.cases(standin.script(CALLS))
     assert all("explanation" not in m for m in case["measurements"])

@@ -1,6 +1,7 @@
 #include "tests/standin/standin.h"
 
 #include <cupti.h>
+#include <elf.h>
 #include <string.h>
 
 static CUpti_CallbackFunc callback;
@@ -9,7 +10,7 @@ static CUpti_BuffersCallbackCompleteFunc take;
 static uint8_t *buffer;
 static size_t size, used;
 static uint32_t correlation;
-static int tracing;
+static int tracing, tells_of_modules;
 static uint64_t external;
 
 /* Every record takes the room of the largest. */
@@ -46,6 +47,18 @@ void standin_note_kernel(const char *name, const CUlaunchConfig *launch, uint64_
                               .blockX = (int)launch->blockDimX,
                               .blockY = (int)launch->blockDimY,
                               .blockZ = (int)launch->blockDimZ};
+}
+
+/* Only of a cubin, which ends with one of its two tables. */
+void standin_note_module(const void *image) {
+  const Elf64_Ehdr *elf = image;
+  if (!tells_of_modules || memcmp(image, ELFMAG, SELFMAG) != 0) return;
+  size_t sections = elf->e_shoff + elf->e_shnum * sizeof(Elf64_Shdr),
+         segments = elf->e_phoff + elf->e_phnum * sizeof(Elf64_Phdr);
+  CUpti_ModuleResourceData module = {.cubinSize = sections > segments ? sections : segments,
+                                     .pCubin = image};
+  callback(NULL, CUPTI_CB_DOMAIN_RESOURCE, CUPTI_CBID_RESOURCE_MODULE_LOADED,
+           &(CUpti_ResourceData){.resourceDescriptor = &module});
 }
 
 CUptiResult cuptiActivityPushExternalCorrelationId(CUpti_ExternalCorrelationKind kind,
@@ -130,6 +143,7 @@ CUptiResult cuptiGetResultString(CUptiResult result, const char **text) {
 
 CUptiResult cuptiEnableCallback(uint32_t on, CUpti_SubscriberHandle subscriber,
                                 CUpti_CallbackDomain domain, CUpti_CallbackId id) {
+  tells_of_modules |= domain == CUPTI_CB_DOMAIN_RESOURCE;
   return CUPTI_SUCCESS;
 }
 CUptiResult cuptiEnableDomain(uint32_t on, CUpti_SubscriberHandle subscriber,

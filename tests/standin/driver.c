@@ -95,7 +95,7 @@ static CUresult allocate(void **out, size_t bytes) {
 
 GIVES(make_handle, void *, make(sizeof now))
 GIVES(retain_context, void *, &fault)
-GIVES(load_module, void *, make(sizeof(module)))
+GIVES(load_module, void *, (standin_note_module(image), make(sizeof(module))), const void *image)
 GIVES(get_function, char *, name_in(owner, name), module *owner, const char *name)
 GIVES(record_event, uint64_t, now += 1000)
 

@@ -21,7 +21,8 @@ static inline int standin_setting(const char *name, int fallback) {
   return text ? (int)strtol(text, NULL, 10) : fallback;
 }
 
-/* Tell CUPTI of an API call, and of a kernel that ran. */
+/* Tell CUPTI of an API call, of a kernel that ran, and of a module that was loaded. */
 void standin_note_call(void);
 void standin_note_kernel(const char *name, const CUlaunchConfig *launch, uint64_t start,
                          uint64_t end);
+void standin_note_module(const void *image);

@@ -124,8 +124,8 @@ static void free_graph(gb_device *device, void *graph) { gb_cu.GraphExecDestroy(
 
 static void keep_modules(gb_device *device) { gb_tracer_keep_modules(); }
 
-static const gb_text *module_with(gb_device *device, const char *symbol) {
-  return gb_tracer_module_with(symbol);
+static const gb_text *module_with(gb_device *device, const char *symbol, size_t index) {
+  return gb_tracer_module_with(symbol, index);
 }
 
 const gb_timing_ops gb_cuda_timing_ops = {

@@ -276,12 +276,14 @@ void gb_tracer_keep_modules(void) {
 }
 
 /* A kernel's code is in a section that is named after it. */
-const gb_text *gb_tracer_module_with(const char *symbol) {
+const gb_text *gb_tracer_module_with(const char *symbol, size_t index) {
   char *section = gb_format(".text.%s", symbol);
   pthread_mutex_lock(&process.lock);
   const struct kept_module *module = process.modules;
   pthread_mutex_unlock(&process.lock);
-  while (module && !memmem(module->cubin.data, module->cubin.length, section, strlen(section) + 1))
+  while (
+      module &&
+      (!memmem(module->cubin.data, module->cubin.length, section, strlen(section) + 1) || index--))
     module = module->earlier;
   free(section);
   return module ? &module->cubin : NULL;

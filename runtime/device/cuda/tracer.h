@@ -12,7 +12,7 @@ uint32_t gb_tracer_mark(CUstream stream);
 bool gb_tracer_collect(bool forced, gb_activities *activities, gb_error *err);
 bool gb_tracer_watch_launches(bool on, gb_error *err);
 void gb_tracer_keep_modules(void);
-const gb_text *gb_tracer_module_with(const char *symbol);
+const gb_text *gb_tracer_module_with(const char *symbol, size_t index);
 
 bool gb_tracer_stream_id(CUcontext context, CUstream stream, uint32_t *id, gb_error *err);
 /* Calls `open` until it has once succeeded. Fails with GB_CAUSE_ABSENT. */
