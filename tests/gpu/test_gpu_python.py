@@ -34,16 +34,15 @@ def test_a_triton_kernel_reads_the_same_from_lua_and_from_python(gpu, monkeypatc
         local x = gb.tensor("f32", {{ p.rows, 1024 }})
         gb.measure(function() return py.with_triton(x) end, {{ returns = py.reference(x) }}) end }}""")
     cases = gpu.cases(script)
-    # The package cannot move its caller's tensors, so it is given several. A kernel of a few
-    # microseconds is held to what one launch moves by between processes, and the rest to two ticks.
-    for rows, slack in {64: 100e-9, 1024: 100e-9, 8192: 65e-9, 32768: 65e-9}.items():
+    # The package cannot move its caller's tensors, so it is given several.
+    for rows in (64, 1024, 8192, 32768):
         lua = [c["measurements"][0]["median"] for c in cases if c["params"]["rows"] == rows]
         inputs = [2 * torch.rand(rows, 1024, device="cuda") - 1 for _ in lua]
         own = [
             gb.measure(lambda: py.with_triton(x), returns=py.reference(x)).median for x in inputs
         ]
         print("Lua", lua, "Python", own)
-        assert median(own) == pytest.approx(median(lua), rel=0.01, abs=slack)
+        assert median(own) == pytest.approx(median(lua), rel=0.01, abs=64.1e-9)
 
 
 def test_each_framework_dtype_and_mode(gpu):
