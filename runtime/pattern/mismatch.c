@@ -1,5 +1,6 @@
 #include "runtime/pattern/mismatch.h"
 
+#include "runtime/device/gpu.h"
 #include "runtime/tensor/access.h"
 
 /* A flat tensor is shown as lines of text are. */
@@ -7,8 +8,8 @@ static void lay_out(gb_error_map *map, const gb_layout *layout, int64_t total) {
   map->shape = layout->rank ? *layout : gb_layout_flat(1);
   map->columns = map->shape.shape[map->shape.rank - 1];
   if (map->columns == total || map->columns == 1)
-    map->columns = total <= GB_HEAT_SIDE ? total : (total - 1) / GB_HEAT_SIDE + 1;
-  map->rows = (total - 1) / map->columns + 1;
+    map->columns = total <= GB_HEAT_SIDE ? total : gb_cdiv(total, GB_HEAT_SIDE);
+  map->rows = gb_cdiv(total, map->columns);
 }
 
 static bool mark(gb_heap *heap, gb_mismatch *m, gb_tally *tally, gb_error *err) {

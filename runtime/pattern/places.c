@@ -4,6 +4,8 @@
 
 #include <inttypes.h>
 
+#include "runtime/device/gpu.h"
+
 static const double beyond_chance = -10;
 enum { LARGEST_BLOCK = 4096, LARGEST_TILE = 256, MOST_NAMED = 5 };
 
@@ -75,12 +77,10 @@ static void guess_period(const gb_mismatch *m, const line *l, guess *best) {
     int64_t low = period, high = 0;
     for (size_t i = 0; i < m->sampled; i++) {
       int64_t rest = index_along(l, m->samples[i]) % period;
-      low = rest < low ? rest : low, high = rest > high ? rest : high;
+      low = gb_min(low, rest), high = gb_max(high, rest);
     }
     int64_t in_last = l->size % period - low, width = high - low + 1,
-            members = l->size / period * width + (in_last < 0       ? 0
-                                                  : in_last < width ? in_last
-                                                                    : width);
+            members = l->size / period * width + gb_min(gb_max(in_last, 0), width);
     gb_text *text = offer(m, best, (double)members / (double)l->size, 2 + 2 * log((double)period),
                           (double)m->sampled);
     if (!text) continue;
@@ -91,7 +91,7 @@ static void guess_period(const gb_mismatch *m, const line *l, guess *best) {
 }
 
 static void guess_list(const gb_mismatch *m, const line *l, const uint8_t *marks, guess *best) {
-  int64_t width = gb_line_width(l->size), count = (l->size - 1) / width + 1, marked = 0, runs = 0,
+  int64_t width = gb_line_width(l->size), count = gb_cdiv(l->size, width), marked = 0, runs = 0,
           members = 0;
   gb_text list = {0};
   for (int64_t from = 0, to = 0; from < count; from = ++to) {
@@ -121,8 +121,7 @@ static line line_of(const gb_mismatch *m, int d, int64_t stride) {
   bool exact = gb_line_width(l.size) == 1;
   for (int64_t i = 0; i < (exact ? l.size : (int64_t)m->sampled); i++) {
     int64_t at = exact ? i : index_along(&l, m->samples[i]);
-    if (!exact || m->map.lines[d][i])
-      l.low = at < l.low ? at : l.low, l.high = at > l.high ? at : l.high;
+    if (!exact || m->map.lines[d][i]) l.low = gb_min(l.low, at), l.high = gb_max(l.high, at);
   }
   if (!exact) l.seen = (double)m->sampled;
   if (l.size * stride == m->total)
@@ -161,7 +160,6 @@ typedef struct {
   int64_t rows, columns;
 } matrix;
 
-static int64_t at_most(int64_t a, int64_t b) { return a < b ? a : b; }
 static int by_value(const void *a, const void *b) {
   return (*(const int64_t *)a > *(const int64_t *)b) - (*(const int64_t *)a < *(const int64_t *)b);
 }
@@ -178,8 +176,8 @@ static void guess_tiles(const gb_mismatch *m, matrix x, int64_t height, int64_t 
   for (size_t i = 0; i < m->sampled; i++) {
     if (tiles && corners[i] == corners[tiles - 1]) continue;
     corners[tiles++] = corners[i];
-    area += at_most(height, x.rows - corners[i] / x.columns % x.rows) *
-            at_most(width, x.columns - corners[i] % x.columns);
+    area += gb_min(height, x.rows - corners[i] / x.columns % x.rows) *
+            gb_min(width, x.columns - corners[i] % x.columns);
   }
   double share = (double)area / (double)m->total,
          all = (double)m->total / (double)(x.rows * x.columns) *
@@ -219,11 +217,10 @@ static void guess_border(const gb_mismatch *m, matrix x, guess *best) {
   int64_t depth = 0;
   for (size_t i = 0; i < m->sampled; i++) {
     int64_t row = m->samples[i] / x.columns % x.rows, column = m->samples[i] % x.columns,
-            inside =
-                at_most(at_most(row, x.rows - 1 - row), at_most(column, x.columns - 1 - column));
+            inside = gb_min(gb_min(row, x.rows - 1 - row), gb_min(column, x.columns - 1 - column));
     if (inside >= depth) depth = inside + 1;
   }
-  if (4 * depth > at_most(x.rows, x.columns)) return;
+  if (4 * depth > gb_min(x.rows, x.columns)) return;
   double share =
       1 - (double)((x.rows - 2 * depth) * (x.columns - 2 * depth)) / (double)(x.rows * x.columns);
   gb_text *text = offer(m, best, share, 3, (double)m->sampled);
@@ -244,7 +241,7 @@ static void guess_triangle(const gb_mismatch *m, matrix x, guess *best) {
     int64_t beyond = m->samples[i] % x.columns - m->samples[i] / x.columns % x.rows;
     sides |= beyond < 0 ? 1 : beyond ? 4 : 2;
   }
-  double side = (double)at_most(x.rows, x.columns), all = (double)(x.rows * x.columns),
+  double side = (double)gb_min(x.rows, x.columns), all = (double)(x.rows * x.columns),
          below = side * (double)x.rows - side * (side + 1) / 2,
          area = (sides & 1 ? below : 0) + (sides & 2 ? side : 0) +
                 (sides & 4 ? all - below - side : 0);
