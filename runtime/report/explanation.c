@@ -33,8 +33,7 @@ static gb_quantity seconds(const json_t *owner, const char *key) {
 }
 
 /* `kernel` is -1 for those of the call as a whole. */
-static int say_findings(const page *p, int64_t kernel, const char *indent) {
-  int count = 0;
+static void say_findings(const page *p, int64_t kernel, const char *indent) {
   GB_JSON_EACH (finding, p->explanation, "findings") {
     if ((json_object_get(finding, "kernel") ? gb_json_get_integer(finding, "kernel") : -1) !=
         kernel)
@@ -46,9 +45,7 @@ static int say_findings(const page *p, int64_t kernel, const char *indent) {
     fprintf(p->out, "\n%s   ", indent);
     say(p, DIM, "remedy: %s", gb_json_get_text(finding, "remedy"));
     fputc('\n', p->out);
-    count++;
   }
-  return count;
 }
 
 static void say_limits(const page *p, const json_t *kernel) {
@@ -65,13 +62,15 @@ static void say_limits(const page *p, const json_t *kernel) {
   fputc('\n', p->out);
 }
 
+void gb_add_explained_kernel(gb_text *text, const json_t *measurement, size_t index) {
+  const json_t *kernel = json_array_get(json_object_get(measurement, "kernels"), index);
+  gb_add_kernel_name(text, gb_json_get_text(kernel, "name"), 60);
+}
+
 static void say_kernel(const page *p, const json_t *kernel, size_t index) {
   fputs("    ", p->out);
   gb_text name = {0};
-  gb_add_kernel_name(
-      &name,
-      gb_json_get_text(json_array_get(json_object_get(p->measurement, "kernels"), index), "name"),
-      60);
+  gb_add_explained_kernel(&name, p->measurement, index);
   say(p, BOLD, "%s", gb_text_get(&name));
   gb_text_free(&name);
   say(p, PLAIN, "  %s, %.0f %% of the call", seconds(kernel, "seconds").text,

@@ -59,16 +59,11 @@ static json_t *slim_measurement(const json_t *measurement, size_t most_times) {
   if (most_times && json_array_size(json_object_get(measurement, "times")))
     json_object_set_new(slim, "times", gb_thinned_times(measurement, most_times));
   GB_JSON_EACH (finding, json_object_get(measurement, "explanation"), "findings") {
-    const json_t *number = json_object_get(finding, "kernel"),
-                 *kernels = json_object_get(measurement, "kernels");
+    const json_t *number = json_object_get(finding, "kernel");
     json_t *named =
         picked(finding, (const char *const[]){"cause", "cost", "figure", "remedy", NULL});
     gb_text name = {0};
-    if (number)
-      gb_add_kernel_name(
-          &name,
-          gb_json_get_text(json_array_get(kernels, (size_t)json_integer_value(number)), "name"),
-          60);
+    if (number) gb_add_explained_kernel(&name, measurement, (size_t)json_integer_value(number));
     gb_json_set_text(named, "kernel", gb_text_get(&name));
     gb_json_push(slim, "findings", named);
     gb_text_free(&name);

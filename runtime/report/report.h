@@ -47,6 +47,8 @@ void gb_terminal_table(FILE *out, const gb_results *results, const gb_group *gro
 
 /* Appends a kernel's name without its scope and template arguments, and marks it if it is cut. */
 void gb_add_kernel_name(gb_text *text, const char *name, int longest);
+/* The same for one of a measurement's `kernels`, at the length that an explanation shows. */
+void gb_add_explained_kernel(gb_text *text, const json_t *measurement, size_t index);
 /* Appends such as "12 passed, 1 wrong". */
 void gb_add_counts(gb_text *text, const gb_counts *counts);
 /* Appends such as "NVIDIA H200 (cuda:0, sm_90)". */
