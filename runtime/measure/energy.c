@@ -1,7 +1,6 @@
 #include "runtime/measure/energy.h"
 
 #include "runtime/core/clock.h"
-#include "runtime/core/units.h"
 
 /* The counter lags, and the power takes a moment to follow the load. */
 static const double settling_seconds = 0.3;
