@@ -23,6 +23,7 @@ def assert_each_is_named(gbrun, *args):
     told = {c["params"]["kind"]: (c["params"]["says"], pattern(c)) for c in cases}
     assert len(told) == 28
     assert {k: t for k, (says, t) in told.items() if says not in t or (t and not says)} == {}
+    assert told["an unwritten tail"][1].startswith("never written")
 
 
 def test_each_pattern_is_named_and_chance_is_not(gbrun):
