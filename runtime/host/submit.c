@@ -68,6 +68,11 @@ static void add_task_command(gb_text *command, const submission *s) {
   gb_text_add_shell_word(command, program ? program : options->argv[0]);
   free(program);
   gb_add_deciding_options(command, options);
+  if (options->jobs) gb_text_printf(command, " --jobs %lld", (long long)options->jobs);
+  if (options->keep_wrong) {
+    gb_text_add(command, " --keep-wrong");
+    gb_text_add_shell_word(command, options->keep_wrong);
+  }
   for (size_t i = 0; i < options->devices.count && options->devices.items[0] != GB_DEFAULT_DEVICE;
        i++) {
     int device = options->devices.items[i];

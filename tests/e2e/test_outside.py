@@ -127,18 +127,34 @@ def test_junit_counts_skips_for_each_suite_alone(gbrun):
     assert "skipped" not in root.attrib and root[0].get("skipped") == "0"
 
 
-def test_submit_follows_its_cluster_and_waits_for_a_late_file(gbrun):
+def mock_slurm(gbrun, delay=0):
+    """Runs one task, whose command is left in `task`. Returns the environment that finds it."""
     tools = {
-        "sbatch": """for word; do case $word in --wrap=*) task=${word#--wrap=};; esac; done
-            (sleep 2; SLURM_ARRAY_TASK_ID=0 sh -c "$task") >/dev/null 2>&1 &
+        "sbatch": f"""for word; do case $word in --wrap=*) echo "${{word#--wrap=}}" >task;; esac; done
+            (sleep {delay}; SLURM_ARRAY_TASK_ID=0 sh task) >/dev/null 2>&1 &
+            [ {delay} != 0 ] || wait
             echo '7;far'""",
         "squeue": 'echo "$* ${SQUEUE_STATES-unfiltered}" >asked; echo "CLUSTER: far"',
     }
     for name, text in tools.items():
         (gbrun.folder / gbrun.write(f"bin/{name}", f"#!/bin/sh\n{text}\n")).chmod(0o755)
-    env = {"PATH": f"{gbrun.folder}/bin:{os.environ['PATH']}", "SQUEUE_STATES": "PD"}
+    return {"PATH": f"{gbrun.folder}/bin:{os.environ['PATH']}"}
+
+
+def test_submit_follows_its_cluster_and_waits_for_a_late_file(gbrun):
+    env = {**mock_slurm(gbrun, delay=2), "SQUEUE_STATES": "PD"}
     assert "2 passed" in gbrun("submit", "--shards", 1, gbrun.script(FAILS_ONE), env=env).out
     assert gbrun.read("asked").endswith("--jobs 7 --clusters=far unfiltered\n")
+
+
+def test_submit_gives_its_tasks_the_options_that_decide_no_result(gbrun):
+    script = gbrun.script("""gb.bench { name = "b", run = function()
+      local out = gb.tensor("f32", 8)
+      gb.measure(function() out:fill(1) end, { check = { [out] = 2 } }) end }""")
+    options = ["--keep-wrong", "it's kept", "--jobs", 3]
+    gbrun("submit", "--shards", 1, *options, script, env=mock_slurm(gbrun), code=3)
+    assert len(list(gbrun.folder.glob("it's kept/*/output.npy"))) == 1
+    assert " --jobs 3 " in gbrun.read("task")
 
 
 @pytest.mark.toolkit
