@@ -74,7 +74,7 @@ void gb_text_add_shell_word(gb_text *text, const char *word) {
 void gb_text_add_printable_command(gb_text *text, const char *command) {
   json_t *utf8 = json_string(command);
   for (const unsigned char *c = (const unsigned char *)command; *c; c++) {
-    if (*c == 0xC2 && c[1] >= 0x80 && c[1] < 0xA0)
+    if (gb_is_high_control(c))
       gb_text_printf(text, "'$'\\302\\%03o''", *++c);
     else
       gb_text_printf(text, *c < ' ' || *c == 0x7F || (*c > 0x7F && !utf8) ? "'$'\\%03o''" : "%c",

@@ -30,6 +30,10 @@ char *gb_format(const char *format, ...) GB_PRINTF(1, 2) __attribute__((returns_
 
 /* Whether the character can be part of a C identifier. */
 static inline bool gb_is_word(char c) { return isalnum((unsigned char)c) || c == '_'; }
+/* Whether the next two bytes are one of the control characters U+0080 to U+009F. */
+static inline bool gb_is_high_control(const unsigned char *c) {
+  return *c == 0xC2 && c[1] >= 0x80 && c[1] < 0xA0;
+}
 
 bool gb_starts_with(const char *text, const char *prefix);
 bool gb_ends_with(const char *text, const char *suffix);

@@ -14,7 +14,7 @@ void gb_terminal_say(FILE *out, const gb_style *style, const char *color, const 
   bool colored = style->color && *color;
   if (colored) fprintf(out, "\033[%sm", color);
   for (const unsigned char *c = (const unsigned char *)text; *c; c++) {
-    bool high_control = *c == 0xC2 && c[1] >= 0x80 && c[1] < 0xA0;
+    bool high_control = gb_is_high_control(c);
     c += high_control;
     if (*c == '\n' && indent)
       fprintf(out, "\n%s", indent);
