@@ -34,6 +34,11 @@ static inline bool gb_is_word(char c) { return isalnum((unsigned char)c) || c ==
 static inline bool gb_is_high_control(const unsigned char *c) {
   return *c == 0xC2 && c[1] >= 0x80 && c[1] < 0xA0;
 }
+/* The longest start of `text`, up to `length` of its bytes, that ends between two characters. */
+static inline int gb_whole_characters(const char *text, int length) {
+  while (length && (text[length] & 0xC0) == 0x80) length--;
+  return length;
+}
 
 bool gb_starts_with(const char *text, const char *prefix);
 bool gb_ends_with(const char *text, const char *suffix);

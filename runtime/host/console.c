@@ -59,8 +59,7 @@ bool gb_progress_is_due(void) { return has_progress && gb_now() - last_shown > 0
 void gb_progress_show(const char *text) {
   struct winsize size = {0};
   ioctl(STDERR_FILENO, TIOCGWINSZ, &size);
-  int length = (int)strnlen(text, size.ws_col ? size.ws_col - 1U : 79);
-  while (length && (text[length] & 0xC0) == 0x80) length--;
+  int length = gb_whole_characters(text, (int)strnlen(text, size.ws_col ? size.ws_col - 1U : 79));
   fflush(stdout);
   char *shown = gb_strndup(text, (size_t)length);
   fputc('\r', stderr);

@@ -38,8 +38,7 @@ void gb_add_kernel_name(gb_text *text, const char *name, int longest) {
   int whole = (int)strcspn(name, "<");
   const char *scope = memrchr(name, ':', (size_t)whole);
   if (scope) whole -= (int)(scope + 1 - name), name = scope + 1;
-  int length = whole > longest ? longest : whole;
-  while (length && (name[length] & 0xC0) == 0x80) length--;
+  int length = gb_whole_characters(name, whole > longest ? longest : whole);
   gb_text_printf(text, "%.*s%s", length, name, length < whole ? "…" : "");
 }
 
