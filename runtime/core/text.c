@@ -24,7 +24,7 @@ void gb_text_put(gb_text *text, const char *bytes, size_t length) {
 
 void gb_text_add(gb_text *text, const char *string) { gb_text_put(text, string, strlen(string)); }
 
-static void add_formatted(gb_text *text, const char *format, va_list args) {
+void gb_text_vprintf(gb_text *text, const char *format, va_list args) {
   va_list again;
   va_copy(again, args);
   reserve(text, 0);
@@ -41,7 +41,7 @@ static void add_formatted(gb_text *text, const char *format, va_list args) {
 void gb_text_printf(gb_text *text, const char *format, ...) {
   va_list args;
   va_start(args, format);
-  add_formatted(text, format, args);
+  gb_text_vprintf(text, format, args);
   va_end(args);
 }
 
@@ -49,7 +49,7 @@ char *gb_format(const char *format, ...) {
   gb_text text = {0};
   va_list args;
   va_start(args, format);
-  add_formatted(&text, format, args);
+  gb_text_vprintf(&text, format, args);
   va_end(args);
   return text.data;
 }

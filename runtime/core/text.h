@@ -4,6 +4,7 @@
 #include "runtime/core/error.h"
 
 #include <ctype.h>
+#include <stdarg.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -16,6 +17,7 @@ typedef struct {
 void gb_text_put(gb_text *text, const char *bytes, size_t length);
 void gb_text_add(gb_text *text, const char *string);
 void gb_text_printf(gb_text *text, const char *format, ...) GB_PRINTF(2, 3);
+void gb_text_vprintf(gb_text *text, const char *format, va_list args) GB_PRINTF(2, 0);
 /* Appends a space unless the text is empty, then `word`, quoted if a shell would need it. */
 void gb_text_add_shell_word(gb_text *text, const char *word);
 /* Appends a command of such words with its control and non-UTF-8 bytes as $'\ooo', so that it can

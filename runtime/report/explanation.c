@@ -17,12 +17,13 @@ static const double slight_share = 0.02;
 
 static void say(const page *p, const char *color, const char *format, ...) GB_PRINTF(3, 4);
 static void say(const page *p, const char *color, const char *format, ...) {
-  char *text = NULL;
+  gb_text text = {0};
   va_list args;
   va_start(args, format);
-  if (vasprintf(&text, format, args) >= 0) gb_terminal_say(p->out, p->style, color, text, NULL);
+  gb_text_vprintf(&text, format, args);
   va_end(args);
-  free(text);
+  gb_terminal_say(p->out, p->style, color, text.data, NULL);
+  gb_text_free(&text);
 }
 
 static double number(const json_t *owner, const char *key) {
