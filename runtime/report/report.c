@@ -44,17 +44,19 @@ const char *gb_verdict_of(const gb_results *results) {
 json_t *gb_usual_measurements(const gb_results *results, const gb_group *group) {
   json_t *usual = json_array();
   GB_EACH_CASE_IN (c, results, group) {
-    if (json_array_size(usual) || gb_cursor_is_plain(&c) || c.status > GB_MISS) continue;
+    if (gb_cursor_is_plain(&c) || c.status > GB_MISS) continue;
     GB_JSON_EACH (measurement, gb_cursor_record(&c), "measurements")
       json_array_append_new(usual,
                             json_pack("{ss ss}", "name", gb_json_get_text(measurement, "name"),
                                       "mode", gb_json_get_text(measurement, "mode")));
+    if (!json_array_size(usual)) continue;
+    gb_cursor_close(&c);
+    return usual;
   }
   bool on_cpu =
       gb_json_has(json_array_get(json_object_get(results->header, "devices"), 0), "kind", "cpu");
-  if (!json_array_size(usual))
-    json_array_append_new(
-        usual, json_pack("{ss ss}", "name", group->bench, "mode", on_cpu ? "host" : "cold"));
+  json_array_append_new(
+      usual, json_pack("{ss ss}", "name", group->bench, "mode", on_cpu ? "host" : "cold"));
   return usual;
 }
 
