@@ -167,7 +167,9 @@ gb_device *gb_cuda_open(int ordinal, gb_error *err) {
   gb_cuda *cuda = gb_alloc(1, sizeof *cuda);
   cuda->device = (gb_device){&ops, &gb_cuda_gpu_ops, &gb_cuda_timing_ops, info};
   gb_cuda_start_telemetry(&cuda->device);
-  if (make_context(cuda, err) && gb_cuda_start_watchdog(&cuda->device, err)) return &cuda->device;
+  bool ok = make_context(cuda, err) && gb_cuda_start_watchdog(&cuda->device, err);
+  gb_cuda_await_telemetry(&cuda->device);
+  if (ok) return &cuda->device;
   close_device(&cuda->device);
   return NULL;
 }
