@@ -128,7 +128,6 @@ bool gb_cuda_describe(int ordinal, gb_device_info *info, gb_error *err) {
 /* It also undoes an opening that got only part of the way. */
 static void close_device(gb_device *device) {
   gb_cuda *cuda = gb_cuda_of(device);
-  gb_cuda_await_telemetry(device);
   gb_cuda_stop_watchdog(device);
   if (cuda->context) {
     gb_cu.CtxPushCurrent(cuda->context);

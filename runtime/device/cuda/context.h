@@ -25,7 +25,7 @@ typedef struct {
 
 typedef struct {
   pthread_t starter;
-  bool starting;
+  bool started;
   void *gpu;      /* NVML's handle, or NULL */
   void *instance; /* the same, but for a MIG device that of its part of the card */
   gb_telemetry latest;

@@ -99,19 +99,18 @@ static void *find_sensors(void *device) {
 
 void gb_cuda_start_telemetry(gb_device *device) {
   gb_cuda_sensors *sensors = &gb_cuda_of(device)->sensors;
-  sensors->starting = pthread_create(&sensors->starter, NULL, find_sensors, device) == 0;
+  sensors->started = pthread_create(&sensors->starter, NULL, find_sensors, device) == 0;
 }
 
+/* If CUPTI attaches while NVML is still starting, driver 580 hangs in the next cuInit. */
 void gb_cuda_await_telemetry(gb_device *device) {
   gb_cuda_sensors *sensors = &gb_cuda_of(device)->sensors;
-  if (sensors->starting) pthread_join(sensors->starter, NULL);
-  sensors->starting = false;
+  if (sensors->started) pthread_join(sensors->starter, NULL);
 }
 
 /* A reading takes longer than a short measurement, and the sensors change no faster than this. */
 bool gb_cuda_telemetry(gb_device *device, gb_telemetry *telemetry) {
   gb_cuda_sensors *sensors = &gb_cuda_of(device)->sensors;
-  gb_cuda_await_telemetry(device);
   if (!sensors->gpu) return false;
   if (gb_now() > sensors->fresh_until) {
     read_telemetry(sensors);
@@ -141,7 +140,6 @@ static void *follow_energy(void *context) {
 /* Of a MIG device, the counter would hold its neighbours' work too. */
 bool gb_cuda_start_energy(gb_device *device) {
   gb_cuda_sensors *sensors = &gb_cuda_of(device)->sensors;
-  gb_cuda_await_telemetry(device);
   sensors->metering = true;
   return sensors->gpu && sensors->gpu == sensors->instance &&
          nvml.nvmlDeviceGetTotalEnergyConsumption(sensors->gpu, &(unsigned long long){0}) == 0 &&
