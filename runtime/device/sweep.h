@@ -50,8 +50,10 @@ typedef struct {
   int64_t index;    /* the first element at the peak */
 } gb_tally;
 
-/* The launch shape that sweep.cu expects. */
-enum { GB_SWEEP_THREADS = 256, GB_SWEEP_MAX_BLOCKS = 1024 };
+/* The launch shapes that sweep.cu expects. A digest follows each sample, and the host waits for a
+ * tally from each of its blocks, so those are few and large. */
+enum { GB_SWEEP_THREADS = 256, GB_DIGEST_THREADS = 1024, GB_SWEEP_MAX_BLOCKS = 1024 };
+#define GB_FLAT_THREADS(op) ((op) == GB_SWEEP_DIGEST ? GB_DIGEST_THREADS : GB_SWEEP_THREADS)
 
 /* The operations that have a loop of their own for flat views. */
 #define GB_FLAT_SWEEPS(X) X(SET) X(UNIFORM) X(CONVERT) X(POISON) X(SURVEY) X(COMPARE) X(DIGEST)

@@ -36,14 +36,15 @@ static const char *flat_kernel(const gb_sweep *sweep) {
 static bool run_sweep(gb_device *device, const gb_sweep *sweep, gb_tally *tally, gb_error *err) {
   gb_tally *per_block = gb_cuda_of(device)->mailbox->tallies;
   const char *kernel = flat_kernel(sweep);
-  int64_t threads = gb_cdiv(sweep->count, kernel ? 4 : 1),
-          blocks = gb_min(gb_cdiv(threads, GB_SWEEP_THREADS), GB_SWEEP_MAX_BLOCKS);
+  int64_t threads = kernel ? GB_FLAT_THREADS(sweep->op) : GB_SWEEP_THREADS,
+          blocks = gb_min(gb_cdiv(sweep->count, (kernel ? 4 : 1) * threads),
+                          (int64_t)GB_SWEEP_MAX_BLOCKS * GB_SWEEP_THREADS / threads);
   if (sweep->op == GB_SWEEP_LOCATE) kernel = "gb_sweep_errors";
   if (!kernel) kernel = gb_sweep_reads_lines(sweep->op) ? "gb_sweep_lines" : "gb_sweep_any";
   void *params[] = {(void *)sweep, &per_block};
   uint64_t epoch = device->epoch;
   if (!gb_builtin_launch(device, &gb_sweep_fatbin, kernel,
-                         (gb_launch){.grid = {blocks}, .block = {GB_SWEEP_THREADS}}, params, err))
+                         (gb_launch){.grid = {blocks}, .block = {threads}}, params, err))
     return false;
   if (!tally) return true;
   if (!gb_sweep_writes(sweep->op)) device->epoch = epoch;

@@ -2,12 +2,20 @@
 // sum does not depend on scheduling.
 #include "runtime/device/error_map.h"
 
-#define SWEEP_KERNEL(name)                                       \
-  extern "C" __global__ void __launch_bounds__(GB_SWEEP_THREADS) \
+#define SWEEP_KERNEL(name, threads)                     \
+  extern "C" __global__ void __launch_bounds__(threads) \
       name(const __grid_constant__ gb_sweep sweep, gb_tally *per_block)
 
-static __device__ int64_t first() { return int64_t(blockIdx.x) * GB_SWEEP_THREADS + threadIdx.x; }
-static __device__ int64_t step() { return int64_t(gridDim.x) * GB_SWEEP_THREADS; }
+static __device__ int64_t first() { return int64_t(blockIdx.x) * blockDim.x + threadIdx.x; }
+static __device__ int64_t step() { return int64_t(gridDim.x) * blockDim.x; }
+
+// It goes to the host's memory, where each store is a trip over the bus. So a warp makes only one.
+static __device__ void send(const gb_tally &shared, gb_tally *per_block) {
+  __syncwarp();
+  if (threadIdx.x < sizeof shared / 8)
+    ((uint64_t *)(per_block + blockIdx.x))[threadIdx.x] =
+        ((volatile uint64_t *)&shared)[threadIdx.x];
+}
 
 static __device__ void leave_tally(const gb_tally &mine, gb_tally *per_block) {
   __shared__ gb_tally tallies[GB_SWEEP_THREADS];
@@ -16,23 +24,41 @@ static __device__ void leave_tally(const gb_tally &mine, gb_tally *per_block) {
     __syncthreads();
     if (threadIdx.x < half) gb_tally_merge(&tallies[threadIdx.x], &tallies[threadIdx.x + half]);
   }
-  if (threadIdx.x == 0) per_block[blockIdx.x] = tallies[0];
+  send(tallies[0], per_block);
 }
 
-SWEEP_KERNEL(gb_sweep_any) {
+static __device__ uint64_t total_of_warp(uint64_t count) {
+  for (int distance = 16; distance; distance /= 2) count += __shfl_xor_sync(~0U, count, distance);
+  return count;
+}
+
+static __device__ void leave_count(uint64_t mine, gb_tally *per_block) {
+  static_assert(GB_DIGEST_THREADS == 32 * 32);
+  __shared__ uint64_t counts[32];
+  __shared__ gb_tally shared;
+  counts[threadIdx.x / 32] = total_of_warp(mine);
+  __syncthreads();
+  if (threadIdx.x >= 32) return;
+  gb_tally tally = gb_tally_empty();
+  tally.count = total_of_warp(counts[threadIdx.x]);
+  if (threadIdx.x == 0) shared = tally;
+  send(shared, per_block);
+}
+
+SWEEP_KERNEL(gb_sweep_any, GB_SWEEP_THREADS) {
   gb_tally mine = gb_tally_empty();
   for (int64_t i = first(); i < sweep.count; i += step())
     gb_sweep_step(&sweep, sweep.op, false, i, &mine);
   if (!gb_sweep_writes(sweep.op)) leave_tally(mine, per_block);
 }
 
-SWEEP_KERNEL(gb_sweep_lines) {
+SWEEP_KERNEL(gb_sweep_lines, GB_SWEEP_THREADS) {
   gb_tally mine = gb_tally_empty();
   for (int64_t i = first(); i < sweep.count; i += step()) gb_sweep_line(&sweep, i, &mine);
   leave_tally(mine, per_block);
 }
 
-SWEEP_KERNEL(gb_sweep_errors) {
+SWEEP_KERNEL(gb_sweep_errors, GB_SWEEP_THREADS) {
   gb_tally mine = gb_tally_empty();
   for (int64_t i = first(); i < sweep.count; i += step()) gb_sweep_locate(&sweep, i, &mine);
   leave_tally(mine, per_block);
@@ -105,9 +131,14 @@ template <gb_sweep_op OP> static __device__ void flat(const gb_sweep &sweep, gb_
   }
   const int64_t last = sweep.count - sweep.count % (words ? 2 : 4) + first();
   if (last < sweep.count) gb_sweep_step(&sweep, OP, true, last, &mine);
-  if (!gb_sweep_writes(OP)) leave_tally(mine, per_block);
+  if constexpr (OP == GB_SWEEP_DIGEST)
+    leave_count(mine.count, per_block);
+  else if (!gb_sweep_writes(OP))
+    leave_tally(mine, per_block);
 }
 
-#define FLAT_KERNEL(name) \
-  SWEEP_KERNEL(gb_sweep_##name) { flat<GB_SWEEP_##name>(sweep, per_block); }
+#define FLAT_KERNEL(name)                                           \
+  SWEEP_KERNEL(gb_sweep_##name, GB_FLAT_THREADS(GB_SWEEP_##name)) { \
+    flat<GB_SWEEP_##name>(sweep, per_block);                        \
+  }
 GB_FLAT_SWEEPS(FLAT_KERNEL)
