@@ -39,6 +39,13 @@ static double lines_past(int64_t size, int tile) {
   return (double)(tiles * tile - size) / sqrt((double)tiles);
 }
 
+/* What the threads that fetch by words go through for a stage: whole groups of lines, and of those
+ * the part that exists. */
+static double lines_by_words(int64_t size, int tile, bool along_k) {
+  int64_t rows = gb_min(size, tile), group = along_k ? 32 : 64;
+  return (double)(gb_cdiv(rows, group) * group) * (along_k ? 0.453 : 0.606) + 0.0266 * (double)rows;
+}
+
 /* One stage of one block, when the share `busy` of the SMs works. The limits are the tensor cores,
  * the copy engine, L2, and the latency that the ring can cover. L2 serves neighbouring blocks
  * together, and those share B and not A; over a long k they drift apart. The blocks of a stack wait
@@ -48,16 +55,22 @@ static double wgmma_step(const gb_product *p, const gb_plain_product *plain, con
   bool b_along_k = plain->b.by_rows || gb_is_fp8(p->b.dtype),
        straddles = !b_along_k && route->columns % 64 && p->n > route->columns;
   int bytes = GB_WGMMA_STAGE_BYTES(route->rows, route->columns, b_along_k),
-      stages = GB_WGMMA_RING_BYTES(route->rows) / bytes;
-  double a = route->rows, b = (bytes / 128.0 - a) * (1 + 0.799 * straddles),
+      stages = GB_WGMMA_RING_BYTES(route->rows, route->by_words) / bytes;
+  double a = route->rows, b = (bytes / 128.0 - a) * (1 + 0.843 * straddles),
          past = (plain->a.by_rows && p->m < 64 ? 0 : lines_past(p->m, route->rows)) +
                 lines_past(p->n, route->columns),
          spread = p->n > route->columns ? (double)p->m / (double)(p->m + p->n) : 0,
-         from_l2 = a * (1 + 0.882 * spread) + 0.797 * b * (1 - 0.536 * (1 - 1.0 / route->stack));
-  return longest4(a * route->columns / 16384 * (0.246 + 0.034 * busy),
-                  (a + b + 4.27 * past) / 256 * 0.147,
-                  from_l2 / 256 * busy * (0.175 + 0.157 * fmin(steps / 128, 1)),
-                  (1.03 + 0.706 * (route->stack > 1 && a * route->columns < 128 * 256)) / stages);
+         from_l2 = a * (1 + 0.723 * spread) + 1.16 * b * (1 - 0.493 * (1 - 1.0 / route->stack));
+  if (route->by_words)
+    return longest3(a * route->columns / 16384 * 0.362,
+                    0.11 + (lines_by_words(p->m, route->rows, plain->a.by_rows) +
+                            lines_by_words(p->n, route->columns, b_along_k)) /
+                               256 * (1 + 0.00617 * busy),
+                    1.45 / stages);
+  return longest4(a * route->columns / 16384 * (0.263 + 0.0341 * busy),
+                  (a + b + 3.73 * past) / 256 * 0.218,
+                  from_l2 / 256 * busy * (0.126 + 0.213 * fmin(steps / 128, 1)),
+                  (0.814 + 0.581 * (route->stack > 1 && a * route->columns < 128 * 256)) / stages);
 }
 
 double gb_wgmma_cost(const gb_device *device, const gb_product *p, const gb_plain_product *plain,
@@ -70,18 +83,18 @@ double gb_wgmma_cost(const gb_device *device, const gb_product *p, const gb_plai
          steps = (double)gb_cdiv(p->k * gb_dtype_bytes(p->a.dtype), INT64_C(128) * route->splits),
          area = route->rows * route->columns / 16384.0,
          stored = (double)(gb_min(route->rows, p->m) * gb_min(route->columns, p->n)) / 16384,
-         store = stored * ((ragged ? 2.74 : 0.574) + 0.057 * route->turned),
+         store = stored * ((ragged ? 1.9 : 0.571) + 0.107 * route->turned),
          work = waves * steps * wgmma_step(p, plain, route, steps, busy) +
-                (waves - 1) * (store + 0.324),
+                (waves - 1) * (store + 0.416),
          end = route->splits == 1
-                   ? 0.589 * store + 0.826 * area
-                   : 0.551 + 0.0751 * route->splits + area * (1.8 + 1.71 * busy) +
-                         0.0986 * busy * steps * (route->rows + route->columns) / 256,
-         repack = route->workspace_bytes ? 2.51 + 1.89 * (double)route->workspace_bytes /
+                   ? 0.618 * store + 0.897 * area
+                   : 0.504 + 0.0583 * route->splits + area * (1.84 + 1.6 * busy) +
+                         0.0968 * busy * steps * (route->rows + route->columns) / 256,
+         repack = route->workspace_bytes ? 2.54 + 1.46 * (double)route->workspace_bytes /
                                                       dram_bytes_per_microsecond(device)
                                          : 0;
-  return 1.84 + 0.3 * (route->stack > 1) + repack +
-         hypot(work, dram_time(device, p, 0.811, ragged ? 0.617 : 0.301)) + end;
+  return 2.12 + 0.0141 * route->by_words + 0.327 * (route->stack > 1) + repack +
+         hypot(work, dram_time(device, p, 0.802, ragged ? 0.791 : 0.0472)) + end;
 }
 
 /* The work of an SM is for 64 of k, and for 64 x 64 of C. */
@@ -99,19 +112,19 @@ typedef struct {
 
 // clang-format off
 static const direct_costs narrow_costs = {
-    .multiply = 0.205, .many_warps = 0.617, .read = 0.0208, .shifted_read = 0.237, .fetch = 0.254,
-    .shifted_fetch = 0.128, .across_k = 0.409, .turn = 0.16, .team = 0.204, .store = 0.329,
-    .ragged_store = 0.378, .block = 0.43, .in_cluster = 0.159, .smoothing = 0.247, .uneven = 0.06,
-    .stage = 0.261, .alone = 0.883, .few_warps = 0.415, .split = 0.221, .each_split = 0.0732,
-    .dram_read = 0.745, .dram_write = 0.236, .dram_ragged = 0.381, .launch = 1.47, .parts = 1.75,
-    .each_part = 0.0244, .part_traffic = 0.112, .totals = 5.65};
+    .multiply = 0.214, .many_warps = 0.543, .read = 0.0201, .shifted_read = 0.195, .fetch = 0.286,
+    .shifted_fetch = 0.131, .across_k = 0.523, .turn = 0.173, .team = 0.204, .store = 0.317,
+    .ragged_store = 0.376, .block = 0.463, .in_cluster = 0.193, .smoothing = 0.26, .uneven = 0.0521,
+    .stage = 0.287, .alone = 0.794, .few_warps = 0.405, .split = 0.229, .each_split = 0.0825,
+    .dram_read = 0.7, .dram_write = 0.236, .dram_ragged = 0.381, .launch = 1.49, .parts = 1.55,
+    .each_part = 0.025, .part_traffic = 0.115, .totals = 6.01};
 static const direct_costs f32_costs = {
-    .multiply = 0.978, .many_warps = 0.118, .read = 0.0191, .shifted_read = 0.165, .fetch = 0.222,
-    .shifted_fetch = 0.838, .across_k = 0.038, .turn = 0.196, .team = 0.287, .store = 0.132,
-    .ragged_store = 0.368, .block = 0.318, .in_cluster = 0.124, .smoothing = 0.0199,
-    .uneven = 0.123, .stage = 0.242, .alone = 1.07, .few_warps = 0.324, .split = 0.261,
-    .each_split = 0.0552, .dram_read = 0.923, .dram_write = 0.515, .dram_ragged = 0.73,
-    .launch = 1.33, .parts = 1.92, .each_part = 0.0298, .part_traffic = 1.03, .totals = 4.03};
+    .multiply = 1.22, .many_warps = 0.113, .read = 0.0191, .shifted_read = 0.167, .fetch = 0.165,
+    .shifted_fetch = 0.87, .across_k = 0.0377, .turn = 0.189, .team = 0.261, .store = 0.157,
+    .ragged_store = 0.291, .block = 0.394, .in_cluster = 0.129, .smoothing = 0.0213,
+    .uneven = 0.173, .stage = 0.253, .alone = 0.789, .few_warps = 0.308, .split = 0.271,
+    .each_split = 0.0592, .dram_read = 0.977, .dram_write = 0.516, .dram_ragged = 0.726,
+    .launch = 1.55, .parts = 1.9, .each_part = 0.0284, .part_traffic = 0.944, .totals = 3.58};
 // clang-format on
 
 /* The time for which one block keeps its SM busy. Warps past C's edge do nothing. */
@@ -167,5 +180,61 @@ double gb_direct_cost(const gb_device *device, const gb_product *p, const gb_pla
 
 double gb_dots_cost(const gb_product *p) {
   double rounds = (double)gb_cdiv(p->k, 4), millions = (double)gb_tile_count(p, 1, 1) / 1e6;
-  return 1.04 + 0.35 * rounds + millions * (2.88 + 2.02 * rounds);
+  return 1.17 + 0.264 * rounds + millions * (3.17 + 2.65 * rounds);
+}
+
+/* What a load costs L1 for each of its elements, which is least where they lie together. */
+static double scatter_of(const gb_operand *operand) {
+  double apart = (double)operand->column.stride * gb_dtype_bytes(operand->dtype);
+  return 0.0339 * fmin(apart / 32, 1) + 0.472 * fmin(apart / 128, 1);
+}
+
+double gb_shared_dots_cost(const gb_device *device, const gb_product *p, int threads) {
+  double blocks = (double)gb_tile_count(p, 1, 1), warps = threads / 32.0,
+         rounds = (double)gb_cdiv(p->k, (int64_t)GB_DOT_AT_ONCE * threads),
+         busy = 0.0437 + warps * (0.0168 + 0.00482 * rounds) +
+                (double)p->k / 1000 * (scatter_of(&p->a) + scatter_of(&p->b)),
+         waves = ceil(blocks / (device->info.sm_count * fmin(32, 64 / warps))),
+         alone = 0.0138 + 0.525 * rounds + 0.135 * (threads > 32) + 0.661 * busy;
+  return 0.567 + longest3(ceil(blocks / device->info.sm_count) * busy, waves * alone,
+                        dram_time(device, p, 0.566, 0)) + 0.0937 * log2(blocks);
+}
+
+typedef struct {
+  double block, along_k, across_k, each_chunk; /* a block's overhead, and 256 chunks fetched */
+  double multiply, lay, store, run;            /* of 64 x 64 of C; and 64 rows stored apart */
+  double start, round, alone;                  /* the latencies of a lone block */
+  double smoothing, launch, dram_read, dram_write;
+} shallow_costs;
+
+// clang-format off
+static const shallow_costs narrow_shallow_costs = {
+    .block = 0.289, .along_k = 0.128, .across_k = 0.162, .each_chunk = 0.00353, .multiply = 0.0291,
+    .lay = 0.144, .store = 0.0269, .run = 0.0281, .start = 0.00591, .round = 0.23, .alone = 1.32,
+    .smoothing = 0.0155, .launch = 1.47, .dram_read = 2.95, .dram_write = 0.305};
+static const shallow_costs f32_shallow_costs = {
+    .block = 0.284, .along_k = 0.138, .across_k = 0.0808, .each_chunk = 0.00718, .multiply = 0.0268,
+    .lay = 0.272, .store = 0.0574, .run = 0.00192, .start = 0.00957, .round = 0.209, .alone = 1.57,
+    .smoothing = 0.0136, .launch = 1.27, .dram_read = 4.06, .dram_write = 0.794};
+// clang-format on
+
+/* The limits are as for the other tiles of `direct`. */
+double gb_shallow_cost(const gb_device *device, const gb_product *p, const gb_shallow_params *s) {
+  const shallow_costs *c = p->a.dtype == GB_F32 ? &f32_shallow_costs : &narrow_shallow_costs;
+  int64_t resident = gb_min(GB_SHALLOW_RESIDENT(p->a.dtype),
+                            (228 << 10) / (gb_shallow_shared_bytes(s) + 1024));
+  double blocks = s->tiles.count, across_k = c->across_k + c->each_chunk * s->chunks,
+         rows = (double)gb_min(p->m, s->rows), columns = (double)gb_min(p->n, s->columns),
+         fetch = s->rows * (s->a.k_stride == 1 ? c->along_k : across_k) +
+                 s->columns * (s->b.k_stride == 1 ? c->along_k : across_k),
+         busy = c->block + fetch * s->chunks / 256 +
+                s->rows * s->columns / 4096.0 * (c->multiply * s->chunks + c->lay) +
+                rows * columns / 4096 * c->store + !s->is_one_run * rows / 64 * c->run,
+         rounds = ceil(s->chunks * (s->rows + s->columns + 1) / (2.0 * GB_SHALLOW_THREADS)),
+         share = blocks / device->info.sm_count,
+         most = ceil(share) + c->smoothing * (share - ceil(share)),
+         waves = ceil(share / (double)resident),
+         alone = c->start + c->round * rounds + c->alone * busy;
+  return c->launch +
+         longest3(most * busy, waves * alone, dram_time(device, p, c->dram_read, c->dram_write));
 }

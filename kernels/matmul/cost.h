@@ -4,6 +4,7 @@
 
 #include "kernels/matmul/direct.h"
 #include "kernels/matmul/route.h"
+#include "kernels/matmul/shallow.h"
 
 typedef struct {
   gb_direct_tile tile;
@@ -17,3 +18,6 @@ double gb_direct_cost(const gb_device *device, const gb_product *product,
                       const gb_plain_product *plain, const gb_route *route,
                       const gb_direct_block *block);
 double gb_dots_cost(const gb_product *product);
+double gb_shallow_cost(const gb_device *device, const gb_product *product,
+                       const gb_shallow_params *params);
+double gb_shared_dots_cost(const gb_device *device, const gb_product *product, int threads);

@@ -80,13 +80,24 @@ static void offer_tile(const gb_device *device, const gb_product *p, const gb_pl
   }
 }
 
+static void offer_dots(const gb_device *device, const gb_product *p, gb_routes *routes) {
+  enum { MOST_FOR_A_THREAD = 64, MOST_BLOCKS = 1 << 15 };
+  int64_t count = gb_tile_count(p, 1, 1);
+  gb_route route = {&gb_matmul_direct, 1, 1, 1, .microseconds = gb_dots_cost(p)};
+  if (p->k <= MOST_FOR_A_THREAD && count <= INT32_MAX) gb_list_push(routes, route);
+  for (route.threads = 32; route.threads <= gb_min(1024, 4 * p->k) && count <= MOST_BLOCKS;
+       route.threads *= 2) {
+    route.microseconds = gb_shared_dots_cost(device, p, route.threads);
+    gb_list_push(routes, route);
+  }
+}
+
 static void offer(const gb_device *device, const gb_product *product, const gb_plain_product *as_is,
                   gb_routes *routes) {
   gb_product p = *product;
   gb_plain_product plain = *as_is;
-  if (p.k <= 64 && gb_tile_count(&p, 1, 1) <= INT32_MAX)
-    gb_list_push(routes,
-                 ((gb_route){&gb_matmul_direct, 1, 1, 1, .microseconds = gb_dots_cost(&p)}));
+  offer_dots(device, &p, routes);
+  gb_offer_shallow(device, &p, &plain.c, routes);
   for (int turned = 0; turned <= 1; turned++, gb_turn(&p, &plain))
     for (const gb_direct_tile *t = tiles; t < tiles + GB_COUNT(tiles); t++)
       if (!turned || t->rows != t->columns)
@@ -126,15 +137,11 @@ static bool launch_tiles(gb_device *device, gb_product p, gb_plain_product plain
   return gb_builtin_launch(device, &gb_direct_fatbin, symbol, launch, (void *[]){&params}, err);
 }
 
-static gb_dot_operand dot_operand_of(const gb_operand *operand) {
-  return (gb_dot_operand){operand->data, operand->row.stride, operand->column.stride,
-                          operand->batch_stride};
-}
-
 static bool follow(gb_device *device, const gb_product *p, const gb_route *route, char *workspace,
                    gb_error *err) {
   gb_plain_product plain;
   if (!gb_product_as_plain(p, &plain, err)) return false;
+  if (route->shallow) return gb_follow_shallow(device, p, &plain.c, route, err);
   gb_output c = gb_output_of(p, &plain.c);
   if (route->rows > 1 && !route->parts) return launch_tiles(device, *p, plain, route, c, err);
   gb_elements all = {(uint32_t)(p->batch * p->m * p->n), gb_reciprocal((uint64_t)p->m),
@@ -144,8 +151,10 @@ static bool follow(gb_device *device, const gb_product *p, const gb_route *route
                     .early = route->parts};
   if (!route->parts) {
     char symbol[64];
-    gb_dot_operand a = dot_operand_of(&p->a), b = dot_operand_of(&p->b);
-    snprintf(symbol, sizeof symbol, "gb_direct_%s_1x1", gb_dtype_names[p->a.dtype]);
+    gb_dot_operand a = gb_dot_operand_of(&p->a), b = gb_dot_operand_of(&p->b);
+    snprintf(symbol, sizeof symbol, "gb_direct_%s_1x1%s", gb_dtype_names[p->a.dtype],
+             route->threads ? "_threads" : "");
+    if (route->threads) each = (gb_launch){.grid = {all.count}, .block = {route->threads}};
     return gb_builtin_launch(device, &gb_elements_fatbin, symbol, each,
                              (void *[]){&all, &a, &b, &(int){(int)p->k}}, err);
   }

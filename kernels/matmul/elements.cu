@@ -1,13 +1,12 @@
-// Two kernels with a thread for each element of C: the whole of a product that is too small to be
-// worth a tile, and the total of one whose k was split into parts.
+// The kernels that take C an element at a time: the whole of a product that is too small to be
+// worth a tile, by a thread or a block for each, and the total of one whose k was split into parts.
 #include "kernels/matmul/elements.h"
 #include "kernels/matmul/totals.cuh"
 
 struct Place {
   uint32_t index, batch, row, column;
 
-  __device__ explicit Place(const gb_elements &e)
-      : index(blockIdx.x * GB_ELEMENTS_THREADS + threadIdx.x) {
+  __device__ Place(const gb_elements &e, uint32_t index) : index(index) {
     const uint32_t line = gb_quotient(index, e.by_n);
     batch = gb_quotient(line, e.by_m);
     row = line - batch * e.c.m;
@@ -19,32 +18,55 @@ struct Place {
   }
 };
 
-template <gb_dtype DTYPE, class Element>
-INLINE void dot(const gb_elements &e, const gb_dot_operand &a, const gb_dot_operand &b, int k) {
-  constexpr int AT_ONCE = 4;
-  const Place at(e);
-  if (at.index >= e.count) return;
-  const Element *x =
-      reinterpret_cast<const Element *>(a.data) + at.batch * a.batch_stride + at.row * a.row_stride;
+// The sum of every `step`-th product from the `first`.
+template <class Element, int AT_ONCE>
+INLINE float dot(const Place &at, const gb_dot_operand &a, const gb_dot_operand &b, int k,
+                 int first, int step) {
+  const Element *x = reinterpret_cast<const Element *>(a.data) + at.batch * a.batch_stride +
+                     at.row * a.row_stride + first * a.k_stride;
   const Element *y = reinterpret_cast<const Element *>(b.data) + at.batch * b.batch_stride +
-                     at.column * b.row_stride;
+                     at.column * b.row_stride + first * b.k_stride;
   float sum = 0;
 #pragma unroll 1
-  for (; k > 0; k -= AT_ONCE) {
+  for (k -= first; k > 0; k -= AT_ONCE * step) {
     Element xs[AT_ONCE], ys[AT_ONCE];
 #pragma unroll
-    for (int i = 0; i < AT_ONCE; i++, x += a.k_stride, y += b.k_stride)
-      xs[i] = i < k ? __ldg(x) : Element{}, ys[i] = i < k ? __ldg(y) : Element{};
+    for (int i = 0; i < AT_ONCE; i++, x += step * a.k_stride, y += step * b.k_stride)
+      xs[i] = i * step < k ? __ldg(x) : Element{}, ys[i] = i * step < k ? __ldg(y) : Element{};
 #pragma unroll
     for (int i = 0; i < AT_ONCE; i++) sum += float(xs[i]) * float(ys[i]);
   }
-  at.store<DTYPE>(e.c, sum);
+  return sum;
 }
 
-#define DOTS(name, DTYPE, Element)                                                       \
-  extern "C" __global__ void __launch_bounds__(GB_ELEMENTS_THREADS)                      \
-      gb_direct_##name##_1x1(gb_elements e, gb_dot_operand a, gb_dot_operand b, int k) { \
-    dot<DTYPE, Element>(e, a, b, k);                                                     \
+INLINE float total_of_warp(float sum) {
+#pragma unroll
+  for (int distance = 16; distance; distance /= 2) sum += __shfl_xor_sync(~0U, sum, distance);
+  return sum;
+}
+
+// Only the first warp's answer is right.
+INLINE float total_of_block(float sum) {
+  __shared__ float sums[32];
+  sum = total_of_warp(sum);
+  if (blockDim.x == 32) return sum;
+  sums[threadIdx.x / 32] = sum;
+  __syncthreads();
+  return total_of_warp(threadIdx.x < blockDim.x / 32 ? sums[threadIdx.x] : 0);
+}
+
+#define DOTS(name, DTYPE, Element)                                                               \
+  extern "C" __global__ void __launch_bounds__(GB_ELEMENTS_THREADS)                              \
+      gb_direct_##name##_1x1(gb_elements e, gb_dot_operand a, gb_dot_operand b, int k) {         \
+    const Place at(e, blockIdx.x *GB_ELEMENTS_THREADS + threadIdx.x);                            \
+    if (at.index < e.count) at.store<DTYPE>(e.c, dot<Element, 4>(at, a, b, k, 0, 1));            \
+  }                                                                                              \
+  extern "C" __global__ void __launch_bounds__(1024)                                             \
+      gb_direct_##name##_1x1_threads(gb_elements e, gb_dot_operand a, gb_dot_operand b, int k) { \
+    const Place at(e, blockIdx.x);                                                               \
+    const float total =                                                                          \
+        total_of_block(dot<Element, GB_DOT_AT_ONCE>(at, a, b, k, threadIdx.x, blockDim.x));      \
+    if (threadIdx.x == 0) at.store<DTYPE>(e.c, total);                                           \
   }
 DOTS(f32, GB_F32, float)
 DOTS(f16, GB_F16, __half)
@@ -54,7 +76,7 @@ DOTS(bf16, GB_BF16, __nv_bfloat16)
 extern "C" __global__ void __launch_bounds__(GB_ELEMENTS_THREADS)
     gb_direct_total(gb_elements e, const float *sums, int parts) {
   constexpr int AT_ONCE = 12;
-  const Place at(e);
+  const Place at(e, blockIdx.x * GB_ELEMENTS_THREADS + threadIdx.x);
   const uint32_t size = e.c.m * e.c.n;
   const float *from = sums + int64_t(at.batch) * (parts - 1) * size + at.index;
   float total = 0;

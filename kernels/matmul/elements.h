@@ -1,9 +1,13 @@
-/* What `direct` passes to its two kernels that give a thread to each element of C. */
+/* What `direct` passes to its kernels that take C an element at a time. */
 #pragma once
 
 #include "kernels/matmul/output.h"
+#include "kernels/matmul/problem.h"
 
 enum { GB_ELEMENTS_THREADS = 256 };
+
+/* The products that a thread asks for at once, where a block shares an element. */
+enum { GB_DOT_AT_ONCE = 6 };
 
 typedef struct {
   uint32_t count;
@@ -16,3 +20,9 @@ typedef struct {
   const char *data;
   int64_t row_stride, k_stride, batch_stride;
 } gb_dot_operand;
+
+static inline gb_dot_operand gb_dot_operand_of(const gb_operand *operand) {
+  gb_dot_operand dot = {operand->data, operand->row.stride, operand->column.stride,
+                        operand->batch_stride};
+  return dot;
+}

@@ -9,7 +9,10 @@ typedef struct gb_route {
   int splits;        /* the blocks of a cluster that share a tile's k */
   int parts;         /* or the blocks that share it through the workspace; 0 if none do */
   int stack;         /* the blocks of a cluster that share their B */
+  int threads;       /* that share the k of a 1 x 1 tile; 0 if one has it all */
   bool turned;       /* its rows are C's columns */
+  bool shallow;      /* all of k is fetched at once, by the kernel of shallow.cu */
+  bool by_words; /* threads fetch A and B in place of the copy engine, and nothing is repacked */
   size_t workspace_bytes;
   double microseconds; /* as the cost model has it */
 } gb_route;
@@ -37,3 +40,9 @@ extern const int gb_cluster_sizes[];
 
 /* How many clusters of that size fit on the GPU at one block for each SM. */
 int64_t gb_clusters_at_once(const gb_device *device, int blocks);
+
+/* The part of `direct` that is in shallow.c. */
+void gb_offer_shallow(const gb_device *device, const gb_product *product, const gb_plain *c,
+                      gb_routes *routes);
+bool gb_follow_shallow(gb_device *device, const gb_product *product, const gb_plain *c,
+                       const gb_route *route, gb_error *err);

@@ -39,7 +39,8 @@ static void offer_tile(const gb_device *device, const gb_product *p, const gb_pl
       route.microseconds = gb_wgmma_cost(device, p, plain, &route);
       gb_list_push(routes, route);
     }
-    if ((*blocks == 2 || *blocks == 4) && 2 * gb_cdiv(p->m, route.rows) > *blocks) {
+    if ((*blocks == 2 || *blocks == 4) && !route.by_words &&
+        2 * gb_cdiv(p->m, route.rows) > *blocks) {
       route.splits = 1, route.stack = *blocks;
       route.microseconds = gb_wgmma_cost(device, p, plain, &route);
       gb_list_push(routes, route);
@@ -47,21 +48,34 @@ static void offer_tile(const gb_device *device, const gb_product *p, const gb_pl
   }
 }
 
+static bool is_in_words(const gb_operand *operand, const gb_plain *plain) {
+  return gb_lines_are_aligned(operand, plain, 4) && plain->length % 2 == 0 &&
+         plain->leading <= INT32_MAX;
+}
+
 static void offer(const gb_device *device, const gb_product *product, const gb_plain_product *as_is,
                   gb_routes *routes) {
 #define ROW(rows, columns) {rows, columns},
   static const int common[][2] = {GB_WGMMA_COMMON_TILES(ROW)},
-                   all[][2] = {GB_WGMMA_COMMON_TILES(ROW) GB_WGMMA_OTHER_TILES(ROW)};
+                   all[][2] = {GB_WGMMA_COMMON_TILES(ROW) GB_WGMMA_OTHER_TILES(ROW)},
+                   worded[][2] = {GB_WGMMA_WORD_TILES(ROW)};
   gb_product p = *product;
   gb_plain_product plain = *as_is;
   bool fp8 = gb_is_fp8(p.a.dtype), turns = !fp8 && p.c.dtype != GB_F32;
   size_t bytes = (size_t)gb_repack_bytes(p, plain);
-  for (int turned = 0; turned <= turns; turned++, gb_turn(&p, &plain))
+  bool has_words = bytes && !fp8 && is_in_words(&p.a, &plain.a) && is_in_words(&p.b, &plain.b);
+  for (int turned = 0; turned <= turns; turned++, gb_turn(&p, &plain)) {
     for (size_t i = 0; i < (fp8 ? GB_COUNT(common) : GB_COUNT(all)); i++)
       offer_tile(device, &p, &plain,
                  (gb_route){&gb_matmul_wgmma, all[i][0], all[i][1], .turned = turned,
                             .workspace_bytes = bytes},
                  routes);
+    for (size_t i = 0; has_words && i < GB_COUNT(worded); i++)
+      offer_tile(device, &p, &plain,
+                 (gb_route){&gb_matmul_wgmma, worded[i][0], worded[i][1], .turned = turned,
+                            .by_words = true},
+                 routes);
+  }
 }
 
 static bool describe(gb_device *device, const gb_operand *operand, const gb_plain *plain,
@@ -82,13 +96,23 @@ static bool describe(gb_device *device, const gb_operand *operand, const gb_plai
   return true;
 }
 
+static gb_wgmma_lines lines_of(const gb_operand *operand, const gb_plain *plain, int64_t rows) {
+  return (gb_wgmma_lines){operand->data, 2 * operand->batch_stride, (uint32_t)(2 * plain->leading),
+                          (int)rows};
+}
+
 static bool describe_all(gb_device *device, const gb_product *p, const gb_plain_product *plain,
                          const gb_route *route, gb_wgmma_params *params, gb_error *err) {
   /* The engine is slow to fill a box with zeros. The rows of a panel past m may hold anything. */
   params->a_lines = plain->a.by_rows ? (int)gb_min(64, p->m) : 64;
   params->b_lines = (plain->b.by_rows ? route->columns : 64) / route->stack;
-  return describe(device, &p->a, &plain->a, p->batch, params->a_lines, 128, params->a, err) &&
-         describe(device, &p->b, &plain->b, p->batch, params->b_lines, 128, params->b, err) &&
+  if (route->by_words) {
+    params->a_words = lines_of(&p->a, &plain->a, p->m);
+    params->b_words = lines_of(&p->b, &plain->b, p->n);
+  }
+  return (route->by_words ||
+          (describe(device, &p->a, &plain->a, p->batch, params->a_lines, 128, params->a, err) &&
+           describe(device, &p->b, &plain->b, p->batch, params->b_lines, 128, params->b, err))) &&
          (!params->out.in_vectors ||
           (describe(device, &p->c, &plain->c, p->batch, 16, 128, params->c, err) &&
            (route->columns % 64 == 0 ||
@@ -99,7 +123,8 @@ static bool follow(gb_device *device, const gb_product *product, const gb_route 
                    char *workspace, gb_error *err) {
   gb_product p = *product;
   gb_plain_product plain;
-  if (!gb_product_as_plain(&p, &plain, err) || !gb_repack(device, &p, &plain, workspace, err))
+  if (!gb_product_as_plain(&p, &plain, err) ||
+      (!route->by_words && !gb_repack(device, &p, &plain, workspace, err)))
     return false;
   gb_output out = gb_output_of(&p, &plain.c);
   if (route->turned) gb_turn(&p, &plain);
@@ -114,14 +139,14 @@ static bool follow(gb_device *device, const gb_product *product, const gb_route 
   if (!describe_all(device, &p, &plain, route, &params, err)) return false;
   char symbol[64];
   bool mixed = p.a.dtype != p.b.dtype;
-  snprintf(symbol, sizeof symbol, "gb_wgmma_%s%s%s_%dx%d_%s", gb_dtype_names[p.a.dtype],
+  snprintf(symbol, sizeof symbol, "gb_wgmma_%s%s%s_%dx%d_%s%s", gb_dtype_names[p.a.dtype],
            mixed ? "_" : "", mixed ? gb_dtype_names[p.b.dtype] : "", route->rows, route->columns,
-           gb_transposes_name(&plain));
+           route->by_words ? "words_" : "", gb_transposes_name(&plain));
   int64_t clusters = gb_min(params.tiles.count, gb_clusters_at_once(device, route->stack));
   gb_launch launch = {.grid = {clusters * route->stack, route->splits},
                       .block = {128 + 2 * route->rows},
                       .cluster = {route->stack, route->splits},
-                      .shared = GB_WGMMA_SHARED_BYTES,
+                      .shared = GB_WGMMA_SHARED_BYTES(route->by_words),
                       .early = route->workspace_bytes};
   return gb_builtin_launch(device, &gb_wgmma_fatbin, symbol, launch, (void *[]){&params}, err);
 }

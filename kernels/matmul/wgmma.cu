@@ -10,19 +10,24 @@
 // can also be turned, to lie the other way in C. A cluster is one of two things. Along x it is a
 // stack of tiles one above the other, each of which fetches a slice of their common B for all.
 // Along y it splits the k of a single tile, for products that have few.
+//
+// BY_WORDS, the first warpgroup copies the panels itself, from lines that the engine cannot read.
 #include "kernels/matmul/warpgroup.cuh"
 #include "kernels/matmul/wgmma_store.cuh"
+#include "kernels/matmul/wgmma_words.cuh"
 
 #include <cooperative_groups.h>
 
-template <gb_dtype A, gb_dtype B, int ROWS, int COLUMNS, bool A_ALONG_K, bool B_ALONG_K>
+template <gb_dtype A, gb_dtype B, int ROWS, int COLUMNS, bool BY_WORDS, bool A_ALONG_K,
+          bool B_ALONG_K>
 struct Block {
   static constexpr bool FP8 = A == GB_E4M3 || A == GB_E5M2;
   static constexpr gb_dtype NARROW = FP8 ? GB_BF16 : A;
   static constexpr int DEPTH = FP8 ? 128 : 64, GROUPS = ROWS / 64, A_BYTES = GROUPS * PANEL_BYTES,
                        STAGE_BYTES = GB_WGMMA_STAGE_BYTES(ROWS, COLUMNS, B_ALONG_K),
                        B_BOXES = B_ALONG_K ? 1 : (COLUMNS + 63) / 64,
-                       RING_BYTES = GB_WGMMA_RING_BYTES(ROWS), STAGES = RING_BYTES / STAGE_BYTES;
+                       RING_BYTES = GB_WGMMA_RING_BYTES(ROWS, BY_WORDS),
+                       STAGES = RING_BYTES / STAGE_BYTES;
   // One warp cannot ask for stages as fast as a small tile uses them, so several take turns. With
   // more warps than stages, one could be a whole round ahead, which a parity cannot tell.
   static constexpr int PRODUCERS = STAGES < 4 ? 2 : 4;
@@ -95,6 +100,18 @@ struct Block {
     turn -= steps;
   }
 
+  __device__ void produce_by_words(Tile tile) {
+#pragma unroll 1
+    for (int k = first_k; k < first_k + steps * DEPTH; k += DEPTH, advance()) {
+      const uint32_t to = ring + stage * STAGE_BYTES;
+      barrier_wait(emptied(stage), parity ^ 1);
+      fetch_words<ROWS, A_ALONG_K>(to, params.a_words, tile.batch, int(tile.row), k, params.k - k);
+      fetch_words<COLUMNS, B_ALONG_K>(to + A_BYTES, params.b_words, tile.batch, int(tile.column), k,
+                                      params.k - k);
+      barrier_arrive_after_words(filled(stage));
+    }
+  }
+
   // All producers of a stack write to this block's stage, so all are told.
   __device__ void release(uint32_t at) const {
     if (threadIdx.x % 128 < stack) barrier_arrive_in(emptied(at), blockIdx.y + threadIdx.x % 128);
@@ -121,6 +138,7 @@ struct Block {
 #pragma unroll 1
     do {
       barrier_wait(filled(stage), parity);
+      if constexpr (BY_WORDS) let_engine_see_stores();
       multiply(sums, group, 0, step);
       wgmma_wait<1>();
       if (step) release(previous);
@@ -169,7 +187,7 @@ struct Block {
   __device__ void set_up_barriers(int warp) const {
 #pragma unroll 1
     for (int i = warp; i < STAGES; i += 4) {
-      barrier_init(filled(i), 1);
+      barrier_init(filled(i), BY_WORDS ? 128 : 1);
       barrier_init(emptied(i), GROUPS * stack);
     }
     asm volatile("fence.mbarrier_init.release.cluster;");
@@ -191,6 +209,13 @@ struct Block {
       barrier_wait(emptied(stage), parity ^ 1);
   }
 
+  __device__ void run_word_producer(int warp) {
+    if (elect_one()) set_up_barriers(warp);
+    cluster_arrive();
+    for_each_tile(true, [&](Tile tile) { produce_by_words(tile); });
+    asm volatile("cp.async.wait_all;" ::: "memory");
+  }
+
   __device__ void run_consumer(int warp) {
     cluster_arrive();
     if (threadIdx.x == 128 && params.out.in_vectors) {
@@ -209,6 +234,8 @@ struct Block {
     const int warp = __shfl_sync(~0U, threadIdx.x / 32, 0);
     if (warp >= 4)
       run_consumer(warp - 4);
+    else if constexpr (BY_WORDS)
+      run_word_producer(warp);
     else
       run_producer(warp);
   }
@@ -228,14 +255,19 @@ INLINE uint32_t settled(uint32_t address) { return __shfl_sync(~0U, address, 0);
                                    cluster.dim_blocks().x}                                     \
         .run();                                                                                \
   }
-#define TILE(ROWS, COLUMNS)                                                                  \
-  FOR_EACH_TRANSPOSE(KERNEL, gb_wgmma_f16_##ROWS##x##COLUMNS, GB_F16, GB_F16, ROWS, COLUMNS) \
-  FOR_EACH_TRANSPOSE(KERNEL, gb_wgmma_bf16_##ROWS##x##COLUMNS, GB_BF16, GB_BF16, ROWS, COLUMNS)
-#define FP8_TILE(ROWS, COLUMNS)                                                                   \
-  KERNEL(gb_wgmma_e4m3_##ROWS##x##COLUMNS##_nt, GB_E4M3, GB_E4M3, ROWS, COLUMNS, true, true)      \
-  KERNEL(gb_wgmma_e5m2_##ROWS##x##COLUMNS##_nt, GB_E5M2, GB_E5M2, ROWS, COLUMNS, true, true)      \
-  KERNEL(gb_wgmma_e4m3_e5m2_##ROWS##x##COLUMNS##_nt, GB_E4M3, GB_E5M2, ROWS, COLUMNS, true, true) \
-  KERNEL(gb_wgmma_e5m2_e4m3_##ROWS##x##COLUMNS##_nt, GB_E5M2, GB_E4M3, ROWS, COLUMNS, true, true)
+#define KERNELS(suffix, ...)                                                     \
+  FOR_EACH_TRANSPOSE(KERNEL, gb_wgmma_f16_##suffix, GB_F16, GB_F16, __VA_ARGS__) \
+  FOR_EACH_TRANSPOSE(KERNEL, gb_wgmma_bf16_##suffix, GB_BF16, GB_BF16, __VA_ARGS__)
+#define TILE(ROWS, COLUMNS) KERNELS(ROWS##x##COLUMNS, ROWS, COLUMNS, false)
+#define WORD_TILE(ROWS, COLUMNS) KERNELS(ROWS##x##COLUMNS##_words, ROWS, COLUMNS, true)
+#define FP8_KERNEL(dtypes, A, B, ROWS, COLUMNS) \
+  KERNEL(gb_wgmma_##dtypes##_##ROWS##x##COLUMNS##_nt, A, B, ROWS, COLUMNS, false, true, true)
+#define FP8_TILE(...)                                  \
+  FP8_KERNEL(e4m3, GB_E4M3, GB_E4M3, __VA_ARGS__)      \
+  FP8_KERNEL(e5m2, GB_E5M2, GB_E5M2, __VA_ARGS__)      \
+  FP8_KERNEL(e4m3_e5m2, GB_E4M3, GB_E5M2, __VA_ARGS__) \
+  FP8_KERNEL(e5m2_e4m3, GB_E5M2, GB_E4M3, __VA_ARGS__)
 GB_WGMMA_COMMON_TILES(TILE)
 GB_WGMMA_COMMON_TILES(FP8_TILE)
 GB_WGMMA_OTHER_TILES(TILE)
+GB_WGMMA_WORD_TILES(WORD_TILE)

@@ -60,7 +60,7 @@ function(gbrun_embed_kernels file)
   get_filename_component(name ${file} NAME_WE)
   set(fatbin ${PROJECT_BINARY_DIR}/embedded/${name}.fatbin)
   set(flags ${GBRUN_ARCH_FLAGS})
-  string(REGEX MATCH "^(direct|elements|repack|wgmma)$" for_hopper ${name})
+  string(REGEX MATCH "^(direct|elements|repack|shallow|wgmma)$" for_hopper ${name})
   if(for_hopper)
     set(flags -gencode=arch=compute_90a,code=sm_90a)
   elseif(name MATCHES "^(sweep|scale)$") # these must agree with the host to the bit

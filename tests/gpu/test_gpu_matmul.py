@@ -35,11 +35,12 @@ def test_each_tiling_of_simt_is_right_on_ragged_sizes(gpu, m, n, k, kernel):
 
 def test_every_route_is_right_and_repeats(gpu):
     results = gpu.results(ROUTES, "--guard")
-    assert statuses(results["cases"]) == ["pass"] * 144
+    assert statuses(results["cases"]) == ["pass"] * 240
     if results["devices"][0]["sm"] != 90:
         pytest.skip("only Hopper has routes")
     proved = " ".join(case["records"]["routes"] for case in results["cases"])
-    for kind in ["direct_1x1", "_turned_split", "_parts", "_stack2", "_stack4", "wgmma_192x96"]:
+    kinds = "direct_1x1 _turned_split _parts _stack2 _stack4 wgmma_192x96 _shallow _words_split"
+    for kind in kinds.split():
         assert kind in proved
 
 
