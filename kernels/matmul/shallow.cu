@@ -171,11 +171,11 @@ template <gb_dtype DTYPE> struct Block {
   }
 };
 
-#define KERNEL(name, DTYPE)                                                                 \
+#define KERNEL(name, DTYPE)                                                                    \
   extern "C" __global__ void __launch_bounds__(GB_SHALLOW_THREADS, GB_SHALLOW_RESIDENT(DTYPE)) \
-      gb_direct_##name##_shallow(const __grid_constant__ gb_shallow_params params) {        \
-    extern __shared__ uint4 memory[];                                                       \
-    Block<DTYPE>{params, reinterpret_cast<Block<DTYPE>::Vector *>(memory)}.run();           \
+      gb_direct_##name##_shallow(const __grid_constant__ gb_shallow_params params) {           \
+    extern __shared__ uint4 memory[];                                                          \
+    Block<DTYPE>{params, reinterpret_cast<Block<DTYPE>::Vector *>(memory)}.run();              \
   }
 KERNEL(f32, GB_F32)
 KERNEL(f16, GB_F16)

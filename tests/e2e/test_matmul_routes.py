@@ -26,6 +26,9 @@ def product(dtype, m, n, k):
         ((64, 64, 6400), "_split", 0),
         ((7, 999, 333), "direct_", 0),
         ((5, 3, 2), "direct_1x1", 0),
+        ((3, 2, 3001), "direct_1x1_threads", 0),
+        ((9001, 1003, 3), "_shallow", 0),
+        ((150, 4234, 402), "_words", 0),
     ],
 )
 def test_the_route_suits_the_shape(standin, shape, part, copied):
