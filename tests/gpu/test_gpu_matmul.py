@@ -42,6 +42,7 @@ def test_every_route_is_right_and_repeats(gpu):
     kinds = "1x1_threads _turned_split _parts _stack2 _stack4 wgmma_192x96 _shallow _words_split"
     for kind in kinds.split():
         assert kind in proved
+    assert "direct_1x1" in proved.split()
 
 
 def test_a_nan_spoils_only_its_own_row(gpu):
