@@ -2,6 +2,7 @@
 // worth a tile, by a thread or a block for each, and the total of one whose k was split into parts.
 #include "kernels/matmul/elements.h"
 #include "kernels/matmul/totals.cuh"
+#include "runtime/device/cuda/warp.cuh"
 
 struct Place {
   uint32_t index, batch, row, column;
@@ -36,12 +37,6 @@ INLINE float dot(const Place &at, const gb_dot_operand &a, const gb_dot_operand 
 #pragma unroll
     for (int i = 0; i < AT_ONCE; i++) sum += float(xs[i]) * float(ys[i]);
   }
-  return sum;
-}
-
-INLINE float total_of_warp(float sum) {
-#pragma unroll
-  for (int distance = 16; distance; distance /= 2) sum += __shfl_xor_sync(~0U, sum, distance);
   return sum;
 }
 

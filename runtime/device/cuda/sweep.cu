@@ -1,5 +1,6 @@
 // Sweeps as grid-stride loops. Each block leaves one tally, and the host merges them in order, so a
 // sum does not depend on scheduling.
+#include "runtime/device/cuda/warp.cuh"
 #include "runtime/device/error_map.h"
 
 #define SWEEP_KERNEL(name, threads)                     \
@@ -25,11 +26,6 @@ static __device__ void leave_tally(const gb_tally &mine, gb_tally *per_block) {
     if (threadIdx.x < half) gb_tally_merge(&tallies[threadIdx.x], &tallies[threadIdx.x + half]);
   }
   send(tallies[0], per_block);
-}
-
-static __device__ uint64_t total_of_warp(uint64_t count) {
-  for (int distance = 16; distance; distance /= 2) count += __shfl_xor_sync(~0U, count, distance);
-  return count;
 }
 
 static __device__ void leave_count(uint64_t mine, gb_tally *per_block) {
