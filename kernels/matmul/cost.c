@@ -29,6 +29,9 @@ static double dram_time(const gb_device *device, const gb_product *p, double rea
          dram_bytes_per_microsecond(device);
 }
 
+/* In an SM's shared memory, of which each block also takes 1 KiB for the system. */
+static int64_t blocks_that_fit(int64_t shared_bytes) { return (228 << 10) / (shared_bytes + 1024); }
+
 static bool is_ragged(const gb_product *p, const gb_plain_product *plain) {
   return !gb_output_of(p, &plain->c).in_vectors;
 }
@@ -111,7 +114,7 @@ typedef struct {
   double read, shifted_read;   /* of shared memory */
   double fetch, shifted_fetch, across_k; /* 128 rows, and what their layout adds */
   double turn, block, in_cluster;        /* the overhead of a stage, and of a block */
-  double idle, absent; /* the share of their time that warps and lines past an edge still take */
+  double idle, absent; /* what a warp and a line past an edge cost, if one within costs 1 */
   double team, store, ragged_store;
   double smoothing, uneven; /* how evenly blocks, and clusters, are dealt out */
   double stage, alone, few_warps, split, each_split; /* the latencies of a lone block */
@@ -178,7 +181,7 @@ double gb_direct_cost(const gb_device *device, const gb_product *p, const gb_pla
   int64_t clusters = gb_tile_count(p, t->rows, t->columns) * gb_max(route->parts, 1),
           resident =
               gb_min(GB_DIRECT_RESIDENT_WARPS(t->warp_rows * t->warp_columns, size) / t->warps,
-                     (228 << 10) / (block->shared_bytes + 1024));
+                     blocks_that_fit(block->shared_bytes));
   double stages = (double)gb_cdiv(gb_min(block->stretch, p->k) * size, t->depth_bytes),
          busy = direct_block_time(c, p, plain, route, block, stages),
          share = (double)(clusters * route->splits) / device->info.sm_count,
@@ -240,7 +243,7 @@ static const shallow_costs f32_shallow_costs = {
 double gb_shallow_cost(const gb_device *device, const gb_product *p, const gb_shallow_params *s) {
   const shallow_costs *c = p->a.dtype == GB_F32 ? &f32_shallow_costs : &narrow_shallow_costs;
   int64_t resident =
-      gb_min(GB_SHALLOW_RESIDENT(p->a.dtype), (228 << 10) / (gb_shallow_shared_bytes(s) + 1024));
+      gb_min(GB_SHALLOW_RESIDENT(p->a.dtype), blocks_that_fit(gb_shallow_shared_bytes(s)));
   double rows = (double)gb_min(p->m, s->rows), columns = (double)gb_min(p->n, s->columns),
          fetch = s->rows * (s->a.k_stride == 1 ? c->along_k : c->across_k) +
                  s->columns * (s->b.k_stride == 1 ? c->along_k : c->across_k),
