@@ -1,6 +1,7 @@
 /* The launcher of `direct`, and its routes. */
 #include "kernels/matmul/cost.h"
 #include "kernels/matmul/elements.h"
+#include "kernels/matmul/parts.h"
 
 #include "runtime/core/dtype.h"
 
@@ -61,7 +62,6 @@ static void offer_one(const gb_device *device, const gb_product *p, const gb_pla
 /* Parts are as many as give each SM a whole number of blocks. */
 static void offer_tile(const gb_device *device, const gb_product *p, const gb_plain_product *plain,
                        gb_route route, gb_routes *routes) {
-  enum { MOST_PARTS = 48, LEAST_OF_K = 64 };
   static const int blocks_on_an_sm[] = {1, 2, 3, 4, 6, 8};
   for (const int *splits = gb_cluster_sizes; *splits; splits++) {
     route.splits = *splits;
@@ -69,13 +69,12 @@ static void offer_tile(const gb_device *device, const gb_product *p, const gb_pl
   }
   route.splits = 1;
   for (size_t i = 0; i < GB_COUNT(blocks_on_an_sm); i++) {
-    int64_t parts = blocks_on_an_sm[i] * (int64_t)device->info.sm_count /
-                    gb_tile_count(p, route.rows, route.columns);
-    while (parts > 1 && !gb_stretch_of(p->k, (int)parts, 16)) parts--;
-    if (parts < 2 || parts == route.parts || parts > gb_min(MOST_PARTS, p->k / LEAST_OF_K))
-      continue;
-    route.parts = (int)parts;
-    route.workspace_bytes = (size_t)(parts * p->batch * p->m * p->n) * sizeof(float) + 16;
+    int parts = gb_parts_up_to(blocks_on_an_sm[i] * (int64_t)device->info.sm_count /
+                                   gb_tile_count(p, route.rows, route.columns),
+                               p->k, 16);
+    if (!parts || parts == route.parts) continue;
+    route.parts = parts;
+    route.workspace_bytes = gb_parts_bytes(p, parts);
     offer_one(device, p, plain, route, routes);
   }
 }
@@ -137,32 +136,31 @@ static bool launch_tiles(gb_device *device, gb_product p, gb_plain_product plain
   return gb_builtin_launch(device, &gb_direct_fatbin, symbol, launch, (void *[]){&params}, err);
 }
 
+static bool launch_dots(gb_device *device, const gb_product *p, const gb_route *route, gb_output c,
+                        gb_error *err) {
+  gb_elements all = gb_elements_of(p->batch, c);
+  gb_dot_operand a = gb_dot_operand_of(&p->a), b = gb_dot_operand_of(&p->b);
+  char symbol[64];
+  snprintf(symbol, sizeof symbol, "gb_direct_%s_1x1%s", gb_dtype_names[p->a.dtype],
+           route->threads ? "_threads" : "");
+  gb_launch launch = {.grid = {gb_cdiv(all.count, GB_ELEMENTS_THREADS)},
+                      .block = {GB_ELEMENTS_THREADS}};
+  if (route->threads) launch = (gb_launch){.grid = {all.count}, .block = {route->threads}};
+  return gb_builtin_launch(device, &gb_elements_fatbin, symbol, launch,
+                           (void *[]){&all, &a, &b, &(int){(int)p->k}}, err);
+}
+
 static bool follow(gb_device *device, const gb_product *p, const gb_route *route, char *workspace,
                    gb_error *err) {
   gb_plain_product plain;
   if (!gb_product_as_plain(p, &plain, err)) return false;
   if (route->shallow) return gb_follow_shallow(device, p, &plain.c, route, err);
+  if (route->parts)
+    return launch_tiles(device, *p, plain, route, gb_output_for_parts(p, workspace), err) &&
+           gb_add_parts(device, p, &plain.c, route->parts, workspace, err);
   gb_output c = gb_output_of(p, &plain.c);
-  if (route->rows > 1 && !route->parts) return launch_tiles(device, *p, plain, route, c, err);
-  gb_elements all = {(uint32_t)(p->batch * p->m * p->n), gb_reciprocal((uint64_t)p->m),
-                     gb_reciprocal((uint64_t)p->n), c};
-  gb_launch each = {.grid = {gb_cdiv(all.count, GB_ELEMENTS_THREADS)},
-                    .block = {GB_ELEMENTS_THREADS},
-                    .early = route->parts};
-  if (!route->parts) {
-    char symbol[64];
-    gb_dot_operand a = gb_dot_operand_of(&p->a), b = gb_dot_operand_of(&p->b);
-    snprintf(symbol, sizeof symbol, "gb_direct_%s_1x1%s", gb_dtype_names[p->a.dtype],
-             route->threads ? "_threads" : "");
-    if (route->threads) each = (gb_launch){.grid = {all.count}, .block = {route->threads}};
-    return gb_builtin_launch(device, &gb_elements_fatbin, symbol, each,
-                             (void *[]){&all, &a, &b, &(int){(int)p->k}}, err);
-  }
-  char *sums = workspace + -(uintptr_t)workspace % 16;
-  gb_output parts = {sums, c.n, p->m * p->n, c.m, c.n, GB_F32, c.n % 4 == 0};
-  return launch_tiles(device, *p, plain, route, parts, err) &&
-         gb_builtin_launch(device, &gb_elements_fatbin, "gb_direct_total", each,
-                           (void *[]){&all, &sums, &(int){route->parts}}, err);
+  return route->rows > 1 ? launch_tiles(device, *p, plain, route, c, err)
+                         : launch_dots(device, p, route, c, err);
 }
 
 const gb_matmul_algo gb_matmul_direct = {available, plan, .offer = offer, .follow = follow};

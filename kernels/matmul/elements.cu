@@ -14,8 +14,12 @@ struct Place {
     column = index - line * e.c.n;
   }
 
+  __device__ int64_t in(const gb_output &c) const {
+    return batch * c.batch_stride + row * c.leading + column;
+  }
+
   template <gb_dtype NARROW> __device__ void store(const gb_output &c, float sum) const {
-    store_sums<NARROW>(c, batch * c.batch_stride + row * c.leading + column, Sums<1>{sum});
+    store_sums<NARROW>(c, in(c), Sums<1>{sum});
   }
 };
 
@@ -68,25 +72,33 @@ DOTS(f16, GB_F16, __half)
 DOTS(bf16, GB_BF16, __nv_bfloat16)
 
 // `sums` has `parts` compact matrices for each of C's. They are added in a fixed order.
-extern "C" __global__ void __launch_bounds__(GB_ELEMENTS_THREADS)
-    gb_direct_total(gb_elements e, const float *sums, int parts) {
-  constexpr int AT_ONCE = 12;
-  const Place at(e, blockIdx.x * GB_ELEMENTS_THREADS + threadIdx.x);
+template <int WIDTH, int AT_ONCE>
+INLINE void store_total(const gb_elements &e, const float *sums, int parts) {
+  const Place at(e, (blockIdx.x * GB_ELEMENTS_THREADS + threadIdx.x) * WIDTH);
   const uint32_t size = e.c.m * e.c.n;
   const float *from = sums + int64_t(at.batch) * (parts - 1) * size + at.index;
-  float total = 0;
+  Sums<WIDTH> total = {};
   wait_for_previous_kernel();
   if (at.index >= e.count) return;
 #pragma unroll 1
   for (; parts > 0; parts -= AT_ONCE) {
-    float some[AT_ONCE];
+    Sums<WIDTH> some[AT_ONCE] = {};
 #pragma unroll
-    for (int i = 0; i < AT_ONCE; i++, from += size) some[i] = i < parts ? __ldcg(from) : 0;
+    for (int i = 0; i < AT_ONCE; i++, from += size)
+      if (i < parts) some[i] = *reinterpret_cast<const Sums<WIDTH> *>(from);
 #pragma unroll
-    for (float part : some) total += part;
+    for (const Sums<WIDTH> &part : some) add_to(total, part);
   }
   if (e.c.dtype == GB_F16)
-    at.store<GB_F16>(e.c, total);
+    store_sums<GB_F16>(e.c, at.in(e.c), total);
   else
-    at.store<GB_BF16>(e.c, total);
+    store_sums<GB_BF16>(e.c, at.in(e.c), total);
 }
+
+#define TOTAL(name, ...)                                            \
+  extern "C" __global__ void __launch_bounds__(GB_ELEMENTS_THREADS) \
+      name(gb_elements e, const float *sums, int parts) {           \
+    store_total<__VA_ARGS__>(e, sums, parts);                       \
+  }
+TOTAL(gb_total_of_parts, 1, 12)
+TOTAL(gb_total_of_parts_x4, 4, 8)

@@ -1,4 +1,4 @@
-/* What `direct` passes to its kernels that take C an element at a time. */
+/* What is passed to the kernels that take C an element at a time. */
 #pragma once
 
 #include "kernels/matmul/output.h"
@@ -14,6 +14,12 @@ typedef struct {
   uint64_t by_m, by_n; /* reciprocals */
   gb_output c;
 } gb_elements;
+
+static inline gb_elements gb_elements_of(int64_t batch, gb_output c) {
+  gb_elements all = {(uint32_t)(batch * c.m * c.n), gb_reciprocal((uint64_t)c.m),
+                     gb_reciprocal((uint64_t)c.n), c};
+  return all;
+}
 
 /* In elements. */
 typedef struct {
