@@ -9,14 +9,17 @@ extern const gb_embedded gb_shallow_fatbin;
 
 static int rounded_up(int64_t size, int unit) { return (int)(gb_cdiv(size, unit) * unit); }
 
+/* A run has no padding, so it is not for rows that would all start in the same few banks. */
 static gb_shallow_params params_of(const gb_product *p, const gb_plain *c, const gb_route *route) {
+  enum { BANKS = 32 };
   int size = gb_dtype_bytes(p->c.dtype), overlap = GB_SECTOR_BYTES / size;
   gb_shallow_params params = {.rows = route->rows,
                               .columns = route->columns,
                               .step = route->columns - overlap,
                               .k = (int)p->k,
                               .chunks = (int)gb_cdiv(p->k * size, 16),
-                              .is_one_run = p->n <= route->columns && c->leading == p->n,
+                              .is_one_run =
+                                  p->n <= route->columns && c->leading == p->n && p->n % BANKS,
                               .a = gb_dot_operand_of(&p->a),
                               .b = gb_dot_operand_of(&p->b),
                               .c = gb_output_of(p, c)};
