@@ -4,11 +4,12 @@
 // take whole lines, which is worth 3 %, and the bytes before and after it are read one by one.
 // Nothing outside the tensor is touched.
 #include "kernels/checksum/checksum.h"
+#include "runtime/device/cuda/warp.cuh"
 
 // Thread 0 gets the total.
 static __device__ uint32_t block_sum(uint32_t value) {
   __shared__ uint32_t warps[GB_CHECKSUM_THREADS / 32];
-  for (int lanes = 16; lanes; lanes /= 2) value += __shfl_down_sync(~0U, value, lanes);
+  value = total_of_warp(value);
   if (threadIdx.x % 32 == 0) warps[threadIdx.x / 32] = value;
   __syncthreads();
   if (threadIdx.x == 0)
