@@ -29,6 +29,7 @@ template <gb_dtype NARROW, int WIDTH, int PITCH, int PASS>
 INLINE void store_column_of_cluster(const gb_output &c, int64_t top, float *sums, int row,
                                     int rows) {
   const int splits = gridDim.y, step = splits * PASS;
+  const unsigned stack = __clusterDim().x, level = __clusterRelativeBlockIdx().x;
 #pragma unroll 1
   for (row += blockIdx.y * PASS; row < rows; row += 2 * step) {
     Sums<WIDTH> totals[2] = {};
@@ -38,8 +39,8 @@ INLINE void store_column_of_cluster(const gb_output &c, int64_t top, float *sums
 #pragma unroll
       for (int i = 0; i < 8; i++)
         if (first + i / 2 < splits && row + i % 2 * step < rows)
-          parts[i] = *static_cast<Sums<WIDTH> *>(
-              __cluster_map_shared_rank(sums + (row + i % 2 * step) * PITCH, first + i / 2));
+          parts[i] = *static_cast<Sums<WIDTH> *>(__cluster_map_shared_rank(
+              sums + (row + i % 2 * step) * PITCH, (first + i / 2) * stack + level));
 #pragma unroll
       for (int i = 0; i < 8; i++) add_to(totals[i % 2], parts[i]);
     }
@@ -98,7 +99,7 @@ INLINE void store_ragged(const gb_output &c, Tile corner, const float *sums, int
 
 // All THREADS call one of these two, once they have written `sums`. C is f32 or NARROW.
 
-// The cluster lies along y.
+// The blocks that share the tile lie along y.
 template <gb_dtype NARROW, int ROWS, int COLUMNS, int THREADS>
 INLINE void store_totals_of_cluster(const gb_output &c, Tile corner, float *sums, int thread) {
   cluster_share_memory();

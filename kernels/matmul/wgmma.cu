@@ -7,9 +7,9 @@
 //
 // A tile of 128 x 256 has the most arithmetic for each byte fetched that registers allow. The other
 // tiles are there so that one of them fills the last wave. Their rows come only in 64s, so a tile
-// can also be turned, to lie the other way in C. A cluster is one of two things. Along x it is a
-// stack of tiles one above the other, each of which fetches a slice of their common B for all.
-// Along y it splits the k of a single tile, for products that have few.
+// can also be turned, to lie the other way in C. Along x a cluster is a stack of tiles one above
+// the other, each of which fetches a slice of their common B for all. Along y it splits their k,
+// for products that have few tiles. Or the grid splits k along z, into parts for the workspace.
 //
 // BY_WORDS, the first warpgroup copies the panels itself, from lines that the engine cannot read.
 #include "kernels/matmul/warpgroup.cuh"
@@ -34,7 +34,7 @@ struct Block {
 
   const gb_wgmma_params &params;
   uint32_t ring, barriers, rank, stack; // `rank` is among the `stack` blocks that share B
-  const int first_k = blockIdx.y * params.stretch,
+  const int first_k = (blockIdx.y + blockIdx.z) * params.stretch,
             steps = (min(params.stretch, params.k - first_k) + DEPTH - 1) / unsigned(DEPTH);
   uint32_t stage = 0, parity = 0, buffer = 0;
 
@@ -75,7 +75,7 @@ struct Block {
   __device__ void fetch_stage(Tile tile, int k) {
     const int a_batch = params.a_is_batched ? int(tile.batch) : 0,
               b_batch = params.b_is_batched ? int(tile.batch) : 0;
-    const uint16_t all = stack > 1 ? (1 << stack) - 1 : 0;
+    const uint16_t all = stack > 1 ? ((1 << stack) - 1) << blockIdx.y * stack : 0;
     const int slice = rank * params.b_lines;
     barrier_arrive_expecting(filled(stage),
                              GROUPS * params.a_lines * LINE_BYTES + STAGE_BYTES - A_BYTES);
@@ -114,7 +114,8 @@ struct Block {
 
   // All producers of a stack write to this block's stage, so all are told.
   __device__ void release(uint32_t at) const {
-    if (threadIdx.x % 128 < stack) barrier_arrive_in(emptied(at), blockIdx.y + threadIdx.x % 128);
+    if (threadIdx.x % 128 < stack)
+      barrier_arrive_in(emptied(at), blockIdx.y * stack + threadIdx.x % 128);
   }
 
   // Issues the products of this stage, for the columns from `column` on.
@@ -132,7 +133,8 @@ struct Block {
   }
 
   // One group of products stays in flight while the next is issued.
-  __device__ void accumulate(float (&sums)[COLUMNS / 2], int group) {
+  template <class Work>
+  __device__ void accumulate(float (&sums)[COLUMNS / 2], int group, Work meanwhile) {
     uint32_t previous = 0;
     int step = 0;
 #pragma unroll 1
@@ -142,6 +144,7 @@ struct Block {
       multiply(sums, group, 0, step);
       wgmma_wait<1>();
       if (step) release(previous);
+      meanwhile(step);
       previous = stage;
       advance();
     } while (++step < steps);
@@ -178,10 +181,34 @@ struct Block {
     if constexpr (FP8)
       accumulate_in_parts(sums, warp / 4);
     else
-      accumulate(sums, warp / 4);
+      accumulate(sums, warp / 4, [](int) {});
+    tile.batch = tile.batch * gridDim.z + blockIdx.z;
     Storer<NARROW, ROWS, COLUMNS> storer = {params, sums, tile, warp, ring + RING_BYTES, buffer};
     static_assert(ROWS * COLUMNS + 4 * (ROWS > COLUMNS ? ROWS : COLUMNS) <= RING_BYTES / 4);
     storer.template store<!FP8>(ring);
+  }
+
+  // The tensor cores would idle while a tile is stored. So it is kept, rounded, and a piece of it
+  // goes out in each of the next tile's first steps.
+  __device__ void consume_all_overlapped(int warp) {
+    constexpr int PIECES = (COLUMNS + 63) / 64;
+    uint32_t words[COLUMNS / 4];
+    Storer<NARROW, ROWS, COLUMNS, uint32_t> kept = {params, words, {}, warp, ring + RING_BYTES,
+                                                    buffer};
+    int pieces = 0;
+    for_each_tile(true, [&](Tile tile) {
+      float sums[COLUMNS / 2];
+      accumulate(sums, warp / 4, [&](int step) {
+        if (step >= pieces) return;
+#pragma unroll
+        for (int i = 0; i < PIECES; i++)
+          if (step == i) kept.template store_piece<uint16_t, false>(64 * i);
+      });
+#pragma unroll
+      for (int i = 0; i < COLUMNS / 4; i++) words[i] = kept.word_of(sums, i);
+      kept.tile = tile, pieces = PIECES;
+    });
+    kept.template store_straight<uint16_t, false>();
   }
 
   __device__ void set_up_barriers(int warp) const {
@@ -193,7 +220,8 @@ struct Block {
     asm volatile("fence.mbarrier_init.release.cluster;");
   }
 
-  static constexpr bool TRADES_REGISTERS = ROWS > 64 && COLUMNS >= 192;
+  static constexpr bool TRADES_REGISTERS = ROWS > 64 && COLUMNS >= 192,
+                        CAN_OVERLAP = GB_WGMMA_CAN_OVERLAP(ROWS, COLUMNS) && !FP8 && !BY_WORDS;
 
   __device__ void run_producer(int warp) {
     if (threadIdx.x == 0) prefetch_map(params.a), prefetch_map(params.b);
@@ -218,13 +246,17 @@ struct Block {
 
   __device__ void run_consumer(int warp) {
     cluster_arrive();
+    if (gridDim.z > 1) let_next_kernel_start();
     if (threadIdx.x == 128 && params.out.in_vectors) {
       prefetch_map(params.c);
       if (COLUMNS % 64) prefetch_map(params.half_c);
     }
     if constexpr (TRADES_REGISTERS)
       asm volatile("setmaxnreg.inc.sync.aligned.u32 %0;" ::"n"(GROUPS == 2 ? 232 : 152));
-    for_each_tile(true, [&](Tile tile) { consume(tile, warp); });
+    if (!CAN_OVERLAP || !params.overlapped)
+      for_each_tile(true, [&](Tile tile) { consume(tile, warp); });
+    else if constexpr (CAN_OVERLAP)
+      consume_all_overlapped(warp);
     tma_wait_until_read<0>();
   }
 

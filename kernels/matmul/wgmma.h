@@ -22,6 +22,10 @@
 /* What is left beside the buffers for C. */
 #define GB_WGMMA_RING_BYTES(rows, by_words) (GB_WGMMA_SHARED_BYTES(by_words) - 1024 - 256 * (rows))
 
+/* The tiles that are worth storing during the next one, and have the registers for it. */
+#define GB_WGMMA_CAN_OVERLAP(rows, columns) \
+  ((rows) * (columns) >= 128 * 128 && (rows) * (columns) <= 128 * 256)
+
 /* An operand that is fetched by words. */
 typedef struct {
   const char *data;
@@ -35,11 +39,12 @@ typedef struct {
 typedef struct __attribute__((aligned(64))) {
   unsigned char a[128], b[128], c[128], half_c[128];
   gb_tile_order tiles;
-  int k, stretch;       /* of k, for each block of a cluster along y */
+  int k, stretch;       /* of k, for each block along y or z */
   int a_lines, b_lines; /* in a box: 64 unless A has fewer rows; this block's slice of B */
   bool a_is_batched, b_is_batched;
-  bool turned; /* `a` is the product's B, so a tile's rows are C's columns */
-  float scale; /* of fp8 */
+  bool turned;     /* `a` is the product's B, so a tile's rows are C's columns */
+  bool overlapped; /* each tile is stored during the next */
+  float scale;     /* of fp8 */
   gb_output out;
   gb_wgmma_lines a_words, b_words;
 } gb_wgmma_params;

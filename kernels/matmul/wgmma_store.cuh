@@ -5,11 +5,12 @@
 #include "kernels/matmul/totals.cuh"
 #include "kernels/matmul/wgmma.h"
 
-template <gb_dtype NARROW, int ROWS, int COLUMNS> struct Storer {
+// A Sum is a float, or a word with two that are already rounded.
+template <gb_dtype NARROW, int ROWS, int COLUMNS, class Sum = float> struct Storer {
   static constexpr int BUFFER_BYTES = 16 * LINE_BYTES;
 
   const gb_wgmma_params &params;
-  const float (&sums)[COLUMNS / 2];
+  const Sum *sums;
   Tile tile;
   int warp;
   uint32_t buffers;
@@ -25,13 +26,18 @@ template <gb_dtype NARROW, int ROWS, int COLUMNS> struct Storer {
     if (lane == 0) tma_wait_until_read<1>();
   }
 
+  INLINE uint32_t word_of(const float *from, int i) {
+    return pack_pair(NARROW, from[2 * i], from[2 * i + 1]);
+  }
+  INLINE uint32_t word_of(const uint32_t *from, int i) { return from[i]; }
+
   // 16 columns from `column` on. Each lane names a line of one of their four 8 x 8 squares.
   template <bool TURNED> __device__ void lay_squares(uint32_t line, int column) const {
-    const float *s = sums + column / 2;
+    const int at = column / 4;
 #define STMATRIX(how)                                                                              \
   asm volatile("stmatrix.sync.aligned.m8n8.x4" how ".shared.b16 [%0], {%1,%2,%3,%4};" ::"r"(line), \
-               "r"(pack_pair(NARROW, s[0], s[1])), "r"(pack_pair(NARROW, s[2], s[3])),             \
-               "r"(pack_pair(NARROW, s[4], s[5])), "r"(pack_pair(NARROW, s[6], s[7]))              \
+               "r"(word_of(sums, at)), "r"(word_of(sums, at + 1)), "r"(word_of(sums, at + 2)),     \
+               "r"(word_of(sums, at + 3))                                                          \
                : "memory")
     if constexpr (TURNED)
       STMATRIX(".trans");
@@ -100,22 +106,26 @@ template <gb_dtype NARROW, int ROWS, int COLUMNS> struct Storer {
       tma_store(half ? params.half_c : params.c, column, row, int(tile.batch), buffer_of(warp));
   }
 
-  template <class Element, bool RAGGED> __device__ void store_straight() {
+  // A line's worth of columns.
+  template <class Element, bool RAGGED> __device__ void store_piece(int first) {
     constexpr int WIDTH = LINE_BYTES / sizeof(Element);
+    const bool half = first + WIDTH > COLUMNS && !RAGGED;
+    take_next_buffer();
+    __syncwarp();
 #pragma unroll
-    for (int first = 0; first < COLUMNS; first += WIDTH) {
-      const bool half = first + WIDTH > COLUMNS && !RAGGED;
-      take_next_buffer();
-      __syncwarp();
+    for (int column = 0; column < WIDTH && first + column < COLUMNS; column += 16)
+      lay_out<Element>(first, column, half);
+    let_engine_see_stores();
+    __syncwarp();
+    send<Element, RAGGED>(int(tile.row) + 16 * warp, int(tile.column) + first, COLUMNS - first,
+                          half);
+    if (lane == 0) tma_commit();
+  }
+
+  template <class Element, bool RAGGED> __device__ void store_straight() {
 #pragma unroll
-      for (int column = 0; column < WIDTH && first + column < COLUMNS; column += 16)
-        lay_out<Element>(first, column, half);
-      let_engine_see_stores();
-      __syncwarp();
-      send<Element, RAGGED>(int(tile.row) + 16 * warp, int(tile.column) + first, COLUMNS - first,
-                            half);
-      if (lane == 0) tma_commit();
-    }
+    for (int first = 0; first < COLUMNS; first += LINE_BYTES / sizeof(Element))
+      store_piece<Element, RAGGED>(first);
   }
 
   // A warp's rows are a quarter of a line of C, so the four of a group fill each other's buffers.
