@@ -4,15 +4,15 @@
 
 gb_route_name gb_name_of_route(const gb_route *route) {
   gb_route_name name;
-  char sharing[24] = "";
+  char stack[24] = "", sharing[24] = "";
+  if (route->stack > 1) snprintf(stack, sizeof stack, "_stack%d", route->stack);
   if (route->splits > 1) snprintf(sharing, sizeof sharing, "_split%d", route->splits);
-  if (route->stack > 1) snprintf(sharing, sizeof sharing, "_stack%d", route->stack);
   if (route->shallow) snprintf(sharing, sizeof sharing, "_shallow");
   if (route->threads) snprintf(sharing, sizeof sharing, "_threads%d", route->threads);
   if (route->parts) snprintf(sharing, sizeof sharing, "_parts%d", route->parts);
-  snprintf(name.text, sizeof name.text, "%s_%dx%d%s%s%s",
+  snprintf(name.text, sizeof name.text, "%s_%dx%d%s%s%s%s",
            route->algo == &gb_matmul_direct ? "direct" : "wgmma", route->rows, route->columns,
-           route->turned ? "_turned" : "", route->by_words ? "_words" : "", sharing);
+           route->turned ? "_turned" : "", route->by_words ? "_words" : "", stack, sharing);
   return name;
 }
 

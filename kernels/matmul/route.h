@@ -12,7 +12,8 @@ typedef struct gb_route {
   int threads;       /* that share the k of a 1 x 1 tile; 0 if one has it all */
   bool turned;       /* its rows are C's columns */
   bool shallow;      /* all of k is fetched at once, by the kernel of shallow.cu */
-  bool by_words; /* threads fetch A and B in place of the copy engine, and nothing is repacked */
+  bool by_words;   /* threads fetch A and B in place of the copy engine, and nothing is repacked */
+  bool overlapped; /* a block stores each tile while it multiplies the next */
   size_t workspace_bytes;
   double microseconds; /* as the cost model has it */
 } gb_route;
@@ -23,7 +24,7 @@ typedef struct gb_routes {
 } gb_routes;
 
 typedef struct {
-  char text[48];
+  char text[96];
 } gb_route_name;
 
 /* Such as "wgmma_128x256_stack2" or "direct_64x16_turned_split4". */

@@ -1,6 +1,7 @@
 /* The launcher of `wgmma`: its routes, and the operands as the copy engine knows them. */
 #include "kernels/matmul/wgmma.h"
 #include "kernels/matmul/cost.h"
+#include "kernels/matmul/parts.h"
 
 #include "runtime/core/dtype.h"
 
@@ -28,24 +29,55 @@ static bool plan(gb_device *device, const gb_product *product, size_t *workspace
 /* Elements in a line of a panel. */
 static int depth_of(gb_dtype dtype) { return 128 / gb_dtype_bytes(dtype); }
 
-/* A split block has no room for a second tile, so all of them must run at once. */
+/* Each piece of a tile needs a step of the next, and they go out as they lie in 16-bit rows. */
+static bool can_overlap(const gb_device *device, const gb_product *p, const gb_plain_product *plain,
+                        const gb_route *route) {
+  return GB_WGMMA_CAN_OVERLAP(route->rows, route->columns) && !gb_is_fp8(p->a.dtype) &&
+         !route->by_words && !route->turned && p->c.dtype != GB_F32 &&
+         gb_output_of(p, &plain->c).in_vectors &&
+         gb_cdiv(p->k, 64) >= gb_cdiv(route->columns, 64) &&
+         gb_tile_count(p, route->rows * route->stack, route->columns) >
+             gb_clusters_at_once(device, route->stack);
+}
+
+static void offer_one(const gb_device *device, const gb_product *p, const gb_plain_product *plain,
+                      gb_route route, gb_routes *routes) {
+  route.overlapped = can_overlap(device, p, plain, &route);
+  route.microseconds = gb_wgmma_cost(device, p, plain, &route);
+  gb_list_push(routes, route);
+}
+
+/* A split block has no room for a second tile, so all of them must run at once. Parts fill all,
+ * three quarters or half of the GPU, and are for operands that the copy engine reads in place. */
+static void offer_stack(const gb_device *device, const gb_product *p, const gb_plain_product *plain,
+                        gb_route route, gb_routes *routes) {
+  enum { LARGEST_CLUSTER = 8 };
+  int64_t stacks = gb_tile_count(p, route.rows * route.stack, route.columns);
+  int depth = depth_of(p->a.dtype);
+  for (const int *splits = gb_cluster_sizes; *splits && *splits * route.stack <= LARGEST_CLUSTER;
+       splits++) {
+    route.splits = *splits;
+    if (*splits == 1 || (gb_stretch_of(p->k, *splits, depth) &&
+                         stacks <= gb_clusters_at_once(device, *splits * route.stack)))
+      offer_one(device, p, plain, route, routes);
+  }
+  if (route.turned || route.by_words || route.workspace_bytes) return;
+  route.splits = 1;
+  for (int quarters = 4; quarters >= 2; quarters--) {
+    int parts = gb_parts_up_to(gb_clusters_at_once(device, route.stack) * quarters / 4 / stacks,
+                               p->k, depth);
+    if (!parts || parts == route.parts) continue;
+    route.parts = parts;
+    route.workspace_bytes = gb_parts_bytes(p, parts);
+    offer_one(device, p, plain, route, routes);
+  }
+}
+
 static void offer_tile(const gb_device *device, const gb_product *p, const gb_plain_product *plain,
                        gb_route route, gb_routes *routes) {
-  int64_t tiles = gb_tile_count(p, route.rows, route.columns);
-  for (const int *blocks = gb_cluster_sizes; *blocks; blocks++) {
-    if (gb_stretch_of(p->k, *blocks, depth_of(p->a.dtype)) &&
-        (*blocks == 1 || tiles <= gb_clusters_at_once(device, *blocks))) {
-      route.splits = *blocks, route.stack = 1;
-      route.microseconds = gb_wgmma_cost(device, p, plain, &route);
-      gb_list_push(routes, route);
-    }
-    if ((*blocks == 2 || *blocks == 4) && !route.by_words &&
-        2 * gb_cdiv(p->m, route.rows) > *blocks) {
-      route.splits = 1, route.stack = *blocks;
-      route.microseconds = gb_wgmma_cost(device, p, plain, &route);
-      gb_list_push(routes, route);
-    }
-  }
+  int64_t highest = route.by_words ? 1 : gb_min(4, 2 * gb_cdiv(p->m, route.rows) - 1);
+  for (route.stack = 1; route.stack <= highest; route.stack *= 2)
+    offer_stack(device, p, plain, route, routes);
 }
 
 static bool is_in_words(const gb_operand *operand, const gb_plain *plain) {
@@ -110,13 +142,17 @@ static bool describe_all(gb_device *device, const gb_product *p, const gb_plain_
     params->a_words = lines_of(&p->a, &plain->a, p->m);
     params->b_words = lines_of(&p->b, &plain->b, p->n);
   }
+  const gb_output *out = &params->out;
+  gb_operand c = {.data = out->data, .dtype = out->dtype, .batch_stride = out->batch_stride};
+  gb_plain rows = {true, out->leading, out->n, out->m};
+  int64_t matrices = p->batch * gb_max(route->parts, 1);
   return (route->by_words ||
           (describe(device, &p->a, &plain->a, p->batch, params->a_lines, 128, params->a, err) &&
            describe(device, &p->b, &plain->b, p->batch, params->b_lines, 128, params->b, err))) &&
-         (!params->out.in_vectors ||
-          (describe(device, &p->c, &plain->c, p->batch, 16, 128, params->c, err) &&
+         (!out->in_vectors ||
+          (describe(device, &c, &rows, matrices, 16, 128, params->c, err) &&
            (route->columns % 64 == 0 ||
-            describe(device, &p->c, &plain->c, p->batch, 16, 64, params->half_c, err))));
+            describe(device, &c, &rows, matrices, 16, 64, params->half_c, err))));
 }
 
 static bool follow(gb_device *device, const gb_product *product, const gb_route *route,
@@ -126,14 +162,16 @@ static bool follow(gb_device *device, const gb_product *product, const gb_route 
   if (!gb_product_as_plain(&p, &plain, err) ||
       (!route->by_words && !gb_repack(device, &p, &plain, workspace, err)))
     return false;
-  gb_output out = gb_output_of(&p, &plain.c);
+  gb_output out = route->parts ? gb_output_for_parts(&p, workspace) : gb_output_of(&p, &plain.c);
+  int stretches = route->parts ? route->parts : route->splits;
   if (route->turned) gb_turn(&p, &plain);
   gb_wgmma_params params = {.tiles = gb_tiled(&p, route->rows * route->stack, route->columns).tiles,
                             .k = (int)p.k,
-                            .stretch = (int)gb_stretch_of(p.k, route->splits, depth_of(p.a.dtype)),
+                            .stretch = (int)gb_stretch_of(p.k, stretches, depth_of(p.a.dtype)),
                             .a_is_batched = p.a.batch_stride,
                             .b_is_batched = p.b.batch_stride,
                             .turned = route->turned,
+                            .overlapped = route->overlapped,
                             .scale = p.scale,
                             .out = out};
   if (!describe_all(device, &p, &plain, route, &params, err)) return false;
@@ -143,12 +181,13 @@ static bool follow(gb_device *device, const gb_product *product, const gb_route 
            mixed ? "_" : "", mixed ? gb_dtype_names[p.b.dtype] : "", route->rows, route->columns,
            route->by_words ? "words_" : "", gb_transposes_name(&plain));
   int64_t clusters = gb_min(params.tiles.count, gb_clusters_at_once(device, route->stack));
-  gb_launch launch = {.grid = {clusters * route->stack, route->splits},
+  gb_launch launch = {.grid = {clusters * route->stack, route->splits, route->parts},
                       .block = {128 + 2 * route->rows},
                       .cluster = {route->stack, route->splits},
                       .shared = GB_WGMMA_SHARED_BYTES(route->by_words),
-                      .early = route->workspace_bytes};
-  return gb_builtin_launch(device, &gb_wgmma_fatbin, symbol, launch, (void *[]){&params}, err);
+                      .early = route->workspace_bytes && !route->parts};
+  return gb_builtin_launch(device, &gb_wgmma_fatbin, symbol, launch, (void *[]){&params}, err) &&
+         (!route->parts || gb_add_parts(device, &p, &plain.c, route->parts, workspace, err));
 }
 
 const gb_matmul_algo gb_matmul_wgmma = {available, plan, .offer = offer, .follow = follow};

@@ -9,11 +9,13 @@ local every = gb.param("every", 1)
 local shapes = {
   { m = 520, n = 456, k = 1096 },
   { m = 264, n = 200, k = 72, batch = 40 },
+  { m = 264, n = 328, k = 264, batch = 40 },
   { m = 395, n = 301, k = 1031, offset = 1 },
   { m = 70, n = 45, k = 2050, batch = 3, a_batch_stride = 0, c_stride = 48, offset = 2 },
   { m = 398, n = 302, k = 1030, offset = 2 },
   { m = 262, n = 198, k = 70, batch = 40 },
   { m = 1301, n = 21, k = 3, batch = 3, offset = 1 },
+  { m = 333, n = 96, k = 8, batch = 2 },
   { m = 75, n = 1013, k = 19, c_stride = 1015, offset = 3 },
   { m = 3, n = 1, k = 5, batch = 2 },
   { m = 1, n = 33, k = 1 },
