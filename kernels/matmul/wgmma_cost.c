@@ -1,0 +1,149 @@
+/* The cost of `wgmma`'s routes. */
+#include "kernels/matmul/cost.h"
+#include "kernels/matmul/cost_terms.h"
+#include "kernels/matmul/wgmma.h"
+
+/* The lines that the copy engine has to make up past an edge, which only some tiles meet. */
+static double lines_past(int64_t size, int tile) {
+  int64_t tiles = gb_cdiv(size, tile);
+  return (double)(tiles * tile - size) / sqrt((double)tiles);
+}
+
+/* The threads that fetch by words take whole groups of lines. */
+static double lines_by_words(int64_t size, int tile, bool along_k) {
+  int64_t group = along_k ? 32 : 64;
+  return (double)(gb_cdiv(gb_min(size, tile), group) * group) * (along_k ? 0.671 : 0.766);
+}
+
+/* A stage has 128 bytes of k. An area is in tiles of 128 x 128, and lines are in 256s. */
+typedef struct {
+  double multiply, busy_multiply, half_panel;                 /* the tensor cores */
+  double straddle, skew_a, skew_b, skew_apart, whole_sectors; /* what a layout adds to a line */
+  double ask, copy, multicast;        /* the copy engine, and a stack's saving there */
+  double past_a, past_b, past_alone;  /* a line past an edge, which is dearer on a busy GPU */
+  double l2, l2_fresh, spread, bands; /* L2 */
+  double l2_stack, l2_split, l2_both, overhang; /* what a cluster changes there */
+  double latency, fresh_latency, stack_latency;
+  double word_multiply, word_fetch, word_latency;
+  double store, skewed_store, ragged_store, turned_store, busy_store;
+  double next, overlapped_next, second_wave; /* between a block's tiles */
+  double last_store, drain, busy_drain;      /* after them */
+  double split, many_splits, straight_split, split_area, busy_split;
+  double parts, each_part, part_area, busy_part, totals;
+  double launch, few_steps, busy_launch, stack_launch, word_launch, repack, repack_dram;
+  double dram_read, dram_reused, dram_write, dram_skewed, dram_ragged;
+} wgmma_costs;
+
+// clang-format off
+static const wgmma_costs wgmma = {
+    .multiply = 0.261, .busy_multiply = 0.00665, .half_panel = 0.00649, .straddle = 0.616,
+    .skew_a = 1.67, .skew_b = 1.15, .skew_apart = 1.52, .whole_sectors = 0.318, .ask = 0.0181,
+    .copy = 0.148, .multicast = 1.11, .past_a = 2.18, .past_b = 1.71, .past_alone = 0.273,
+    .l2 = 0.168, .l2_fresh = 0.0207, .spread = 2.07, .bands = 0.899, .l2_stack = 1.37,
+    .l2_split = 2.24, .l2_both = 1.85, .overhang = 2, .latency = 0.812, .fresh_latency = 0.132,
+    .stack_latency = 0.656, .word_multiply = 0.282, .word_fetch = 0.908, .word_latency = 2.08,
+    .store = 0.279, .skewed_store = 0.322, .ragged_store = 2.37, .turned_store = 0.0731,
+    .busy_store = 0.0787, .next = 0.526, .overlapped_next = 0.23, .second_wave = 0.133,
+    .last_store = 0.338, .drain = 0.831, .busy_drain = 0.16, .split = 0.42, .many_splits = 0.482,
+    .straight_split = 0.207, .split_area = 2.39, .busy_split = 0.888, .parts = 1.2,
+    .each_part = 0.0745, .part_area = 0.689, .busy_part = 2.42, .totals = 1.01, .launch = 2.29,
+    .few_steps = 0.336, .busy_launch = 0.114, .stack_launch = 0.141, .word_launch = 0.118,
+    .repack = 2.14, .repack_dram = 2.05, .dram_read = 1.02, .dram_reused = 0.248,
+    .dram_write = 0.353, .dram_skewed = 0.855, .dram_ragged = 1.07};
+// clang-format on
+
+/* How badly the lines of an operand that the copy engine reads in place lie: across two of L2's, or
+ * also from the middle of a sector. */
+static double skew_of(const gb_operand *operand, const gb_plain *plain) {
+  if (!gb_lines_are_aligned(operand, plain, 16) || gb_lines_are_aligned(operand, plain, 128))
+    return 0;
+  return gb_lines_are_aligned(operand, plain, 32) ? wgmma.whole_sectors : 1;
+}
+
+/* One stage of one block, when the share `busy` of the SMs works. The limits are the tensor cores,
+ * the copy engine, L2, and the latency that the ring can cover. The share `fresh` of a stage comes
+ * from DRAM. L2 serves neighbouring blocks together, and those share B and not A, unless they split
+ * k or a skewed A drives them apart. The blocks of a stack wait for each other, unless their tiles
+ * are the largest. */
+static double wgmma_step(const gb_product *p, const gb_plain_product *plain, const gb_route *route,
+                         double busy) {
+  const wgmma_costs *c = &wgmma;
+  bool b_along_k = plain->b.by_rows || gb_is_fp8(p->b.dtype), stacked = route->stack > 1,
+       straddles = !b_along_k && route->columns % 64 && p->n > route->columns;
+  int bytes = GB_WGMMA_STAGE_BYTES(route->rows, route->columns, b_along_k),
+      stages = GB_WGMMA_RING_BYTES(route->rows, route->by_words) / bytes;
+  double area = route->rows * route->columns / 16384.0;
+  if (route->by_words) {
+    double lines = lines_by_words(p->m, route->rows, plain->a.by_rows) +
+                   lines_by_words(p->n, route->columns, b_along_k);
+    return longest3(c->word_multiply * area, c->word_fetch * lines / 256, c->word_latency / stages);
+  }
+  int64_t down = gb_cdiv(p->m, route->rows), stacks = gb_cdiv(down, route->stack);
+  double a = route->rows, skew_a = skew_of(&p->a, &plain->a),
+         b = (bytes / 128.0 - a) *
+             (1 + c->straddle * straddles + c->skew_b * skew_of(&p->b, &plain->b) +
+              c->skew_apart * skew_a * (route->splits == 1)),
+         past = ((plain->a.by_rows && p->m < 64 ? 0 : c->past_a * lines_past(p->m, route->rows)) +
+                 c->past_b * lines_past(p->n, route->columns)) *
+                (c->past_alone + 3 * busy * busy),
+         fresh = (a / (double)gb_cdiv(p->n, route->columns) + b / (double)down) / (a + b),
+         spread = p->n > route->columns ? (double)p->m / (double)(p->m + p->n) : 0,
+         l2_a = a * (1 + c->spread * spread + c->skew_a * skew_a),
+         l2_b = b * (route->splits > 1 ? (1 + c->l2_split) / pow(route->stack, c->l2_both)
+                                       : 1 / pow(route->stack, c->l2_stack)),
+         overhang = (double)(stacks * route->stack) / (double)down - 1,
+         from_l2 = (l2_a + l2_b) * (1 + c->overhang * overhang) * (stacks > GB_BAND ? c->bands : 1);
+  return longest4(
+      area * (c->multiply + c->busy_multiply * busy + c->half_panel * (route->columns % 64 > 0)),
+      c->ask + (a + b / pow(route->stack, c->multicast) + past) / 256 * c->copy,
+      from_l2 / 256 * busy * (c->l2 + c->l2_fresh * fresh),
+      (c->latency + c->fresh_latency * fresh + c->stack_latency * (stacked && area < 2)) / stages);
+}
+
+/* From the last product to the end, where k is shared. */
+static double wgmma_totals(const gb_product *p, const gb_route *route, double area, double busy) {
+  const wgmma_costs *c = &wgmma;
+  if (route->parts)
+    return c->parts + c->each_part * route->parts + area * (c->part_area + c->busy_part * busy) +
+           c->totals * (double)gb_tile_count(p, 1, 1) / 1e6;
+  return c->split + c->many_splits * (route->splits > 4) + c->straight_split * !route->turned +
+         area * (c->split_area + c->busy_split * busy);
+}
+
+double gb_wgmma_cost(const gb_device *device, const gb_product *p, const gb_plain_product *plain,
+                     const gb_route *route) {
+  const wgmma_costs *c = &wgmma;
+  int cluster = route->stack * route->splits;
+  bool ragged = is_ragged(p, plain),
+       skewed = !ragged && !gb_lines_are_aligned(&p->c, &plain->c, 32);
+  int64_t parts = gb_max(route->parts, 1),
+          clusters = parts * gb_tile_count(p, route->rows * route->stack, route->columns);
+  double waves = (double)gb_cdiv(clusters, gb_clusters_at_once(device, cluster)),
+         busy = (double)(clusters * cluster) / (waves * device->info.sm_count),
+         steps = (double)gb_cdiv(p->k * gb_dtype_bytes(p->a.dtype), 128 * parts * route->splits),
+         area = route->rows * route->columns / 16384.0,
+         stored = (double)(gb_min(route->rows, p->m) * gb_min(route->columns, p->n)) / 16384,
+         ragged_store = stored * c->ragged_store * ragged,
+         store = stored * (c->store + c->skewed_store * skewed + c->turned_store * route->turned) +
+                 ragged_store + c->busy_store * area * area * busy,
+         next = store + (route->overlapped ? c->overlapped_next : c->next),
+         work = waves * steps * wgmma_step(p, plain, route, busy) + (waves - 1) * next +
+                c->second_wave * (waves > 1),
+         end = parts * route->splits > 1
+                   ? wgmma_totals(p, route, area, busy) +
+                         2 * c->last_store * ragged_store * (parts > 1)
+                   : c->last_store * store + area * (c->drain + c->busy_drain * area * busy),
+         reused = (1 - 1 / (double)gb_cdiv(p->m, route->rows)) *
+                  (1 - 1 / (double)gb_cdiv(p->n, route->columns)),
+         dram = dram_time(device, p, c->dram_read * (1 - c->dram_reused * reused),
+                          ragged   ? c->dram_ragged
+                          : skewed ? c->dram_skewed
+                                   : c->dram_write),
+         repacked = route->parts ? 0 : (double)route->workspace_bytes,
+         repack = repacked
+                      ? c->repack + c->repack_dram * repacked / dram_bytes_per_microsecond(device)
+                      : 0;
+  return c->launch - c->few_steps / steps + c->busy_launch * busy +
+         c->stack_launch * (route->stack > 1) + c->word_launch * route->by_words + repack +
+         longest3(work, dram, 0) + end;
+}
