@@ -2,7 +2,7 @@
 
 import pytest
 
-from harness import ROOT
+from harness import ROOT, statuses
 
 
 def records(standin, body):
@@ -67,3 +67,12 @@ def test_the_surveys_shapes_follow_the_seed(plain):
     assert min(sizes["unaligned"]) == 1 and 15000 < max(sizes["unaligned"]) <= 16384
     for twist in ["batch=", "offset=", "a_stride=", "mask=3"]:
         assert sum(twist in id for id in ids) >= 150
+
+
+@pytest.mark.parametrize("m,n,k", [(1, 33, 1), (33, 1, 1), (1, 1, 33)])
+def test_a_product_of_a_handful_of_values_can_be_proved(plain, m, n, k):
+    script = plain.script(f"""local Problem = require "gb.matmul.problem"
+      gb.bench {{ name = "b", axes = {{ gb.axis("draw", gb.range(1, 500)) }}, run = function()
+        local problem = Problem.new({{ m = {m}, n = {n}, k = {k} }}, {{ eps = 0.05 }})
+        gb.check(problem:runner(), problem:check()) end }}""")
+    assert statuses(plain.cases(script)) == ["pass"] * 500

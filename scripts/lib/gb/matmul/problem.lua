@@ -66,8 +66,8 @@ function Problem.new(row, kind)
   local dtype, pack, mask = kind.dtype or "f32", Problem.pack_of(kind.format), row.mask or 0
   local float, inner = gb.dtype(dtype).float, pack > 1 and pack or nil
   local m, n, k, trans_a, trans_b = row.m, row.n, row.k, mask & 1 ~= 0, mask & 2 ~= 0
-  -- A handful of sums could all cancel to nearly nothing, which would prove nothing.
-  local fill = float and m * n < 8 and { uniform = { 0.25, 1 } } or nil
+  -- A handful of sums or of factors could all be nearly nothing, which would prove nothing.
+  local fill = float and math.min(m * n, m * k, n * k) < 8 and { uniform = { 0.25, 1 } } or nil
   local a_shape = trans_a and { k, m, inner, inner } or { m, k, inner, inner }
   local a = matrix("a", dtype, a_shape, row, fill)
   local b_shape = trans_b and { n, k, inner } or { k, n, inner }
