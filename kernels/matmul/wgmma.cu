@@ -28,9 +28,8 @@ struct Block {
                        B_BOXES = B_ALONG_K ? 1 : (COLUMNS + 63) / 64,
                        RING_BYTES = GB_WGMMA_RING_BYTES(ROWS, BY_WORDS),
                        STAGES = RING_BYTES / STAGE_BYTES;
-  // One warp cannot ask for stages as fast as a small tile uses them, so several take turns. With
-  // more warps than stages, one could be a whole round ahead, which a parity cannot tell.
-  static constexpr int PRODUCERS = STAGES < 4 ? 2 : 4;
+  static constexpr int PRODUCERS = GB_WGMMA_PRODUCERS(ROWS, COLUMNS);
+  static_assert(PRODUCERS <= STAGES, "a parity cannot tell a warp that is a whole round ahead");
 
   const gb_wgmma_params &params;
   uint32_t ring, barriers, rank, stack; // `rank` is among the `stack` blocks that share B

@@ -22,9 +22,12 @@
 /* What is left beside the buffers for C. */
 #define GB_WGMMA_RING_BYTES(rows, by_words) (GB_WGMMA_SHARED_BYTES(by_words) - 1024 - 256 * (rows))
 
-/* The tiles that are worth storing during the next one, and have the registers for it. */
-#define GB_WGMMA_CAN_OVERLAP(rows, columns) \
-  ((rows) * (columns) >= 128 * 128 && (rows) * (columns) <= 128 * 256)
+/* The warps that ask for stages. One cannot ask as fast as a small tile uses them. But the requests
+ * of several are mixed, so that the first stage comes late, and the later the larger it is. */
+#define GB_WGMMA_PRODUCERS(rows, columns) ((rows) * (columns) >= 128 * 128 ? 1 : 4)
+
+/* The tiles that have the registers to keep one while they multiply the next. */
+#define GB_WGMMA_CAN_OVERLAP(rows, columns) ((rows) * (columns) <= 128 * 256)
 
 /* An operand that is fetched by words. */
 typedef struct {
