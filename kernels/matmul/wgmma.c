@@ -29,20 +29,23 @@ static bool plan(gb_device *device, const gb_product *product, size_t *workspace
 /* Elements in a line of a panel. */
 static int depth_of(gb_dtype dtype) { return 128 / gb_dtype_bytes(dtype); }
 
-/* Each piece of a tile needs a step of the next, and they go out as they lie in 16-bit rows. */
-static bool can_overlap(const gb_device *device, const gb_product *p, const gb_plain_product *plain,
-                        const gb_route *route) {
-  return GB_WGMMA_CAN_OVERLAP(route->rows, route->columns) && !gb_is_fp8(p->a.dtype) &&
-         !route->by_words && !route->turned && p->c.dtype != GB_F32 &&
-         gb_output_of(p, &plain->c).in_vectors &&
-         gb_cdiv(p->k, 64) >= gb_cdiv(route->columns, 64) &&
-         gb_tile_count(p, route->rows * route->stack, route->columns) >
-             gb_clusters_at_once(device, route->stack);
+/* It stores only straight, aligned 16-bit rows, and each piece of a tile needs a step of the next.
+ * Its code is the shortest, so from a cold start it also suits a lone tile, if that is not wide. */
+static bool should_overlap(const gb_device *device, const gb_product *p,
+                           const gb_plain_product *plain, const gb_route *route) {
+  if (!GB_WGMMA_CAN_OVERLAP(route->rows, route->columns) || gb_is_fp8(p->a.dtype) ||
+      route->by_words || route->turned || route->splits > 1 || route->parts ||
+      p->c.dtype == GB_F32 || !gb_output_of(p, &plain->c).in_vectors)
+    return false;
+  return gb_tile_count(p, route->rows * route->stack, route->columns) >
+                 gb_clusters_at_once(device, route->stack)
+             ? gb_cdiv(p->k, 64) >= gb_cdiv(route->columns, 64)
+             : route->columns < 256;
 }
 
 static void offer_one(const gb_device *device, const gb_product *p, const gb_plain_product *plain,
                       gb_route route, gb_routes *routes) {
-  route.overlapped = can_overlap(device, p, plain, &route);
+  route.overlapped = should_overlap(device, p, plain, &route);
   route.microseconds = gb_wgmma_cost(device, p, plain, &route);
   gb_list_push(routes, route);
 }

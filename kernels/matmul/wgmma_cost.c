@@ -19,9 +19,9 @@ static double lines_by_words(int64_t size, int tile, bool along_k) {
 typedef struct {
   double multiply, busy_multiply, half_panel;                 /* the tensor cores */
   double straddle, skew_a, skew_b, skew_apart, whole_sectors; /* what a layout adds to a line */
-  double ask, copy, multicast;        /* the copy engine, and a stack's saving there */
-  double past_a, past_b, past_alone;  /* a line past an edge, which is dearer on a busy GPU */
-  double l2, l2_fresh, spread, bands; /* L2 */
+  double ask, copy, multicast;       /* the copy engine, and a stack's saving there */
+  double past_a, past_b, past_alone; /* a line past an edge, which is dearer on a busy GPU */
+  double l2, l2_fresh, spread, bands, drift;    /* L2 */
   double l2_stack, l2_split, l2_both, overhang; /* what a cluster changes there */
   double latency, fresh_latency, stack_latency;
   double word_multiply, word_fetch, word_latency;
@@ -30,26 +30,28 @@ typedef struct {
   double last_store, drain, busy_drain;      /* after them */
   double split, many_splits, straight_split, split_area, busy_split;
   double parts, each_part, part_area, busy_part, totals;
-  double launch, few_steps, busy_launch, stack_launch, word_launch, repack, repack_dram;
+  double launch, few_steps, in_order, short_way, busy_launch, stack_launch, word_launch, repack,
+      repack_dram;
   double dram_read, dram_reused, dram_write, dram_skewed, dram_ragged;
 } wgmma_costs;
 
 // clang-format off
 static const wgmma_costs wgmma = {
-    .multiply = 0.261, .busy_multiply = 0.00665, .half_panel = 0.00649, .straddle = 0.616,
-    .skew_a = 1.67, .skew_b = 1.15, .skew_apart = 1.52, .whole_sectors = 0.318, .ask = 0.0181,
-    .copy = 0.148, .multicast = 1.11, .past_a = 2.18, .past_b = 1.71, .past_alone = 0.273,
-    .l2 = 0.168, .l2_fresh = 0.0207, .spread = 2.07, .bands = 0.899, .l2_stack = 1.37,
-    .l2_split = 2.24, .l2_both = 1.85, .overhang = 2, .latency = 0.812, .fresh_latency = 0.132,
-    .stack_latency = 0.656, .word_multiply = 0.282, .word_fetch = 0.908, .word_latency = 2.08,
-    .store = 0.279, .skewed_store = 0.322, .ragged_store = 2.37, .turned_store = 0.0731,
-    .busy_store = 0.0787, .next = 0.526, .overlapped_next = 0.23, .second_wave = 0.133,
-    .last_store = 0.338, .drain = 0.831, .busy_drain = 0.16, .split = 0.42, .many_splits = 0.482,
-    .straight_split = 0.207, .split_area = 2.39, .busy_split = 0.888, .parts = 1.2,
-    .each_part = 0.0745, .part_area = 0.689, .busy_part = 2.42, .totals = 1.01, .launch = 2.29,
-    .few_steps = 0.336, .busy_launch = 0.114, .stack_launch = 0.141, .word_launch = 0.118,
-    .repack = 2.14, .repack_dram = 2.05, .dram_read = 1.02, .dram_reused = 0.248,
-    .dram_write = 0.353, .dram_skewed = 0.855, .dram_ragged = 1.07};
+    .multiply = 0.269, .busy_multiply = 0.00741, .half_panel = 0.0053, .straddle = 0.682,
+    .skew_a = 1.75, .skew_b = 1.18, .skew_apart = 1.56, .whole_sectors = 0.343, .ask = 0.0205,
+    .copy = 0.137, .multicast = 1.08, .past_a = 1.98, .past_b = 1.79, .past_alone = 0.306,
+    .l2 = 0.157, .l2_fresh = 0.0235, .spread = 1.87, .bands = 0.922, .drift = 0.154,
+    .l2_stack = 1.21, .l2_split = 2.28, .l2_both = 1.59, .overhang = 1.82, .latency = 0.887,
+    .fresh_latency = 0.122, .stack_latency = 0.574, .word_multiply = 0.292, .word_fetch = 0.917,
+    .word_latency = 2.1, .store = 0.267, .skewed_store = 0.334, .ragged_store = 2.33,
+    .turned_store = 0.0774, .busy_store = 0.0799, .next = 0.536, .overlapped_next = 0.22,
+    .second_wave = 0.101, .last_store = 0.341, .drain = 0.762, .busy_drain = 0.181, .split = 0.444,
+    .many_splits = 0.482, .straight_split = 0.194, .split_area = 2.18, .busy_split = 0.936,
+    .parts = 1.18, .each_part = 0.0745, .part_area = 0.705, .busy_part = 2.31, .totals = 1.03,
+    .launch = 2.34, .few_steps = 0.342, .in_order = 0.484, .short_way = 0.219, .busy_launch = 0.132,
+    .stack_launch = 0.14, .word_launch = 0.122, .repack = 2.12, .repack_dram = 2.1,
+    .dram_read = 1.03, .dram_reused = 0.24, .dram_write = 0.351, .dram_skewed = 0.868,
+    .dram_ragged = 1.08};
 // clang-format on
 
 /* How badly the lines of an operand that the copy engine reads in place lie: across two of L2's, or
@@ -63,10 +65,10 @@ static double skew_of(const gb_operand *operand, const gb_plain *plain) {
 /* One stage of one block, when the share `busy` of the SMs works. The limits are the tensor cores,
  * the copy engine, L2, and the latency that the ring can cover. The share `fresh` of a stage comes
  * from DRAM. L2 serves neighbouring blocks together, and those share B and not A, unless they split
- * k or a skewed A drives them apart. The blocks of a stack wait for each other, unless their tiles
- * are the largest. */
+ * k or a skewed A or a long k drives them apart. The blocks of a stack wait for each other, unless
+ * their tiles are the largest. */
 static double wgmma_step(const gb_product *p, const gb_plain_product *plain, const gb_route *route,
-                         double busy) {
+                         double busy, double steps) {
   const wgmma_costs *c = &wgmma;
   bool b_along_k = plain->b.by_rows || gb_is_fp8(p->b.dtype), stacked = route->stack > 1,
        straddles = !b_along_k && route->columns % 64 && p->n > route->columns;
@@ -92,7 +94,8 @@ static double wgmma_step(const gb_product *p, const gb_plain_product *plain, con
          l2_b = b * (route->splits > 1 ? (1 + c->l2_split) / pow(route->stack, c->l2_both)
                                        : 1 / pow(route->stack, c->l2_stack)),
          overhang = (double)(stacks * route->stack) / (double)down - 1,
-         from_l2 = (l2_a + l2_b) * (1 + c->overhang * overhang) * (stacks > GB_BAND ? c->bands : 1);
+         from_l2 = (l2_a + l2_b) * (1 + c->drift * steps / (steps + 64)) *
+                   (1 + c->overhang * overhang) * (stacks > GB_BAND ? c->bands : 1);
   return longest4(
       area * (c->multiply + c->busy_multiply * busy + c->half_panel * (route->columns % 64 > 0)),
       c->ask + (a + b / pow(route->stack, c->multicast) + past) / 256 * c->copy,
@@ -116,6 +119,7 @@ double gb_wgmma_cost(const gb_device *device, const gb_product *p, const gb_plai
   int cluster = route->stack * route->splits;
   bool ragged = is_ragged(p, plain),
        skewed = !ragged && !gb_lines_are_aligned(&p->c, &plain->c, 32);
+  bool in_order = !route->by_words && GB_WGMMA_PRODUCERS(route->rows, route->columns) == 1;
   int64_t parts = gb_max(route->parts, 1),
           clusters = parts * gb_tile_count(p, route->rows * route->stack, route->columns);
   double waves = (double)gb_cdiv(clusters, gb_clusters_at_once(device, cluster)),
@@ -127,7 +131,7 @@ double gb_wgmma_cost(const gb_device *device, const gb_product *p, const gb_plai
          store = stored * (c->store + c->skewed_store * skewed + c->turned_store * route->turned) +
                  ragged_store + c->busy_store * area * area * busy,
          next = store + (route->overlapped ? c->overlapped_next : c->next),
-         work = waves * steps * wgmma_step(p, plain, route, busy) + (waves - 1) * next +
+         work = waves * steps * wgmma_step(p, plain, route, busy, steps) + (waves - 1) * next +
                 c->second_wave * (waves > 1),
          end = parts * route->splits > 1
                    ? wgmma_totals(p, route, area, busy) +
@@ -143,7 +147,7 @@ double gb_wgmma_cost(const gb_device *device, const gb_product *p, const gb_plai
          repack = repacked
                       ? c->repack + c->repack_dram * repacked / dram_bytes_per_microsecond(device)
                       : 0;
-  return c->launch - c->few_steps / steps + c->busy_launch * busy +
-         c->stack_launch * (route->stack > 1) + c->word_launch * route->by_words + repack +
-         longest3(work, dram, 0) + end;
+  return c->launch - c->few_steps / steps - c->short_way * (route->overlapped && waves == 1) +
+         (c->busy_launch - c->in_order * in_order) * busy + c->stack_launch * (route->stack > 1) +
+         c->word_launch * route->by_words + repack + longest3(work, dram, 0) + end;
 }
