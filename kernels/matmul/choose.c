@@ -65,8 +65,8 @@ static uint64_t hash_of(const gb_product *p, const gb_wishes *wishes) {
   const gb_operand *operands[] = {&p->a, &p->b, &p->c};
   for (size_t i = 0; i < GB_COUNT(operands); i++) {
     const gb_operand *o = operands[i];
-    int64_t facts[] = {(intptr_t)o->data % 16, o->dtype,         o->row.stride,
-                       o->row.shift,           o->column.stride, o->batch_stride};
+    int64_t facts[] = {(intptr_t)o->data % 128, o->dtype,       o->row.stride, o->row.shift,
+                       o->column.stride,        o->batch_stride};
     hash = gb_hash(hash, facts, sizeof facts);
   }
   return hash;
