@@ -3,7 +3,8 @@
 
 #include "kernels/matmul/route.h"
 
-/* The most parts up to `most` that each get some of k, in whole steps. 0 if that is no split. */
+/* The most parts up to `most` that each get some of k, in whole steps. 0 if that is no split, or so
+ * many that they are not worth their total. */
 int gb_parts_up_to(int64_t most, int64_t k, int step);
 
 size_t gb_parts_bytes(const gb_product *product, int parts);
