@@ -40,6 +40,13 @@ bool gb_op_prepare(const gb_op *op, gb_op_call *call, size_t *workspace_bytes, g
   return !op->plan || op->plan(call, workspace_bytes, err);
 }
 
+size_t gb_workspace_room(const gb_tensor *workspace) {
+  const gb_view *view = &workspace->view;
+  return gb_layout_is_compact(&view->layout) && (uintptr_t)view->data % 4 == 0
+             ? (size_t)gb_tensor_bytes(workspace)
+             : 0;
+}
+
 static bool find_workspace(const gb_op *op, gb_op_call *call, size_t bytes, char **address,
                            gb_error *err) {
   gb_device *device = call->device;
@@ -50,7 +57,7 @@ static bool find_workspace(const gb_op *op, gb_op_call *call, size_t bytes, char
   if ((size_t)gb_tensor_bytes(tensor) < bytes)
     return gb_fail(err, "the workspace has %" PRId64 " bytes, and %zu are needed",
                    gb_tensor_bytes(tensor), bytes);
-  return !bytes || (gb_layout_is_compact(&tensor->view.layout) && (uintptr_t)*address % 4 == 0) ||
+  return bytes <= gb_workspace_room(tensor) ||
          gb_fail(err, "the workspace must be contiguous, at an address that is a multiple of 4");
 }
 

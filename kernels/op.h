@@ -70,3 +70,6 @@ bool gb_op_prepare(const gb_op *op, gb_op_call *call, size_t *workspace_bytes, g
 
 /* After gb_op_prepare, and with the result in place. */
 bool gb_op_run(const gb_op *op, gb_op_call *call, size_t workspace_bytes, gb_error *err);
+
+/* Its bytes, or 0 if it does not lie as a workspace must. */
+size_t gb_workspace_room(const gb_tensor *workspace);

@@ -172,9 +172,9 @@ static bool read_product(const gb_op_call *call, gb_product *product, gb_error *
 static bool read_wishes(const gb_op_call *call, gb_product *product, gb_wishes *wishes,
                         gb_error *err) {
   const gb_arg *args = call->args;
-  *wishes = (gb_wishes){algos[args[ALGO].integer], args[ROUTE].text,
-                        args[WORKSPACE].given ? (size_t)gb_tensor_bytes(&args[WORKSPACE].tensor)
-                                              : SIZE_MAX};
+  *wishes =
+      (gb_wishes){algos[args[ALGO].integer], args[ROUTE].text,
+                  args[WORKSPACE].given ? gb_workspace_room(&args[WORKSPACE].tensor) : SIZE_MAX};
   return read_product(call, product, err);
 }
 

@@ -76,3 +76,35 @@ def test_a_product_of_a_handful_of_values_can_be_proved(plain, m, n, k):
         local problem = Problem.new({{ m = {m}, n = {n}, k = {k} }}, {{ eps = 0.05 }})
         gb.check(problem:runner(), problem:check()) end }}""")
     assert statuses(plain.cases(script)) == ["pass"] * 500
+
+
+@pytest.mark.parametrize("offset", [16, 32, 64])
+def test_a_route_does_not_depend_on_the_call_before(standin, offset):
+    found = records(
+        standin,
+        f"""local function bytes(offset, k)
+          local how = {{ fill = 0, offset = offset }}
+          return gb.ops.matmul.workspace_bytes {{
+            a = gb.tensor("bf16", {{ 1024, k }}, how), b = gb.tensor("bf16", {{ k, 1024 }}, how) }}
+        end
+        local differ, changed = 0, 0
+        for k = 4096, 12288, 4096 do
+          local alone = bytes(0, k)
+          bytes(0, 64)
+          differ = differ + (bytes({offset}, k) ~= alone and 1 or 0)
+          changed = changed + (bytes(0, k) ~= alone and 1 or 0)
+        end
+        gb.record("differ", differ) gb.record("changed", changed)""",
+    )
+    assert found["differ"] > 0 and found["changed"] == 0
+
+
+@pytest.mark.parametrize("how", ["{ offset = 2 }", "{ strides = { 2 } }"])
+def test_auto_does_without_a_workspace_that_it_cannot_use(standin, how):
+    found = records(
+        standin,
+        product("bf16", 512, 512, 16384)
+        + f"""args.workspace = gb.tensor("u8", 32 << 20, {how})
+        gb.record("without", gb.ops.matmul.workspace_bytes(args))""",
+    )
+    assert "_parts" in found["route"] and found["bytes"] > 0 and found["without"] == 0
