@@ -67,7 +67,9 @@ gb_output gb_output_of(const gb_product *p, const gb_plain *c) {
 
 gb_product gb_tiled(const gb_product *product, int rows, int columns) {
   gb_product tiled = *product;
-  tiled.tiles = gb_tile_order_of((uint32_t)product->batch, (uint32_t)gb_cdiv(product->m, rows),
-                                 (uint32_t)gb_cdiv(product->n, columns));
+  uint32_t down = (uint32_t)gb_cdiv(product->m, rows);
+  tiled.tiles =
+      gb_tile_order_of((uint32_t)product->batch, down, (uint32_t)gb_cdiv(product->n, columns),
+                       gb_bands_of(down, GB_BAND));
   return tiled;
 }

@@ -23,8 +23,9 @@ static gb_shallow_params params_of(const gb_product *p, const gb_plain *c, const
                               .a = gb_dot_operand_of(&p->a),
                               .b = gb_dot_operand_of(&p->b),
                               .c = gb_output_of(p, c)};
-  params.tiles = gb_tile_order_of((uint32_t)p->batch, (uint32_t)gb_cdiv(p->m, route->rows),
-                                  (uint32_t)gb_cdiv(gb_max(1, p->n - overlap), params.step));
+  uint32_t down = (uint32_t)gb_cdiv(p->m, route->rows),
+           across = (uint32_t)gb_cdiv(gb_max(1, p->n - overlap), params.step);
+  params.tiles = gb_tile_order_of((uint32_t)p->batch, down, across, gb_bands_of(down, GB_BAND));
   /* The padding puts the rows that a warp writes at once in different banks. */
   params.pitch = params.is_one_run ? (int)p->n * size
                                    : (route->columns + 8) * size + (int)(c->leading * size % 16);

@@ -84,13 +84,14 @@ static void a_sample_spans_its_own_work_only(void **state) {
 
 static void tiles_go_down_the_columns_of_bands(void **state) {
   for (int trial = 0; trial < 300; trial++) {
-    uint32_t batch = (uint32_t)draw(1, 3), down = (uint32_t)draw(1, 30),
-             across = (uint32_t)draw(1, 9), index = 0;
-    gb_tile_order order = gb_tile_order_of(batch, down, across);
+    gb_bands bands = {(uint32_t)draw(1, 8), (uint32_t)draw(1, 15)};
+    uint32_t batch = (uint32_t)draw(1, 3), last_top = bands.height * (uint32_t)draw(0, 5),
+             down = last_top + bands.last, across = (uint32_t)draw(1, 9), index = 0;
+    gb_tile_order order = gb_tile_order_of(batch, down, across, bands);
     for (uint32_t matrix = 0; matrix < batch; matrix++)
-      for (uint32_t top = 0; top < down; top += GB_BAND)
+      for (uint32_t top = 0; top <= last_top; top += bands.height)
         for (uint32_t column = 0; column < across; column++)
-          for (uint32_t row = top; row < down && row < top + GB_BAND; row++) {
+          for (uint32_t row = top; row < (top < last_top ? top + bands.height : down); row++) {
             gb_tile_place place = gb_tile_place_of(&order, index++);
             assert_true(place.batch == matrix && place.row == row && place.column == column);
           }
