@@ -45,7 +45,7 @@ static gb_direct_block block_of(const gb_product *p, const gb_plain_product *pla
               GB_DIRECT_SLAB_BYTES(t->columns, depth, size, plain->b.by_rows),
       sums =
           route->turned ? t->columns * GB_SUMS_PITCH(t->rows) : t->rows * GB_SUMS_PITCH(t->columns);
-  int64_t stretch = gb_stretch_of(p->k, route->parts ? route->parts : route->splits, 16);
+  int64_t stretch = gb_stretch_of(p->k, gb_stretches_of(route), 16);
   return (gb_direct_block){*t, teams, stretch,
                            gb_max(stage * gb_min(GB_DIRECT_STAGES, gb_cdiv(stretch, depth)),
                                   (int64_t)sizeof(float) * teams * sums)};

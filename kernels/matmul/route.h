@@ -18,6 +18,16 @@ typedef struct gb_route {
   double microseconds; /* as the cost model has it */
 } gb_route;
 
+/* The blocks that share a tile's k, in either way. */
+static inline int gb_stretches_of(const gb_route *route) {
+  return route->parts ? route->parts : route->splits;
+}
+
+/* The workspace holds either parts or copies of the operands. */
+static inline size_t gb_repacked_bytes_of(const gb_route *route) {
+  return route->parts ? 0 : route->workspace_bytes;
+}
+
 typedef struct gb_routes {
   gb_route *items;
   size_t count, capacity;

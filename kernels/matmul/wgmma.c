@@ -166,17 +166,17 @@ static bool follow(gb_device *device, const gb_product *product, const gb_route 
       (!route->by_words && !gb_repack(device, &p, &plain, workspace, err)))
     return false;
   gb_output out = route->parts ? gb_output_for_parts(&p, workspace) : gb_output_of(&p, &plain.c);
-  int stretches = route->parts ? route->parts : route->splits;
   if (route->turned) gb_turn(&p, &plain);
-  gb_wgmma_params params = {.tiles = gb_tiled(&p, route->rows * route->stack, route->columns).tiles,
-                            .k = (int)p.k,
-                            .stretch = (int)gb_stretch_of(p.k, stretches, depth_of(p.a.dtype)),
-                            .a_is_batched = p.a.batch_stride,
-                            .b_is_batched = p.b.batch_stride,
-                            .turned = route->turned,
-                            .overlapped = route->overlapped,
-                            .scale = p.scale,
-                            .out = out};
+  gb_wgmma_params params = {
+      .tiles = gb_tiled(&p, route->rows * route->stack, route->columns).tiles,
+      .k = (int)p.k,
+      .stretch = (int)gb_stretch_of(p.k, gb_stretches_of(route), depth_of(p.a.dtype)),
+      .a_is_batched = p.a.batch_stride,
+      .b_is_batched = p.b.batch_stride,
+      .turned = route->turned,
+      .overlapped = route->overlapped,
+      .scale = p.scale,
+      .out = out};
   if (!describe_all(device, &p, &plain, route, &params, err)) return false;
   char symbol[64];
   bool mixed = p.a.dtype != p.b.dtype;
@@ -188,7 +188,7 @@ static bool follow(gb_device *device, const gb_product *product, const gb_route 
                       .block = {128 + 2 * route->rows},
                       .cluster = {route->stack, route->splits},
                       .shared = GB_WGMMA_SHARED_BYTES(route->by_words),
-                      .early = route->workspace_bytes && !route->parts};
+                      .early = gb_repacked_bytes_of(route) > 0};
   return gb_builtin_launch(device, &gb_wgmma_fatbin, symbol, launch, (void *[]){&params}, err) &&
          (!route->parts || gb_add_parts(device, &p, &plain.c, route->parts, workspace, err));
 }

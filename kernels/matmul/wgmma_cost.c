@@ -143,7 +143,7 @@ double gb_wgmma_cost(const gb_device *device, const gb_product *p, const gb_plai
                           ragged   ? c->dram_ragged
                           : skewed ? c->dram_skewed
                                    : c->dram_write),
-         repacked = route->parts ? 0 : (double)route->workspace_bytes,
+         repacked = (double)gb_repacked_bytes_of(route),
          repack = repacked
                       ? c->repack + c->repack_dram * repacked / dram_bytes_per_microsecond(device)
                       : 0;
