@@ -22,9 +22,9 @@
 /* What is left beside the buffers for C. */
 #define GB_WGMMA_RING_BYTES(rows, by_words) (GB_WGMMA_SHARED_BYTES(by_words) - 1024 - 256 * (rows))
 
-/* The warps that ask for stages. One cannot ask as fast as a small tile uses them. But the requests
- * of several are mixed, so that the first stage comes late, and the later the larger it is. */
-#define GB_WGMMA_PRODUCERS(rows, columns) ((rows) * (columns) >= 128 * 128 ? 1 : 4)
+/* The warps that ask for stages. One cannot ask as fast as the smallest tiles use them. But the
+ * requests of several are mixed, so that the first stage comes late. */
+#define GB_WGMMA_PRODUCERS(rows, columns) ((rows) * (columns) >= 64 * 128 ? 1 : 2)
 
 /* The tiles that have the registers to keep one while they multiply the next. */
 #define GB_WGMMA_CAN_OVERLAP(rows, columns) ((rows) * (columns) <= 128 * 256)
