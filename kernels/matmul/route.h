@@ -14,6 +14,7 @@ typedef struct gb_route {
   bool shallow;      /* all of k is fetched at once, by the kernel of shallow.cu */
   bool by_words;   /* threads fetch A and B in place of the copy engine, and nothing is repacked */
   bool overlapped; /* a block stores each tile while it multiplies the next */
+  gb_bands bands;  /* of `wgmma`'s tiles */
   size_t workspace_bytes;
   double microseconds; /* as the cost model has it */
 } gb_route;

@@ -2,6 +2,7 @@
 #include "kernels/matmul/wgmma.h"
 #include "kernels/matmul/cost.h"
 #include "kernels/matmul/parts.h"
+#include "kernels/matmul/wgmma_order.h"
 
 #include "runtime/core/dtype.h"
 
@@ -46,6 +47,7 @@ static bool should_overlap(const gb_device *device, const gb_product *p,
 static void offer_one(const gb_device *device, const gb_product *p, const gb_plain_product *plain,
                       gb_route route, gb_routes *routes) {
   route.overlapped = should_overlap(device, p, plain, &route);
+  route.bands = gb_wgmma_bands(p, &route);
   route.microseconds = gb_wgmma_cost(device, p, plain, &route);
   gb_list_push(routes, route);
 }
@@ -167,8 +169,11 @@ static bool follow(gb_device *device, const gb_product *product, const gb_route 
     return false;
   gb_output out = route->parts ? gb_output_for_parts(&p, workspace) : gb_output_of(&p, &plain.c);
   if (route->turned) gb_turn(&p, &plain);
+  gb_tile_order tiles = gb_tile_order_of(
+      (uint32_t)p.batch, (uint32_t)gb_cdiv(p.m, (int64_t)route->rows * route->stack),
+      (uint32_t)gb_cdiv(p.n, route->columns), route->bands);
   gb_wgmma_params params = {
-      .tiles = gb_tiled(&p, route->rows * route->stack, route->columns).tiles,
+      .tiles = tiles,
       .k = (int)p.k,
       .stretch = (int)gb_stretch_of(p.k, gb_stretches_of(route), depth_of(p.a.dtype)),
       .a_is_batched = p.a.batch_stride,
@@ -183,7 +188,7 @@ static bool follow(gb_device *device, const gb_product *product, const gb_route 
   snprintf(symbol, sizeof symbol, "gb_wgmma_%s%s%s_%dx%d_%s%s", gb_dtype_names[p.a.dtype],
            mixed ? "_" : "", mixed ? gb_dtype_names[p.b.dtype] : "", route->rows, route->columns,
            route->by_words ? "words_" : "", gb_transposes_name(&plain));
-  int64_t clusters = gb_min(params.tiles.count, gb_clusters_at_once(device, route->stack));
+  int64_t clusters = gb_clusters_to_launch(&tiles, gb_clusters_at_once(device, route->stack));
   gb_launch launch = {.grid = {clusters * route->stack, route->splits, route->parts},
                       .block = {128 + 2 * route->rows},
                       .cluster = {route->stack, route->splits},
