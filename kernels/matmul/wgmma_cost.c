@@ -2,6 +2,7 @@
 #include "kernels/matmul/cost.h"
 #include "kernels/matmul/cost_terms.h"
 #include "kernels/matmul/wgmma.h"
+#include "kernels/matmul/wgmma_order.h"
 
 /* The lines that the copy engine has to make up past an edge, which only some tiles meet. */
 static double lines_past(int64_t size, int tile) {
@@ -17,12 +18,15 @@ static double lines_by_words(int64_t size, int tile, bool along_k) {
 
 /* A stage has 128 bytes of k. An area is in tiles of 128 x 128, and lines are in 256s. */
 typedef struct {
-  double multiply, busy_multiply, half_panel;                 /* the tensor cores */
+  double multiply, half_panel, three_groups;        /* the tensor cores */
+  double busy_multiply, reused_multiply, unstacked; /* what draws power, and so slows them */
   double straddle, skew_a, skew_b, skew_apart, whole_sectors; /* what a layout adds to a line */
   double ask, copy, multicast;       /* the copy engine, and a stack's saving there */
   double past_a, past_b, past_alone; /* a line past an edge, which is dearer on a busy GPU */
-  double l2, l2_fresh, spread, bands, drift;    /* L2 */
-  double l2_stack, l2_split, l2_both, overhang; /* what a cluster changes there */
+  double l2, l2_fresh, one_row;      /* L2 */
+  double patch, patch_a, drift, odd_drift, low_bands; /* its lines, outside clusters */
+  double own_a, own_b, split_b, l2_stack, l2_both;    /* and in them */
+  double full_bands, overhang, cluster_drift, one_group;
   double latency, fresh_latency, stack_latency;
   double word_multiply, word_fetch, word_latency;
   double store, skewed_store, ragged_store, turned_store, busy_store;
@@ -32,26 +36,29 @@ typedef struct {
   double parts, each_part, part_area, busy_part, totals;
   double launch, few_steps, in_order, short_way, busy_launch, stack_launch, word_launch, repack,
       repack_dram;
-  double dram_read, dram_reused, dram_write, dram_skewed, dram_ragged;
+  double dram_read, dram_reused, dram_write, dram_skewed, dram_ragged, evicted, kept_bytes;
 } wgmma_costs;
 
 // clang-format off
 static const wgmma_costs wgmma = {
-    .multiply = 0.269, .busy_multiply = 0.00741, .half_panel = 0.0053, .straddle = 0.682,
-    .skew_a = 1.75, .skew_b = 1.18, .skew_apart = 1.56, .whole_sectors = 0.343, .ask = 0.0205,
-    .copy = 0.137, .multicast = 1.08, .past_a = 1.98, .past_b = 1.79, .past_alone = 0.306,
-    .l2 = 0.157, .l2_fresh = 0.0235, .spread = 1.87, .bands = 0.922, .drift = 0.154,
-    .l2_stack = 1.21, .l2_split = 2.28, .l2_both = 1.59, .overhang = 1.82, .latency = 0.887,
-    .fresh_latency = 0.122, .stack_latency = 0.574, .word_multiply = 0.292, .word_fetch = 0.917,
-    .word_latency = 2.1, .store = 0.267, .skewed_store = 0.334, .ragged_store = 2.33,
-    .turned_store = 0.0774, .busy_store = 0.0799, .next = 0.536, .overlapped_next = 0.22,
-    .second_wave = 0.101, .last_store = 0.341, .drain = 0.762, .busy_drain = 0.181, .split = 0.444,
-    .many_splits = 0.482, .straight_split = 0.194, .split_area = 2.18, .busy_split = 0.936,
-    .parts = 1.18, .each_part = 0.0745, .part_area = 0.705, .busy_part = 2.31, .totals = 1.03,
-    .launch = 2.34, .few_steps = 0.342, .in_order = 0.484, .short_way = 0.219, .busy_launch = 0.132,
-    .stack_launch = 0.14, .word_launch = 0.122, .repack = 2.12, .repack_dram = 2.1,
-    .dram_read = 1.03, .dram_reused = 0.24, .dram_write = 0.351, .dram_skewed = 0.868,
-    .dram_ragged = 1.08};
+    .multiply = 0.252, .busy_multiply = 0.0045, .half_panel = 0.00223, .reused_multiply = 0.021,
+    .three_groups = 0.0282, .unstacked = 0.0075, .straddle = 0.782, .skew_a = 0.217,
+    .skew_b = 1.27, .skew_apart = 1.74, .whole_sectors = 0.445, .ask = 0.0131, .copy = 0.156,
+    .multicast = 1.49, .past_a = 1.52, .past_b = 1.77, .past_alone = 0.212, .l2 = 0.097,
+    .l2_fresh = 0.00878, .one_row = 0.128, .patch = 1.95, .patch_a = 2.04, .drift = 0.356,
+    .odd_drift = 0.0985, .low_bands = 0.327, .own_a = 5.46, .full_bands = 0.116, .own_b = 10.2,
+    .l2_stack = 3.42, .split_b = 2.42, .l2_both = 1.21, .overhang = 0.682, .cluster_drift = 0.308,
+    .one_group = 0.216, .latency = 0.417, .fresh_latency = 0.133, .stack_latency = 0.795,
+    .word_multiply = 0.263, .word_fetch = 0.859, .word_latency = 2.18, .store = 0.173,
+    .skewed_store = 0.283, .ragged_store = 1.93, .turned_store = 0.0809, .busy_store = 0.0288,
+    .next = 0.597, .overlapped_next = 0.263, .second_wave = 0.0628, .last_store = 0.176,
+    .drain = 1.13, .busy_drain = 0.0789, .split = 0.283, .many_splits = 0.489,
+    .straight_split = 0.268, .split_area = 3.07, .busy_split = 0.467, .parts = 1.31,
+    .each_part = 0.0697, .part_area = 0.562, .busy_part = 2.8, .totals = 1.03, .launch = 2.23,
+    .few_steps = 0.211, .in_order = 0.25, .short_way = 0.249, .busy_launch = 0.0457,
+    .stack_launch = 0.131, .word_launch = 0.181, .repack = 2.09, .repack_dram = 2,
+    .dram_read = 1.01, .dram_reused = 0.266, .dram_write = 0.134, .dram_skewed = 0.757,
+    .dram_ragged = 0.456, .evicted = 1.29, .kept_bytes = 6.05e+07};
 // clang-format on
 
 /* How badly the lines of an operand that the copy engine reads in place lie: across two of L2's, or
@@ -62,13 +69,40 @@ static double skew_of(const gb_operand *operand, const gb_plain *plain) {
   return gb_lines_are_aligned(operand, plain, 32) ? wgmma.whole_sectors : 1;
 }
 
+/* What L2 does for a block whose stage has `a` and `b` lines, in lines. A long k drives apart the
+ * blocks that would be served together. */
+static double l2_lines(const gb_product *p, const gb_route *route, double a, double b, double steps,
+                       double waves) {
+  const wgmma_costs *c = &wgmma;
+  int64_t down = gb_cdiv(p->m, route->rows), stacks = gb_cdiv(down, route->stack),
+          height = gb_min(route->bands.height, stacks);
+  double length = steps / (steps + 64), rows = stacks == 1 ? 1 - c->one_row : 1;
+  if (route->stack * route->splits == 1) {
+    double patch =
+        gb_lines_from_l2(down, gb_cdiv(p->n, route->columns), route->bands, c->patch_a * a, b);
+    return rows * (a + b + c->patch * patch) *
+           (1 + length * (c->drift + c->odd_drift * (height > 1 && height % 2))) *
+           (1 + c->low_bands * (waves > 1) / (double)height);
+  }
+  double overhang = (double)(stacks * route->stack) / (double)down - 1,
+         own_a = c->own_a * (1 - c->full_bands * (stacks >= GB_BAND)),
+         own_b = route->splits > 1 ? c->split_b / pow(route->stack, c->l2_both)
+                                   : c->own_b / pow(route->stack, c->l2_stack);
+  return rows * (a * own_a + b * own_b) * (1 + c->overhang * overhang) *
+         (1 + c->cluster_drift * length) * (1 + c->one_group * (route->rows == 64));
+}
+
+/* The share of the tiles whose A and B another has fetched from DRAM. */
+static double reused_of(const gb_product *p, const gb_route *route) {
+  return (1 - 1 / (double)gb_cdiv(p->m, route->rows)) *
+         (1 - 1 / (double)gb_cdiv(p->n, route->columns));
+}
+
 /* One stage of one block, when the share `busy` of the SMs works. The limits are the tensor cores,
  * the copy engine, L2, and the latency that the ring can cover. The share `fresh` of a stage comes
- * from DRAM. L2 serves neighbouring blocks together, and those share B and not A, unless they split
- * k or a skewed A or a long k drives them apart. The blocks of a stack wait for each other, unless
- * their tiles are the largest. */
+ * from DRAM. The blocks of a stack wait for each other, unless their tiles are the largest. */
 static double wgmma_step(const gb_product *p, const gb_plain_product *plain, const gb_route *route,
-                         double busy, double steps) {
+                         double busy, double steps, double waves) {
   const wgmma_costs *c = &wgmma;
   bool b_along_k = plain->b.by_rows || gb_is_fp8(p->b.dtype), stacked = route->stack > 1,
        straddles = !b_along_k && route->columns % 64 && p->n > route->columns;
@@ -80,7 +114,7 @@ static double wgmma_step(const gb_product *p, const gb_plain_product *plain, con
                    lines_by_words(p->n, route->columns, b_along_k);
     return longest3(c->word_multiply * area, c->word_fetch * lines / 256, c->word_latency / stages);
   }
-  int64_t down = gb_cdiv(p->m, route->rows), stacks = gb_cdiv(down, route->stack);
+  int64_t down = gb_cdiv(p->m, route->rows);
   double a = route->rows, skew_a = skew_of(&p->a, &plain->a),
          b = (bytes / 128.0 - a) *
              (1 + c->straddle * straddles + c->skew_b * skew_of(&p->b, &plain->b) +
@@ -89,16 +123,13 @@ static double wgmma_step(const gb_product *p, const gb_plain_product *plain, con
                  c->past_b * lines_past(p->n, route->columns)) *
                 (c->past_alone + 3 * busy * busy),
          fresh = (a / (double)gb_cdiv(p->n, route->columns) + b / (double)down) / (a + b),
-         spread = p->n > route->columns ? (double)p->m / (double)(p->m + p->n) : 0,
-         l2_a = a * (1 + c->spread * spread + c->skew_a * skew_a),
-         l2_b = b * (route->splits > 1 ? (1 + c->l2_split) / pow(route->stack, c->l2_both)
-                                       : 1 / pow(route->stack, c->l2_stack)),
-         overhang = (double)(stacks * route->stack) / (double)down - 1,
-         from_l2 = (l2_a + l2_b) * (1 + c->drift * steps / (steps + 64)) *
-                   (1 + c->overhang * overhang) * (stacks > GB_BAND ? c->bands : 1);
+         from_l2 = l2_lines(p, route, a * (1 + c->skew_a * skew_a), b, steps, waves),
+         multiply =
+             c->multiply + c->busy_multiply * busy + c->half_panel * (route->columns % 64 > 0) +
+             c->reused_multiply * reused_of(p, route) + c->three_groups * (route->rows == 192) +
+             c->unstacked * !stacked * fmin(1, waves * steps / 1024);
   return longest4(
-      area * (c->multiply + c->busy_multiply * busy + c->half_panel * (route->columns % 64 > 0)),
-      c->ask + (a + b / pow(route->stack, c->multicast) + past) / 256 * c->copy,
+      area * multiply, c->ask + (a + b / pow(route->stack, c->multicast) + past) / 256 * c->copy,
       from_l2 / 256 * busy * (c->l2 + c->l2_fresh * fresh),
       (c->latency + c->fresh_latency * fresh + c->stack_latency * (stacked && area < 2)) / stages);
 }
@@ -131,23 +162,24 @@ double gb_wgmma_cost(const gb_device *device, const gb_product *p, const gb_plai
          store = stored * (c->store + c->skewed_store * skewed + c->turned_store * route->turned) +
                  ragged_store + c->busy_store * area * area * busy,
          next = store + (route->overlapped ? c->overlapped_next : c->next),
-         work = waves * steps * wgmma_step(p, plain, route, busy, steps) + (waves - 1) * next +
-                c->second_wave * (waves > 1),
+         work = waves * steps * wgmma_step(p, plain, route, busy, steps, waves) +
+                (waves - 1) * next + c->second_wave * (waves > 1),
          end = parts * route->splits > 1
                    ? wgmma_totals(p, route, area, busy) +
                          2 * c->last_store * ragged_store * (parts > 1)
                    : c->last_store * store + area * (c->drain + c->busy_drain * area * busy),
-         reused = (1 - 1 / (double)gb_cdiv(p->m, route->rows)) *
-                  (1 - 1 / (double)gb_cdiv(p->n, route->columns)),
-         dram = dram_time(device, p, c->dram_read * (1 - c->dram_reused * reused),
-                          ragged   ? c->dram_ragged
-                          : skewed ? c->dram_skewed
-                                   : c->dram_write),
+         written = 2 * (double)gb_tile_count(p, 1, 1),
+         write = ragged   ? c->dram_ragged
+                 : skewed ? c->dram_skewed
+                          : c->dram_write,
+         dram = dram_time(device, p, c->dram_read * (1 - c->dram_reused * reused_of(p, route)),
+                          write + c->evicted * written / (written + c->kept_bytes)),
          repacked = (double)gb_repacked_bytes_of(route),
          repack = repacked
                       ? c->repack + c->repack_dram * repacked / dram_bytes_per_microsecond(device)
                       : 0;
   return c->launch - c->few_steps / steps - c->short_way * (route->overlapped && waves == 1) +
-         (c->busy_launch - c->in_order * in_order) * busy + c->stack_launch * (route->stack > 1) +
-         c->word_launch * route->by_words + repack + longest3(work, dram, 0) + end;
+         (c->busy_launch - c->in_order * in_order * fmin(area, 1)) * busy +
+         c->stack_launch * (route->stack > 1) + c->word_launch * route->by_words + repack +
+         longest3(work, dram, 0) + end;
 }

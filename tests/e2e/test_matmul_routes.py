@@ -82,17 +82,17 @@ def test_a_product_of_a_handful_of_values_can_be_proved(plain, m, n, k):
 def test_a_route_does_not_depend_on_the_call_before(standin, offset):
     found = records(
         standin,
-        f"""local function bytes(offset, k)
+        f"""local function bytes(offset, m)
           local how = {{ fill = 0, offset = offset }}
           return gb.ops.matmul.workspace_bytes {{
-            a = gb.tensor("bf16", {{ 1024, k }}, how), b = gb.tensor("bf16", {{ k, 1024 }}, how) }}
+            a = gb.tensor("bf16", {{ m, 32768 }}, how), b = gb.tensor("bf16", {{ 32768, 256 }}, how) }}
         end
         local differ, changed = 0, 0
-        for k = 4096, 12288, 4096 do
-          local alone = bytes(0, k)
+        for m = 192, 384, 64 do
+          local alone = bytes(0, m)
           bytes(0, 64)
-          differ = differ + (bytes({offset}, k) ~= alone and 1 or 0)
-          changed = changed + (bytes(0, k) ~= alone and 1 or 0)
+          differ = differ + (bytes({offset}, m) ~= alone and 1 or 0)
+          changed = changed + (bytes(0, m) ~= alone and 1 or 0)
         end
         gb.record("differ", differ) gb.record("changed", changed)""",
     )
