@@ -1,6 +1,6 @@
 #include "bindings/state.h"
 
-#include "runtime/host/host.h"
+#include "runtime/cli/main.h"
 
 extern const gb_embedded gb_python_worker;
 

@@ -1,7 +1,7 @@
 /* The worker as a shared object, which the user's Python interpreter loads and runs. */
 #include "bindings/interpreter.h"
 
-#include "runtime/host/worker.h"
+#include "runtime/worker/worker.h"
 
 #define EXPORTED __attribute__((visibility("default")))
 

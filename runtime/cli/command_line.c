@@ -1,0 +1,207 @@
+#include "runtime/cli/flags.h"
+
+#include "runtime/core/names.h"
+
+#include <getopt.h>
+#include <unistd.h>
+
+static const struct {
+  const char *name, *operands, *help;
+  size_t least, most;
+} verbs[] = {
+    [GB_RUN] = {"run", "SCRIPT|DIR...", "run; a bare name may be a bundled script", 1, SIZE_MAX},
+    [GB_LIST_CASES] = {"list", "SCRIPT|DIR...", "print the case ids", 1, SIZE_MAX},
+    [GB_CHECK] = {"check", "SCRIPT|DIR...", "compile kernels and check launches, with no GPU", 1,
+                  SIZE_MAX},
+    [GB_COMPARE] = {"compare", "OLD.json NEW.json", "show the changes, and fail on a regression", 2,
+                    2},
+    [GB_REPORT] = {"report", "RESULTS.json", "write any report from saved results", 1, 1},
+    [GB_MERGE] = {"merge", "PART.json...", "join the results of shards", 1, GB_MAX_SHARDS},
+    [GB_SUBMIT] = {"submit", "--shards N SCRIPT|DIR...", "run as a Slurm job array", 1, SIZE_MAX},
+    [GB_HISTORY] = {"history", "DIR...", "find the steps and drifts in saved results", 1, SIZE_MAX},
+    [GB_WATCH] = {"watch", "SCRIPT|DIR...", "run again whenever a file is saved", 1, SIZE_MAX},
+    [GB_EXPLAIN_CASES] = {"explain", "SCRIPT|DIR...", "run, and say why a kernel is slow or wrong",
+                          1, SIZE_MAX},
+    [GB_DEVICES] = {"devices", "", "list the devices", 0, 0},
+};
+
+void gb_print_help(FILE *out) {
+  fputs("gbrun proves and times GPU kernels, as Lua scripts direct.\n\nUsage:\n", out);
+  for (size_t i = 0; i < GB_COUNT(verbs); i++)
+    fprintf(out, "  gbrun %-9s %-25s %s\n", i == GB_RUN ? "[options]" : verbs[i].name,
+            verbs[i].operands, verbs[i].help);
+  for (const gb_flag *flag = gb_flags(); flag->name; flag++) {
+    if (flag->heading) fprintf(out, "\n%s:\n", flag->heading);
+    if (!flag->help) continue;
+    char usage[64];
+    bool optional = flag->value && *flag->value == '[';
+    snprintf(usage, sizeof usage, "%s%s%s", flag->name, optional ? "[=" : " ",
+             flag->value ? flag->value + optional : "");
+    fprintf(out, "  %c%c%c --%-24s %s\n", flag->letter ? '-' : ' ',
+            flag->letter ? flag->letter : ' ', flag->letter ? ',' : ' ', usage, flag->help);
+  }
+  fputs("\nExit codes:\n  0 passed, 1 a missed threshold or a regression, 2 an error, 3 a wrong "
+        "answer,\n  4 a crash or hang, 5 nothing passed, 128 + the signal if interrupted\n",
+        out);
+}
+
+/* getopt_long takes abbreviations, which a new option could make ambiguous. */
+static bool check_spelling(const char *word, gb_error *err) {
+  const char *names[GB_MAX_FLAGS] = {0};
+  for (size_t i = 0; gb_flags()[i].name; i++) names[i] = gb_flags()[i].name;
+  char *name = gb_strndup(word + 2, strcspn(word + 2, "="));
+  size_t count = 0;
+  while (names[count]) count++;
+  const char *nearest = NULL;
+  for (size_t i = 0; !nearest && i < count; i++)
+    if (gb_starts_with(names[i], name)) nearest = names[i];
+  if (!nearest) nearest = gb_name_nearest(name, names, count);
+  bool known =
+      gb_name_index(names, name) >= 0 || gb_fail(err, "unknown option '--%.100s'; %s%s%s", name,
+                                                 nearest ? "did you mean '--" : "see gbrun --help",
+                                                 nearest ? nearest : "", nearest ? "'?" : "");
+  free(name);
+  return known;
+}
+
+static bool apply_flag(gb_options *options, const gb_flag *flag, const char *value, gb_error *err) {
+  if (flag->effect) {
+    gb_text *words = flag->effect == GB_PICKING ? &options->picking : &options->shaping;
+    char *word = flag->letter ? gb_format("-%c", flag->letter) : gb_format("--%s", flag->name);
+    gb_text_add_shell_word(words, word);
+    if (value) gb_text_add_shell_word(words, value);
+    if (flag->effect == GB_SETTING_UP) gb_strings_add(&options->setting_up, word);
+    if (flag->effect == GB_SETTING_UP && value) gb_strings_add(&options->setting_up, value);
+    free(word);
+  }
+  return flag->set(options, flag, value, err) || gb_fail_within(err, "--%s: ", flag->name);
+}
+
+enum { OPERAND = 1, FIRST_LONG = 256 };
+
+static void describe_flags(struct option *table, gb_text *letters) {
+  gb_text_add(letters, "-:"); /* in order, and with no messages of its own */
+  const gb_flag *flags = gb_flags();
+  for (int i = 0; flags[i].name; i++) {
+    int argument = !flags[i].value          ? no_argument
+                   : *flags[i].value == '[' ? optional_argument
+                                            : required_argument;
+    table[i] = (struct option){flags[i].name, argument, NULL, FIRST_LONG + i};
+    if (flags[i].letter) gb_text_printf(letters, "%c%s", flags[i].letter, argument ? ":" : "");
+  }
+}
+
+static const gb_flag *flag_of(int code) {
+  const gb_flag *flag = gb_flags();
+  if (code >= FIRST_LONG) return flag + (code - FIRST_LONG);
+  while (flag->name && flag->letter != code) flag++;
+  return flag->name ? flag : NULL;
+}
+
+static bool read_words(gb_options *options, int argc, char **argv, bool *given, gb_error *err) {
+  struct option table[GB_MAX_FLAGS] = {0};
+  gb_text letters = {0};
+  describe_flags(table, &letters);
+  bool ok = true;
+  optind = 0;
+  for (int at = 1, code; ok && (code = getopt_long(argc, argv, letters.data, table, NULL)) != -1;
+       at = optind) {
+    const gb_flag *flag = flag_of(code);
+    if (code == OPERAND)
+      gb_strings_add(&options->inputs, optarg);
+    else if (gb_starts_with(argv[at], "--") && !check_spelling(argv[at], err))
+      ok = false;
+    else if (flag)
+      ok = given[flag - gb_flags()] = apply_flag(options, flag, flag->value ? optarg : NULL, err);
+    else
+      ok = gb_fail(err,
+                   code == ':'            ? "%.100s needs a value"
+                   : optopt >= FIRST_LONG ? "%.100s: this option takes no value"
+                                          : "unknown option '%.100s'; see gbrun --help",
+                   argv[at]);
+  }
+  while (ok && optind < argc) gb_strings_add(&options->inputs, argv[optind++]);
+  gb_text_free(&letters);
+  return ok;
+}
+
+/* A lone `history`, `watch` or `explain` may be a folder of scripts. */
+static void take_verb(gb_options *options) {
+  gb_strings *inputs = &options->inputs;
+  for (size_t i = 0; inputs->count && i < GB_COUNT(verbs); i++) {
+    if (strcmp(inputs->items[0], verbs[i].name) != 0) continue;
+    if (i >= GB_HISTORY && inputs->count == 1 && access(inputs->items[0], F_OK) == 0) return;
+    options->verb = (gb_verb)i;
+    free(inputs->items[0]);
+    memmove(inputs->items, inputs->items + 1, --inputs->count * sizeof(char *));
+    return;
+  }
+}
+
+static bool check_outputs(const gb_options *options, gb_error *err) {
+  const char *const *outputs = options->outputs;
+  for (size_t i = 0; i < GB_REPORT_COUNT; i++)
+    for (size_t j = 0; outputs[i] && j < i; j++)
+      if (outputs[j] && (strcmp(outputs[i], outputs[j]) == 0 ||
+                         (gb_is_standard_output(outputs[i]) && gb_is_standard_output(outputs[j]))))
+        return gb_fail(err, "--%s and --%s cannot both be written to %s", gb_reports[j].option,
+                       gb_reports[i].option, outputs[i]);
+  bool has_file = outputs[GB_REPORT_JSON] && !gb_is_standard_output(outputs[GB_REPORT_JSON]);
+  return !options->resume || has_file || options->verb == GB_SUBMIT ||
+         gb_fail(err, "--resume needs the --json FILE of the run that it goes on with");
+}
+
+static bool check_gate(const gb_options *options, gb_error *err) {
+  const char *gate = options->against ? "--against" : options->baseline ? "--baseline" : NULL;
+  bool several = options->devices.count > 1 || options->devices.items[0] == GB_ALL_GPUS;
+  const char *clash = options->baseline ? "--baseline"
+                      : options->resume ? "--resume"
+                      : several         ? "several devices"
+                                        : NULL;
+  if (options->verb == GB_WATCH && several) return gb_fail(err, "gbrun watch takes one device");
+  if (options->against && clash) return gb_fail(err, "--against cannot go with %s", clash);
+  if (options->measure.profile && options->explain)
+    return gb_fail(err, "--profile does not apply to gbrun explain");
+  if (options->measure.profile && gate)
+    return gb_fail(err, "--profile distorts times, so it cannot go with %s", gate);
+  if (options->fail_on_missing && options->shards)
+    return gb_fail(
+        err, "a shard cannot tell what is missing; give --fail-on-missing and --baseline to merge");
+  return !options->fail_on_missing || gate || options->verb == GB_COMPARE ||
+         gb_fail(err, "--fail-on-missing needs --baseline or --against");
+}
+
+bool gb_options_parse(gb_options *options, int argc, char **argv, gb_error *err) {
+  *options =
+      (gb_options){.argv = argv, .python = "python3", .sm = 90, .tolerance = 2, .recent = 20};
+  bool given[GB_MAX_FLAGS] = {0};
+  if (!read_words(options, argc, argv, given, err)) return false;
+  if (options->help || options->version) return true;
+  take_verb(options);
+  const char *verb = options->verb == GB_RUN ? "" : verbs[options->verb].name;
+  for (size_t i = 0; gb_flags()[i].name; i++)
+    if (given[i] && !(gb_flags()[i].verbs >> options->verb & 1))
+      return gb_fail(err, "--%s does not apply to %s%s", gb_flags()[i].name,
+                     *verb ? "gbrun " : "a plain run", verb);
+  if (options->inputs.count < verbs[options->verb].least ||
+      options->inputs.count > verbs[options->verb].most ||
+      (options->verb == GB_SUBMIT && !options->array_size))
+    return gb_fail(err, "usage: gbrun %s%s%s; see gbrun --help", verb,
+                   *verb && options->verb != GB_DEVICES ? " " : "", verbs[options->verb].operands);
+  options->explain = options->verb == GB_EXPLAIN_CASES;
+  if (options->explain) options->verb = GB_RUN;
+  if (!options->devices.count) gb_list_push(&options->devices, GB_DEFAULT_DEVICE);
+  return check_gate(options, err) && check_outputs(options, err);
+}
+
+void gb_options_free(gb_options *options) {
+  gb_strings_free(&options->inputs);
+  gb_selection_free(&options->selection);
+  gb_strings_free(&options->defines);
+  gb_list_free(&options->devices);
+  gb_strings_free(&options->style.columns);
+  gb_strings_free(&options->sbatch);
+  gb_text_free(&options->shaping);
+  gb_text_free(&options->picking);
+  gb_strings_free(&options->setting_up);
+}

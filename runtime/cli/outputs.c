@@ -1,0 +1,70 @@
+#include "runtime/cli/outputs.h"
+
+#include "runtime/core/files.h"
+#include "runtime/suite/inputs.h"
+#include "runtime/supervisor/console.h"
+
+bool gb_output_report(const char *path, const gb_report *report, const gb_results *results,
+                      const gb_style *style, gb_error *err) {
+  gb_output output = {stdout};
+  if (!gb_results_check(results, err) ||
+      (!gb_is_standard_output(path) && !gb_output_open(&output, path, err)))
+    return false;
+  report->write(output.file, results, style);
+  return output.file == stdout || gb_output_commit(&output, err);
+}
+
+void gb_print_tables(const gb_options *options, const gb_results *results) {
+  gb_terminal_begin(gb_console(), results, &options->style);
+  for (size_t i = 0; i < results->groups.count; i++)
+    gb_terminal_group(gb_console(), results, &results->groups.items[i], &options->style);
+}
+
+static bool was_read(const char *path, const json_t *header) {
+  const char *name;
+  json_t *hash;
+  json_object_foreach (json_object_get(header, "files"), name, hash) {
+    char *file = gb_input_file(name);
+    bool same = gb_is_same_file(path, file);
+    free(file);
+    if (same) return true;
+  }
+  return false;
+}
+
+/* A report that may not replace its file goes beside it. Returns the code of any trouble. */
+static int write_report(const gb_options *options, size_t report, const gb_results *results,
+                        int code) {
+  const char *path = options->outputs[report];
+  bool is_input = !gb_is_stream(path) && was_read(path, results->header),
+       is_baseline = code && !gb_is_stream(path) && options->baseline &&
+                     gb_is_same_file(path, options->baseline);
+  char *target = gb_format("%s%s", path, is_input || is_baseline ? ".new" : "");
+  gb_error err;
+  gb_style style = options->style;
+  style.path = path;
+  bool ok = gb_output_report(target, &gb_reports[report], results, &style, &err);
+  fflush(gb_console());
+  if (ok && is_input)
+    ok = gb_fail(&err, "--%s would overwrite %s, which a script read; it went to %s",
+                 gb_reports[report].option, path, target);
+  if (ok && is_baseline)
+    fprintf(stderr, "gbrun: the run did not pass, so the baseline is kept; its results are in %s\n",
+            target);
+  free(target);
+  return ok ? 0 : gb_complain(&err);
+}
+
+int gb_conclude(const gb_options *options, gb_results *results, gb_baseline *baseline,
+                bool *saved) {
+  if (baseline) gb_baseline_summarize(baseline, results);
+  if (options->verb != GB_REPORT) gb_baseline_require_a_match(results);
+  gb_terminal_end(gb_console(), results, &options->style);
+  int code = options->verb == GB_REPORT ? 0 : gb_results_exit_code(results), trouble = 0;
+  for (size_t i = 0; i < GB_REPORT_COUNT; i++) {
+    int failure = options->outputs[i] ? write_report(options, i, results, code) : 0;
+    if (failure) trouble = failure;
+  }
+  if (saved) *saved = !trouble;
+  return trouble && (code < trouble || code == 5) ? trouble : code;
+}

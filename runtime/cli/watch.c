@@ -1,0 +1,202 @@
+/* `gbrun watch`: run after run in one warm worker, each of what the saved files can affect. */
+#include "runtime/cli/verbs.h"
+#include "runtime/compile/library.h"
+#include "runtime/report/colors.h"
+#include "runtime/supervisor/console.h"
+#include "runtime/supervisor/run.h"
+#include "runtime/watch/needs.h"
+#include "runtime/watch/standings.h"
+#include "runtime/watch/watched.h"
+
+#include <poll.h>
+#include <signal.h>
+
+/* Libraries and Python's compiled kernels are never unloaded, so a worker is replaced now and then.
+ * A script may itself rewrite a file in ways that are not seen, so a run does get to its end. */
+enum { RUNS_IN_A_WORKER = 100, MOST_CANCELS = 3 };
+
+typedef struct {
+  gb_run run;
+  gb_watched watched;
+  gb_needs needs;
+  json_t *standings;
+  gb_strings causes;   /* of the next run */
+  bool running, stale; /* the worker holds something that has changed */
+  int cancels;         /* in a row */
+} watch;
+
+static bool wants(void *context, size_t script, const char *bench) {
+  return gb_needs_is_due(&((watch *)context)->needs, script, bench);
+}
+
+static void begins(void *context, size_t script, const char *bench) {
+  gb_needs_begin(&((watch *)context)->needs, script, bench);
+}
+
+static void publishes(void *context, json_t *record) {
+  watch *w = context;
+  gb_standings_add(w->standings, record);
+  if (gb_record_status(record) == GB_ERROR)
+    gb_needs_add_error(&w->needs, gb_json_get_text(record, "message"));
+}
+
+/* Python forgets only the modules that lie with a script. */
+static bool stays_loaded(const watch *w, const char *path) {
+  if (!gb_ends_with(path, ".py")) return gb_is_shared_object(path);
+  char *file = gb_path_resolve(path);
+  bool stays = false;
+  for (size_t i = 0; i < w->run.scripts->count; i++) {
+    char *script = gb_path_resolve(w->run.scripts->items[i].path);
+    stays |= gb_needs_is_due(&w->needs, i, NULL) &&
+             strncmp(file, script, (size_t)(gb_path_name(script) - script)) != 0;
+    free(script);
+  }
+  free(file);
+  return stays;
+}
+
+static void note_change(watch *w, size_t file) {
+  const char *path = w->watched.files.items[file].name;
+  gb_needs_changed(&w->needs, file);
+  gb_strings_note(&w->causes, "%s", gb_path_name(path));
+  w->stale |= stays_loaded(w, path);
+}
+
+static void touch(watch *w, const json_t *notice) {
+  char *path = gb_json_read_bytes(json_object_get(notice, "path"));
+  gb_touch how = (gb_touch)gb_json_get_integer(notice, "how");
+  uint64_t hash = (uint64_t)gb_json_get_integer(notice, "hash");
+  size_t number = gb_watched_find(&w->watched, path, hash);
+  gb_watched_file *file = &w->watched.files.items[number];
+  free(path);
+  for (size_t i = 0; how == GB_WRITES && i < w->watched.files.count; i++)
+    w->watched.files.items[i].own |=
+        i == number || gb_is_same_file(file->name, w->watched.files.items[i].name);
+  if (how == GB_WRITES || !w->needs.parts.count) return;
+  /* It was read anew before its change was seen. Others may have had the earlier one. If that
+   * keeps happening, it is some program of the script's that writes it. */
+  if (how != GB_LAUNCHES && hash != file->hash && !file->own) {
+    *file = (gb_watched_file){file->name, hash, 0, file->surprises + 1,
+                              file->surprises >= MOST_CANCELS};
+    note_change(w, number);
+    w->needs.parts.items[w->needs.running].due = false;
+  }
+  gb_needs_add(&w->needs, number, how);
+}
+
+static void hear_alarm(watch *w) {
+  gb_strings saved = {0};
+  bool cancels = gb_watched_take(&w->watched, &saved) && w->running && w->cancels < MOST_CANCELS;
+  for (size_t i = 0; cancels && i < w->watched.files.count; i++)
+    if (!w->watched.files.items[i].surprises && gb_watched_has_changed(&w->watched, i, false))
+      gb_cancel(true);
+  gb_strings_free(&saved);
+}
+
+static void notice(void *context, const char *tag, json_t *value) {
+  if (strcmp(tag, "touch") == 0)
+    touch(context, value);
+  else
+    hear_alarm(context);
+}
+
+static void say(const watch *w, const char *color, char *text) {
+  gb_terminal_say(gb_console(), &w->run.options->style, color, text, NULL);
+  fputc('\n', gb_console());
+  fflush(gb_console());
+  free(text);
+}
+
+static bool find_changes(watch *w, const gb_strings *saved) {
+  for (size_t i = 0; i < w->watched.files.count; i++)
+    if (gb_watched_has_changed(&w->watched, i, true)) note_change(w, i);
+  for (size_t i = 0; i < saved->count; i++)
+    if (gb_needs_saved(&w->needs, saved->items[i]))
+      gb_strings_note(&w->causes, "%s", saved->items[i]);
+  return w->causes.count && gb_needs_any_due(&w->needs);
+}
+
+/* Signals are let in only inside the wait, so that none is missed just before it. */
+static void sleep_until_something_happens(const watch *w) {
+  sigset_t all, before;
+  sigfillset(&all);
+  sigprocmask(SIG_BLOCK, &all, &before);
+  if (!gb_interrupted()) ppoll(&(struct pollfd){w->watched.descriptor, POLLIN}, 1, NULL, &before);
+  sigprocmask(SIG_SETMASK, &before, NULL);
+}
+
+static void await_changes(watch *w) {
+  gb_strings saved = {0};
+  if (find_changes(w, &saved)) return;
+  gb_run_idle(&w->run);
+  if (find_changes(w, &saved) || gb_interrupted()) return;
+  size_t count = 0;
+  for (size_t i = 0; i < w->watched.files.count; i++) {
+    count += !w->watched.files.items[i].own;
+    w->watched.files.items[i].surprises = 0;
+  }
+  say(w, DIM, gb_format("watching %zu file%s; Ctrl-C ends", count, count == 1 ? "" : "s"));
+  do {
+    gb_strings_free(&saved);
+    gb_strings_free(&w->causes);
+    sleep_until_something_happens(w);
+    if (!gb_interrupted()) gb_watched_settle(&w->watched, &saved);
+  } while (!gb_interrupted() && !find_changes(w, &saved));
+  gb_strings_free(&saved);
+}
+
+static void announce(watch *w) {
+  gb_text names = {0};
+  for (size_t i = 0; i < w->causes.count; i++)
+    gb_text_printf(&names, "%s%s", i ? ", " : "", w->causes.items[i]);
+  fputc('\n', gb_console());
+  say(w, BOLD, gb_format("%s changed", gb_text_get(&names)));
+  gb_text_free(&names);
+  gb_strings_free(&w->causes);
+}
+
+static bool run_once(watch *w, gb_error *err) {
+  w->running = true;
+  bool ok = gb_run_again(&w->run, err), stopped = gb_interrupted();
+  w->running = false;
+  gb_cancel(false);
+  if (!ok || gb_interrupted()) return ok;
+  w->cancels = stopped ? w->cancels + 1 : 0;
+  if (stopped || w->run.ended) gb_needs_cut_short(&w->needs);
+  if (stopped)
+    say(w, DIM, gb_strdup("cancelled"));
+  else
+    gb_terminal_end(gb_console(), w->run.results, &w->run.options->style);
+  fflush(gb_console());
+  return true;
+}
+
+int gb_verb_watch(const gb_options *options, const gb_script_files *scripts) {
+  gb_results results = {0};
+  gb_watcher watcher = {wants, begins, notice, publishes};
+  watch w = {{options, scripts, {options->devices.items[0], 0, 1}, NULL, &results, &watcher},
+             .standings = json_object()};
+  gb_error err;
+  /* Python's bytecode is taken for fresh if the source was saved again within a second. */
+  setenv("PYTHONDONTWRITEBYTECODE", "1", true);
+  bool ok = gb_watched_open(&w.watched, &err);
+  watcher.context = &w;
+  watcher.alarm = w.watched.descriptor;
+  for (int runs = 1; ok && (ok = run_once(&w, &err)) && !gb_interrupted() && !ferror(stdout);
+       runs++) {
+    if (runs % RUNS_IN_A_WORKER == 0) gb_supervisor_kill(&w.run.supervisor);
+    await_changes(&w);
+    if (gb_interrupted()) break;
+    if (w.stale) gb_supervisor_kill(&w.run.supervisor);
+    w.stale = false;
+    announce(&w);
+  }
+  int code = !ok ? gb_complain(&err) : gb_interrupted() ? 128 + gb_interrupted() : 0;
+  gb_run_close(&w.run, false);
+  gb_results_free(&results);
+  gb_watched_close(&w.watched);
+  gb_needs_free(&w.needs);
+  gb_strings_free(&w.causes);
+  json_decref(w.standings);
+  return code;
+}

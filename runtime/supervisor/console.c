@@ -1,0 +1,89 @@
+#include "runtime/supervisor/console.h"
+
+#include "runtime/core/clock.h"
+
+#include <fcntl.h>
+#include <signal.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+static volatile sig_atomic_t interrupt;
+static bool cancelled, on_standard_error, has_progress, line_is_shown;
+static double last_shown;
+
+static void note_signal(int number) { interrupt = number; }
+
+static bool is_terminal(FILE *file) {
+  const char *kind = getenv("TERM");
+  return isatty(fileno(file)) && !(kind && strcmp(kind, "dumb") == 0);
+}
+
+/* The next file to be opened would take the place of a closed one. Results cannot be thrown away.
+ */
+static void fill_closed_descriptors(bool has_results) {
+  for (int descriptor = STDIN_FILENO; descriptor <= STDERR_FILENO; descriptor++)
+    if (fcntl(descriptor, F_GETFD) < 0)
+      open("/dev/null", descriptor == STDOUT_FILENO && has_results ? O_RDONLY : O_RDWR);
+}
+
+void gb_console_open(gb_options *options) {
+  on_standard_error = options->verb == GB_LIST_CASES;
+  for (size_t i = 0; i < GB_REPORT_COUNT; i++)
+    on_standard_error |= gb_is_standard_output(options->outputs[i]);
+  fill_closed_descriptors(on_standard_error);
+  const char *no_color = getenv("NO_COLOR");
+  options->style.color = options->color == GB_COLOR_AUTO
+                             ? is_terminal(gb_console()) && !(no_color && *no_color)
+                             : options->color == GB_COLOR_ALWAYS;
+  has_progress = is_terminal(stderr) && !options->style.quiet && options->verb != GB_LIST_CASES;
+  last_shown = gb_now();
+
+  /* A closed pipe and a file size limit become errors from the write that meets them. */
+  signal(SIGPIPE, SIG_IGN);
+  signal(SIGXFSZ, SIG_IGN);
+  signal(SIGCHLD, SIG_DFL);
+  static const int endings[] = {SIGINT, SIGTERM, SIGHUP};
+  for (size_t i = 0; i < GB_COUNT(endings); i++)
+    if (signal(endings[i], note_signal) == SIG_IGN && endings[i] == SIGHUP)
+      signal(SIGHUP, SIG_IGN); /* nohup */
+}
+
+FILE *gb_console(void) {
+  if (line_is_shown) fputs("\r\033[K", stderr);
+  line_is_shown = false;
+  return on_standard_error ? stderr : stdout;
+}
+
+bool gb_progress_is_due(void) { return has_progress && gb_now() - last_shown > 0.1; }
+
+void gb_progress_show(const char *text) {
+  struct winsize size = {0};
+  ioctl(STDERR_FILENO, TIOCGWINSZ, &size);
+  int length = gb_whole_characters(text, (int)strnlen(text, size.ws_col ? size.ws_col - 1U : 79));
+  fflush(stdout);
+  char *shown = gb_strndup(text, (size_t)length);
+  fputc('\r', stderr);
+  gb_terminal_say(stderr, &(gb_style){0}, "", shown, NULL);
+  fputs("\033[K", stderr);
+  free(shown);
+  line_is_shown = true;
+  last_shown = gb_now();
+}
+
+void gb_progress_disable(void) { has_progress = false; }
+
+int gb_interrupted(void) { return interrupt ? interrupt : cancelled ? SIGINT : 0; }
+void gb_cancel(bool cancel) { cancelled = cancel; }
+
+void gb_say_aside(const char *label, const char *text) {
+  fprintf(stderr, "%s: ", label);
+  gb_terminal_say(stderr, &(gb_style){0}, "", text, "");
+  fputc('\n', stderr);
+}
+
+int gb_complain(const gb_error *err) {
+  fflush(gb_console());
+  gb_say_aside("gbrun", err->message);
+  return interrupt ? 128 + interrupt
+                   : gb_status_exit_code(err->status < GB_ERROR ? GB_ERROR : err->status);
+}

@@ -1,0 +1,87 @@
+/* What is decided once a benchmark has all its cases. Each decision amends the journal. */
+#include "runtime/suite/tune.h"
+#include "runtime/supervisor/console.h"
+#include "runtime/supervisor/run.h"
+
+typedef struct {
+  gb_run *run;
+  GB_LIST(gb_journaled) cases; /* without their text */
+} suspects;
+
+/* One that has a first median has been measured again already. */
+static void find_suspect(void *context, const gb_journaled *c) {
+  suspects *found = context;
+  json_t *record = gb_json_parse(c->text);
+  bool suspect = false;
+  gb_baseline_judge(found->run->baseline, record, found->run->device, false);
+  GB_JSON_EACH (measurement, record, "measurements")
+    suspect |= gb_baseline_is_suspect(measurement) && !json_object_get(measurement, "first_median");
+  if (suspect) gb_list_push(&found->cases, *c);
+  json_decref(record);
+}
+
+/* The other revision's side of a suspected measurement, taken anew. `runs` keeps its cases by id.
+ */
+static json_t *old_turn(gb_run *run, const json_t *judged, const json_t *suspect, json_t *runs) {
+  const json_t *change = json_object_get(suspect, "baseline");
+  bool of_group = json_object_get(change, "id");
+  const char *id = gb_json_get_text(of_group ? change : judged, "id");
+  if (!json_object_get(runs, id)) json_object_set_new(runs, id, gb_old_run(run, id));
+  const json_t *old = json_object_get(runs, id);
+  json_t *turn = json_copy(of_group ? gb_tuned_measurement(old)
+                                    : gb_record_find(old, gb_json_get_text(suspect, "name"),
+                                                     gb_json_get_text(suspect, "mode")));
+  if (turn) gb_json_set_text(turn, "id", id);
+  return turn;
+}
+
+/* Only the suspected measurements are replaced, so that each must regress every time. */
+static void replace_suspects(gb_run *run, json_t *record, const json_t *judged,
+                             const json_t *again) {
+  json_t *runs = json_object();
+  GB_JSON_EACH (first, judged, "measurements") {
+    json_t *second =
+        gb_record_find(again, gb_json_get_text(first, "name"), gb_json_get_text(first, "mode"));
+    if (!second || !gb_baseline_is_suspect(first)) continue;
+    json_object_set(second, "first_median", json_object_get(first, "median"));
+    json_object_set(second, "first_median", json_object_get(first, "first_median"));
+    json_object_set_new(second, "turn", old_turn(run, judged, first, runs));
+    json_array_set(json_object_get(record, "measurements"), first_index, second);
+  }
+  json_decref(runs);
+}
+
+/* A case that fails in any other way when it runs again has that failure. */
+static void confirm(gb_run *run, const gb_share *share, const gb_journaled *suspect) {
+  json_t *record = gb_journal_read(&run->journal, suspect->at);
+  for (int turns = run->options->against ? 2 : 1; turns-- > 0;) {
+    json_t *judged = json_deep_copy(record),
+           *again = gb_baseline_judge(run->baseline, judged, run->device, false)
+                        ? gb_run_one(run, share, suspect->position)
+                        : NULL;
+    gb_status status = gb_record_status(again);
+    bool failed = gb_status_failed(status) && status > gb_record_status(record);
+    if (!failed) replace_suspects(run, record, judged, again);
+    if (again) gb_journal_amend(&run->journal, suspect->position, failed ? again : record);
+    if (failed) turns = 0;
+    json_decref(judged);
+    json_decref(again);
+  }
+  json_decref(record);
+}
+
+/* A stored baseline was measured in another process, so a second one is asked. */
+static void confirm_regressions(gb_run *run, const gb_share *share) {
+  suspects found = {run};
+  if (run->baseline) gb_journal_each(&run->journal, find_suspect, &found);
+  if (found.cases.count && !run->options->against) gb_supervisor_kill(&run->supervisor);
+  for (size_t i = 0; i < found.cases.count; i++) confirm(run, share, &found.cases.items[i]);
+  free(found.cases.items);
+}
+
+void gb_run_settle(gb_run *run, const gb_share *share) {
+  confirm_regressions(run, share);
+  if (!json_array_size(json_object_get(share->about, "tune"))) return;
+  gb_run_mark_winners(run, share);
+  confirm_regressions(run, share);
+}
