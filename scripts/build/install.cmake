@@ -9,7 +9,7 @@ configure_file(${CMAKE_CURRENT_LIST_DIR}/gbrun.pc.in gbrun.pc @ONLY)
 install(FILES ${PROJECT_BINARY_DIR}/gbrun.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
 install(EXPORT gbrun-targets NAMESPACE gbrun:: DESTINATION ${shared}/cmake/gbrun)
 install(FILES ${CMAKE_CURRENT_LIST_DIR}/gbrun-config.cmake DESTINATION ${shared}/cmake/gbrun)
-install(DIRECTORY scripts bindings/types DESTINATION ${shared}/gbrun
+install(DIRECTORY scripts bindings/lua/types DESTINATION ${shared}/gbrun
   PATTERN run EXCLUDE PATTERN build EXCLUDE)
 install(FILES docs/gbrun.bash DESTINATION ${shared}/bash-completion/completions RENAME gbrun)
 install(FILES README.md TYPE DOC)

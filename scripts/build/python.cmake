@@ -14,7 +14,7 @@ set_target_properties(gbrun_python PROPERTIES OUTPUT_NAME _engine PREFIX "" SUFF
 if(SKBUILD)
   install(TARGETS gbrun_python DESTINATION .)
   install(TARGETS gbrun libgbrun)
-  install(DIRECTORY scripts bindings/types DESTINATION ${CMAKE_INSTALL_DATADIR}/gbrun
+  install(DIRECTORY scripts bindings/lua/types DESTINATION ${CMAKE_INSTALL_DATADIR}/gbrun
     PATTERN run EXCLUDE PATTERN build EXCLUDE)
 else()
   file(GLOB modules CONFIGURE_DEPENDS bindings/python/gbrun/*.py)

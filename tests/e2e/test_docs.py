@@ -31,7 +31,7 @@ def test_every_function_is_in_the_manual_and_has_a_type(plain):
         .out.split("\n\n")[0]
         .split()
     )
-    manual, types = (ROOT / "docs/lua.md").read_text(), (ROOT / "bindings/types/gb.lua").read_text()
+    manual, types = (ROOT / "docs/lua.md").read_text(), (ROOT / "bindings/lua/types/gb.lua").read_text()
     assert len(names) > 25
     assert [
         n

@@ -1,4 +1,4 @@
-"""Values as they cross to and from Lua: see bindings/crossing.c."""
+"""Values as they cross to and from Lua: see bindings/lua/crossing.c."""
 
 import itertools
 import json

@@ -1,0 +1,183 @@
+/* The world that a script runs in: its libraries, globals, seeds and paths. */
+#include "bindings/lua/rehearse.h"
+
+#include "runtime/core/files.h"
+
+#include <lualib.h>
+#include <sys/stat.h>
+
+static const char *push_joined(lua_State *L, const char *folder, const char *name) {
+  gb_text *path = gb_lua_scoped_text(L);
+  path->data = gb_path_join(folder, name);
+  return lua_pushstring(L, path->data);
+}
+
+static int resolve(lua_State *L) {
+  const gb_script *script = gb_script_of(L);
+  const char *name = lua_tostring(L, 1), *own = push_joined(L, script->folder, name);
+  if (gb_is_file(own) || gb_is_folder(own) ||
+      !gb_is_file(push_joined(L, script->context->library_folder, name)))
+    lua_pushstring(L, own);
+  return 1;
+}
+
+const char *gb_lua_resolve(lua_State *L, const char *name) {
+  lua_pushcfunction(L, resolve);
+  lua_pushstring(L, name);
+  lua_call(L, 1, 1);
+  return lua_tostring(L, -1);
+}
+
+const char *gb_lua_existing_file(lua_State *L, const char *name) {
+  const char *path = gb_lua_resolve(L, name);
+  if (!gb_is_file(path)) gb_lua_fail(L, "there is no file %s", path);
+  return path;
+}
+
+const char *gb_lua_input_file(lua_State *L, const char *name) {
+  const char *path = gb_lua_existing_file(L, name);
+  gb_context_reads(gb_script_of(L)->context, path);
+  return path;
+}
+
+/* package.path cannot spell a folder with ";" or "?" in its name. */
+static int search_module(lua_State *L) {
+  static const char *const patterns[] = {"%s.lua", "%s/init.lua", "lib/%s.lua"};
+  const char *stem = luaL_gsub(L, luaL_checkstring(L, 1), ".", "/");
+  for (size_t i = 0; i < GB_COUNT(patterns); i++) {
+    const char *name = lua_pushfstring(L, patterns[i], stem);
+    if (!gb_is_file(gb_lua_resolve(L, name))) continue;
+    const char *path = gb_lua_input_file(L, name);
+    if (luaL_loadfilex(L, path, "t") != LUA_OK) return lua_error(L);
+    lua_pushstring(L, path);
+    return 2;
+  }
+  lua_pushfstring(L, "no file '%s.lua' in %s or in the bundled library", stem,
+                  gb_script_of(L)->folder);
+  return 1;
+}
+
+/* Hashing a pipe would use it up. */
+static void note_file_at(lua_State *L, int index) {
+  const char *path = lua_type(L, index) == LUA_TSTRING ? lua_tostring(L, index) : "";
+  struct stat status;
+  if (stat(path, &status) == 0 && S_ISREG(status.st_mode))
+    gb_context_reads(gb_script_of(L)->context, path);
+}
+
+/* Stands in for dofile or loadfile. */
+static int load_noted(lua_State *L) {
+  note_file_at(L, 1);
+  return lua_tocfunction(L, lua_upvalueindex(1))(L);
+}
+
+/* Stands in for the searcher of package.path, which returns a loader and its file. */
+static int search_noted(lua_State *L) {
+  lua_pushvalue(L, lua_upvalueindex(1));
+  lua_pushvalue(L, 1);
+  lua_call(L, 1, 2);
+  note_file_at(L, -1);
+  return 2;
+}
+
+/* The searchers are on top. */
+static void note_what_lua_loads(lua_State *L) {
+  static const char *const loaders[] = {"dofile", "loadfile"};
+  lua_rawgeti(L, -1, 2);
+  lua_pushcclosure(L, search_noted, 1);
+  lua_rawseti(L, -2, 2);
+  for (size_t i = 0; i < GB_COUNT(loaders); i++) {
+    lua_getglobal(L, loaders[i]);
+    lua_pushcclosure(L, load_noted, 1);
+    lua_setglobal(L, loaders[i]);
+  }
+}
+
+static int open_gb(lua_State *L) {
+  static void (*const parts[])(lua_State *) = {
+      gb_open_declare, gb_open_info,    gb_open_tensor, gb_open_load,    gb_open_cache,
+      gb_open_ops,     gb_open_kernel,  gb_open_struct, gb_open_library, gb_open_map,
+      gb_open_prove,   gb_open_measure, gb_open_judge,  gb_open_timers,  gb_open_python};
+  lua_newtable(L);
+  for (size_t i = 0; i < GB_COUNT(parts); i++) parts[i](L);
+  gb_lua_make_strict(L, "field of gb", NULL);
+  return 1;
+}
+
+static int refuse_exit(lua_State *L) {
+  gb_error *verdict = &gb_script_of(L)->verdict;
+  if (verdict->status < GB_ERROR)
+    gb_fail_because(verdict, GB_CAUSE_SCRIPT,
+                    "%sa script cannot call os.exit; leave a case with gb.skip or error",
+                    gb_lua_where(L));
+  gb_lua_raise(L, verdict);
+}
+
+/* A global is declared by assigning to it at the top level of a file. */
+static int declare_global(lua_State *L) {
+  lua_Debug frame;
+  lua_pushvalue(L, 2);
+  bool known = lua_rawget(L, lua_upvalueindex(1)) != LUA_TNIL;
+  if (!known && lua_getstack(L, 1, &frame) && lua_getinfo(L, "S", &frame) && frame.what[0] == 'L')
+    gb_lua_fail(L, "assignment to the undeclared global '%s'; declare it with local",
+                luaL_tolstring(L, 2, NULL));
+  lua_pushvalue(L, 2);
+  lua_pushboolean(L, true);
+  lua_rawset(L, lua_upvalueindex(1));
+  lua_settop(L, 3);
+  lua_rawset(L, 1);
+  return 0;
+}
+
+static void make_globals_strict(lua_State *L) {
+  lua_pushglobaltable(L);
+  gb_lua_make_strict(L, "global", NULL);
+  lua_getmetatable(L, -1);
+  lua_getfield(L, -1, "__index");
+  lua_getupvalue(L, -1, 2); /* the names that may be nil */
+  lua_pushcclosure(L, declare_global, 1);
+  lua_setfield(L, -3, "__newindex");
+}
+
+void gb_lua_open_environment(lua_State *L) {
+  int top = lua_gettop(L);
+  luaL_openlibs(L);
+  gb_lua_guard_files(L);
+  luaL_requiref(L, "gb", open_gb, false);
+  lua_getglobal(L, "os");
+  lua_pushcfunction(L, refuse_exit);
+  lua_setfield(L, -2, "exit");
+  lua_getglobal(L, "math");
+  lua_getfield(L, -1, "randomseed");
+  lua_setfield(L, LUA_REGISTRYINDEX, "gb.randomseed");
+
+  /* After package.preload, and before the system's modules. */
+  lua_getglobal(L, "package");
+  lua_getfield(L, -1, "searchers");
+  note_what_lua_loads(L);
+  for (lua_Integer i = luaL_len(L, -1); i >= 2; i--) {
+    lua_rawgeti(L, -1, i);
+    lua_rawseti(L, -2, i + 1);
+  }
+  lua_pushcfunction(L, search_module);
+  lua_rawseti(L, -2, 2);
+  make_globals_strict(L);
+  lua_settop(L, top);
+}
+
+void gb_lua_seed(lua_State *L, uint64_t seed) {
+  gb_script *script = gb_script_of(L);
+  script->seed = seed;
+  script->streams = 0;
+  lua_getfield(L, LUA_REGISTRYINDEX, "gb.randomseed");
+  if (script->rehearsal && script->rehearsal->reseed) seed ^= script->rehearsal->salt;
+  script->python.seed = seed;
+  script->python.seedings++;
+  lua_pushinteger(L, (lua_Integer)seed);
+  lua_call(L, 1, 0);
+}
+
+uint64_t gb_lua_next_stream(lua_State *L) {
+  gb_script *script = gb_script_of(L);
+  return gb_random_bits(script->seed, script->streams++);
+}

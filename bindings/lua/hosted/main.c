@@ -1,0 +1,19 @@
+/* The worker as a shared object, which the user's Python interpreter loads and runs. */
+#include "bindings/lua/interpreter.h"
+
+#include "runtime/worker/worker.h"
+
+#define EXPORTED __attribute__((visibility("default")))
+
+static gb_interpreter python;
+
+EXPORTED _Noreturn void gb_hosted_serve(int commands, int replies,
+                                        const char *(*ask)(const char *)) {
+  python.ask = ask;
+  gb_worker_serve(&gb_lua_host, &python, commands, replies);
+}
+
+/* These two are for while a request is being served. */
+
+EXPORTED void gb_hosted_phase(const char *name) { gb_context_phase(python.asking, name); }
+EXPORTED void gb_hosted_beat(void) { python.asking->progress(python.asking->events.context); }

@@ -1,0 +1,120 @@
+#include "bindings/lua/interpreter.h"
+
+#include "bindings/lua/rehearse.h"
+
+#include "runtime/device/gpu.h"
+
+#include <inttypes.h>
+#include <locale.h>
+
+/* As serve.py counts them. */
+typedef enum { OUTSIDE, PROVING, TIMING } situation;
+
+static situation situation_of(const gb_script *script) {
+  return !script->calling ? OUTSIDE : script->device->timed ? TIMING : PROVING;
+}
+
+static void add_heading(gb_text *request, gb_script *script, const char *operation, int64_t owner) {
+  gb_device *device = script->device;
+  gb_interpreter *python = script->context->interpreter;
+  bool on_gpu = device->timing;
+  gb_text_printf(
+      request,
+      "[\"%s\",%" PRIuPTR ",%" PRId64 ",%d,%d,%d,%" PRIuPTR ",%" PRIu64 ",%" PRIu64 ",[%s0]",
+      operation, (uintptr_t)script, owner, situation_of(script), script->python.strict,
+      on_gpu ? device->info.ordinal : -1, on_gpu ? (uintptr_t)device->gpu->stream(device) : 0,
+      script->python.seed, script->python.seedings, gb_text_get(&python->released));
+  gb_text_truncate(&python->released, 0);
+}
+
+/* Python keeps the user's locale, from which it takes the encoding of files. */
+static json_t *exchange(const gb_context *context, const char *request) {
+  context->interpreter->asking = context;
+  locale_t own = uselocale(LC_GLOBAL_LOCALE);
+  const char *reply = context->interpreter->ask(request);
+  uselocale(own);
+  return reply ? json_loads(reply, JSON_ALLOW_NUL, NULL) : NULL;
+}
+
+static void raise_failure(lua_State *L, const json_t *reply) {
+  gb_script *script = gb_script_of(L);
+  const char *message = reply ? gb_json_get_text(reply, "error") : "Python's reply was garbled";
+  bool skips =
+      gb_json_has(reply, "cause", "absent") ||
+      (gb_json_has(reply, "cause", "unfit") && script->bench && script->bench->tune.count) ||
+      (gb_json_has(reply, "cause", "import") && gb_heap_of(L)->dry);
+  if (!script->device->timed) GB_TRY(L, script->device->ops->synchronize(script->device, &err));
+  gb_lua_fail_as(L,
+                 skips                                  ? GB_SKIP
+                 : gb_json_has(reply, "cause", "cheat") ? GB_WRONG
+                                                        : GB_ERROR,
+                 "%s", message);
+}
+
+/* Outside a sample, Python may use any stream and still find its inputs ready, and any memory that
+ * gbrun only keeps in reserve. */
+static void make_way(lua_State *L, gb_device *device) {
+  if (device->timed) return;
+  GB_TRY(L, device->ops->synchronize(device, &err));
+  if (device->timing) device->timing->spare_memory(device);
+}
+
+void gb_lua_ask_python(lua_State *L, const char *operation, int64_t owner, int first) {
+  gb_script *script = gb_script_of(L);
+  gb_context *context = script->context;
+  gb_device *device = script->device;
+  bool runs_code = strcmp(operation, "get") != 0;
+  int last = lua_gettop(L);
+  if (device->dry && script->record)
+    gb_lua_fail_as(L, GB_SKIP, "it needs Python and a GPU, so `gbrun check` cannot try it");
+  GB_TRY(L, context->interpreter || (context->start_python(context->events.context, &err), false));
+  script->python.used = context->heap.recipe.blind = true;
+  gb_text *arguments = gb_lua_scoped_text(L), *request = gb_lua_scoped_text(L);
+  for (int i = first; i <= last; i++) {
+    gb_text_add(arguments, ",");
+    gb_lua_add_python_value(L, i, arguments);
+  }
+  if (runs_code) make_way(L, device);
+  add_heading(request, script, operation, owner);
+  gb_text_printf(request, "%s]", gb_text_get(arguments));
+  gb_device_note_foreign_work(device);
+  const json_t *reply = gb_lua_scoped_json(L, exchange(context, request->data));
+  for (size_t i = 0; i < json_array_size(json_object_get(reply, "files")); i++) {
+    gb_lua_push_python_value(L, json_array_get(json_object_get(reply, "files"), i), owner);
+    gb_context_reads(context, lua_tostring(L, -1));
+    lua_pop(L, 1);
+  }
+  if (!json_object_get(reply, "value")) raise_failure(L, reply);
+  if (runs_code && !device->timed) GB_TRY(L, device->ops->synchronize(device, &err));
+  if (gb_json_get_flag(reply, "random") && script->rehearsal && script->rehearsal->reseed)
+    gb_lua_fail(L, "the Python objects that it makes would be others too; make its inputs with "
+                   "gb.tensor");
+  gb_lua_push_python_value(L, json_object_get(reply, "value"), owner);
+}
+
+static int ask_alone(lua_State *L) {
+  const char *operation = lua_touserdata(L, 1);
+  if (strcmp(operation, "tidy") == 0) {
+    gb_lua_forget_lent(L);
+    lua_gc(L, LUA_GCCOLLECT);
+  }
+  gb_lua_ask_python(L, operation, 0, 2);
+  return 0;
+}
+
+static bool ask_protected(lua_State *L, const char *operation, gb_error *err) {
+  if (!gb_script_of(L)->python.used || gb_script_of(L)->device->faulted) return true;
+  lua_pushcfunction(L, ask_alone);
+  lua_pushlightuserdata(L, (void *)operation);
+  return gb_lua_call(L, 1, 0, err);
+}
+
+bool gb_lua_scrub_python(lua_State *L, gb_error *err) { return ask_protected(L, "scrub", err); }
+
+void gb_lua_tidy_python(gb_script *script, bool closing) {
+  gb_error ignored;
+  script->python.used |= closing && script->python.has_world;
+  script->python.has_world |= script->python.used;
+  ask_protected(script->L, closing ? "close" : "tidy", &ignored);
+  script->python.used = false;
+}

@@ -1,0 +1,69 @@
+/* gb.load and t:save. */
+#include "bindings/lua/tensor.h"
+
+#include "runtime/suite/inputs.h"
+#include "runtime/tensor/npy.h"
+#include "runtime/tensor/safetensors.h"
+
+enum { LOAD_OPTIONS = 2, SAVE_OPTIONS = 3 };
+
+static const char *key_option(lua_State *L, int options, const char *path) {
+  const char *key = gb_lua_opt_text(L, options, "key", NULL);
+  if (key && !gb_is_safetensors(path))
+    gb_lua_fail(L, "key is for a path that ends in .safetensors, not %s", path);
+  return key;
+}
+
+static void load_npy(lua_State *L, const char *path) {
+  gb_tensor *file = gb_lua_push_tensor(L);
+  GB_TRY(L, gb_npy_load(gb_heap_of(L), path, file, &err));
+  const gb_tensor *copy = gb_lua_make_like(L, &file->view, gb_script_of(L)->device, LOAD_OPTIONS);
+  GB_TRY(L, gb_tensor_copy(gb_heap_of(L), copy, file, &err));
+  gb_tensor_release(file);
+}
+
+static void close_file(void *file) { gb_safetensors_close(file); }
+
+static void load_safetensors(lua_State *L, const char *path, const char *key) {
+  gb_safetensors *file = gb_lua_scoped(L, sizeof *file, close_file);
+  gb_stored_tensor stored;
+  GB_TRY(L,
+         (gb_safetensors_open(file, path, &err) && gb_safetensors_find(file, key, &stored, &err)) ||
+             gb_fail_within(&err, "cannot load %s: ", path));
+  const gb_tensor *copy = gb_lua_make_like(L, &stored.view, gb_script_of(L)->device, LOAD_OPTIONS);
+  char *name = gb_input_of_key(path, stored.key);
+  const gb_build_events *events = &gb_script_of(L)->context->events;
+  if (!events->ahead) events->reads(events->context, name, gb_stored_hash(&stored));
+  free(name);
+  GB_TRY(L, gb_stored_copy(gb_heap_of(L), copy, &stored, &err));
+}
+
+static int l_load(lua_State *L) {
+  gb_lua_options(L, LOAD_OPTIONS, "gb.load", GB_NAMES("key", "on", "dtype", "name"));
+  const char *name = gb_lua_text(L, 1, "the path"), *key = key_option(L, LOAD_OPTIONS, name);
+  if (gb_is_safetensors(name))
+    load_safetensors(L, gb_lua_existing_file(L, name), key);
+  else
+    load_npy(L, gb_lua_input_file(L, name));
+  return 1;
+}
+
+int gb_lua_save(lua_State *L) {
+  const gb_tensor *tensor = gb_lua_tensor(L, 1, "the tensor");
+  gb_lua_options(L, SAVE_OPTIONS, "save", GB_NAMES("key"));
+  const char *path = gb_lua_resolve(L, gb_lua_text(L, 2, "the path")),
+             *key = key_option(L, SAVE_OPTIONS, path);
+  /* Neither a dry run's zeros nor a rehearsal's other data may take the place of a real file. */
+  if (gb_heap_of(L)->dry || gb_script_of(L)->rehearsal) return 0;
+  const gb_context *context = gb_script_of(L)->context;
+  if (context->touches) context->touches(context->events.context, path, GB_WRITES);
+  if (gb_is_safetensors(path))
+    GB_TRY(L, gb_safetensors_save(gb_heap_of(L), tensor, path, key ? key : "tensor", &err));
+  else
+    GB_TRY(L, gb_npy_save(gb_heap_of(L), tensor, path, &err));
+  return 0;
+}
+
+void gb_open_load(lua_State *L) {
+  luaL_setfuncs(L, (const luaL_Reg[]){{"load", l_load}, {NULL}}, 0);
+}

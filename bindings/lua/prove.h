@@ -1,0 +1,46 @@
+/* A script's function as a workload that the runtime can call and prove. */
+#pragma once
+
+#include "bindings/lua/tensor.h"
+
+#include "runtime/verify/workload.h"
+
+/* What a function lent to Python the last time that it ran. */
+typedef struct {
+  bool has_run;
+  gb_tensors tensors;
+} gb_lent;
+
+typedef struct {
+  gb_workload workload;
+  gb_script *script;
+  int call, setup, judge; /* references in the registry */
+  gb_tensors judged;
+  gb_lent lent_by_call, lent_by_setup, lent_by_judge;
+  /* Of the last call. */
+  uint64_t made_from, made_to; /* the serials of its tensors */
+  gb_results_of_call results;
+  bool buried; /* too few were found, and there are tables that may hold the rest */
+  gb_tensors returned;
+  uint64_t scalars[GB_MAX_RESULTS];
+} gb_lua_workload;
+
+/* Pushes a scoped workload for the function at `function`, with the check, returns, rtol, atol,
+ * restore and setup of the table at `options`. References are evaluated now. */
+gb_lua_workload *gb_lua_new_workload(lua_State *L, int function, int options);
+
+/* Marks the script as inside a proof or measurement. Leaving raises `err` unless `ok`. */
+void gb_lua_enter_workload(lua_State *L, const char *function);
+void gb_lua_leave_workload(lua_State *L, bool ok, const gb_error *err);
+
+/* From the table at `table`. The scale stays on the stack, and is NULL if there is none. */
+gb_tolerance gb_lua_tolerance(lua_State *L, int table, gb_tolerance outer);
+const gb_tensor *gb_lua_scale(lua_State *L, int table, const gb_tensor *out);
+
+/* results.c */
+
+/* From the value on top. */
+void gb_lua_expect_results(lua_State *L, gb_lua_workload *w, gb_tolerance tolerance);
+/* After a call, whose results are from `first` to the top; and before the next. */
+void gb_lua_keep_results(lua_State *L, gb_lua_workload *w, int first);
+void gb_lua_drop_results(gb_lua_workload *w);
