@@ -59,7 +59,7 @@ if(GBRUN_NVCC)
     ${GBRUN_TOOLKIT_ROOT}/extras/CUPTI/include ${PROJECT_BINARY_DIR}/empty_headers)
   # cupti_profiler_host.h includes <string>, and does not use it.
   file(CONFIGURE OUTPUT empty_headers/string CONTENT "")
-  list(FILTER GBRUN_ENGINE EXCLUDE REGEX "/runtime/device/no_cuda\\.c$")
+  list(FILTER GBRUN_ENGINE EXCLUDE REGEX "/runtime/compile/no_cuda\\.c$")
 else()
   list(FILTER GBRUN_ENGINE EXCLUDE REGEX "/runtime/(device/cuda/[^/]*|compile/nvrtc\\.c)$")
 endif()

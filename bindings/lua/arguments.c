@@ -3,7 +3,7 @@
 #include "runtime/core/dtype.h"
 #include "runtime/core/hash.h"
 #include "runtime/device/gpu.h"
-#include "runtime/verify/recipe.h"
+#include "runtime/verify/fingerprint.h"
 
 #include <inttypes.h>
 

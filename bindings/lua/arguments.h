@@ -3,8 +3,8 @@
 
 #include "bindings/lua/tensor.h"
 
+#include "runtime/compare/guards.h"
 #include "runtime/compile/signature.h"
-#include "runtime/verify/guards.h"
 
 /* A gb.struct. Its user value lists the tensors that it points into, in the order of its fields,
  * and maps each to whether it is const. */

@@ -4,9 +4,9 @@
 #include "bindings/lua/rehearse.h"
 #include "bindings/lua/source.h"
 
+#include "runtime/compare/guards.h"
 #include "runtime/core/files.h"
 #include "runtime/core/hash.h"
-#include "runtime/verify/guards.h"
 
 #include <string.h>
 

@@ -4,8 +4,8 @@
 
 #include "bindings/lua/prove.h"
 
+#include "runtime/case/data.h"
 #include "runtime/measure/measure.h"
-#include "runtime/verify/variation.h"
 
 /* All that decides the random numbers and the names that a script gets next. */
 typedef struct {

@@ -3,9 +3,9 @@
 
 #include "runtime/core/dtype.h"
 #include "runtime/core/names.h"
+#include "runtime/verify/fingerprint.h"
 #include "runtime/verify/hiding.h"
 #include "runtime/verify/leftovers.h"
-#include "runtime/verify/recipe.h"
 
 #include <inttypes.h>
 

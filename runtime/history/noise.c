@@ -1,6 +1,6 @@
 #include "runtime/history/noise.h"
 
-#include "runtime/measure/stats.h"
+#include "runtime/core/stats.h"
 
 #include <math.h>
 

@@ -1,7 +1,7 @@
 /* How one side of an interleaved measurement stands to the first. */
 #pragma once
 
-#include "runtime/measure/stats.h"
+#include "runtime/core/stats.h"
 
 typedef enum { GB_UNCLEAR, GB_SAME, GB_FASTER, GB_SLOWER } gb_verdict;
 extern const char *const gb_verdict_names[];

@@ -1,16 +1,16 @@
 #include "runtime/measure/measure.h"
 
+#include "runtime/case/fresh_data.h"
+#include "runtime/compare/guards.h"
 #include "runtime/core/clock.h"
 #include "runtime/measure/counters.h"
 #include "runtime/measure/energy.h"
 #include "runtime/measure/probe.h"
 #include "runtime/measure/rest.h"
 #include "runtime/measure/stopping.h"
-#include "runtime/measure/strict.h"
-#include "runtime/verify/guards.h"
+#include "runtime/verify/fingerprint.h"
 #include "runtime/verify/hiding.h"
 #include "runtime/verify/proof.h"
-#include "runtime/verify/recipe.h"
 
 #include <string.h>
 

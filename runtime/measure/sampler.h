@@ -2,11 +2,11 @@
  * function, or two of each side of a contrast in the order A B ... B A, which cancels drift. */
 #pragma once
 
+#include "runtime/core/stats.h"
 #include "runtime/device/gpu.h"
 #include "runtime/device/timing.h"
 #include "runtime/measure/options.h"
 #include "runtime/measure/placement.h"
-#include "runtime/measure/stats.h"
 #include "runtime/verify/audit.h"
 
 enum { GB_MAX_SIDES = 16, GB_LONGEST_TIMELINE = 1000 };

@@ -2,8 +2,8 @@
  * timeout around them. */
 #pragma once
 
+#include "runtime/core/stats.h"
 #include "runtime/measure/options.h"
-#include "runtime/measure/stats.h"
 
 typedef struct {
   const double *times;

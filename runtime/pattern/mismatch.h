@@ -1,9 +1,9 @@
 /* A wrong output, surveyed: what the patterns of its places and of its values are told from. */
 #pragma once
 
+#include "runtime/compare/compare.h"
 #include "runtime/core/text.h"
 #include "runtime/device/error_map.h"
-#include "runtime/verify/compare.h"
 
 typedef struct {
   const gb_expectation *expectation;

@@ -1,7 +1,7 @@
 /* Each guess at what the wrong elements hold is tried on a sample of them. The first that fits is
  * told. */
 #include "runtime/core/dtype.h"
-#include "runtime/measure/stats.h"
+#include "runtime/core/stats.h"
 #include "runtime/pattern/mismatch.h"
 #include "runtime/tensor/access.h"
 

@@ -1,9 +1,9 @@
 #include "runtime/report/fields.h"
 
+#include "runtime/case/record.h"
 #include "runtime/core/names.h"
 #include "runtime/core/units.h"
 #include "runtime/report/report.h"
-#include "runtime/suite/record.h"
 
 #include <math.h>
 

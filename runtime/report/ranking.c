@@ -1,6 +1,6 @@
 #include "runtime/report/ranking.h"
 
-#include "runtime/suite/record.h"
+#include "runtime/case/record.h"
 #include "runtime/suite/tune.h"
 
 #include <math.h>

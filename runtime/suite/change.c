@@ -1,8 +1,8 @@
 #include "runtime/suite/change.h"
 
+#include "runtime/case/record.h"
 #include "runtime/core/memory.h"
 #include "runtime/core/units.h"
-#include "runtime/suite/record.h"
 
 #include <math.h>
 

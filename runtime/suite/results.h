@@ -2,9 +2,9 @@
  * memory does not grow with their number. Every report is made from this and nothing else. */
 #pragma once
 
+#include "runtime/case/record.h"
 #include "runtime/core/lines.h"
 #include "runtime/core/memory.h"
-#include "runtime/suite/record.h"
 
 enum { GB_RESULTS_FORMAT = 1 };
 

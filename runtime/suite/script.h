@@ -1,13 +1,13 @@
 /* The one interface through which the runtime reaches scripts. bindings/ implements it. */
 #pragma once
 
+#include "runtime/case/record.h"
 #include "runtime/compile/compiler.h"
 #include "runtime/core/embedded.h"
 #include "runtime/core/files.h"
 #include "runtime/explain/explain.h"
 #include "runtime/measure/options.h"
 #include "runtime/suite/cases.h"
-#include "runtime/suite/record.h"
 #include "runtime/tensor/tensor.h"
 
 /* How a script meets a file that is watched. */

@@ -1,6 +1,6 @@
 #include "runtime/suite/upgrade.h"
 
-#include "runtime/suite/record.h"
+#include "runtime/case/record.h"
 
 static json_t *text_that_starts(const json_t *owner, const char *key, const char *start) {
   GB_JSON_EACH (text, owner, key)

@@ -1,8 +1,8 @@
 #include "runtime/verify/proof.h"
 
 #include "runtime/core/clock.h"
-#include "runtime/pattern/inquest.h"
 #include "runtime/tensor/access.h"
+#include "runtime/verify/diagnose.h"
 #include "runtime/verify/hiding.h"
 #include "runtime/verify/leftovers.h"
 #include "runtime/verify/returns.h"

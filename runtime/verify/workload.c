@@ -1,10 +1,10 @@
 #include "runtime/verify/workload.h"
 
+#include "runtime/compare/guards.h"
 #include "runtime/core/text.h"
-#include "runtime/pattern/inquest.h"
 #include "runtime/tensor/access.h"
-#include "runtime/verify/guards.h"
-#include "runtime/verify/judge.h"
+#include "runtime/verify/check_function.h"
+#include "runtime/verify/diagnose.h"
 #include "runtime/verify/leftovers.h"
 #include "runtime/verify/returns.h"
 #include "runtime/verify/vacuity.h"

@@ -1,8 +1,8 @@
 /* A function under test, with all that is needed to call it again and to prove it right. */
 #pragma once
 
+#include "runtime/compare/compare.h"
 #include "runtime/core/memory.h"
-#include "runtime/verify/compare.h"
 
 /* How a call is made. A sample's position, from 1, is any positive value. */
 enum { GB_CALL_PROOF = -1, GB_CALL_PLAIN = 0 };

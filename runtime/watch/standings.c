@@ -1,6 +1,6 @@
 #include "runtime/watch/standings.h"
 
-#include "runtime/suite/record.h"
+#include "runtime/case/record.h"
 
 #include <math.h>
 

@@ -3,9 +3,9 @@
 #include "runtime/core/files.h"
 #include "runtime/core/hash.h"
 #include "runtime/device/timing.h"
-#include "runtime/pattern/inquest.h"
 #include "runtime/suite/results.h"
 #include "runtime/suite/tune.h"
+#include "runtime/verify/diagnose.h"
 #include "runtime/worker/sanitize.h"
 #include "runtime/worker/worker_state.h"
 

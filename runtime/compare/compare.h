@@ -1,7 +1,7 @@
 /* Holding a tensor against its reference. */
 #pragma once
 
-#include "runtime/verify/tolerance.h"
+#include "runtime/compare/tolerance.h"
 
 /* An output and what it must hold. It owns both tensors. `ref` is a private copy, unless there was
  * no room for one: it is then the script's own, and a hash shows that it has not changed. */

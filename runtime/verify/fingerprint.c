@@ -1,7 +1,7 @@
-#include "runtime/verify/recipe.h"
+#include "runtime/verify/fingerprint.h"
 
+#include "runtime/compare/guards.h"
 #include "runtime/core/hash.h"
-#include "runtime/verify/guards.h"
 
 void gb_recipe_add(gb_heap *heap, uint64_t bits) {
   if (heap->recipe.workload) heap->recipe.call = gb_hash(heap->recipe.call, &bits, sizeof bits);

@@ -1,4 +1,4 @@
-#include "runtime/verify/sorted.h"
+#include "runtime/compare/sorted.h"
 
 #include "runtime/device/gpu.h"
 #include "runtime/device/sort.h"

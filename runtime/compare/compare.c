@@ -1,9 +1,9 @@
-#include "runtime/verify/compare.h"
+#include "runtime/compare/compare.h"
 
-#include "runtime/pattern/inquest.h"
+#include "runtime/compare/guards.h"
+#include "runtime/compare/sorted.h"
 #include "runtime/tensor/access.h"
-#include "runtime/verify/guards.h"
-#include "runtime/verify/sorted.h"
+#include "runtime/verify/diagnose.h"
 
 #include <inttypes.h>
 #include <stdio.h>

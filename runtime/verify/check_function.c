@@ -1,6 +1,6 @@
-#include "runtime/verify/judge.h"
+#include "runtime/verify/check_function.h"
 
-#include "runtime/verify/guards.h"
+#include "runtime/compare/guards.h"
 #include "runtime/verify/leftovers.h"
 #include "runtime/verify/vacuity.h"
 

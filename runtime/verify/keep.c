@@ -2,9 +2,9 @@
 #include "runtime/core/dtype.h"
 #include "runtime/core/files.h"
 #include "runtime/core/hash.h"
-#include "runtime/pattern/inquest.h"
 #include "runtime/tensor/npy.h"
 #include "runtime/tensor/safetensors.h"
+#include "runtime/verify/diagnose.h"
 #include "runtime/verify/leftovers.h"
 
 #include <errno.h>

@@ -1,4 +1,4 @@
-#include "runtime/suite/record.h"
+#include "runtime/case/record.h"
 
 #include "runtime/core/hash.h"
 #include "runtime/core/memory.h"

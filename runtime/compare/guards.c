@@ -1,4 +1,4 @@
-#include "runtime/verify/guards.h"
+#include "runtime/compare/guards.h"
 
 #include "runtime/tensor/access.h"
 

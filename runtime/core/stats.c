@@ -1,4 +1,4 @@
-#include "runtime/measure/stats.h"
+#include "runtime/core/stats.h"
 
 #include <math.h>
 #include <string.h>

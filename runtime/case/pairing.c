@@ -1,4 +1,4 @@
-#include "runtime/verify/twin.h"
+#include "runtime/case/pairing.h"
 
 #include "runtime/tensor/access.h"
 #include "runtime/verify/leftovers.h"

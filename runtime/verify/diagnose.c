@@ -1,4 +1,4 @@
-#include "runtime/pattern/inquest.h"
+#include "runtime/verify/diagnose.h"
 
 #include "runtime/core/files.h"
 #include "runtime/pattern/mismatch.h"

@@ -1,4 +1,4 @@
-#include "runtime/verify/tolerance.h"
+#include "runtime/compare/tolerance.h"
 
 #include "runtime/core/dtype.h"
 #include "runtime/core/memory.h"

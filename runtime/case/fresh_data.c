@@ -1,12 +1,12 @@
-#include "runtime/measure/strict.h"
+#include "runtime/case/fresh_data.h"
 
+#include "runtime/case/pairing.h"
 #include "runtime/core/clock.h"
 #include "runtime/core/units.h"
 #include "runtime/measure/probe.h"
 #include "runtime/measure/rest.h"
 #include "runtime/verify/hiding.h"
 #include "runtime/verify/returns.h"
-#include "runtime/verify/twin.h"
 
 enum { MOST_DRAWS = 6, MOST_IDLE_DRAWS = 3 };
 static const double longest_spell = 2;

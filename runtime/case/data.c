@@ -1,4 +1,4 @@
-#include "runtime/verify/variation.h"
+#include "runtime/case/data.h"
 
 #include "runtime/tensor/access.h"
 
