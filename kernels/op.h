@@ -4,7 +4,7 @@
 
 #include "runtime/core/memory.h"
 #include "runtime/device/gpu.h"
-#include "runtime/tensor/tensor.h"
+#include "runtime/tensor/naming.h"
 
 typedef enum {
   GB_ARG_INPUT,  /* a tensor that is only read */

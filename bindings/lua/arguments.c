@@ -3,30 +3,12 @@
 #include "runtime/core/dtype.h"
 #include "runtime/core/hash.h"
 #include "runtime/device/gpu.h"
-#include "runtime/verify/fingerprint.h"
 
 #include <inttypes.h>
 
 void gb_lua_add_operand(lua_State *L, gb_operands *operands, const gb_tensor *tensor,
                         bool constant) {
-  tensor->storage->read = true;
-  gb_lua_use(L, tensor, !constant);
-  gb_heap_of(L)->recipe.loose_uses--;
-  if (gb_heap_of(L)->proving) gb_operands_add(operands, tensor, constant);
-}
-
-void gb_lua_note_number(lua_State *L, uint64_t bits) {
-  gb_workload *workload = gb_heap_of(L)->proving;
-  if (workload && !workload->proof.count)
-    workload->proof.arguments = gb_random_bits(workload->proof.arguments, bits);
-}
-
-void gb_lua_note_launch(lua_State *L, uint64_t hash, bool by_user_code) {
-  gb_heap *heap = gb_heap_of(L);
-  uint64_t *before = &heap->recipe.before[heap->lifetime];
-  heap->recipe.launches++;
-  gb_recipe_add(heap, hash);
-  if (by_user_code && !gb_script_of(L)->caller) *before = gb_random_bits(*before, hash);
+  GB_TRY(L, gb_log_operand(gb_log_of(L), gb_heap_of(L), operands, tensor, constant, &err));
 }
 
 void gb_lua_raise_launch(lua_State *L, gb_error *err) {
@@ -94,8 +76,7 @@ static void *struct_bytes(lua_State *L, int index, const gb_param *param, const 
   if (param->bytes && value->bytes != param->bytes)
     gb_lua_fail(L, "%s has %zu bytes, but the struct given has %zu", what, param->bytes,
                 value->bytes);
-  if (gb_heap_of(L)->recipe.wanted)
-    arguments->hash = gb_random_bits(arguments->hash, struct_hash(L, index, value));
+  arguments->hash = gb_random_bits(arguments->hash, struct_hash(L, index, value));
   unsigned char *passed = memcpy(value->data + value->bytes, value->data, value->bytes);
   bool constant;
   for (int n = 1; gb_lua_push_struct_tensor(L, index, n, &constant); n++, lua_pop(L, 1)) {
@@ -149,10 +130,8 @@ void gb_lua_arguments(lua_State *L, int first, const char *function, const gb_si
       arguments->pointers[i] = struct_bytes(L, index, param, what, arguments);
     else
       arguments->words[i] = gb_lua_word(L, index, param, what);
-    if (lua_type(L, index) == LUA_TNUMBER || lua_isboolean(L, index)) {
-      gb_lua_note_number(L, arguments->words[i]);
+    if (lua_type(L, index) == LUA_TNUMBER || lua_isboolean(L, index))
       arguments->hash = gb_random_bits(arguments->hash + (uint64_t)i, arguments->words[i]);
-    }
     if (gb_lua_is_tensor(L, index)) {
       arguments->hash = gb_random_bits(arguments->hash, (uint64_t)i);
       gb_lua_add_operand(L, &arguments->operands, lua_touserdata(L, index), param->constant);

@@ -3,7 +3,6 @@
 
 #include "bindings/lua/tensor.h"
 
-#include "runtime/compare/guards.h"
 #include "runtime/compile/signature.h"
 
 /* A gb.struct. Its user value lists the tensors that it points into, in the order of its fields,
@@ -31,15 +30,9 @@ uint64_t gb_lua_word(lua_State *L, int index, const gb_param *param, const char 
 void gb_lua_arguments(lua_State *L, int first, const char *function, const gb_signature *signature,
                       gb_arguments *arguments);
 
-/* Const inputs are watched only during a proof; otherwise this does nothing. */
+/* As gb_log_operand. */
 void gb_lua_add_operand(lua_State *L, gb_operands *operands, const gb_tensor *tensor,
                         bool constant);
-
-/* Tells the proof that is running, if any, of a number that is passed to a launch. */
-void gb_lua_note_number(lua_State *L, uint64_t bits);
-
-/* Adds a launch or call to the fingerprint. A user's code can leave state for a later call. */
-void gb_lua_note_launch(lua_State *L, uint64_t hash, bool by_user_code);
 
 /* Raises a launch's or call's error. One that does not fit the device is a skip under `tune`. */
 _Noreturn void gb_lua_raise_launch(lua_State *L, gb_error *err);

@@ -39,12 +39,13 @@ static void make_entry(lua_State *L, const char *key) {
   lua_pushvalue(L, 2);
   bool kept = !gb_script_of(L)->rehearsal;
   if (kept) heap->lifetime = GB_FOR_SCRIPT;
-  heap->lineage = (gb_lineage){gb_hash_text(0, key) | 2};
+  gb_naming naming = gb_script_of(L)->naming;
+  gb_script_of(L)->naming = (gb_naming){gb_hash_text(0, key) | 2};
   gb_error err;
   bool ok = gb_lua_call(L, 0, LUA_MULTRET, &err);
   heap->lifetime = before.lifetime;
   heap->made = before.made;
-  heap->lineage = before.lineage;
+  gb_script_of(L)->naming = naming;
   if (!ok) gb_lua_raise(L, &err);
   int count = lua_gettop(L) - base;
   luaL_checkstack(L, LUA_MINSTACK, NULL);

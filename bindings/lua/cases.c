@@ -68,7 +68,6 @@ static gb_script *load(gb_context *context, const char *path, gb_error *err) {
   gb_context_reads(context, path);
   script->python.strict = context->measure->strict;
   context->heap.lifetime = GB_FOR_SCRIPT;
-  context->heap.lineage = (gb_lineage){0};
   script->loaded = script->L ? enter(script, run_file, path, err)
                              : gb_fail(err, "there is no memory for a Lua state");
   context->heap.lifetime = GB_FOR_CASE;
@@ -134,7 +133,7 @@ static void begin(lua_State *L, const char *id, const char *name) {
   script->varies |=
       script->context->measure->vary_data || gb_lua_opt_flag(L, declaration, "vary_data");
   script->python.strict |= gb_lua_opt_flag(L, declaration, "strict");
-  gb_heap_of(L)->lineage = (gb_lineage){1};
+  script->naming = (gb_naming){1};
   gb_lua_seed(L, gb_hash_text(script->context->seed, id));
   lua_getfield(L, declaration, name);
 }
@@ -162,11 +161,12 @@ static bool enter_case(gb_script *script, const gb_bench *bench, gb_record *reco
   gb_heap *heap = &script->context->heap;
   script->bench = bench;
   script->record = record;
-  script->last_library = heap->recipe.before[GB_FOR_CASE] = 0;
+  script->last_library = script->context->log.set_up[GB_FOR_CASE] = 0;
+  script->context->log.user_code.count = 0;
   bool ok = enter(script, work, argument, err);
   script->bench = NULL;
   script->running = NULL;
-  heap->lineage = (gb_lineage){0};
+  script->naming = (gb_naming){0};
   script->record = NULL;
   script->device = script->context->device;
   gb_heap_clear(heap, GB_FOR_CASE);

@@ -27,7 +27,7 @@ static void add_string(lua_State *L, int index, gb_text *request) {
 
 static void add_number(lua_State *L, int index, gb_text *request) {
   double value = lua_tonumber(L, index);
-  gb_lua_note_number(L, gb_bits_of_f64(value));
+  gb_log_number(gb_log_of(L), gb_bits_of_f64(value));
   if (lua_isinteger(L, index))
     gb_text_printf(request, "%lld", (long long)lua_tointeger(L, index));
   else if (isfinite(value))
@@ -42,10 +42,10 @@ static const char lent_by_case[] = "gb.lent by the case",
 /* Python may hold the memory after Lua has dropped the tensor. What is lent in making a cache entry
  * goes when the cache does. */
 static void keep_alive(lua_State *L, int index, const gb_tensor *tensor) {
-  gb_heap *heap = gb_heap_of(L);
-  bool outlives_case = heap->lifetime == GB_FOR_SCRIPT;
-  if (heap->lending && !outlives_case) {
-    gb_list_push(heap->lending, gb_tensor_share(tensor));
+  gb_tensors *lending = gb_script_of(L)->lending;
+  bool outlives_case = gb_heap_of(L)->lifetime == GB_FOR_SCRIPT;
+  if (lending && !outlives_case) {
+    gb_list_push(lending, gb_tensor_share(tensor));
     return;
   }
   if (outlives_case) tensor->storage->lifetime = GB_FOR_SCRIPT;
@@ -70,10 +70,9 @@ static void add_tensor(lua_State *L, int index, gb_text *request) {
   const gb_layout *layout = &tensor->view.layout;
   if (device->dry)
     gb_lua_fail_as(L, GB_SKIP, "it needs Python and a GPU, so `gbrun check` cannot try it");
-  gb_lua_use(L, tensor, true);
+  gb_lua_use(L, tensor, GB_READ_AND_WRITE);
   keep_alive(L, index, tensor);
-  tensor->storage->read = true;
-  tensor->storage->lent |= !gb_script_of(L)->calling;
+  gb_log_entry_of(tensor->storage)->retained |= !gb_script_of(L)->calling;
   gb_text_printf(request, "{\"tensor\":[%" PRIuPTR ",\"%s\",%d",
                  (uintptr_t)gb_device_locate(device, tensor->view.data),
                  gb_dtype_names[tensor->view.dtype], device->gpu ? device->info.ordinal : -1);
@@ -190,7 +189,7 @@ static void push_tensor(lua_State *L, const json_t *list) {
     *tensor = gb_tensor_wrap(heap, device, view, NULL);
   }
   if (ok && tensor->storage->serial >= serial) {
-    gb_storage_enrol(heap, tensor->storage);
+    gb_storage_number(heap, tensor->storage);
     tensor->storage->loan = loan;
     gb_lua_place_tensor(L, tensor);
     return;

@@ -88,7 +88,7 @@ void gb_lua_fill(lua_State *L, const gb_tensor *tensor, int index) {
   } else if (gb_lua_is_keyed(L, index)) {
     gb_sweep sweep = distribution(L, index, dtype);
     sweep.seed = seed;
-    GB_TRY(L, gb_tensor_sweep(tensor, sweep, NULL, &err));
+    GB_TRY(L, gb_log_fill(tensor, sweep, &err));
   } else {
     gb_tensor *host = gb_lua_evaluate_for(L, index, dtype, tensor, "fill");
     GB_TRY(L, gb_tensor_copy(gb_heap_of(L), tensor, host, &err));

@@ -68,7 +68,7 @@ void gb_lua_ask_python(lua_State *L, const char *operation, int64_t owner, int f
   if (device->dry && script->record)
     gb_lua_fail_as(L, GB_SKIP, "it needs Python and a GPU, so `gbrun check` cannot try it");
   GB_TRY(L, context->interpreter || (context->start_python(context->events.context, &err), false));
-  script->python.used = context->heap.recipe.blind = true;
+  script->python.used = context->log.has_gaps = true;
   gb_text *arguments = gb_lua_scoped_text(L), *request = gb_lua_scoped_text(L);
   for (int i = first; i <= last; i++) {
     gb_text_add(arguments, ",");

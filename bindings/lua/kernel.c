@@ -48,11 +48,11 @@ static int l_launch(lua_State *L) {
   read_dimensions(L, "grid", launch.grid, true);
   read_dimensions(L, "block", launch.block, true);
   read_dimensions(L, "cluster", launch.cluster, false);
-  for (int d = 0; d < 3; d++) gb_lua_note_number(L, (uint64_t)launch.grid[d]);
   gb_arguments arguments;
   gb_lua_arguments(L, 3, kernel->name, &kernel->signature, &arguments);
-  uint64_t code = gb_random_bits(kernel->image_hash, arguments.hash) + launch.cooperative;
-  gb_lua_note_launch(L, gb_hash(code, &launch, offsetof(gb_launch, cooperative)), true);
+  gb_log_launch(
+      gb_log_of(L), gb_heap_of(L), kernel->image_hash,
+      gb_hash(arguments.hash + launch.cooperative, &launch, offsetof(gb_launch, cooperative)));
   gb_error err;
   if (gb_operands_before(&arguments.operands, &err) &&
       gb_gpu_launch(kernel->device, &kernel->function, launch, arguments.pointers, &err) &&
@@ -71,7 +71,7 @@ static int l_global(lua_State *L) {
   if (bytes % each)
     gb_lua_fail(L, "'%s' has %zu bytes, which is no whole number of %s", name, bytes,
                 gb_dtype_names[view.dtype]);
-  gb_heap_of(L)->recipe.blind = true;
+  gb_log_of(L)->has_gaps = true;
   view.layout = gb_layout_flat((int64_t)(bytes / each));
   gb_tensor *tensor = gb_lua_push_tensor(L);
   *tensor = gb_tensor_over(gb_heap_of(L), kernel->device, view, name);

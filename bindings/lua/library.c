@@ -35,9 +35,10 @@ static void note_call(lua_State *L, const gb_library_function *function,
                       const gb_arguments *arguments) {
   gb_script *script = gb_script_of(L);
   const gb_library *library = &function->library;
-  gb_lua_note_launch(L, gb_random_bits(function->hash, arguments->hash), true);
+  gb_log_launch(gb_log_of(L), gb_heap_of(L), function->hash, arguments->hash);
   for (int i = 1; !script->caller && i <= lua_gettop(L); i++)
-    if (gb_lua_is_tensor(L, i)) ((gb_tensor *)lua_touserdata(L, i))->storage->lent = true;
+    if (gb_lua_is_tensor(L, i))
+      gb_log_entry_of(((gb_tensor *)lua_touserdata(L, i))->storage)->retained = true;
   if (!script->record || script->last_library == library->hash) return;
   script->last_library = library->hash;
   gb_record_library(script->record, library->name, library->hash);

@@ -55,6 +55,7 @@ int gb_lua_save(lua_State *L) {
              *key = key_option(L, SAVE_OPTIONS, path);
   /* Neither a dry run's zeros nor a rehearsal's other data may take the place of a real file. */
   if (gb_heap_of(L)->dry || gb_script_of(L)->rehearsal) return 0;
+  gb_lua_use(L, tensor, GB_INSPECT);
   const gb_context *context = gb_script_of(L)->context;
   if (context->touches) context->touches(context->events.context, path, GB_WRITES);
   if (gb_is_safetensors(path))

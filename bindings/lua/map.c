@@ -18,11 +18,11 @@ static void read_inputs(lua_State *L, int table, gb_map *map) {
     if (type == LUA_TNUMBER || type == LUA_TBOOLEAN) {
       input->dtype = type == LUA_TBOOLEAN ? GB_BOOL : lua_isinteger(L, -1) ? GB_I64 : GB_F64;
       input->bits = gb_lua_bits(L, -1, input->dtype, input->name);
-      gb_lua_note_number(L, input->bits);
+      gb_log_number(gb_log_of(L), input->bits);
     } else {
       input->tensor = gb_lua_tensor(L, -1, input->name);
       input->dtype = input->tensor->view.dtype;
-      gb_lua_use(L, input->tensor, false);
+      gb_lua_use(L, input->tensor, GB_READ);
     }
   }
 }

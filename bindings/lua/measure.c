@@ -183,6 +183,7 @@ static const gb_summaries *measure_and_record(request *r, const char *function) 
   if (script->rematch && !script->caller) join_rematch(r, script->rematch, function);
   if (script->rehearsal) return gb_lua_rehearse_step(r->L, &r->measurement, function);
   if (!script->record->measurements.count) r->measurement.to_beat = script->context->to_beat;
+  r->measurement.fingerprints = script->context->fingerprints;
   r->measurement.curiosity = script->context->curiosity;
   const gb_summaries *summaries = measure(r, function);
   gb_lua_note_step(r->L, &r->measurement, summaries);

@@ -27,7 +27,6 @@ static void read_argument(lua_State *L, const gb_op_param *param, gb_arg *arg) {
     break;
   default: arg->tensor = *gb_lua_tensor(L, -1, param->name);
   }
-  gb_lua_note_number(L, gb_bits_of_f64(arg->number) ^ (uint64_t)arg->integer);
 }
 
 /* The upvalues are the operation and its full name; the arguments are the table at 1. */
@@ -71,7 +70,7 @@ static int l_call(lua_State *L) {
   for (const gb_arg *arg = call.args; op->params[arg - call.args].name; arg++)
     hash = gb_random_bits(hash + arg->given + (uint64_t)arg->second,
                           gb_bits_of_f64(arg->number) ^ (uint64_t)arg->integer);
-  gb_lua_note_launch(L, hash, false);
+  gb_log_launch(gb_log_of(L), gb_heap_of(L), 0, hash);
 
   gb_operands operands;
   operands.count = 0;

@@ -11,13 +11,12 @@ static lua_State *push_reference(const gb_lua_workload *w, int reference) {
 
 /* A first run may build something that lasts, so what it lends is kept for the case. What a later
  * one lends is kept until the next. */
-static bool call_lending(lua_State *L, gb_heap *heap, gb_lent *lent, int arguments, int results,
-                         gb_error *err) {
+static bool call_lending(lua_State *L, gb_lent *lent, int arguments, int results, gb_error *err) {
   while (lent->tensors.count) gb_tensor_release(&lent->tensors.items[--lent->tensors.count]);
-  heap->lending = lent->has_run ? &lent->tensors : NULL;
+  gb_script_of(L)->lending = lent->has_run ? &lent->tensors : NULL;
   lent->has_run = true;
   bool ok = gb_lua_call(L, arguments, results, err);
-  heap->lending = NULL;
+  gb_script_of(L)->lending = NULL;
   return ok;
 }
 
@@ -32,8 +31,7 @@ static bool call_function(void *context, int64_t position, gb_error *err) {
     lua_pushnil(L);
   w->made_from = w->workload.heap->serial;
   w->script->calling = true;
-  bool ok = call_lending(L, w->workload.heap, &w->lent_by_call, 1,
-                         w->workload.fetch ? LUA_MULTRET : 0, err);
+  bool ok = call_lending(L, &w->lent_by_call, 1, w->workload.fetch ? LUA_MULTRET : 0, err);
   w->script->calling = false;
   w->made_to = w->workload.heap->serial;
   if (ok && w->workload.fetch && lua_checkstack(L, LUA_MINSTACK)) gb_lua_keep_results(L, w, first);
@@ -43,13 +41,13 @@ static bool call_function(void *context, int64_t position, gb_error *err) {
 
 static bool call_setup(void *context, gb_error *err) {
   gb_lua_workload *w = context;
-  return call_lending(push_reference(w, w->setup), w->workload.heap, &w->lent_by_setup, 0, 0, err);
+  return call_lending(push_reference(w, w->setup), &w->lent_by_setup, 0, 0, err);
 }
 
 static bool ask_judge(gb_lua_workload *w, gb_error *err) {
   lua_State *L = push_reference(w, w->judge);
   uint64_t before = w->script->judgements;
-  if (!call_lending(L, w->workload.heap, &w->lent_by_judge, 0, 1, err)) return false;
+  if (!call_lending(L, &w->lent_by_judge, 0, 1, err)) return false;
   bool answered = lua_isboolean(L, -1), refused = answered && !lua_toboolean(L, -1);
   lua_pop(L, 1);
   if (!answered && w->script->judgements == before)
@@ -170,7 +168,8 @@ gb_lua_workload *gb_lua_new_workload(lua_State *L, int function, int options) {
   gb_lua_workload *w = gb_lua_scoped(L, sizeof *w, release_workload);
   int top = lua_gettop(L);
   w->script = gb_script_of(L);
-  w->workload = (gb_workload){gb_heap_of(L), w->script->device, call_function, .judged = &w->judged,
+  w->workload = (gb_workload){gb_heap_of(L),     gb_log_of(L),  &w->script->context->diagnosis,
+                              w->script->device, call_function, .judged = &w->judged,
                               .context = w};
   gb_workload_begin(&w->workload);
   if (!lua_isfunction(L, function))
@@ -199,10 +198,12 @@ void gb_lua_enter_workload(lua_State *L, const char *function) {
     gb_lua_fail(L, "%s cannot be called from a function that is being proved or timed", function);
 
   script->caller = L;
+  gb_log_of(L)->in_step = true;
 }
 
 void gb_lua_leave_workload(lua_State *L, bool ok, const gb_error *err) {
   gb_script_of(L)->caller = NULL;
+  gb_log_of(L)->in_step = false;
   if (!ok) gb_lua_raise(L, err);
 }
 
@@ -277,9 +278,12 @@ static int l_compare(lua_State *L) {
   const gb_tensor *got =
       plain ? gb_lua_evaluate(L, 1, dtype_of_plain(L, tolerance), &flat, "what is compared")
             : gb_lua_tensor(L, 1, "what is compared");
-  if (plain) snprintf(got->storage->name, sizeof got->storage->name, "the Lua value");
+  if (plain) snprintf(got->storage->label.name, sizeof got->storage->label.name, "the Lua value");
   tolerance.scale = gb_lua_scale(L, 3, got);
   const gb_tensor *ref = reference_for(L, 2, got);
+  gb_lua_use(L, got, GB_INSPECT);
+  gb_lua_use(L, ref, GB_INSPECT);
+  if (tolerance.scale) gb_lua_use(L, tolerance.scale, GB_INSPECT);
   gb_workload *judging = gb_script_of(L)->judging;
   if (judging) judging->compared_values |= plain;
   if (got->view.data == ref->view.data && got->storage == ref->storage &&
@@ -288,7 +292,8 @@ static int l_compare(lua_State *L) {
   gb_expectation *expectation = gb_lua_scoped(L, sizeof *expectation, release_expectation);
   double *worst = judging ? &judging->proof.tolerance_used : &(double){0};
   GB_TRY(L, gb_expectation_make(gb_heap_of(L), got, ref, tolerance, expectation, &err) &&
-                gb_expectation_check(gb_heap_of(L), expectation, worst, &err));
+                gb_check_output(&gb_script_of(L)->context->diagnosis, gb_heap_of(L), expectation,
+                                worst, &err));
   lua_pushboolean(L, true);
   return 1;
 }
@@ -313,6 +318,8 @@ static int push_difference(lua_State *L, bool relative) {
   } else {
     const gb_tensor *a = gb_lua_tensor(L, 1, "the first value"),
                     *b = gb_lua_tensor(L, 2, "the second value");
+    gb_lua_use(L, a, GB_INSPECT);
+    gb_lua_use(L, b, GB_INSPECT);
     GB_TRY(L, gb_largest_difference(gb_heap_of(L), a, b, relative, &difference, &err));
   }
   lua_pushnumber(L, difference);

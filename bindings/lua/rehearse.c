@@ -14,7 +14,7 @@ static void *generator_of(lua_State *L) {
 static gb_dice dice_of(lua_State *L) {
   const gb_script *script = gb_script_of(L);
   const gb_heap *heap = gb_heap_of(L);
-  gb_dice dice = {script->seed, script->streams, .lineage = heap->lineage, .made = heap->made};
+  gb_dice dice = {script->seed, script->streams, .lineage = script->naming, .made = heap->made};
   memcpy(dice.generator, generator_of(L), sizeof dice.generator);
   return dice;
 }
@@ -22,7 +22,7 @@ static gb_dice dice_of(lua_State *L) {
 static void set_dice(lua_State *L, const gb_dice *dice, bool with_generator) {
   gb_script_of(L)->seed = dice->seed;
   gb_script_of(L)->streams = dice->streams;
-  gb_heap_of(L)->lineage = dice->lineage;
+  gb_script_of(L)->naming = dice->lineage;
   gb_heap_of(L)->made = dice->made;
   if (with_generator) memcpy(generator_of(L), dice->generator, sizeof dice->generator);
 }
@@ -155,8 +155,10 @@ const gb_side *gb_lua_open_twin(lua_State *L, gb_twin *twin, size_t sides, int d
   gb_heap_of(L)->made = 0;
   script->rehearsal = &twin->rehearsal;
   script->caller = NULL;
+  gb_log_of(L)->in_step = false;
   bool ok = run_to_last_step(L, twin, sides, err);
   script->caller = L;
+  gb_log_of(L)->in_step = true;
   script->rehearsal = NULL;
   gb_lua_end_aside(L, &aside);
   gb_lua_put_cache_back(L, cache);
@@ -168,5 +170,5 @@ const gb_side *gb_lua_open_twin(lua_State *L, gb_twin *twin, size_t sides, int d
 void gb_lua_close_twin(lua_State *L, gb_twin *twin) {
   lua_resetthread(twin->rehearsal.thread);
   luaL_unref(L, LUA_REGISTRYINDEX, twin->thread);
-  gb_heap_clear_range(gb_heap_of(L), twin->from, twin->to);
+  lua_gc(L, LUA_GCCOLLECT);
 }

@@ -11,7 +11,7 @@
 typedef struct {
   uint64_t seed, streams;
   unsigned char generator[32]; /* math.random's */
-  gb_lineage lineage;
+  gb_naming lineage;
   int made;
 } gb_dice;
 

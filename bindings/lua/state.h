@@ -22,6 +22,8 @@ struct gb_script {
   const gb_case *running; /* NULL in `after` */
   gb_record *record;      /* NULL outside a case */
   uint64_t seed, streams;
+  gb_naming naming;
+  gb_tensors *lending;   /* keeps alive what a function that is called often lends, or NULL */
   uint64_t last_library; /* the hash of the one that the record was last told of */
   gb_error verdict;      /* the worst skip, wrong answer or fault raised; no pcall undoes it */
   lua_State *caller;     /* the thread that is inside a proof or measurement, or NULL */
@@ -46,6 +48,8 @@ extern const gb_script_host gb_lua_host;
 
 static inline gb_script *gb_script_of(lua_State *L) { return *(gb_script **)lua_getextraspace(L); }
 static inline gb_heap *gb_heap_of(lua_State *L) { return &gb_script_of(L)->context->heap; }
+
+static inline gb_access_log *gb_log_of(lua_State *L) { return &gb_script_of(L)->context->log; }
 
 /* errors.c */
 

@@ -3,9 +3,6 @@
 
 #include "runtime/core/dtype.h"
 #include "runtime/core/names.h"
-#include "runtime/verify/fingerprint.h"
-#include "runtime/verify/hiding.h"
-#include "runtime/verify/leftovers.h"
 
 #include <inttypes.h>
 
@@ -29,11 +26,9 @@ static gb_tensor *self(lua_State *L) { return gb_lua_tensor(L, 1, "the tensor");
 
 void gb_lua_place_tensor(lua_State *L, const gb_tensor *tensor) {
   const char *where = gb_path_name(gb_lua_where(L));
-  if (gb_ends_with(where, ": ")) {
-    char *place = gb_strndup(where, strlen(where) - 2);
-    gb_storage_place(gb_heap_of(L), tensor->storage, place);
-    free(place);
-  }
+  char *place = gb_ends_with(where, ": ") ? gb_strndup(where, strlen(where) - 2) : NULL;
+  gb_storage_label(&gb_script_of(L)->naming, tensor->storage, place);
+  free(place);
   lua_pop(L, 1);
 }
 
@@ -52,13 +47,8 @@ gb_tensor *gb_lua_make_tensor(lua_State *L, const gb_tensor_spec *spec) {
   return tensor;
 }
 
-/* What the script itself writes, outside any call that is proved or timed, is no leftover. */
-void gb_lua_use(lua_State *L, const gb_tensor *tensor, bool writes) {
-  if (tensor->storage->hidden_by) GB_TRY(L, gb_reveal(gb_heap_of(L), tensor->storage, &err));
-  if (gb_heap_of(L)->recipe.workload) GB_TRY(L, gb_recipe_add_tensor(gb_heap_of(L), tensor, &err));
-  tensor->storage->used = true;
-  if (writes && !gb_script_of(L)->caller) gb_storage_forget_origin(tensor->storage);
-  if (gb_heap_of(L)->proving) GB_TRY(L, gb_note_use(gb_heap_of(L), tensor, writes, &err));
+void gb_lua_use(lua_State *L, const gb_tensor *tensor, gb_access how) {
+  GB_TRY(L, gb_log_access(gb_log_of(L), gb_heap_of(L), tensor, how, &err));
 }
 
 gb_layout gb_lua_layout(lua_State *L, int shape_index, int options) {
@@ -105,7 +95,7 @@ gb_tensor *gb_lua_make_like(lua_State *L, const gb_view *from, gb_device *device
 static int l_clone(lua_State *L) {
   const gb_tensor *tensor = self(L);
   gb_lua_options(L, 2, "clone", GB_NAMES("on", "dtype", "name"));
-  gb_lua_use(L, tensor, false);
+  gb_lua_use(L, tensor, GB_READ);
   const gb_tensor *copy = gb_lua_make_like(L, &tensor->view, gb_tensor_device(tensor), 2);
   GB_TRY(L, gb_tensor_copy(gb_heap_of(L), copy, tensor, &err));
   return 1;
@@ -132,7 +122,7 @@ static int64_t element_offset(lua_State *L, const gb_tensor *tensor, int first) 
 
 static void push_element(lua_State *L, const gb_tensor *tensor, int64_t at) {
   uint64_t bits;
-  gb_lua_use(L, tensor, false);
+  gb_lua_use(L, tensor, GB_READ);
   GB_TRY(L, gb_tensor_get(tensor, at, &bits, &err));
   /* Handed to Lua, poison would pass for true. */
   if (tensor->view.dtype == GB_BOOL && bits > 1 && !gb_heap_of(L)->dry)
@@ -152,7 +142,7 @@ static int l_get(lua_State *L) {
 static int l_set(lua_State *L) {
   const gb_tensor *tensor = self(L);
   uint64_t bits = gb_lua_bits(L, 2, tensor->view.dtype, "the value");
-  gb_lua_use(L, tensor, true);
+  gb_lua_use(L, tensor, GB_WRITE);
   GB_TRY(L, gb_tensor_set(tensor, element_offset(L, tensor, 3), bits, &err));
   return 0;
 }
@@ -165,7 +155,7 @@ static int l_values(lua_State *L) {
                 gb_tensor_describe(tensor).text, most);
   if (tensor->storage->foreign) {
     gb_tensor *copy = gb_lua_push_tensor(L);
-    gb_lua_use(L, tensor, false);
+    gb_lua_use(L, tensor, GB_READ);
     GB_TRY(L, gb_tensor_snapshot(gb_heap_of(L), tensor, gb_cpu_device(), tensor->view.dtype, copy,
                                  &err));
     tensor = copy;
@@ -180,7 +170,7 @@ static int l_values(lua_State *L) {
 
 static int l_fill(lua_State *L) {
   lua_settop(L, 2);
-  gb_lua_use(L, self(L), true);
+  gb_lua_use(L, self(L), GB_WRITE);
   gb_lua_fill(L, self(L), 2);
   lua_settop(L, 1);
   return 1;
@@ -191,8 +181,8 @@ static int l_copy_from(lua_State *L) {
   if (gb_tensor_count(to) != gb_tensor_count(from))
     gb_lua_fail(L, "cannot copy %s into %s: their sizes differ", gb_tensor_describe(from).text,
                 gb_tensor_describe(to).text);
-  gb_lua_use(L, from, false);
-  gb_lua_use(L, to, true);
+  gb_lua_use(L, from, GB_READ);
+  gb_lua_use(L, to, GB_WRITE);
   GB_TRY(L, gb_tensor_copy(gb_heap_of(L), to, from, &err));
   lua_settop(L, 1);
   return 1;

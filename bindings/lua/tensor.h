@@ -18,7 +18,7 @@ gb_tensor *gb_lua_make_tensor(lua_State *L, const gb_tensor_spec *spec);
  * `options` replace `device` and the dtype of `from`. */
 gb_tensor *gb_lua_make_like(lua_State *L, const gb_view *from, gb_device *device, int options);
 /* To be called before a script's code reads or writes the tensor. */
-void gb_lua_use(lua_State *L, const gb_tensor *tensor, bool writes);
+void gb_lua_use(lua_State *L, const gb_tensor *tensor, gb_access how);
 /* A layout from a shape, and from the `strides` of the table at `options`, if that is not 0. */
 gb_layout gb_lua_layout(lua_State *L, int shape, int options);
 

@@ -1,7 +1,5 @@
 #include "runtime/case/data.h"
 
-#include "runtime/tensor/access.h"
-
 const char *const gb_variation_names[] = {"plain",  "large",       "tiny", "constant",
                                           "sorted", "mostly zero", NULL};
 
@@ -34,7 +32,7 @@ bool gb_fill_default(const gb_tensor *tensor, gb_variation variation, uint64_t s
     sweep = (gb_sweep){GB_SWEEP_RAMP, .x = gb_is_float(dtype) ? 1 : (double)largest,
                        .range = layout->rank ? (uint64_t)layout->shape[layout->rank - 1] : 1};
   sweep.seed = seed;
-  return gb_tensor_sweep(tensor, sweep, NULL, err) &&
+  return gb_log_fill(tensor, sweep, err) &&
          (variation != GB_SPARSE_DATA ||
           gb_tensor_sweep(tensor, (gb_sweep){GB_SWEEP_THIN, .range = 16, .seed = ~seed}, NULL,
                           err));

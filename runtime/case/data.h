@@ -1,7 +1,7 @@
 /* Other data for the tensors that have the default fill, on which a right kernel is right too. */
 #pragma once
 
-#include "runtime/tensor/tensor.h"
+#include "runtime/verify/access_log.h"
 
 typedef enum {
   GB_PLAIN_DATA,

@@ -90,9 +90,9 @@ static bool judge_failure(inquiry *q, gb_workload *twin, const gb_pairing *pairi
     q->verdict = *err;
     return q->with_scratch = true;
   }
-  twin->heap->expects_failures++;
+  twin->diagnosis->muted++;
   gb_workload_prove_once(twin, &ignored);
-  twin->heap->expects_failures--;
+  twin->diagnosis->muted--;
   return twin->proof.arguments != q->side->workload->proof.arguments &&
          give_up(q, "the numbers that it passes to its launches depend on the data");
 }

@@ -22,7 +22,7 @@ static bool is_kept(const gb_pairing *pairing, const gb_storage *storage) {
 bool gb_pairing_keep_shared(gb_pairing *pairing, const gb_workload *own, gb_error *err) {
   gb_heap *heap = pairing->heap;
   for (gb_storage *storage = heap->first; storage; storage = storage->next) {
-    if (storage->internal || storage->identity || is_kept(pairing, storage) ||
+    if (storage->internal || storage->label.identity || is_kept(pairing, storage) ||
         (storage->block.address && !gb_use_of(own, storage)))
       continue;
     gb_tensor shared = elements_of(storage), copy;
@@ -46,8 +46,8 @@ static bool are_alike(const gb_tensor *a, const gb_tensor *b) {
 static gb_tensor twin_of(const gb_pairing *pairing, const gb_tensor *own) {
   for (gb_storage *storage = pairing->heap->first; storage; storage = storage->next) {
     gb_tensor other = elements_of(storage);
-    if (storage->serial >= pairing->twin_serial && storage->identity == own->storage->identity &&
-        are_alike(own, &other))
+    if (storage->serial >= pairing->twin_serial &&
+        storage->label.identity == own->storage->label.identity && are_alike(own, &other))
       return other;
   }
   return (gb_tensor){0};
@@ -76,7 +76,7 @@ static bool mismatch(gb_error *err) {
 static bool pair_storages(gb_pairing *pairing, const gb_workload *own, bool with_scratch,
                           gb_error *err) {
   for (gb_storage *storage = pairing->heap->first; storage; storage = storage->next) {
-    if (!storage->identity || storage->serial >= own->born) continue;
+    if (!storage->label.identity || storage->serial >= own->born) continue;
     const gb_use *use = gb_use_of(own, storage);
     bool is_output = !gb_is_bystander(own, storage);
     if (use && use->changes && !is_output && !with_scratch) {

@@ -3,7 +3,6 @@
 #include "runtime/compare/guards.h"
 #include "runtime/compare/sorted.h"
 #include "runtime/tensor/access.h"
-#include "runtime/verify/diagnose.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -46,8 +45,6 @@ static bool find_absent_integer(gb_expectation *expectation, gb_error *err) {
 bool gb_expectation_make(gb_heap *heap, const gb_tensor *out, const gb_tensor *ref,
                          gb_tolerance tolerance, gb_expectation *expectation, gb_error *err) {
   *expectation = (gb_expectation){gb_tensor_share(out), .unordered = tolerance.unordered};
-  if (ref->storage->loan.give_back || ref->storage->lent)
-    expectation->source = gb_tensor_share(ref);
   return check_shapes(out, ref, err) && keep_reference(heap, ref, expectation, err) &&
          gb_allowance_make(heap, out, &expectation->ref, tolerance, &expectation->allowance, err) &&
          (!tolerance.unordered || gb_is_float(out->view.dtype) ||
@@ -136,7 +133,6 @@ static bool compare(gb_heap *heap, const gb_expectation *expectation, const gb_t
                     gb_tensor *compared, gb_tally *tally, gb_error *err) {
   gb_sweep sweep = expectation->allowance.rule;
   sweep.b = expectation->ref.view;
-  got->storage->read = true;
   if (!expectation->unordered)
     *compared = gb_tensor_share(got);
   else if (!gb_sorted_copy(heap, got, gb_tensor_device(got), compared, err))
@@ -152,25 +148,24 @@ bool gb_expectation_tally(gb_heap *heap, const gb_expectation *expectation, cons
   return ok;
 }
 
-static bool check_borrowed(const gb_expectation *expectation, gb_error *err) {
+bool gb_expectation_is_intact(const gb_expectation *expectation, gb_error *err) {
   uint64_t digest;
-  return gb_digest(&expectation->ref, &digest, err) &&
-         (digest == expectation->ref_digest ||
-          gb_fail_as(err, GB_WRONG,
-                     "the reference, %s, was changed, and there was no room for a copy",
-                     gb_tensor_describe(&expectation->ref).text));
+  return !expectation->borrowed ||
+         (gb_digest(&expectation->ref, &digest, err) &&
+          (digest == expectation->ref_digest ||
+           gb_fail_as(err, GB_WRONG,
+                      "the reference, %s, was changed, and there was no room for a copy",
+                      gb_tensor_describe(&expectation->ref).text)));
 }
 
 bool gb_expectation_check(gb_heap *heap, const gb_expectation *expectation, double *worst,
                           gb_error *err) {
   gb_tensor compared = {0};
   gb_tally tally = {0};
-  bool ok = (!expectation->borrowed || check_borrowed(expectation, err)) &&
-            compare(heap, expectation, &expectation->out, &compared, &tally, err) &&
+  bool ok = compare(heap, expectation, &expectation->out, &compared, &tally, err) &&
             (!tally.count || report(expectation, &compared, &tally, err));
   if (ok) *worst = fmax(*worst, tally.peak);
   gb_tensor_release(&compared);
-  if (tally.count) gb_inquire(heap, expectation, err);
   return ok;
 }
 
@@ -187,7 +182,6 @@ bool gb_largest_difference(gb_heap *heap, const gb_tensor *a, const gb_tensor *b
   gb_device *device = gb_tensor_device(a);
   gb_tensor near = gb_tensor_device(b) == device ? gb_tensor_share(b) : (gb_tensor){0};
   gb_tally tally;
-  a->storage->read = b->storage->read = true;
   bool ok =
       check_shapes(a, b, err) &&
       (near.storage || gb_tensor_snapshot(heap, b, device, b->view.dtype, &near, err)) &&

@@ -25,6 +25,8 @@ bool gb_expectation_poison(const gb_expectation *expectation, gb_error *err);
 /* Compares the output, or what stands in for it. The peak is the worst share of the tolerance. */
 bool gb_expectation_tally(gb_heap *heap, const gb_expectation *expectation, const gb_tensor *got,
                           gb_tally *tally, gb_error *err);
+/* `wrong` if the reference has changed. */
+bool gb_expectation_is_intact(const gb_expectation *expectation, gb_error *err);
 /* A mismatch is `wrong`. Otherwise it raises `*worst` to the worst share of the tolerance. */
 bool gb_expectation_check(gb_heap *heap, const gb_expectation *expectation, double *worst,
                           gb_error *err);

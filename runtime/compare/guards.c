@@ -1,7 +1,5 @@
 #include "runtime/compare/guards.h"
 
-#include "runtime/tensor/access.h"
-
 #include <inttypes.h>
 
 bool gb_digest(const gb_tensor *tensor, uint64_t *digest, gb_error *err) {

@@ -1,7 +1,7 @@
 /* Finding writes where there should be none. Each finding is `wrong`. */
 #pragma once
 
-#include "runtime/tensor/tensor.h"
+#include "runtime/tensor/access.h"
 
 /* The bands around every live tensor, and the gaps between its rows. */
 bool gb_check_paint(gb_heap *heap, gb_error *err);

@@ -1,7 +1,7 @@
 /* How far each element of an output may be from its reference. docs/proofs.md gives the rules. */
 #pragma once
 
-#include "runtime/tensor/tensor.h"
+#include "runtime/tensor/access.h"
 
 /* What a script asks for. A negative value asks for the default. */
 typedef struct {

@@ -203,7 +203,6 @@ bool gb_map_run(gb_heap *heap, gb_kernel *kernel, const gb_map *map, const gb_te
     const gb_tensor *tensor = map->inputs[i].tensor;
     params[i + 3] = tensor ? (void *)&inputs[i] : (void *)&map->inputs[i].bits;
     if (!tensor) continue;
-    tensor->storage->read = true;
     if (gb_tensor_device(tensor) != device || !gb_layout_is_compact(&tensor->view.layout)) {
       ok = gb_tensor_snapshot(heap, tensor, device, tensor->view.dtype, &copies[i], err);
       tensor = &copies[i];

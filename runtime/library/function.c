@@ -71,10 +71,13 @@ static bool setup(void *context, gb_error *err) {
   return call_back(guest, guest->function->setup, err);
 }
 
-static bool judge(void *context, bool aside, gb_error *err) {
+static bool judge(void *context, bool repeat, gb_error *err) {
   const gb_guest *guest = context;
   gb_device *device = guest->workload.device;
-  for (size_t i = 0; i < guest->judged.count; i++) guest->judged.items[i].storage->read = true;
+  for (size_t i = 0; i < guest->judged.count; i++)
+    if (!gb_log_access(guest->workload.log, guest->workload.heap, &guest->judged.items[i],
+                       GB_INSPECT, err))
+      return false;
   return device->ops->synchronize(device, err) && call_back(guest, guest->function->judge, err) &&
          device->ops->synchronize(device, err);
 }
@@ -147,15 +150,13 @@ static bool add_restored(gb_guest *guest, const gbrun_tensor *theirs, gb_error *
   return ok;
 }
 
-bool gb_guest_make(gb_guest *guest, gb_heap *heap, gb_device *device, gb_error *err) {
+bool gb_guest_make(gb_guest *guest, gb_error *err) {
   const gbrun_function *function = guest->function;
-  guest->workload = (gb_workload){heap,
-                                  device,
-                                  call,
-                                  function->setup ? setup : NULL,
-                                  function->judge ? judge : NULL,
-                                  .judged = &guest->judged,
-                                  .context = guest};
+  guest->workload.call = call;
+  guest->workload.setup = function->setup ? setup : NULL;
+  guest->workload.judge = function->judge ? judge : NULL;
+  guest->workload.judged = &guest->judged;
+  guest->workload.context = guest;
   gb_workload_begin(&guest->workload);
   if (!function->call) return gb_fail(err, "there is no function to call");
   for (size_t i = 0; i < function->check_count; i++)

@@ -18,8 +18,9 @@ typedef struct {
   gbrun_status *stopped; /* gets the status of a callback that fails */
 } gb_guest;
 
-/* function.c: free the guest even after a failure. */
-bool gb_guest_make(gb_guest *guest, gb_heap *heap, gb_device *device, gb_error *err);
+/* function.c: completes a workload that has its fields up to `device`. Free the guest even after a
+ * failure. */
+bool gb_guest_make(gb_guest *guest, gb_error *err);
 void gb_guest_free(gb_guest *guest);
 /* Turns a callback's failure into the engine's. Evaluates to false. */
 bool gb_callback_failed(const gbrun_error *theirs, gbrun_status *stopped, gb_error *err);

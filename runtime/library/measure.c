@@ -5,6 +5,8 @@
 typedef struct {
   gb_measurement measurement;
   gb_heap heap;
+  gb_access_log log;
+  gb_diagnosis diagnosis;
   gb_guest guests[GB_MAX_SIDES];
   gb_side sides[GB_MAX_SIDES];
   const gbrun_options *options;
@@ -54,7 +56,8 @@ static bool ask_rule(void *context, gb_summary *summary, bool *stop, gb_error *e
 static bool add_side(request *r, const gbrun_function *function, gb_error *err) {
   size_t place = r->measurement.count++;
   gb_guest *guest = &r->guests[place];
-  *guest = (gb_guest){.function = function, .stopped = &r->stopped};
+  *guest = (gb_guest){
+      {&r->heap, &r->log, &r->diagnosis, r->measurement.device}, function, .stopped = &r->stopped};
   r->sides[place] = (gb_side){function->name ? function->name : "function",
                               &guest->workload,
                               function->flops,
@@ -67,7 +70,7 @@ static bool add_side(request *r, const gbrun_function *function, gb_error *err) 
   double least = fmin(function->flops, fmin(function->bytes, function->items));
   if (least < 0 || !isfinite(function->flops + function->bytes + function->items))
     return gb_fail(err, "flops, bytes and items must be finite and not negative");
-  return gb_guest_make(guest, &r->heap, r->measurement.device, err) &&
+  return gb_guest_make(guest, err) &&
          (!place || gb_workload_share_references(&guest->workload, r->sides->workload, err));
 }
 
@@ -115,6 +118,7 @@ static bool serve(const gbrun_device *host, const gbrun_function *sides, size_t 
                   const gbrun_options *options, gb_summaries *summaries, gbrun_error *err) {
   request *r = gb_alloc(1, sizeof *r);
   r->options = options;
+  r->log.in_step = true;
   r->measurement = (gb_measurement){host->device,
                                     gb_measure_defaults(),
                                     r->sides,
@@ -128,6 +132,7 @@ static bool serve(const gbrun_device *host, const gbrun_function *sides, size_t 
             visit(host, r, sides, count, summaries, &own);
   if (!ok) gb_export_error(&own, err);
   if (!ok && r->stopped) err->status = r->stopped;
+  gb_diagnosis_close(&r->diagnosis, NULL, NULL);
   free(r);
   return ok;
 }

@@ -29,7 +29,8 @@ bool gb_start_moving(gb_sampler *sampler, gb_error *err) {
   gb_placer *placer = &sampler->placer;
   bool follows = true;
   if (sampler->once) return true;
-  if (!gb_placer_open(placer, sampler->tracks[0].side->workload->heap, sampler->device, err))
+  if (!gb_placer_open(placer, sampler->tracks[0].side->workload->heap, sampler->began,
+                      sampler->device, err))
     return false;
   if (!gb_placer_is_open(placer)) return true;
   if (!gb_placer_move(placer, err)) return false;

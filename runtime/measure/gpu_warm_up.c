@@ -191,7 +191,6 @@ bool gb_gpu_sampler_start(gb_sampler *sampler, gb_error *err) {
       gb_strings_note(&sampler->conditions.warnings,
                       "timed with events, which add about 3 µs, because %s", err->message);
   }
-  gb_placer_watch(sampler->tracks[0].side->workload->heap);
   for (size_t i = 0; i < sampler->count; i++)
     if (!observe(sampler, &sampler->tracks[i], traced, err)) return false;
   allow_for_device_launches(sampler);

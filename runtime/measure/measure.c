@@ -250,15 +250,15 @@ bool gb_prove_sides(const gb_measurement *measurement, gb_error *err) {
 }
 
 static bool take_fingerprints(const gb_measurement *m, uint64_t *fingerprints, gb_error *err) {
-  for (size_t i = 0; i < m->count && m->sides[i].workload->heap->recipe.wanted; i++)
+  for (size_t i = 0; i < m->count && m->fingerprints; i++)
     if (!gb_fingerprint(m->sides[i].workload, &fingerprints[i], err))
       return gb_fail_in_side(m->count, &m->sides[i], err);
   return true;
 }
 
 /* Where the stream is not held, the script's own code is timed too. */
-static void add_fingerprint(gb_summary *summary, const gb_heap *heap, uint64_t call) {
-  if (call) summary->fingerprint = call + (summary->held ? 0 : heap->recipe.sources);
+static void add_fingerprint(gb_summary *summary, const gb_access_log *log, uint64_t call) {
+  if (call) summary->fingerprint = call + (summary->held ? 0 : log->sources);
 }
 
 static bool prove_and_measure(const gb_measurement *measurement, gb_summaries *summaries,
@@ -276,7 +276,7 @@ static bool prove_and_measure(const gb_measurement *measurement, gb_summaries *s
   for (size_t i = 0; i < summaries->count; i++) {
     const gb_workload *workload = m.sides[i % m.count].workload;
     gb_summary_add_proof(summaries->items[i], workload, timed);
-    add_fingerprint(summaries->items[i], workload->heap, fingerprints[i % m.count]);
+    add_fingerprint(summaries->items[i], workload->log, fingerprints[i % m.count]);
   }
   return true;
 }

@@ -20,6 +20,7 @@ typedef struct {
   /* If not 0, sampling stops as soon as the tuned side is seen to take longer. */
   double to_beat;
   gb_curiosity curiosity;
+  bool fingerprints;
 } gb_measurement;
 
 /* Appends a summary for each side in each mode that could serve, mode by mode. */

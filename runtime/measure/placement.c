@@ -8,21 +8,18 @@ enum { STEP = 1024 };
 
 static size_t rounded(size_t bytes) { return (bytes / STEP + 2) * STEP; }
 
-void gb_placer_watch(gb_heap *heap) {
-  for (gb_storage *storage = heap->first; storage; storage = storage->next) storage->used = false;
-}
-
 /* A tensor that ends at an unmapped page has to stay there. */
 static bool can_move(const gb_storage *storage, const gb_device *device) {
-  return storage->used && storage->painted && storage->device == device && !storage->block.guarded;
+  return storage->painted && storage->device == device && !storage->block.guarded;
 }
 
 /* The arena's size is a power of two, so that the next measurement finds it in the pool. */
-bool gb_placer_open(gb_placer *placer, gb_heap *heap, gb_device *device, gb_error *err) {
+bool gb_placer_open(gb_placer *placer, gb_heap *heap, gb_mark since, gb_device *device,
+                    gb_error *err) {
   size_t needed = 0, half = (size_t)gb_min(256 << 20, device->info.memory_bytes / 256);
   *placer = (gb_placer){device, .seed = gb_bits_of_f64(gb_now())};
   for (gb_storage *storage = heap->first; storage; storage = storage->next) {
-    if (!can_move(storage, device)) continue;
+    if (!can_move(storage, device) || !gb_was_used(storage, since)) continue;
     size_t bytes =
         (size_t)(gb_layout_span(&storage->bands.layout) * gb_dtype_bytes(storage->body.dtype));
     char *home = storage->bands.data - (uintptr_t)storage->bands.data % 16;

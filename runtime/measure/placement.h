@@ -3,7 +3,7 @@
  * seen to use are moved to random places in one block, and the device redirects their addresses. */
 #pragma once
 
-#include "runtime/tensor/tensor.h"
+#include "runtime/verify/access_log.h"
 
 typedef struct {
   gb_tensor tensor;
@@ -20,10 +20,9 @@ typedef struct {
   uint64_t seed, count;
 } gb_placer;
 
-/* The first forgets which tensors have been used; the second takes those that have been since. It
- * takes none if there is no room. */
-void gb_placer_watch(gb_heap *heap);
-bool gb_placer_open(gb_placer *placer, gb_heap *heap, gb_device *device, gb_error *err);
+/* Takes the tensors that have been used since the mark, or none if there is no room. */
+bool gb_placer_open(gb_placer *placer, gb_heap *heap, gb_mark since, gb_device *device,
+                    gb_error *err);
 
 static inline bool gb_placer_is_open(const gb_placer *placer) { return placer->arena.address; }
 bool gb_placer_move(gb_placer *placer, gb_error *err);

@@ -98,6 +98,7 @@ bool gb_sampler_call(const gb_sampler *sampler, const gb_track *track, int64_t p
 
 bool gb_sampler_start(gb_sampler *sampler, gb_error *err) {
   sampler->started = true;
+  sampler->began = gb_log_mark(sampler->tracks[0].side->workload->log);
   sampler->device->sampling++;
   for (size_t i = 0; i < sampler->count; i++) sampler->tracks[i].calls = 1;
   bool on_host = sampler->mode == GB_HOST || sampler->device->dry;

@@ -85,6 +85,7 @@ typedef struct {
   gb_care care;
   bool once; /* a sample is one call, and is never taken again */
   bool started;
+  gb_mark began; /* in the access log */
   gb_timer timer;
   double block_seconds; /* the wall time that a block is expected to take */
   struct {

@@ -23,13 +23,13 @@ static void add_rates(gb_summary *summary, const gb_side *side, double peak) {
 }
 
 /* Only a proof sees what one side uses. Without one, the sides count together. */
-static uint32_t dtypes_of(const gb_workload *workload) {
+static uint32_t dtypes_of(const gb_workload *workload, gb_mark since) {
   uint32_t dtypes = 0;
   const gb_tensor *out;
   for (size_t i = 0; i < workload->uses.count; i++)
     dtypes |= 1U << workload->uses.items[i].whole.view.dtype;
   for (gb_storage *s = workload->heap->first; s && !workload->uses.count; s = s->next)
-    if (s->used && !s->internal) dtypes |= 1U << s->body.dtype;
+    if (!s->internal && gb_was_used(s, since)) dtypes |= 1U << s->body.dtype;
   for (size_t i = 0; (out = gb_workload_output(workload, i)); i++) dtypes |= 1U << out->view.dtype;
   return dtypes;
 }
@@ -136,7 +136,7 @@ gb_summary *gb_summary_of(const gb_sampler *sampler, const gb_track *track, doub
     summary->versus = gb_strdup(base->side->name);
   }
   add_rates(summary, side, sampler->device->info.peak_bytes_per_s);
-  summary->dtypes = dtypes_of(side->workload);
+  summary->dtypes = dtypes_of(side->workload, sampler->began);
   add_peak(summary, &sampler->device->info);
   add_kernels(summary, track, &sampler->device->info);
   add_timeline(summary, &track->timeline);

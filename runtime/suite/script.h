@@ -8,7 +8,6 @@
 #include "runtime/explain/explain.h"
 #include "runtime/measure/options.h"
 #include "runtime/suite/cases.h"
-#include "runtime/tensor/tensor.h"
 
 /* How a script meets a file that is watched. */
 typedef enum {
@@ -22,6 +21,9 @@ typedef enum {
 typedef struct {
   gb_device *device;
   gb_heap heap;
+  gb_access_log log;
+  gb_diagnosis diagnosis;
+  bool fingerprints;
   uint64_t seed;
   const gb_strings *defines; /* "name=value" */
   const gb_measure_options *measure;

@@ -36,7 +36,6 @@ bool gb_tensor_get(const gb_tensor *tensor, int64_t at, uint64_t *bits, gb_error
   gb_storage *storage = tensor->storage;
   size_t byte = byte_in_storage(tensor, at);
   bool remote = storage->device->gpu;
-  storage->read = true;
   *bits = 0;
   if (storage->foreign)
     return storage->device->ops->download(
@@ -82,7 +81,6 @@ static bool copy_through(gb_heap *heap, const gb_tensor *to, const gb_tensor *fr
 
 bool gb_tensor_copy(gb_heap *heap, const gb_tensor *to, const gb_tensor *from, gb_error *err) {
   gb_device *target = gb_tensor_device(to), *source = gb_tensor_device(from);
-  from->storage->read = true;
   if (to->storage == from->storage) return copy_through(heap, to, from, source, err);
   if (target == source)
     return gb_tensor_sweep(to, (gb_sweep){GB_SWEEP_CONVERT, .b = from->view}, NULL, err);

@@ -1,7 +1,7 @@
 /* Moving a tensor's elements: to and from the host, and between tensors. */
 #pragma once
 
-#include "runtime/tensor/tensor.h"
+#include "runtime/tensor/naming.h"
 
 /* `at` is an offset in elements from the view's address. Reads come from a host mirror that any
  * work on the device invalidates, unless the memory is foreign. */

@@ -1,9 +1,7 @@
 #include "runtime/tensor/tensor.h"
 
 #include "runtime/core/dtype.h"
-#include "runtime/core/hash.h"
-#include "runtime/core/memory.h"
-#include "runtime/core/text.h"
+#include "runtime/tensor/naming.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -64,7 +62,7 @@ bool gb_storage_paint(gb_storage *storage, gb_error *err) {
           gb_device_sweep(storage->device, gaps, NULL, err));
 }
 
-static gb_tensor adopt(gb_heap *heap, gb_device *device, gb_view view, const char *name) {
+gb_tensor gb_tensor_over(gb_heap *heap, gb_device *device, gb_view view, const char *name) {
   gb_storage *storage = gb_alloc(1, sizeof *storage);
   *storage = (gb_storage){.next = heap->first,
                           .link = &heap->first,
@@ -75,12 +73,8 @@ static gb_tensor adopt(gb_heap *heap, gb_device *device, gb_view view, const cha
                           .serial = heap->serial++};
   if (heap->first) heap->first->link = &storage->next;
   heap->first = storage;
-  if (name) snprintf(storage->name, sizeof storage->name, "'%.60s'", name);
+  if (name) snprintf(storage->label.name, sizeof storage->label.name, "'%.60s'", name);
   return (gb_tensor){storage, view};
-}
-
-gb_tensor gb_tensor_over(gb_heap *heap, gb_device *device, gb_view view, const char *name) {
-  return adopt(heap, device, view, name);
 }
 
 bool gb_view_runs_backwards(const gb_view *view) {
@@ -121,7 +115,7 @@ gb_tensor gb_tensor_wrap(gb_heap *heap, gb_device *device, gb_view view, const c
   for (gb_storage *storage = heap->first; storage; storage = storage->next)
     if (storage->device == device && holds(storage, &view))
       return gb_tensor_share(&(gb_tensor){storage, view});
-  gb_tensor tensor = adopt(heap, device, view, name);
+  gb_tensor tensor = gb_tensor_over(heap, device, view, name);
   tensor.storage->foreign = true;
   return tensor;
 }
@@ -134,31 +128,12 @@ static bool check_offset(int64_t offset, gb_dtype dtype, gb_error *err) {
                  gb_dtype_bytes(dtype), gb_dtype_names[dtype]);
 }
 
-void gb_storage_enrol(gb_heap *heap, gb_storage *storage) {
+void gb_storage_number(gb_heap *heap, gb_storage *storage) {
   heap->made++;
-  if (heap->lineage.scope)
-    storage->identity = gb_random_bits(heap->lineage.scope, heap->lineage.count++);
-  storage->numbered = !*storage->name;
-  if (storage->numbered)
-    snprintf(storage->name, sizeof storage->name, "%stensor %d",
+  storage->label.numbered = !*storage->label.name;
+  if (storage->label.numbered)
+    snprintf(storage->label.name, sizeof storage->label.name, "%stensor %d",
              heap->lifetime == GB_FOR_SCRIPT ? "kept " : "", heap->made);
-}
-
-void gb_storage_place(gb_heap *heap, gb_storage *storage, const char *place) {
-  size_t length = strlen(place), room = sizeof storage->place - 1;
-  const char *end = place + (length > room ? length - room : 0);
-  while ((*end & 0xC0) == 0x80) end++;
-  snprintf(storage->place, sizeof storage->place, "%s", end);
-  uint64_t hash = gb_hash_text(0, place);
-  for (int i = 0; i < GB_COUNTED_PLACES; i++) {
-    struct gb_place *known = &heap->lineage.places[i];
-    if (!known->count) *known = (struct gb_place){hash, storage->serial};
-    if (known->hash != hash) continue;
-    if (++known->count > 1) storage->nth_of_many = known->count;
-    for (gb_storage *s = storage; known->count == 2 && s && s->serial >= known->first; s = s->next)
-      if (s->serial == known->first) s->nth_of_many = 1;
-    return;
-  }
 }
 
 bool gb_tensor_make(gb_heap *heap, const gb_tensor_spec *spec, gb_tensor *tensor, gb_error *err) {
@@ -176,14 +151,14 @@ bool gb_tensor_make(gb_heap *heap, const gb_tensor_spec *spec, gb_tensor *tensor
     start = (int64_t)block.bytes - bytes;
     if (spec->has_offset) start -= (start - spec->offset) % 16;
   }
-  *tensor =
-      adopt(heap, device, (gb_view){block.address + start, spec->dtype, spec->layout}, spec->name);
+  *tensor = gb_tensor_over(heap, device,
+                           (gb_view){block.address + start, spec->dtype, spec->layout}, spec->name);
   gb_storage *storage = tensor->storage;
   storage->block = block;
   storage->internal = spec->internal;
   if (spec->internal) return true;
 
-  gb_storage_enrol(heap, storage);
+  gb_storage_number(heap, storage);
   storage->paint = paint_for(spec->dtype, heap->made + 31 * (int)heap->lifetime);
   storage->bands = (gb_view){tensor->view.data - band,
                              spec->dtype,
@@ -237,7 +212,7 @@ void gb_tensor_release(gb_tensor *tensor) {
   gb_storage *storage = tensor->storage;
   tensor->storage = NULL;
   if (!storage || --storage->references) return;
-  gb_storage_forget_origin(storage);
+  if (storage->attachment.object) storage->attachment.release(storage->attachment.object);
   free_memory(storage);
   free(storage);
 }
@@ -247,21 +222,10 @@ void gb_tensors_free(gb_tensors *tensors) {
   gb_list_free(tensors);
 }
 
-void gb_storage_forget_origin(gb_storage *storage) {
-  gb_tensor_release(&(gb_tensor){storage->origin});
-  storage->origin = NULL;
-}
-
 void gb_heap_clear(gb_heap *heap, gb_lifetime lifetime) {
   for (gb_storage *storage = heap->first; storage; storage = storage->next)
     if (storage->lifetime <= lifetime) free_memory(storage);
   heap->made = 0;
-}
-
-void gb_heap_clear_range(gb_heap *heap, uint64_t from, uint64_t to) {
-  for (gb_storage *storage = heap->first; storage; storage = storage->next)
-    if (storage->lifetime == GB_FOR_CASE && storage->serial >= from && storage->serial < to)
-      free_memory(storage);
 }
 
 void gb_heap_return_loans(gb_heap *heap, uint64_t from, uint64_t to) {
@@ -269,30 +233,4 @@ void gb_heap_return_loans(gb_heap *heap, uint64_t from, uint64_t to) {
        storage = storage->next)
     if (storage->loan.give_back && storage->lifetime == GB_FOR_CASE && storage->serial < to)
       free_memory(storage);
-}
-
-static const char *ordinal_suffix(int n) {
-  static const char *const suffixes[] = {"th", "st", "nd", "rd"};
-  return suffixes[n % 10 > 3 || n % 100 / 10 == 1 ? 0 : n % 10];
-}
-
-gb_tensor_text gb_storage_name(const gb_storage *storage) {
-  gb_tensor_text out;
-  int nth = storage->nth_of_many;
-  if (!storage->numbered || !*storage->place)
-    snprintf(out.text, sizeof out.text, "%s", storage->name);
-  else if (nth)
-    snprintf(out.text, sizeof out.text, "the %d%s tensor made at %s", nth, ordinal_suffix(nth),
-             storage->place);
-  else
-    snprintf(out.text, sizeof out.text, "the tensor made at %s", storage->place);
-  return out;
-}
-
-gb_tensor_text gb_tensor_describe(const gb_tensor *tensor) {
-  gb_tensor_text out = gb_storage_name(tensor->storage);
-  size_t used = strlen(out.text);
-  snprintf(out.text + used, sizeof out.text - used, " (%s %s)", gb_dtype_names[tensor->view.dtype],
-           gb_layout_shape_text(&tensor->view.layout).text);
-  return out;
 }

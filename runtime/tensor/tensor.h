@@ -7,7 +7,7 @@
 #include "runtime/device/device.h"
 
 typedef enum { GB_FOR_CASE, GB_FOR_SCRIPT } gb_lifetime;
-enum { GB_BAND_BYTES = 1024, GB_COUNTED_PLACES = 64 };
+enum { GB_BAND_BYTES = 1024 };
 
 /* How memory that is someone else's goes back to them. */
 typedef struct {
@@ -15,6 +15,15 @@ typedef struct {
   void *lender;
   int64_t id;
 } gb_loan;
+
+/* How a storage is known: see naming.h. */
+typedef struct {
+  char name[64];
+  bool numbered;     /* its name is only its number in the case */
+  char place[96];    /* the script's "file:line" that made it, or "" */
+  int nth_of_many;   /* from 1 among those that were made there, or 0 if it is alone */
+  uint64_t identity; /* the same in each instance of its case; 0 if no case made it */
+} gb_label;
 
 typedef struct gb_storage {
   struct gb_storage *next, **link; /* link is NULL once the memory is gone */
@@ -28,23 +37,15 @@ typedef struct gb_storage {
   gb_lifetime lifetime;
   int references;
   uint64_t serial; /* rises in the order of making */
-  /* The same for the same tensor each time that its case runs; 0 if no case made it. */
-  uint64_t identity;
   bool internal;
-  bool used;     /* by a script's code, since whoever wants to know cleared this */
-  bool lent;     /* to a library outside a measurement, which may have kept its address */
-  uint64_t turn; /* in which a fingerprint first met it */
-  struct gb_storage *origin; /* a flat copy from before a proof's call first changed it, or NULL */
-  char name[64];
-  bool numbered;   /* its name is only its number in the case */
-  char place[96];  /* the script's "file:line" that made it, or "" */
-  int nth_of_many; /* from 1 among those that were made there, or 0 if it is alone */
-  char *mirror;    /* a host copy, valid piece by piece: see access.c */
+  bool foreign; /* it may change at any time, so it has no mirror */
+  char *mirror; /* a host copy, valid piece by piece: see access.c */
   uint64_t *mirror_epochs;
-  bool foreign;                           /* it may change at any time, so it has no mirror */
-  bool read;                              /* since whoever wants to know cleared this */
-  bool was_output;                        /* of an earlier proof */
-  const struct gb_expectation *hidden_by; /* which has its contents meanwhile, or NULL */
+  gb_label label;
+  struct {
+    void *object; /* what a higher layer knows of it, or NULL */
+    void (*release)(void *object);
+  } attachment;
 } gb_storage;
 
 typedef struct {
@@ -54,38 +55,13 @@ typedef struct {
 
 typedef GB_LIST(gb_tensor) gb_tensors;
 
-/* What gives tensors their identities: the case or cache entry, and how many it has made, where. */
-typedef struct {
-  uint64_t scope, count;
-  struct gb_place {
-    uint64_t hash, first; /* of the "file:line", and the serial of the first tensor made there */
-    int count;
-  } places[GB_COUNTED_PLACES];
-} gb_lineage;
-
-/* What goes into a fingerprint: see verify/recipe.h. */
-typedef struct {
-  bool wanted;
-  bool blind;         /* the script holds a kernel's global variable */
-  uint64_t sources;   /* a hash of the files that it has read */
-  uint64_t before[2]; /* and of its own code's calls outside a measurement, by gb_lifetime */
-  const struct gb_workload *workload; /* whose fingerprint is being taken, or NULL */
-  uint64_t call, launches, tensors, loose_uses;
-} gb_recipe;
-
 typedef struct {
   gb_storage *first;
-  gb_recipe recipe;
   bool guard;           /* end each tensor against an unmapped page */
   bool dry;             /* the run only checks scripts, so its tensors hold no real results */
   gb_lifetime lifetime; /* of the tensors made now */
   int made;             /* numbers the nameless tensors of a case */
   uint64_t serial;      /* of the next storage */
-  gb_lineage lineage;
-  struct gb_workload *proving; /* whose call is being proved now, or NULL */
-  gb_tensors *lending;         /* keeps alive what a function that is called often lends, or NULL */
-  int expects_failures;        /* checks that fail now are tests, or only confirm what is known */
-  struct gb_inquest *inquest;  /* may be NULL */
 } gb_heap;
 
 typedef struct {
@@ -105,13 +81,10 @@ bool gb_tensor_make_internal(gb_heap *heap, gb_device *device, gb_dtype dtype,
                              const gb_layout *layout, gb_tensor *tensor, gb_error *err);
 /* A tensor over memory that something else owns, such as a module's global. */
 gb_tensor gb_tensor_over(gb_heap *heap, gb_device *device, gb_view view, const char *name);
-/* Memory that foreign code handed over. If a tensor has it already, this is a view of that one, so
- * that what a proof knows of the memory holds for both. */
+/* Memory that foreign code handed over. If a tensor has it already, this is a view of that one. */
 gb_tensor gb_tensor_wrap(gb_heap *heap, gb_device *device, gb_view view, const char *name);
-/* Gives it its number and its identity, as one of those that the case has made. */
-void gb_storage_enrol(gb_heap *heap, gb_storage *storage);
-/* Notes the "file:line" that has just made it, which names it if nothing else does. */
-void gb_storage_place(gb_heap *heap, gb_storage *storage, const char *place);
+/* Numbers it as one of those that the case has made. */
+void gb_storage_number(gb_heap *heap, gb_storage *storage);
 /* Checks a foreign tensor's address and sizes, and sets the layout. A stride may be negative. */
 bool gb_view_of_foreign(gb_view *view, int rank, const int64_t *shape, const int64_t *strides,
                         gb_error *err);
@@ -124,7 +97,6 @@ bool gb_tensor_view(const gb_tensor *tensor, const gb_layout *layout, int64_t of
 /* Drops the reference and leaves the tensor absent. Harmless on an absent tensor. */
 void gb_tensor_release(gb_tensor *tensor);
 void gb_tensors_free(gb_tensors *tensors);
-void gb_storage_forget_origin(gb_storage *storage);
 
 static inline bool gb_tensor_is_live(const gb_tensor *tensor) {
   return tensor->storage && tensor->storage->link;
@@ -147,23 +119,10 @@ bool gb_views_intersect(const gb_view *a, const gb_view *b);
 /* Whether they reach into the same range of memory, if only into each other's gaps. */
 bool gb_tensors_may_overlap(const gb_tensor *a, const gb_tensor *b);
 
-typedef struct {
-  char text[160 + sizeof(gb_layout_text)];
-} gb_tensor_text;
-
-/* "'out'", or if it has no name "the tensor made at k.lua:9" or "the 2nd tensor made at k.lua:9".
- */
-gb_tensor_text gb_storage_name(const gb_storage *storage);
-/* The same with its dtype and shape: "'out' (f32 [3, 4])". */
-gb_tensor_text gb_tensor_describe(const gb_tensor *tensor);
-
 /* Frees the memory of every tensor that lives no longer than `lifetime`. */
 void gb_heap_clear(gb_heap *heap, gb_lifetime lifetime);
 
-/* Frees that of the case's tensors whose serials are from `from` up to `to`. */
-void gb_heap_clear_range(gb_heap *heap, uint64_t from, uint64_t to);
-
-/* The same for those alone that are on loan. */
+/* Gives back the case's tensors that are on loan, and whose serials are from `from` up to `to`. */
 void gb_heap_return_loans(gb_heap *heap, uint64_t from, uint64_t to);
 
 /* Paints the bands, and the gaps if there are any, overwriting the elements between those. */

@@ -23,9 +23,9 @@ bool gb_audit_poison(const gb_audit *audit, const gb_workload *workload, gb_erro
 /* A judge may itself change what it reads. */
 static bool check_in_full(gb_audit *audit, gb_workload *workload, uint64_t digest, gb_error *err) {
   uint64_t again = digest;
-  workload->heap->expects_failures += audit->failures > 0;
+  workload->diagnosis->muted += audit->failures > 0;
   bool right = gb_workload_check(workload, true, err);
-  workload->heap->expects_failures -= audit->failures > 0;
+  workload->diagnosis->muted -= audit->failures > 0;
   if (!right) {
     if (err->status == GB_WRONG && !audit->failures)
       audit->explained = gb_blame_late_work(workload, err);
@@ -59,10 +59,10 @@ bool gb_audit_conclude(const gb_audit *audit, gb_workload *workload, const char 
   gb_error later;
   *err = audit->first;
   if (audit->explained) return false;
-  workload->heap->expects_failures++;
+  workload->diagnosis->muted++;
   bool stays_wrong = !gb_workload_prove_once(workload, &later),
        blamed = stays_wrong && gb_blame_overwritten_input(workload, err);
-  workload->heap->expects_failures--;
+  workload->diagnosis->muted--;
   if (blamed) return false;
   return gb_fail_within(err, "%s in %lld of %lld %s: ",
                         stays_wrong ? "right before timing, wrong after it and" : "wrong",

@@ -1,29 +1,28 @@
 #include "runtime/verify/check_function.h"
 
-#include "runtime/compare/guards.h"
 #include "runtime/verify/leftovers.h"
 #include "runtime/verify/vacuity.h"
 
-bool gb_judge_watch(gb_workload *workload, gb_error *err) {
+bool gb_judge_prepare(gb_workload *workload, gb_error *err) {
   for (gb_storage *storage = workload->heap->first; storage; storage = storage->next) {
-    gb_watch watch = {storage->serial};
+    gb_candidate candidate = {storage->serial};
     if (storage->internal || !gb_is_bystander(workload, storage)) continue;
-    if (!gb_digest(&(gb_tensor){storage, storage->body}, &watch.digest, err)) return false;
-    gb_list_push(&workload->watches, watch);
+    if (!gb_digest(&(gb_tensor){storage, storage->body}, &candidate.digest, err)) return false;
+    gb_list_push(&workload->candidates, candidate);
   }
   return true;
 }
 
 static int by_falling_serial(const void *a, const void *b) {
-  const gb_watch *x = a, *y = b;
+  const gb_candidate *x = a, *y = b;
   return (x->serial < y->serial) - (x->serial > y->serial);
 }
 
 /* NULL for an output, a restored tensor, or one that the call made. */
-static gb_watch *watch_of(const gb_workload *workload, const gb_storage *storage) {
-  return workload->watches.count
-             ? bsearch(&(gb_watch){storage->serial}, workload->watches.items,
-                       workload->watches.count, sizeof(gb_watch), by_falling_serial)
+static gb_candidate *candidate_of(const gb_workload *workload, const gb_storage *storage) {
+  return workload->candidates.count
+             ? bsearch(&(gb_candidate){storage->serial}, workload->candidates.items,
+                       workload->candidates.count, sizeof(gb_candidate), by_falling_serial)
              : NULL;
 }
 
@@ -31,22 +30,22 @@ static gb_watch *watch_of(const gb_workload *workload, const gb_storage *storage
  * tensor shows a stronger one. */
 typedef enum { NO_SIGN, WRITABLE, EARLIER_OUTPUT, SURE } output_sign;
 
-static output_sign sign_of(const gb_workload *workload, const gb_storage *storage) {
-  if (!storage->read || storage->internal) return NO_SIGN;
+static output_sign sign_of(const gb_workload *workload, gb_storage *storage, gb_mark judged) {
+  if (!gb_was_read(storage, judged) || storage->internal) return NO_SIGN;
+  bool was_output = gb_log_entry_of(storage)->was_output;
   const gb_use *use = gb_use_of(workload, storage);
   bool writable = use && use->writable;
-  const gb_watch *watch = watch_of(workload, storage);
-  if (!watch || watch->changed || (storage->was_output && writable)) return SURE;
-  return storage->was_output ? EARLIER_OUTPUT : writable ? WRITABLE : NO_SIGN;
+  const gb_candidate *candidate = candidate_of(workload, storage);
+  if (!candidate || candidate->changed || (was_output && writable)) return SURE;
+  return was_output ? EARLIER_OUTPUT : writable ? WRITABLE : NO_SIGN;
 }
 
 static bool note_changes(const gb_workload *workload, gb_error *err) {
   for (gb_storage *storage = workload->heap->first; storage; storage = storage->next) {
-    gb_watch *watch = watch_of(workload, storage);
+    gb_candidate *candidate = candidate_of(workload, storage);
     uint64_t digest = 0;
-    if (watch && !gb_digest(&(gb_tensor){storage, storage->body}, &digest, err)) return false;
-    if (watch) watch->changed = digest != watch->digest;
-    storage->read = false;
+    if (candidate && !gb_digest(&(gb_tensor){storage, storage->body}, &digest, err)) return false;
+    if (candidate) candidate->changed = digest != candidate->digest;
   }
   return true;
 }
@@ -54,24 +53,25 @@ static bool note_changes(const gb_workload *workload, gb_error *err) {
 bool gb_judge_and_learn(gb_workload *workload, gb_error *err) {
   gb_heap *heap = workload->heap;
   uint64_t judging = heap->serial;
+  gb_mark judged = gb_log_mark(workload->log);
   if (!note_changes(workload, err) || !gb_workload_check(workload, false, err)) return false;
   output_sign strongest = WRITABLE;
   for (gb_storage *storage = heap->first; storage; storage = storage->next)
-    if (storage->serial < judging && sign_of(workload, storage) > strongest)
-      strongest = sign_of(workload, storage);
+    if (storage->serial < judging && sign_of(workload, storage, judged) > strongest)
+      strongest = sign_of(workload, storage, judged);
   gb_tensors outputs = {0};
   bool reads_others = false, wrote_unread = false;
   for (gb_storage *storage = heap->first; storage; storage = storage->next) {
     gb_tensor body = {storage, storage->body};
-    const gb_watch *watch = watch_of(workload, storage);
-    wrote_unread |= watch && watch->changed && !storage->read;
-    if (storage->serial >= judging || storage->internal || !storage->read) continue;
-    if (sign_of(workload, storage) != strongest) {
+    const gb_candidate *candidate = candidate_of(workload, storage);
+    wrote_unread |= candidate && candidate->changed && !gb_was_read(storage, judged);
+    if (storage->serial >= judging || storage->internal || !gb_was_read(storage, judged)) continue;
+    if (sign_of(workload, storage, judged) != strongest) {
       reads_others = true;
       continue;
     }
     gb_list_push(&outputs, gb_tensor_share(&body));
-    if (watch) gb_list_push(workload->judged, gb_tensor_share(&body));
+    if (candidate) gb_list_push(workload->judged, gb_tensor_share(&body));
     workload->has_loose_outputs |= storage->serial >= workload->called;
   }
   workload->has_loose_outputs |= !outputs.count || workload->compared_values;

@@ -5,6 +5,6 @@
 #include "runtime/verify/workload.h"
 
 /* Before the call: notes what every tensor holds. */
-bool gb_judge_watch(gb_workload *workload, gb_error *err);
+bool gb_judge_prepare(gb_workload *workload, gb_error *err);
 /* After it: runs the judge, and adds the outputs to `judged`. */
 bool gb_judge_and_learn(gb_workload *workload, gb_error *err);

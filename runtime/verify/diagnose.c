@@ -3,13 +3,7 @@
 #include "runtime/core/files.h"
 #include "runtime/pattern/mismatch.h"
 
-enum { MOST_PICTURES = 8 };
-
-const gb_workload *gb_inquest_attend(gb_heap *heap, const gb_workload *workload) {
-  const gb_workload *before = heap->inquest ? heap->inquest->workload : NULL;
-  if (heap->inquest) heap->inquest->workload = workload;
-  return before;
-}
+enum { MOST_HEAT_MAPS = 8 };
 
 void gb_add_pattern(gb_error *wrong, const char *pattern) {
   size_t used = strlen(wrong->message);
@@ -31,15 +25,16 @@ static json_t *heat_map_of(const gb_mismatch *m) {
 }
 
 /* The output may be changing still, and so be right by now. */
-static void describe(gb_heap *heap, const gb_expectation *expectation, gb_error *wrong) {
+static void describe(gb_diagnosis *diagnosis, gb_heap *heap, const gb_expectation *expectation,
+                     gb_error *wrong) {
   gb_error ignored;
   gb_text places = {0}, values = {0};
   gb_mismatch *m = gb_mismatch_survey(heap, expectation, &ignored);
   if (m && m->count) gb_describe_places(m, &places);
   if (m && m->count && gb_describe_values(m, !places.length, &values, &ignored)) {
-    if (heap->inquest && heap->inquest->pictures.count < MOST_PICTURES)
-      gb_list_push(&heap->inquest->pictures,
-                   (struct gb_picture){gb_strdup(wrong->message), heat_map_of(m)});
+    if (diagnosis->heat_maps.count < MOST_HEAT_MAPS)
+      gb_list_push(&diagnosis->heat_maps,
+                   (struct gb_heat_map){gb_strdup(wrong->message), heat_map_of(m)});
     gb_text_printf(&values, "%s%s", values.length && places.length ? "; " : "",
                    gb_text_get(&places));
     if (values.length) gb_add_pattern(wrong, values.data);
@@ -49,34 +44,38 @@ static void describe(gb_heap *heap, const gb_expectation *expectation, gb_error 
   free(m);
 }
 
-void gb_inquire(gb_heap *heap, const gb_expectation *expectation, gb_error *wrong) {
-  gb_inquest *inquest = heap->inquest;
-  if (heap->expects_failures || wrong->status != GB_WRONG) return;
-  if (!expectation->unordered) describe(heap, expectation, wrong);
-  if (inquest && inquest->folder && !*inquest->trouble.message)
-    gb_keep_tensors(inquest, heap, expectation, &inquest->trouble);
+bool gb_check_output(gb_diagnosis *diagnosis, gb_heap *heap, const gb_expectation *expectation,
+                     double *worst, gb_error *err) {
+  if (!gb_expectation_is_intact(expectation, err)) return false;
+  if (gb_expectation_check(heap, expectation, worst, err)) return true;
+  if (diagnosis->muted || err->status != GB_WRONG) return false;
+  if (!expectation->unordered) describe(diagnosis, heap, expectation, err);
+  if (diagnosis->folder && !*diagnosis->trouble.message)
+    gb_keep_tensors(diagnosis, heap, expectation, &diagnosis->trouble);
+  return false;
 }
 
-/* A failure that was later explained away has left a picture too, but is not in the message. */
-void gb_inquest_close(gb_inquest *inquest, const char *message, json_t *record) {
-  for (size_t i = 0; i < inquest->pictures.count; i++) {
-    struct gb_picture *picture = &inquest->pictures.items[i];
-    if (message && strstr(message, picture->of))
-      gb_json_push(record, "heat_maps", json_incref(picture->heat_map));
-    json_decref(picture->heat_map);
-    free(picture->of);
+/* A failure that was later explained away has left a heat map too, but is not in the message. */
+void gb_diagnosis_close(gb_diagnosis *diagnosis, const char *message, json_t *record) {
+  for (size_t i = 0; i < diagnosis->heat_maps.count; i++) {
+    struct gb_heat_map *map = &diagnosis->heat_maps.items[i];
+    if (message && strstr(message, map->of))
+      gb_json_push(record, "heat_maps", json_incref(map->json));
+    json_decref(map->json);
+    free(map->of);
   }
-  char *kept = message && inquest->staging && !*inquest->trouble.message
-                   ? gb_publish_kept(inquest, record, &inquest->trouble)
+  char *kept = message && diagnosis->staging && !*diagnosis->trouble.message
+                   ? gb_publish_kept(diagnosis, record, &diagnosis->trouble)
                    : NULL;
   if (kept)
     gb_json_set_text(record, "kept", kept);
-  else if (message && inquest->folder)
+  else if (message && diagnosis->folder)
     gb_json_note(record, "warnings", "--keep-wrong kept nothing: %s",
-                 *inquest->trouble.message ? inquest->trouble.message
-                                           : "no output failed against a reference");
-  if (inquest->staging && !kept) gb_remove_tree(inquest->staging);
+                 *diagnosis->trouble.message ? diagnosis->trouble.message
+                                             : "no output failed against a reference");
+  if (diagnosis->staging && !kept) gb_remove_tree(diagnosis->staging);
   free(kept);
-  free(inquest->staging);
-  free(inquest->pictures.items);
+  free(diagnosis->staging);
+  free(diagnosis->heat_maps.items);
+  *diagnosis = (gb_diagnosis){0};
 }

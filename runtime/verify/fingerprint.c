@@ -1,56 +1,53 @@
 #include "runtime/verify/fingerprint.h"
 
-#include "runtime/compare/guards.h"
 #include "runtime/core/hash.h"
 
-void gb_recipe_add(gb_heap *heap, uint64_t bits) {
-  if (heap->recipe.workload) heap->recipe.call = gb_hash(heap->recipe.call, &bits, sizeof bits);
-}
+typedef struct {
+  const gb_workload *workload;
+  GB_LIST(uint64_t) serials; /* of the storages that it has met, in that order */
+  int64_t accesses;
+} progress;
 
 /* An output is overwritten, so what it holds does not matter. */
-static bool add_contents(gb_heap *heap, gb_storage *storage, gb_error *err) {
-  const gb_workload *workload = heap->recipe.workload;
+static bool add_contents(const gb_workload *workload, gb_storage *storage, gb_error *err) {
   uint64_t digest = 0;
   bool is_input =
       !gb_workload_has_output(workload, storage) || gb_workload_restores(workload, storage);
   if (is_input && !gb_digest(&(gb_tensor){storage, storage->body}, &digest, err)) return false;
-  gb_recipe_add(heap, digest);
+  gb_log_number(workload->log, digest);
   return true;
 }
 
-bool gb_recipe_add_tensor(gb_heap *heap, const gb_tensor *tensor, gb_error *err) {
+static bool add_tensor(void *context, const gb_tensor *tensor, gb_access how, gb_error *err) {
+  progress *p = context;
   const gb_view *view = &tensor->view;
   gb_storage *storage = tensor->storage;
-  if (!heap->recipe.workload) return true;
-  heap->recipe.loose_uses++;
-  gb_recipe_add(heap, view->dtype);
-  gb_recipe_add(heap, (uintptr_t)view->data % GB_ALIGNMENT);
-  gb_recipe_add(heap, (uint64_t)(view->data - storage->body.data));
-  for (int d = 0; d < view->layout.rank; d++) {
-    gb_recipe_add(heap, (uint64_t)view->layout.shape[d]);
-    gb_recipe_add(heap, (uint64_t)view->layout.strides[d]);
-  }
-  if (!storage->used) storage->turn = ++heap->recipe.tensors;
-  gb_recipe_add(heap, storage->turn);
-  return storage->used || add_contents(heap, storage, err);
+  size_t number = 0, bytes = (size_t)view->layout.rank * sizeof(int64_t);
+  while (number < p->serials.count && p->serials.items[number] != storage->serial) number++;
+  const uint64_t words[] = {number, view->dtype, (uintptr_t)view->data % GB_ALIGNMENT,
+                            (uint64_t)(view->data - storage->body.data)};
+  uint64_t hash = gb_hash(gb_hash(0, words, sizeof words), view->layout.shape, bytes);
+  gb_log_number(p->workload->log, gb_hash(hash, view->layout.strides, bytes));
+  p->accesses++;
+  if (number < p->serials.count) return true;
+  gb_list_push(&p->serials, storage->serial);
+  return add_contents(p->workload, storage, err);
 }
 
 /* A tensor's own methods are known only by the source that calls them. */
 bool gb_fingerprint(const gb_workload *workload, uint64_t *fingerprint, gb_error *err) {
-  gb_heap *heap = workload->heap;
-  gb_recipe *recipe = &heap->recipe;
-  recipe->workload = workload;
-  recipe->call = gb_hash(0, recipe->before, sizeof recipe->before);
-  recipe->launches = recipe->loose_uses = recipe->tensors = 0;
+  gb_access_log *log = workload->log;
+  progress p = {workload};
+  gb_recording call = {add_tensor, false, &p, gb_hash(0, log->set_up, sizeof log->set_up)};
+  log->recording = &call;
   bool ok = true;
-  for (gb_storage *storage = heap->first; ok && storage; storage = storage->next) {
-    if (storage->lent) ok = add_contents(heap, storage, err);
-    storage->used = false;
-  }
+  for (gb_storage *storage = workload->heap->first; ok && storage; storage = storage->next)
+    ok = !gb_log_entry_of(storage)->retained || add_contents(workload, storage, err);
   ok = ok && gb_workload_prepare(workload, err) && workload->call(workload->context, 1, err) &&
        workload->device->ops->synchronize(workload->device, err);
-  if (recipe->loose_uses) gb_recipe_add(heap, recipe->sources);
-  recipe->workload = NULL;
-  *fingerprint = recipe->launches && !recipe->blind ? recipe->call : 0;
+  if (p.accesses > call.operands) gb_log_number(log, log->sources);
+  log->recording = NULL;
+  free(p.serials.items);
+  *fingerprint = call.launches && !log->has_gaps ? call.hash : 0;
   return ok;
 }

@@ -1,12 +1,11 @@
 #include "runtime/verify/hiding.h"
 
-#include "runtime/tensor/access.h"
-
 /* A tensor with no identity is its twin's too, which would take the poison for the answer. */
 static bool can_hide(const gb_workload *workload, const gb_expectation *expectation) {
-  const gb_storage *storage = expectation->source.storage;
-  return gb_tensor_is_live(&expectation->source) && storage->identity && !storage->hidden_by &&
-         !expectation->unordered && !expectation->borrowed && gb_is_bystander(workload, storage);
+  gb_storage *storage = expectation->source.storage;
+  return gb_tensor_is_live(&expectation->source) && storage->label.identity &&
+         !gb_log_entry_of(storage)->hidden_by && !expectation->unordered &&
+         !expectation->borrowed && gb_is_bystander(workload, storage);
 }
 
 bool gb_hide_references(gb_workload *workload, gb_error *err) {
@@ -14,16 +13,16 @@ bool gb_hide_references(gb_workload *workload, gb_error *err) {
     const gb_expectation *expectation = &workload->expectations.items[i];
     if (!can_hide(workload, expectation)) continue;
     if (!gb_poison_blindly(&expectation->source, GB_BLIND_POISON, err)) return false;
-    expectation->source.storage->hidden_by = expectation;
+    gb_log_entry_of(expectation->source.storage)->hidden_by = expectation;
   }
   return true;
 }
 
 bool gb_hide_twins_references(const gb_workload *own, const gb_workload *twin, gb_error *err) {
   for (size_t i = 0; i < own->expectations.count && i < twin->expectations.count; i++) {
-    const gb_storage *counterpart = own->expectations.items[i].source.storage;
+    gb_storage *counterpart = own->expectations.items[i].source.storage;
     const gb_expectation *expectation = &twin->expectations.items[i];
-    if (counterpart && counterpart->hidden_by && can_hide(twin, expectation) &&
+    if (counterpart && gb_log_entry_of(counterpart)->hidden_by && can_hide(twin, expectation) &&
         !gb_poison_blindly(&expectation->source, GB_BLIND_POISON, err))
       return false;
   }
@@ -32,16 +31,16 @@ bool gb_hide_twins_references(const gb_workload *own, const gb_workload *twin, g
 
 bool gb_has_hidden_references(const gb_workload *workload) {
   for (size_t i = 0; i < workload->expectations.count; i++) {
-    const gb_storage *storage = workload->expectations.items[i].source.storage;
-    if (storage && storage->hidden_by) return true;
+    gb_storage *storage = workload->expectations.items[i].source.storage;
+    if (storage && gb_log_entry_of(storage)->hidden_by) return true;
   }
   return false;
 }
 
 bool gb_reveal(gb_heap *heap, gb_storage *storage, gb_error *err) {
-  const gb_expectation *expectation = storage ? storage->hidden_by : NULL;
+  const gb_expectation *expectation = storage ? gb_log_entry_of(storage)->hidden_by : NULL;
   if (!expectation) return true;
-  storage->hidden_by = NULL;
+  gb_log_entry_of(storage)->hidden_by = NULL;
   return !storage->link || gb_tensor_copy(heap, &expectation->source, &expectation->ref, err);
 }
 

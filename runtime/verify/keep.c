@@ -4,7 +4,6 @@
 #include "runtime/core/hash.h"
 #include "runtime/tensor/npy.h"
 #include "runtime/tensor/safetensors.h"
-#include "runtime/verify/diagnose.h"
 #include "runtime/verify/leftovers.h"
 
 #include <errno.h>
@@ -16,7 +15,7 @@ static void add_file_name(gb_text *name, const char *text) {
 }
 
 /* The first of a name has no number. */
-static bool save(const gb_inquest *inquest, gb_heap *heap, const gb_tensor *tensor,
+static bool save(const gb_diagnosis *diagnosis, gb_heap *heap, const gb_tensor *tensor,
                  const char *role, const char *name, gb_error *err) {
   bool numpy = gb_dtype_numpy(tensor->view.dtype);
   gb_text stem = {0};
@@ -27,7 +26,7 @@ static bool save(const gb_inquest *inquest, gb_heap *heap, const gb_tensor *tens
     char number[16] = "";
     if (n > 1) snprintf(number, sizeof number, "-%d", n);
     free(path);
-    path = gb_format("%s/%s%s%s", inquest->staging, stem.data, number,
+    path = gb_format("%s/%s%s%s", diagnosis->staging, stem.data, number,
                      numpy ? ".npy" : GB_SAFETENSORS_SUFFIX);
   }
   bool ok = numpy ? gb_npy_save(heap, tensor, path, err)
@@ -37,7 +36,7 @@ static bool save(const gb_inquest *inquest, gb_heap *heap, const gb_tensor *tens
   return ok;
 }
 
-/* Where no call was watched, any of the case's tensors may be one. */
+/* Where no call was recorded, any of the case's tensors may be one. */
 static bool is_input(const gb_workload *workload, const gb_storage *storage) {
   return !storage->internal &&
          (!workload || (gb_is_bystander(workload, storage) &&
@@ -45,46 +44,48 @@ static bool is_input(const gb_workload *workload, const gb_storage *storage) {
 }
 
 /* In-place data is kept as it was before the call. */
-static bool save_inputs(const gb_inquest *inquest, gb_heap *heap, const gb_tensor *out,
+static bool save_inputs(const gb_diagnosis *diagnosis, gb_heap *heap, const gb_tensor *out,
                         gb_error *err) {
-  const gb_workload *workload = inquest->workload;
+  const gb_workload *workload = diagnosis->workload;
   for (size_t i = 0; workload && i < workload->restored.count; i++) {
     const gb_restored *restored = &workload->restored.items[i];
-    if (!save(inquest, heap, &restored->saved, "input-", restored->tensor.storage->name, err))
+    if (!save(diagnosis, heap, &restored->saved, "input-", restored->tensor.storage->label.name,
+              err))
       return false;
   }
   for (gb_storage *storage = heap->first; storage; storage = storage->next)
     if (storage != out->storage && is_input(workload, storage) &&
-        !save(inquest, heap, &(gb_tensor){storage, storage->body}, "input-", storage->name, err))
+        !save(diagnosis, heap, &(gb_tensor){storage, storage->body}, "input-", storage->label.name,
+              err))
       return false;
   return true;
 }
 
-bool gb_keep_tensors(gb_inquest *inquest, gb_heap *heap, const gb_expectation *expectation,
+bool gb_keep_tensors(gb_diagnosis *diagnosis, gb_heap *heap, const gb_expectation *expectation,
                      gb_error *err) {
   gb_error own;
   bool ok = true;
-  if (!inquest->staging) {
-    char *staging = gb_path_join(inquest->folder, ".partial-XXXXXX");
-    ok = gb_make_folders(inquest->folder, &own) &&
+  if (!diagnosis->staging) {
+    char *staging = gb_path_join(diagnosis->folder, ".partial-XXXXXX");
+    ok = gb_make_folders(diagnosis->folder, &own) &&
          (mkdtemp(staging) ||
-          gb_fail(&own, "cannot write in %s: %s", inquest->folder, strerror(errno)));
+          gb_fail(&own, "cannot write in %s: %s", diagnosis->folder, strerror(errno)));
     if (ok)
-      inquest->staging = staging;
+      diagnosis->staging = staging;
     else
       free(staging);
-    ok = ok && save_inputs(inquest, heap, &expectation->out, &own);
+    ok = ok && save_inputs(diagnosis, heap, &expectation->out, &own);
   }
   gb_tensor ref = expectation->ref;
   ref.view.layout = gb_layout_compacted(&expectation->out.view.layout);
-  ok = ok && save(inquest, heap, &expectation->out, "output", "", &own) &&
-       save(inquest, heap, &ref, "reference", "", &own);
+  ok = ok && save(diagnosis, heap, &expectation->out, "output", "", &own) &&
+       save(diagnosis, heap, &ref, "reference", "", &own);
   if (!ok) *err = own;
   return ok;
 }
 
 /* The hash keeps apart the cases whose names differ in what a file's name cannot hold. */
-char *gb_publish_kept(const gb_inquest *inquest, const json_t *record, gb_error *err) {
+char *gb_publish_kept(const gb_diagnosis *diagnosis, const json_t *record, gb_error *err) {
   const char *id = gb_json_get_text(record, "id");
   gb_text name = {0};
   add_file_name(&name, *id == '.' || *id == '-' ? "_" : "");
@@ -92,10 +93,10 @@ char *gb_publish_kept(const gb_inquest *inquest, const json_t *record, gb_error 
   gb_text_printf(
       &name, "-%.8s",
       gb_hash_hex(gb_hash_text(gb_hash_text(0, gb_json_get_text(record, "script")), id)).text);
-  char *path = gb_path_join(inquest->folder, name.data);
+  char *path = gb_path_join(diagnosis->folder, name.data);
   gb_text_free(&name);
   gb_remove_tree(path);
-  if (rename(inquest->staging, path) == 0) return path;
+  if (rename(diagnosis->staging, path) == 0) return path;
   gb_fail(err, "cannot make %s: %s", path, strerror(errno));
   free(path);
   return NULL;

@@ -1,12 +1,9 @@
 #include "runtime/verify/leftovers.h"
 
-#include "runtime/tensor/access.h"
-
 /* Absent if there is none. */
-static gb_tensor origin_of(const gb_use *use) {
-  gb_storage *origin = use->whole.storage->origin;
-  bool live = origin && origin->link && gb_tensor_is_live(&use->whole);
-  return live ? (gb_tensor){origin, origin->body} : (gb_tensor){0};
+static gb_tensor original_of(const gb_use *use) {
+  gb_tensor original = gb_log_entry_of(use->whole.storage)->original;
+  return gb_tensor_is_live(&original) && gb_tensor_is_live(&use->whole) ? original : (gb_tensor){0};
 }
 
 static gb_tensor_text name_of(const gb_use *use) {
@@ -27,20 +24,21 @@ static bool copy_if_room(gb_heap *heap, const gb_tensor *tensor, gb_tensor *copy
          err->cause == GB_CAUSE_NO_MEMORY;
 }
 
-bool gb_note_use(gb_heap *heap, const gb_tensor *tensor, bool writes, gb_error *err) {
-  gb_workload *workload = heap->proving;
+bool gb_note_use(void *context, const gb_tensor *tensor, gb_access how, gb_error *err) {
+  gb_workload *workload = context;
   gb_storage *storage = tensor->storage;
-  if (!workload || workload->proof.count || storage->serial >= workload->called) return true;
+  if (workload->proof.count || storage->serial >= workload->called) return true;
   gb_use *use = (gb_use *)gb_use_of(workload, storage);
   if (!use) {
     gb_tensor whole = {storage, gb_view_spanned(&storage->body)};
     gb_list_push(&workload->uses, (gb_use){gb_tensor_share(&whole)});
     use = &workload->uses.items[workload->uses.count - 1];
-    use->inherited = origin_of(use).storage && gb_is_bystander(workload, storage);
+    use->inherited = original_of(use).storage && gb_is_bystander(workload, storage);
   }
-  if (!writes || use->writable) return true;
+  if (!(how & GB_WRITE) || use->writable) return true;
   use->writable = true;
-  return !gb_is_bystander(workload, storage) || copy_if_room(heap, &use->whole, &use->before, err);
+  return !gb_is_bystander(workload, storage) ||
+         copy_if_room(workload->heap, &use->whole, &use->before, err);
 }
 
 static bool count_differences(const gb_tensor *a, const gb_tensor *b, int64_t *count,
@@ -57,10 +55,10 @@ bool gb_note_changes(gb_workload *workload, gb_error *err) {
     gb_storage *storage = use->whole.storage;
     if (!use->before.storage || !gb_tensor_is_live(&use->whole)) continue;
     if (!count_differences(&use->whole, &use->before, &use->changes, err)) return false;
-    if (use->changes && !origin_of(use).storage) {
-      gb_storage_forget_origin(storage);
-      storage->origin = gb_tensor_share(&use->before).storage;
-      storage->origin->lifetime = storage->lifetime;
+    if (use->changes && !original_of(use).storage) {
+      gb_tensor_release(&gb_log_entry_of(storage)->original);
+      gb_log_entry_of(storage)->original = gb_tensor_share(&use->before);
+      use->before.storage->lifetime = storage->lifetime;
     }
     gb_tensor_release(&use->before);
   }
@@ -73,46 +71,47 @@ typedef struct {
   gb_error failure;
 } trial;
 
-/* Proves the function with one tensor at its origin. If that fails, or the function does not write
- * the tensor, it gets back what it held. */
-static bool try_from_origin(gb_workload *workload, const gb_use *use, bool call, trial *t,
-                            gb_error *err) {
+/* Proves the function with one tensor at its original. If that fails, or the function does not
+ * write the tensor, it gets back what it held. */
+static bool try_from_original(gb_workload *workload, const gb_use *use, bool call, trial *t,
+                              gb_error *err) {
   gb_heap *heap = workload->heap;
-  gb_tensor origin = origin_of(use), held;
+  gb_tensor original = original_of(use), held;
   double used = workload->proof.tolerance_used;
   *t = (trial){.passed = true};
-  if (!origin.storage) return true;
-  if (!gb_tensor_snapshot(heap, &use->whole, origin.storage->device, origin.view.dtype, &held, err))
+  if (!original.storage) return true;
+  if (!gb_tensor_snapshot(heap, &use->whole, original.storage->device, original.view.dtype, &held,
+                          err))
     return err->cause == GB_CAUSE_NO_MEMORY;
-  origin = gb_tensor_share(&origin);
-  bool ok = gb_tensor_copy(heap, &use->whole, &origin, err);
-  heap->expects_failures++;
+  original = gb_tensor_share(&original);
+  bool ok = gb_tensor_copy(heap, &use->whole, &original, err);
+  workload->diagnosis->muted++;
   t->passed = ok && (call ? gb_workload_prove_once(workload, &t->failure)
                           : gb_workload_check(workload, true, &t->failure));
-  heap->expects_failures--;
+  workload->diagnosis->muted--;
   if (ok && !t->passed && t->failure.status > GB_WRONG) {
     *err = t->failure;
     ok = false;
   }
-  ok = ok && count_differences(&use->whole, &origin, &t->changes, err) &&
+  ok = ok && count_differences(&use->whole, &original, &t->changes, err) &&
        ((t->passed && t->changes) || gb_tensor_copy(heap, &use->whole, &held, err));
   if (!t->passed) workload->proof.tolerance_used = used;
-  gb_tensor_release(&origin);
+  gb_tensor_release(&original);
   gb_tensor_release(&held);
   return ok;
 }
 
 /* What an earlier measurement left may be this one's input, unless this one writes it too. If it is
- * integers, it may be indices, which no call could be given at their origin. */
+ * integers, it may be indices, which no call could be given at their original. */
 bool gb_refuse_leftovers(gb_workload *workload, gb_error *err) {
   for (size_t i = 0; i < workload->uses.count; i++) {
     gb_use *use = &workload->uses.items[i];
-    gb_tensor origin = origin_of(use);
-    if (!use->inherited || !origin.storage) continue;
-    bool by_a_side = origin.storage->serial >= workload->born;
-    if (!by_a_side && !(use->writable && gb_is_float(origin.view.dtype))) continue;
+    gb_tensor original = original_of(use);
+    if (!use->inherited || !original.storage) continue;
+    bool by_a_side = original.storage->serial >= workload->born;
+    if (!by_a_side && !(use->writable && gb_is_float(original.view.dtype))) continue;
     trial t;
-    if (!try_from_origin(workload, use, true, &t, err)) return false;
+    if (!try_from_original(workload, use, true, &t, err)) return false;
     if (t.changes > use->changes) use->changes = t.changes;
     if (t.passed) continue;
     if (by_a_side || t.changes)
@@ -128,7 +127,7 @@ bool gb_refuse_leftovers(gb_workload *workload, gb_error *err) {
 
 static bool try_as_scratch(gb_workload *workload, gb_use *use, gb_error *err) {
   trial t;
-  if (!try_from_origin(workload, use, true, &t, err)) return false;
+  if (!try_from_original(workload, use, true, &t, err)) return false;
   use->scratch = t.passed && t.changes;
   return t.passed || gb_workload_prove_once(workload, err);
 }
@@ -138,7 +137,7 @@ static bool try_as_scratch(gb_workload *workload, gb_use *use, gb_error *err) {
 bool gb_find_scratch(gb_workload *workload, gb_error *err) {
   for (size_t i = 0; i < workload->uses.count; i++) {
     gb_use *use = &workload->uses.items[i];
-    if (!origin_of(use).storage || !use->changes || !gb_is_float(use->whole.view.dtype) ||
+    if (!original_of(use).storage || !use->changes || !gb_is_float(use->whole.view.dtype) ||
         2 * use->changes < gb_tensor_count(&use->whole))
       continue;
     if (!gb_workload_prove_once(workload, err) || !try_as_scratch(workload, use, err)) return false;
@@ -149,9 +148,9 @@ bool gb_find_scratch(gb_workload *workload, gb_error *err) {
 bool gb_reset_scratch(const gb_workload *workload, gb_error *err) {
   for (size_t i = 0; i < workload->uses.count; i++) {
     const gb_use *use = &workload->uses.items[i];
-    gb_tensor origin = origin_of(use);
-    if (use->scratch && origin.storage &&
-        !gb_tensor_copy(workload->heap, &use->whole, &origin, err))
+    gb_tensor original = original_of(use);
+    if (use->scratch && original.storage &&
+        !gb_tensor_copy(workload->heap, &use->whole, &original, err))
       return false;
   }
   return true;
@@ -163,7 +162,7 @@ static bool is_cure(gb_workload *workload, const gb_use *use, bool call) {
   trial t;
   gb_error ignored;
   for (int i = 0; i < (call ? TRIALS : 1); i++)
-    if (!try_from_origin(workload, use, call, &t, &ignored) || !t.passed ||
+    if (!try_from_original(workload, use, call, &t, &ignored) || !t.passed ||
         (call && t.changes && gb_workload_prove_once(workload, &ignored)))
       return false;
   return true;
@@ -175,7 +174,7 @@ bool gb_blame_overwritten_input(gb_workload *workload, gb_error *wrong) {
   for (size_t i = 0; i < workload->uses.count; i++) {
     const gb_use *use = &workload->uses.items[i];
     bool call = !first || use->inherited;
-    if (!origin_of(use).storage || (!call && !workload->judge) || !is_cure(workload, use, call))
+    if (!original_of(use).storage || (!call && !workload->judge) || !is_cure(workload, use, call))
       continue;
     gb_error_prefix(
         wrong, "%s overwrote the input %s%s: ", use->changes ? "it" : "another function",

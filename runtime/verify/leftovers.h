@@ -1,11 +1,11 @@
 /* What a call leaves in tensors that are not outputs, and whether another call lives off it. Such a
- * tensor keeps its origin: a copy from before a proof first changed it. */
+ * tensor keeps its original: a copy from before a proof first changed it. */
 #pragma once
 
 #include "runtime/verify/workload.h"
 
-/* Whoever lets a script's code read or write a tensor says so, beforehand. */
-bool gb_note_use(gb_heap *heap, const gb_tensor *tensor, bool writes, gb_error *err);
+/* The `on_access` of a proof's recording. */
+bool gb_note_use(void *context, const gb_tensor *tensor, gb_access how, gb_error *err);
 /* After a proof's call. */
 bool gb_note_changes(gb_workload *workload, gb_error *err);
 /* NULL if no proof's call used it. */

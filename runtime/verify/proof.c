@@ -1,8 +1,6 @@
 #include "runtime/verify/proof.h"
 
 #include "runtime/core/clock.h"
-#include "runtime/tensor/access.h"
-#include "runtime/verify/diagnose.h"
 #include "runtime/verify/hiding.h"
 #include "runtime/verify/leftovers.h"
 #include "runtime/verify/returns.h"
@@ -23,10 +21,10 @@ bool gb_blame_late_work(gb_workload *workload, gb_error *wrong) {
   if (!device->foreign_work) return false;
   nanosleep(&pause, NULL);
   device->epoch++;
-  workload->heap->expects_failures++;
+  workload->diagnosis->muted++;
   bool right =
       device->ops->synchronize(device, &ignored) && gb_workload_check(workload, true, &ignored);
-  workload->heap->expects_failures--;
+  workload->diagnosis->muted--;
   return right && !gb_work_escaped("the output became right only", wrong);
 }
 
@@ -106,11 +104,11 @@ static void blame_hidden_reference(gb_workload *workload, gb_error *wrong) {
 
 /* A stray write stays, so later calls would say nothing more about it. */
 static bool explain(gb_workload *workload, gb_error *wrong) {
-  workload->heap->expects_failures++;
+  workload->diagnosis->muted++;
   if (wrong->status == GB_WRONG && workload->guards_held && !gb_blame_late_work(workload, wrong) &&
       !gb_blame_overwritten_input(workload, wrong) && !say_how_often(workload, wrong))
     blame_hidden_reference(workload, wrong);
-  workload->heap->expects_failures--;
+  workload->diagnosis->muted--;
   return false;
 }
 

@@ -1,7 +1,6 @@
 #include "runtime/verify/returns.h"
 
 #include "runtime/core/dtype.h"
-#include "runtime/tensor/access.h"
 
 #include <stdio.h>
 
@@ -20,8 +19,8 @@ bool gb_workload_expect_result(gb_workload *workload, gb_dtype dtype, const gb_t
   gb_view nowhere = {NULL, dtype, gb_layout_compacted(&ref->view.layout)};
   gb_tensor out = gb_tensor_over(workload->heap, workload->device, nowhere, NULL);
   out.storage->internal = out.storage->foreign = true;
-  snprintf(out.storage->name, sizeof out.storage->name, number > 1 ? "result %zu" : "the result",
-           number);
+  snprintf(out.storage->label.name, sizeof out.storage->label.name,
+           number > 1 ? "result %zu" : "the result", number);
   bool ok = gb_workload_expect(workload, &out, ref, tolerance, err);
   workload->expectations.items[workload->expectations.count - 1].returned = true;
   gb_tensor_release(&out);
@@ -48,7 +47,7 @@ static bool take(const gb_workload *workload, gb_expectation *expectation, const
   const gb_view *got = &result->view, *wanted = &expectation->out.view;
   if (got->dtype != wanted->dtype || !gb_layout_same_shape(&got->layout, &wanted->layout))
     return gb_fail_as(
-        err, GB_WRONG, "%s is %s %s, not %s %s%s", expectation->out.storage->name,
+        err, GB_WRONG, "%s is %s %s, not %s %s%s", expectation->out.storage->label.name,
         gb_dtype_names[got->dtype], gb_layout_shape_text(&got->layout).text,
         gb_dtype_names[wanted->dtype], gb_layout_shape_text(&wanted->layout).text,
         got->dtype == wanted->dtype

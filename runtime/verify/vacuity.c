@@ -1,7 +1,5 @@
 #include "runtime/verify/vacuity.h"
 
-#include "runtime/tensor/access.h"
-
 static bool is_testable(const gb_workload *workload) {
   return !workload->heap->dry && !*workload->proof.doubt;
 }
@@ -159,9 +157,9 @@ bool gb_doubt_judge(gb_workload *workload, const gb_tensors *outputs, bool reads
                     gb_error *err) {
   if (!is_testable(workload)) return true;
   double used = workload->proof.tolerance_used;
-  workload->heap->expects_failures++;
+  workload->diagnosis->muted++;
   bool ok = doubt_outputs(workload, outputs, reads_others, err);
-  workload->heap->expects_failures--;
+  workload->diagnosis->muted--;
   workload->proof.tolerance_used = used;
   return ok && workload->judge(workload->context, true, err);
 }

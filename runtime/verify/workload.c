@@ -1,10 +1,6 @@
 #include "runtime/verify/workload.h"
 
-#include "runtime/compare/guards.h"
-#include "runtime/core/text.h"
-#include "runtime/tensor/access.h"
 #include "runtime/verify/check_function.h"
-#include "runtime/verify/diagnose.h"
 #include "runtime/verify/leftovers.h"
 #include "runtime/verify/returns.h"
 #include "runtime/verify/vacuity.h"
@@ -24,6 +20,8 @@ bool gb_workload_expect(gb_workload *workload, const gb_tensor *out, const gb_te
                         gb_tolerance tolerance, gb_error *err) {
   gb_expectation expectation;
   bool ok = gb_expectation_make(workload->heap, out, ref, tolerance, &expectation, err);
+  if (ref->storage->loan.give_back || gb_log_entry_of(ref->storage)->retained)
+    expectation.source = gb_tensor_share(ref);
   gb_list_push(&workload->expectations, expectation);
   return ok;
 }
@@ -156,8 +154,8 @@ static bool poison(const gb_workload *workload, gb_error *err) {
   if (!gb_fetch_results_to_poison(workload, err)) return false;
   for (size_t i = 0; (out = gb_workload_output(workload, i)); i++) {
     if (gb_is_nowhere(out)) continue;
-    out->storage->was_output = true;
-    gb_storage_forget_origin(out->storage);
+    gb_log_entry_of(out->storage)->was_output = true;
+    gb_tensor_release(&gb_log_entry_of(out->storage)->original);
     if (!(workload->judge ? gb_poison_blindly(out, GB_BLIND_POISON, err)
                           : gb_expectation_poison(&workload->expectations.items[i], err)))
       return false;
@@ -169,8 +167,8 @@ static bool check_expectations(gb_workload *workload, gb_error *err) {
   gb_text wrong = {0};
   bool ok = true;
   for (size_t i = 0; ok && i < workload->expectations.count; i++) {
-    if (gb_expectation_check(workload->heap, &workload->expectations.items[i],
-                             &workload->proof.tolerance_used, err))
+    if (gb_check_output(workload->diagnosis, workload->heap, &workload->expectations.items[i],
+                        &workload->proof.tolerance_used, err))
       continue;
     ok = err->status == GB_WRONG;
     gb_text_printf(&wrong, "%s%s", wrong.length ? "\n" : "", err->message);
@@ -180,20 +178,23 @@ static bool check_expectations(gb_workload *workload, gb_error *err) {
   return ok;
 }
 
-bool gb_workload_check(gb_workload *workload, bool aside, gb_error *err) {
-  const gb_workload *outer = gb_inquest_attend(workload->heap, workload);
-  bool ok = workload->judge ? workload->judge(workload->context, aside, err)
+bool gb_workload_check(gb_workload *workload, bool repeat, gb_error *err) {
+  const gb_workload *outer = workload->diagnosis->workload;
+  workload->diagnosis->workload = workload;
+  bool ok = workload->judge ? workload->judge(workload->context, repeat, err)
                             : check_expectations(workload, err);
-  gb_inquest_attend(workload->heap, outer);
+  workload->diagnosis->workload = outer;
   return ok;
 }
 
-static bool call_watched(gb_workload *workload, gb_error *err) {
+static bool record_call(gb_workload *workload, gb_error *err) {
   gb_device *device = workload->device;
   workload->called = workload->heap->serial;
-  workload->heap->proving = workload;
+  gb_recording call = {gb_note_use, true, workload};
+  workload->log->recording = &call;
   bool ok = workload->call(workload->context, GB_CALL_PROOF, err);
-  workload->heap->proving = NULL;
+  workload->log->recording = NULL;
+  if (!workload->proof.count) workload->proof.arguments = call.hash;
   return ok && device->ops->synchronize(device, err) && gb_fetch_results(workload, err) &&
          gb_note_changes(workload, err);
 }
@@ -205,8 +206,8 @@ bool gb_workload_prove_once(gb_workload *workload, gb_error *err) {
   bool ok = poison(workload, err) && gb_workload_prepare(workload, err) &&
             (!can_test_idle || gb_doubt_idle_pass(workload, err)) &&
             copy_view_gaps(workload, &gaps, err) &&
-            (!first || !workload->judge || gb_judge_watch(workload, err)) &&
-            call_watched(workload, err) && gb_check_paint(workload->heap, err) &&
+            (!first || !workload->judge || gb_judge_prepare(workload, err)) &&
+            record_call(workload, err) && gb_check_paint(workload->heap, err) &&
             check_view_gaps(workload, &gaps, err);
   gb_tensors_free(&gaps);
   workload->proof.count++;
@@ -239,7 +240,7 @@ void gb_workload_free(gb_workload *workload) {
     gb_tensor_release(&workload->uses.items[i].before);
   }
   gb_list_free(&workload->uses);
-  gb_list_free(&workload->watches);
+  gb_list_free(&workload->candidates);
   gb_list_free(&workload->expectations);
   gb_list_free(&workload->restored);
 }

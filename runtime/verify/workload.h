@@ -1,8 +1,8 @@
 /* A function under test, with all that is needed to call it again and to prove it right. */
 #pragma once
 
-#include "runtime/compare/compare.h"
-#include "runtime/core/memory.h"
+#include "runtime/verify/access_log.h"
+#include "runtime/verify/diagnose.h"
 
 /* How a call is made. A sample's position, from 1, is any positive value. */
 enum { GB_CALL_PROOF = -1, GB_CALL_PLAIN = 0 };
@@ -41,7 +41,7 @@ typedef struct {
 typedef struct {
   uint64_t serial, digest;
   bool changed;
-} gb_watch;
+} gb_candidate;
 
 typedef struct {
   gb_device *device;
@@ -60,18 +60,20 @@ typedef struct {
   int count;
   double tolerance_used; /* the worst error as a share of what was allowed; -1 if none was taken */
   char doubt[512];       /* why the check could not fail, or "" */
-  uint64_t arguments;    /* a hash of the numbers that the first call passed to launches */
+  uint64_t arguments;    /* a hash of the first call's launches, and the numbers passed to them */
   bool fresh_data;       /* it was right and no slower on data that it had not seen */
 } gb_proof;
 
 /* The owner sets the fields up to `context`, and calls gb_workload_begin and gb_workload_free. */
 typedef struct gb_workload {
   gb_heap *heap;
+  gb_access_log *log;
+  gb_diagnosis *diagnosis;
   gb_device *device;
   bool (*call)(void *context, int64_t position, gb_error *err);
   bool (*setup)(void *context, gb_error *err); /* may be NULL */
-  /* A check written as a function; may be NULL. An `aside` leaves no mark on the case. */
-  bool (*judge)(void *context, bool aside, gb_error *err);
+  /* A check written as a function; may be NULL. A `repeat` leaves no mark on the case. */
+  bool (*judge)(void *context, bool repeat, gb_error *err);
   /* Where results are expected. They last until the next call begins. */
   bool (*fetch)(void *context, gb_results_of_call *results, gb_error *err);
   void (*forget)(void *context); /* gives the results up sooner; may be NULL */
@@ -83,7 +85,7 @@ typedef struct gb_workload {
   GB_LIST(gb_expectation) expectations;
   GB_LIST(gb_restored) restored;
   GB_LIST(gb_use) uses;
-  GB_LIST(gb_watch) watches;
+  GB_LIST(gb_candidate) candidates;
   gb_proof proof;
   uint64_t born, called;  /* the heap's serial when it was made, and when its last proof began */
   bool guards_held;       /* in the last proof, so that any failure was the check's */
@@ -128,7 +130,7 @@ void gb_workload_doubt(gb_workload *workload, const char *format, ...) GB_PRINTF
 /* Restores and sets up: what comes before every call and is never timed. */
 bool gb_workload_prepare(const gb_workload *workload, gb_error *err);
 /* Holds the outputs as they are now against the check, and reports every one that is wrong. */
-bool gb_workload_check(gb_workload *workload, bool aside, gb_error *err);
+bool gb_workload_check(gb_workload *workload, bool repeat, gb_error *err);
 /* Poisons the outputs, makes one call, and checks the outputs and every guard. */
 bool gb_workload_prove_once(gb_workload *workload, gb_error *err);
 /* Leaves what a right call would: the references, if the call writes nothing else. */

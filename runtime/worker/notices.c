@@ -30,7 +30,7 @@ static void note_file(void *context, const char *path, uint64_t hash) {
   gb_worker *w = context;
   if (gb_strings_find(&w->at->sources, path) < 0) {
     gb_strings_add(&w->at->sources, path);
-    w->at->context.heap.recipe.sources += hash;
+    w->at->context.log.sources += hash;
   }
   if (w->at->context.touches)
     say_touch(w, path, w->at->context.building_kernel ? GB_BUILDS : GB_READS, hash);
@@ -99,6 +99,7 @@ static bool start_python(void *context, gb_error *err) {
 
 gb_context gb_worker_context(gb_worker *w, struct gb_interpreter *interpreter) {
   return (gb_context){.heap.guard = w->options->guard,
+                      .fingerprints = w->options->revision,
                       .seed = (uint64_t)w->options->seed,
                       .defines = &w->options->defines,
                       .measure = &w->options->measure,

@@ -5,7 +5,6 @@
 #include "runtime/device/timing.h"
 #include "runtime/suite/results.h"
 #include "runtime/suite/tune.h"
-#include "runtime/verify/diagnose.h"
 #include "runtime/worker/sanitize.h"
 #include "runtime/worker/worker_state.h"
 
@@ -105,7 +104,8 @@ static void load(gb_worker *w, const json_t *command) {
   free(w->at->name);
   w->at->path = gb_json_read_bytes(json_object_get(command, "path"));
   w->at->name = gb_strdup(gb_json_get_text(command, "name"));
-  w->at->context.heap.recipe = (gb_recipe){.wanted = w->options->revision};
+  free(w->at->context.log.user_code.items);
+  w->at->context.log = (gb_access_log){0};
   w->at->script = host->load(&w->at->context, w->at->path, &err);
   json_t *answer = json_pack("{s[] s[]}", "benches", "names");
   gb_bench *bench;
@@ -170,14 +170,13 @@ static void sanitize(gb_worker *w, const gb_case *c, gb_record *record) {
   gb_context_phase(&w->at->context, NULL);
 }
 
-/* What the inquest has to add comes before the status, as a wrong case keeps no fields. */
-static void run_with_inquest(gb_worker *w, const gb_case *c, gb_record *record, json_t *head) {
-  gb_inquest inquest = {gb_worker_is_at_old(w) ? NULL : w->options->keep_wrong};
-  w->at->context.heap.inquest = &inquest;
+/* What the diagnosis has to add comes before the status, as a wrong case keeps no fields. */
+static void run_with_diagnosis(gb_worker *w, const gb_case *c, gb_record *record, json_t *head) {
+  gb_diagnosis *diagnosis = &w->at->context.diagnosis;
+  diagnosis->folder = gb_worker_is_at_old(w) ? NULL : w->options->keep_wrong;
   w->host->run(w->at->script, c, record);
-  w->at->context.heap.inquest = NULL;
-  gb_inquest_close(&inquest, record->status == GB_WRONG ? gb_text_get(&record->message) : NULL,
-                   head);
+  gb_diagnosis_close(diagnosis, record->status == GB_WRONG ? gb_text_get(&record->message) : NULL,
+                     head);
 }
 
 static bool run_case(gb_worker *w, const gb_plan *plan, const gb_case *c) {
@@ -197,7 +196,7 @@ static bool run_case(gb_worker *w, const gb_plan *plan, const gb_case *c) {
       !host->keeps(w->at->script, c, &keep, &err))
     gb_record_fail(&record, err.status, err.message);
   else
-    run_with_inquest(w, c, &record, head);
+    run_with_diagnosis(w, c, &record, head);
   bool failed_on_gpu =
       w->options->explain && w->at->context.device->gpu && settled_status(w, &record) >= GB_WRONG;
   if (failed_on_gpu || (w->options->sanitize && !gb_worker_is_at_old(w) &&
