@@ -4,25 +4,6 @@
 
 #include "runtime/core/hash.h"
 
-void gb_lua_drop_cache(lua_State *L) {
-  lua_pushnil(L);
-  lua_setfield(L, LUA_REGISTRYINDEX, "gb.cache");
-  lua_gc(L, LUA_GCCOLLECT);
-}
-
-int gb_lua_set_cache_aside(lua_State *L) {
-  lua_getfield(L, LUA_REGISTRYINDEX, "gb.cache");
-  lua_pushnil(L);
-  lua_setfield(L, LUA_REGISTRYINDEX, "gb.cache");
-  return luaL_ref(L, LUA_REGISTRYINDEX);
-}
-
-void gb_lua_put_cache_back(lua_State *L, int reference) {
-  lua_rawgeti(L, LUA_REGISTRYINDEX, reference);
-  lua_setfield(L, LUA_REGISTRYINDEX, "gb.cache");
-  luaL_unref(L, LUA_REGISTRYINDEX, reference);
-}
-
 /* A result may hold a tensor that the case made before it called gb.cache. */
 static void keep_tensors(lua_State *L, int depth) {
   gb_tensor *tensor = luaL_testudata(L, -1, "gb.tensor");
@@ -37,15 +18,15 @@ static void make_entry(lua_State *L, const char *key) {
   int base = lua_gettop(L);
   gb_lua_seed(L, gb_hash_text(~gb_script_of(L)->context->seed, key));
   lua_pushvalue(L, 2);
-  bool kept = !gb_script_of(L)->rehearsal;
+  bool kept = !gb_instance_is_second(gb_script_of(L)->instance);
   if (kept) heap->lifetime = GB_FOR_SCRIPT;
-  gb_naming naming = gb_script_of(L)->naming;
-  gb_script_of(L)->naming = (gb_naming){gb_hash_text(0, key) | 2};
+  gb_naming naming = gb_script_of(L)->sequence.naming;
+  gb_script_of(L)->sequence.naming = (gb_naming){gb_hash_text(0, key) | 2};
   gb_error err;
   bool ok = gb_lua_call(L, 0, LUA_MULTRET, &err);
   heap->lifetime = before.lifetime;
   heap->made = before.made;
-  gb_script_of(L)->naming = naming;
+  gb_script_of(L)->sequence.naming = naming;
   if (!ok) gb_lua_raise(L, &err);
   int count = lua_gettop(L) - base;
   luaL_checkstack(L, LUA_MINSTACK, NULL);

@@ -1,5 +1,5 @@
 /* The world that a script runs in: its libraries, globals, seeds and paths. */
-#include "bindings/lua/rehearse.h"
+#include "bindings/lua/values.h"
 
 #include "runtime/core/files.h"
 
@@ -139,6 +139,31 @@ static void make_globals_strict(lua_State *L) {
   lua_setfield(L, -3, "__newindex");
 }
 
+/* The upvalues are the function for outside a step, and the one for inside. */
+static int use_generator(lua_State *L) {
+  lua_pushvalue(L, lua_upvalueindex(gb_script_of(L)->caller ? 2 : 1));
+  lua_insert(L, 1);
+  if (lua_pcall(L, lua_gettop(L) - 1, LUA_MULTRET, 0) != LUA_OK)
+    gb_lua_fail(L, "math.random: %s", lua_tostring(L, -1));
+  return lua_gettop(L);
+}
+
+/* A step calls the script's functions any number of times, so they draw from a generator of their
+ * own, and the numbers that follow the step are the same in every run. */
+static void split_generators(lua_State *L) {
+  lua_getglobal(L, "math");
+  lua_pushcfunction(L, luaopen_math);
+  lua_call(L, 0, 1);
+  for (const char *const *name = GB_NAMES("random", "randomseed"); *name; name++) {
+    lua_getfield(L, -2, *name);
+    lua_getfield(L, -2, *name);
+    lua_pushcclosure(L, use_generator, 2);
+    lua_setfield(L, -3, *name);
+  }
+  lua_getfield(L, -2, "randomseed");
+  lua_setfield(L, LUA_REGISTRYINDEX, "gb.randomseed");
+}
+
 void gb_lua_open_environment(lua_State *L) {
   int top = lua_gettop(L);
   luaL_openlibs(L);
@@ -147,9 +172,7 @@ void gb_lua_open_environment(lua_State *L) {
   lua_getglobal(L, "os");
   lua_pushcfunction(L, refuse_exit);
   lua_setfield(L, -2, "exit");
-  lua_getglobal(L, "math");
-  lua_getfield(L, -1, "randomseed");
-  lua_setfield(L, LUA_REGISTRYINDEX, "gb.randomseed");
+  split_generators(L);
 
   /* After package.preload, and before the system's modules. */
   lua_getglobal(L, "package");
@@ -167,17 +190,21 @@ void gb_lua_open_environment(lua_State *L) {
 
 void gb_lua_seed(lua_State *L, uint64_t seed) {
   gb_script *script = gb_script_of(L);
-  script->seed = seed;
-  script->streams = 0;
+  script->sequence.seed = seed;
+  script->sequence.streams = 0;
+  if (gb_data_of(L).all_sources) seed ^= gb_data_of(L).seed;
+  script->python->seed = seed;
+  script->python->seedings++;
+  gb_lua_seed_generator(L, seed);
+}
+
+void gb_lua_seed_generator(lua_State *L, uint64_t seed) {
   lua_getfield(L, LUA_REGISTRYINDEX, "gb.randomseed");
-  if (script->rehearsal && script->rehearsal->reseed) seed ^= script->rehearsal->salt;
-  script->python.seed = seed;
-  script->python.seedings++;
   lua_pushinteger(L, (lua_Integer)seed);
   lua_call(L, 1, 0);
 }
 
 uint64_t gb_lua_next_stream(lua_State *L) {
-  gb_script *script = gb_script_of(L);
-  return gb_random_bits(script->seed, script->streams++);
+  gb_sequence *sequence = &gb_script_of(L)->sequence;
+  return gb_random_bits(sequence->seed, sequence->streams++);
 }

@@ -1,5 +1,5 @@
 /* The forms of `fill`, and references that are written in Lua. */
-#include "bindings/lua/rehearse.h"
+#include "bindings/lua/tensor.h"
 
 #include <inttypes.h>
 
@@ -76,11 +76,9 @@ static gb_sweep distribution(lua_State *L, int table, gb_dtype dtype) {
 
 void gb_lua_fill(lua_State *L, const gb_tensor *tensor, int index) {
   gb_dtype dtype = tensor->view.dtype;
-  const struct gb_rehearsal *rehearsal = gb_script_of(L)->rehearsal;
-  uint64_t seed = gb_lua_next_stream(L) ^ (rehearsal ? rehearsal->salt : 0);
+  uint64_t seed = gb_lua_next_stream(L) ^ gb_data_of(L).seed;
   if (lua_isnil(L, index)) {
-    GB_TRY(L,
-           gb_fill_default(tensor, rehearsal ? rehearsal->variation : GB_PLAIN_DATA, seed, &err));
+    GB_TRY(L, gb_fill_default(tensor, gb_data_of(L).kind, seed, &err));
   } else if (gb_lua_is_element(L, index, dtype)) {
     GB_TRY(L, gb_tensor_sweep(
                   tensor, (gb_sweep){GB_SWEEP_SET, .bits = gb_lua_bits(L, index, dtype, "fill")},

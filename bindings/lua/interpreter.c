@@ -1,7 +1,5 @@
 #include "bindings/lua/interpreter.h"
 
-#include "bindings/lua/rehearse.h"
-
 #include "runtime/device/gpu.h"
 
 #include <inttypes.h>
@@ -21,9 +19,9 @@ static void add_heading(gb_text *request, gb_script *script, const char *operati
   gb_text_printf(
       request,
       "[\"%s\",%" PRIuPTR ",%" PRId64 ",%d,%d,%d,%" PRIuPTR ",%" PRIu64 ",%" PRIu64 ",[%s0]",
-      operation, (uintptr_t)script, owner, situation_of(script), script->python.strict,
+      operation, (uintptr_t)script->python, owner, situation_of(script), script->python->strict,
       on_gpu ? device->info.ordinal : -1, on_gpu ? (uintptr_t)device->gpu->stream(device) : 0,
-      script->python.seed, script->python.seedings, gb_text_get(&python->released));
+      script->python->seed, script->python->seedings, gb_text_get(&python->released));
   gb_text_truncate(&python->released, 0);
 }
 
@@ -68,7 +66,7 @@ void gb_lua_ask_python(lua_State *L, const char *operation, int64_t owner, int f
   if (device->dry && script->record)
     gb_lua_fail_as(L, GB_SKIP, "it needs Python and a GPU, so `gbrun check` cannot try it");
   GB_TRY(L, context->interpreter || (context->start_python(context->events.context, &err), false));
-  script->python.used = context->log.has_gaps = true;
+  script->python->used = context->log.has_gaps = true;
   gb_text *arguments = gb_lua_scoped_text(L), *request = gb_lua_scoped_text(L);
   for (int i = first; i <= last; i++) {
     gb_text_add(arguments, ",");
@@ -85,8 +83,10 @@ void gb_lua_ask_python(lua_State *L, const char *operation, int64_t owner, int f
     lua_pop(L, 1);
   }
   if (!json_object_get(reply, "value")) raise_failure(L, reply);
+  uint64_t code = (uint64_t)gb_json_get_integer(reply, "code");
+  if (code) gb_log_launch(&context->log, &context->heap, code, 0);
   if (runs_code && !device->timed) GB_TRY(L, device->ops->synchronize(device, &err));
-  if (gb_json_get_flag(reply, "random") && script->rehearsal && script->rehearsal->reseed)
+  if (gb_json_get_flag(reply, "random") && gb_data_of(L).all_sources)
     gb_lua_fail(L, "the Python objects that it makes would be others too; make its inputs with "
                    "gb.tensor");
   gb_lua_push_python_value(L, json_object_get(reply, "value"), owner);
@@ -103,7 +103,7 @@ static int ask_alone(lua_State *L) {
 }
 
 static bool ask_protected(lua_State *L, const char *operation, gb_error *err) {
-  if (!gb_script_of(L)->python.used || gb_script_of(L)->device->faulted) return true;
+  if (!gb_script_of(L)->python->used || gb_script_of(L)->device->faulted) return true;
   lua_pushcfunction(L, ask_alone);
   lua_pushlightuserdata(L, (void *)operation);
   return gb_lua_call(L, 1, 0, err);
@@ -113,8 +113,8 @@ bool gb_lua_scrub_python(lua_State *L, gb_error *err) { return ask_protected(L, 
 
 void gb_lua_tidy_python(gb_script *script, bool closing) {
   gb_error ignored;
-  script->python.used |= closing && script->python.has_world;
-  script->python.has_world |= script->python.used;
+  script->python->used |= closing && script->python->has_world;
+  script->python->has_world |= script->python->used;
   ask_protected(script->L, closing ? "close" : "tidy", &ignored);
-  script->python.used = false;
+  script->python->used = false;
 }

@@ -53,8 +53,8 @@ int gb_lua_save(lua_State *L) {
   gb_lua_options(L, SAVE_OPTIONS, "save", GB_NAMES("key"));
   const char *path = gb_lua_resolve(L, gb_lua_text(L, 2, "the path")),
              *key = key_option(L, SAVE_OPTIONS, path);
-  /* Neither a dry run's zeros nor a rehearsal's other data may take the place of a real file. */
-  if (gb_heap_of(L)->dry || gb_script_of(L)->rehearsal) return 0;
+  /* Neither a dry run's zeros nor a second instance's data may take the place of a real file. */
+  if (gb_heap_of(L)->dry || gb_instance_is_second(gb_script_of(L)->instance)) return 0;
   gb_lua_use(L, tensor, GB_INSPECT);
   const gb_context *context = gb_script_of(L)->context;
   if (context->touches) context->touches(context->events.context, path, GB_WRITES);

@@ -1,7 +1,6 @@
 /* gb.measure and gb.contrast. */
 #include "bindings/lua/measure.h"
 #include "bindings/lua/interpreter.h"
-#include "bindings/lua/rehearse.h"
 
 #include <string.h>
 
@@ -63,24 +62,10 @@ typedef struct {
   lua_State *L;
   int declaration, options; /* the tables of the benchmark and of this call, on the stack */
   int rule;                 /* a stopping rule's function, on the stack */
-  gb_measurement measurement;
+  gb_step step;
   gb_side sides[GB_MAX_SIDES];
   gb_tensors *judged;
-  gb_twin twin;
 } request;
-
-static const gb_side *open_twin(void *context, int draw, bool reseed, gb_error *err) {
-  request *r = context;
-  const gb_side *sides = gb_lua_open_twin(r->L, &r->twin, r->measurement.count, draw, reseed, err);
-  if (!sides || gb_lua_scrub_python(r->L, err)) return sides;
-  gb_lua_close_twin(r->L, &r->twin);
-  return NULL;
-}
-
-static void close_twin(void *context) {
-  request *r = context;
-  gb_lua_close_twin(r->L, &r->twin);
-}
 
 static bool should_stop(void *context, gb_summary *summary, bool *stop, gb_error *err) {
   const request *r = context;
@@ -93,38 +78,29 @@ static bool should_stop(void *context, gb_summary *summary, bool *stop, gb_error
   return true;
 }
 
-/* The benchmark's settings, then the call's, then the command line's. */
+gb_measure_options gb_lua_settings(lua_State *L, const gb_measure_options *own) {
+  const gb_script *script = gb_script_of(L);
+  gb_lua_push_declaration(L, script->bench);
+  gb_measure_options inherited = read_settings(L, lua_gettop(L));
+  lua_pop(L, 1);
+  return gb_measure_options_of(
+      (const gb_measure_options *[]){&inherited, own, script->context->measure}, 3);
+}
+
 static void open_request(lua_State *L, request *r, const char *function, const char *const *more) {
   const gb_script *script = gb_script_of(L);
   gb_lua_record(L, function);
-  gb_measure_options own = gb_lua_measure_options(L, 2, function, more),
-                     options = gb_measure_defaults();
+  gb_measure_options own = gb_lua_measure_options(L, 2, function, more);
   lua_settop(L, 2);
   gb_lua_push_declaration(L, script->bench);
-  *r = (request){L, 3, 2};
-  gb_measure_options inherited = read_settings(L, r->declaration);
-  gb_measure_options_overlay(&options, &inherited);
-  gb_measure_options_overlay(&options, &own);
-  gb_modes modes = options.modes;
-  gb_measure_options_overlay(&options, script->context->measure);
-  if (modes.count == 1 && modes.items[0] == GB_HOST) options.modes = modes;
-
+  *r = (request){L, 3, 2, .step.timed = true};
   bool has_rule = lua_getfield(L, r->options, "stop") == LUA_TFUNCTION ||
                   (!gb_measure_option_given(&own, "stopping_criterion") &&
                    lua_getfield(L, r->declaration, "stop") == LUA_TFUNCTION);
   r->rule = lua_gettop(L);
   if (gb_measure_option_given(script->context->measure, "stopping_criterion")) has_rule = false;
-  r->measurement = (gb_measurement){
-      script->device,
-      options,
-      r->sides,
-      0,
-      1,
-      has_rule ? should_stop : NULL,
-      r,
-      {script->context->progress, script->context->events.context, script->context->quiet},
-      script->rematch ? NULL : open_twin,
-      close_twin};
+  r->step.measurement = (gb_measurement){
+      script->device, gb_lua_settings(L, &own), r->sides, 0, 1, has_rule ? should_stop : NULL, r};
 }
 
 /* `own` is the index of the side's own options, or 0. */
@@ -134,61 +110,28 @@ static void add_side(request *r, const char *name, int function, int own) {
   gb_workload *workload = &gb_lua_new_workload(L, function, options)->workload;
   if (!r->judged) r->judged = workload->judged;
   workload->judged = r->judged;
-  if (r->measurement.count)
+  if (r->step.measurement.count)
     GB_TRY(L, gb_workload_share_references(workload, r->sides->workload, &err));
-  r->sides[r->measurement.count++] = (gb_side){name,
-                                               workload,
-                                               gb_lua_opt_amount(L, options, "flops", 0),
-                                               gb_lua_opt_amount(L, options, "bytes", 0),
-                                               gb_lua_opt_amount(L, options, "items", 0),
-                                               gb_lua_opt_flag(L, options, "sync")};
+  r->sides[r->step.measurement.count++] = (gb_side){name,
+                                                    workload,
+                                                    gb_lua_opt_amount(L, options, "flops", 0),
+                                                    gb_lua_opt_amount(L, options, "bytes", 0),
+                                                    gb_lua_opt_amount(L, options, "items", 0),
+                                                    gb_lua_opt_flag(L, options, "sync")};
 }
 
 static void release_summaries(void *summaries) { gb_summaries_free(summaries); }
 
-static const gb_summaries *measure(request *r, const char *function) {
-  lua_State *L = r->L;
-  const gb_context *context = gb_script_of(L)->context;
+const gb_summaries *gb_lua_take_step(lua_State *L, const char *function, gb_step *step) {
+  gb_script *script = gb_script_of(L);
   gb_summaries *summaries = gb_lua_scoped(L, sizeof *summaries, release_summaries);
-  gb_script_of(L)->python.strict |= r->measurement.options.strict;
-  if (r->measurement.options.strict) GB_TRY(L, gb_lua_scrub_python(L, &err));
-  gb_lua_enter_workload(L, function);
+  bool strict = step->timed && step->measurement.options.strict;
+  script->python->strict |= strict;
+  if (strict) GB_TRY(L, gb_lua_scrub_python(L, &err));
+  step->origin = gb_lua_where(L);
   gb_error err;
-  gb_context_phase(context, "measuring");
-  bool ok = gb_measure(&r->measurement, summaries, &err);
-  gb_context_phase(context, NULL);
-  gb_lua_leave_workload(L, ok, &err);
-  return summaries;
-}
-
-/* Of a contrast, it is the second side that is being tuned. The case goes no further. */
-static void join_rematch(request *r, struct gb_rematch *match, const char *function) {
-  lua_State *L = r->L;
-  if (L != match->thread || !lua_isyieldable(L))
-    gb_lua_fail(L, "%s is called from a coroutine or a callback", function);
-  match->thread = NULL;
-  match->sides[match->entered] = r->sides[r->measurement.count > 1];
-  match->sides[match->entered].name = match->cases[match->entered].id.data;
-  if (++match->entered == match->count) {
-    r->measurement.sides = match->sides;
-    r->measurement.count = match->count;
-    r->measurement.options.modes.count = 1;
-    gb_summaries_extend(match->summaries, measure(r, function));
-  }
-  lua_yield(L, 0);
-}
-
-static const gb_summaries *measure_and_record(request *r, const char *function) {
-  gb_script *script = gb_script_of(r->L);
-  if (script->rematch && !script->caller) join_rematch(r, script->rematch, function);
-  if (script->rehearsal) return gb_lua_rehearse_step(r->L, &r->measurement, function);
-  if (!script->record->measurements.count) r->measurement.to_beat = script->context->to_beat;
-  r->measurement.fingerprints = script->context->fingerprints;
-  r->measurement.curiosity = script->context->curiosity;
-  const gb_summaries *summaries = measure(r, function);
-  gb_lua_note_step(r->L, &r->measurement, summaries);
-  if (!script->context->device->dry)
-    GB_TRY(r->L, gb_record_measurements(script->record, summaries, &err));
+  gb_lua_enter_workload(L, function);
+  gb_lua_leave_workload(L, gb_instance_step(script->instance, step, summaries, &err), &err);
   return summaries;
 }
 
@@ -196,7 +139,7 @@ static int l_measure(lua_State *L) {
   request r;
   open_request(L, &r, "gb.measure", GB_NAMES("name"));
   add_side(&r, gb_lua_opt_text(L, 2, "name", gb_script_of(L)->bench->name), 1, 0);
-  gb_lua_push_summary(L, measure_and_record(&r, "gb.measure"), 0, 1);
+  gb_lua_push_summary(L, gb_lua_take_step(L, "gb.measure", &r.step), 0, 1);
   return 1;
 }
 
@@ -210,26 +153,10 @@ static void read_side(request *r, int64_t position) {
     gb_lua_fail(L, "a side is { name, function, options }");
   for (int i = 1; i <= 3; i++) lua_rawgeti(L, side, i);
   const char *name = gb_lua_text(L, side + 1, "a side's name");
-  for (size_t i = 0; i < r->measurement.count; i++)
+  for (size_t i = 0; i < r->step.measurement.count; i++)
     if (strcmp(r->sides[i].name, name) == 0) gb_lua_fail(L, "two sides are named '%s'", name);
   gb_lua_options(L, side + 3, "a side", GB_NAMES(SIDE_KEYS));
   add_side(r, name, side + 2, side + 3);
-}
-
-static void apply_gate(lua_State *L, const gb_summary *summary) {
-  gb_record *record = gb_script_of(L)->record;
-  const gb_contrast *contrast = &summary->contrast;
-  bool slower = contrast->verdict == GB_SLOWER;
-  if (!slower && contrast->verdict != GB_UNCLEAR) return;
-  char text[1024];
-  snprintf(text, sizeof text, "%s'%s' %s than '%s': its speed-up is %.4f (%.4f to %.4f)",
-           gb_lua_where(L), summary->name, slower ? "is slower" : "may be slower or faster",
-           summary->versus, contrast->speedup, contrast->lo, contrast->hi);
-  lua_pop(L, 1);
-  if (slower)
-    gb_record_fail(record, GB_MISS, text);
-  else
-    gb_record_warning(record, text);
 }
 
 static int l_contrast(lua_State *L) {
@@ -238,12 +165,10 @@ static int l_contrast(lua_State *L) {
   if (count < 2 || count > GB_MAX_SIDES)
     gb_lua_fail(L, "a contrast has 2 to %d sides", GB_MAX_SIDES);
   open_request(L, &r, "gb.contrast", GB_NAMES("tolerance", "gate"));
-  r.measurement.tolerance = gb_lua_opt_amount(L, 2, "tolerance", 1);
-  bool gate = gb_lua_opt_flag(L, 2, "gate") && !r.measurement.options.profile &&
-              !gb_script_of(L)->context->device->dry;
+  r.step.measurement.tolerance = gb_lua_opt_amount(L, 2, "tolerance", 1);
+  r.step.gate = gb_lua_opt_flag(L, 2, "gate");
   for (int64_t i = 1; i <= count; i++) read_side(&r, i);
-  const gb_summaries *summaries = measure_and_record(&r, "gb.contrast");
-  for (size_t i = 0; gate && i < summaries->count; i++) apply_gate(L, summaries->items[i]);
+  const gb_summaries *summaries = gb_lua_take_step(L, "gb.contrast", &r.step);
   lua_newtable(L);
   for (size_t i = 0; i < (size_t)count; i++) {
     gb_lua_push_summary(L, summaries, i, (size_t)count);

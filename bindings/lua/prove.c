@@ -1,7 +1,5 @@
 /* gb.check, gb.compare, gb.assert, and the differences of two tensors. */
-#include "bindings/lua/rehearse.h"
-
-#include "runtime/verify/proof.h"
+#include "bindings/lua/measure.h"
 
 static lua_State *push_reference(const gb_lua_workload *w, int reference) {
   lua_State *L = w->script->caller;
@@ -56,19 +54,29 @@ static bool ask_judge(gb_lua_workload *w, gb_error *err) {
   return !refused || gb_fail_as(err, GB_WRONG, "the check returned false");
 }
 
-static bool call_judge(void *context, bool aside, gb_error *err) {
+static bool call_judge(void *context, bool repeat, gb_error *err) {
   gb_lua_workload *w = context;
-  gb_aside kept;
-  if (aside) gb_lua_begin_aside(w->script->caller, &kept);
-  w->script->judging = &w->workload;
+  gb_script *script = w->script;
+  gb_record *record = script->record, discarded = {0};
+  gb_sequence sequence = script->sequence;
+  gb_error verdict = script->verdict;
+  int made = w->workload.heap->made;
+  if (repeat) script->record = &discarded;
+  if (repeat) script->verdict.status = GB_PASS;
+  script->judging = &w->workload;
   bool ok = ask_judge(w, err);
-  w->script->judging = NULL;
+  script->judging = NULL;
   /* A judge may catch what gb.compare raises. */
-  if (w->script->verdict.status >= GB_WRONG && ok) {
-    *err = w->script->verdict;
+  if (script->verdict.status >= GB_WRONG && ok) {
+    *err = script->verdict;
     ok = false;
   }
-  if (aside) gb_lua_end_aside(w->script->caller, &kept);
+  if (!repeat) return ok;
+  script->record = record;
+  script->sequence = sequence;
+  w->workload.heap->made = made;
+  if (script->verdict.status <= GB_WRONG) script->verdict = verdict;
+  gb_record_discard(&discarded);
   return ok;
 }
 
@@ -86,11 +94,9 @@ static void release_workload(void *memory) {
 }
 
 gb_tolerance gb_lua_tolerance(lua_State *L, int table, gb_tolerance outer) {
-  const struct gb_rehearsal *rehearsal = gb_script_of(L)->rehearsal;
   return (gb_tolerance){gb_lua_opt_amount(L, table, "rtol", outer.rtol),
                         gb_lua_opt_amount(L, table, "atol", outer.atol),
-                        gb_lua_opt_flag(L, table, "unordered"),
-                        .varied = rehearsal && rehearsal->variation};
+                        gb_lua_opt_flag(L, table, "unordered"), .varied = gb_data_of(L).kind};
 }
 
 /* A tensor as it is; anything else in the widest dtype of the output's kind. */
@@ -196,14 +202,17 @@ void gb_lua_enter_workload(lua_State *L, const char *function) {
   gb_script *script = gb_script_of(L);
   if (script->caller)
     gb_lua_fail(L, "%s cannot be called from a function that is being proved or timed", function);
-
   script->caller = L;
-  gb_log_of(L)->in_step = true;
+  script->outside = script->sequence;
+  uint64_t seed =
+      gb_random_bits(~script->sequence.seed, script->instance ? script->instance->steps : 0);
+  script->sequence = (gb_sequence){seed, .naming.scope = script->instance ? seed | 2 : 0};
+  gb_lua_seed_generator(L, seed);
 }
 
 void gb_lua_leave_workload(lua_State *L, bool ok, const gb_error *err) {
   gb_script_of(L)->caller = NULL;
-  gb_log_of(L)->in_step = false;
+  gb_script_of(L)->sequence = gb_script_of(L)->outside;
   if (!ok) gb_lua_raise(L, err);
 }
 
@@ -223,17 +232,9 @@ static int l_check(lua_State *L) {
   lua_pushvalue(L, 2);
   lua_setfield(L, options, "check");
   gb_workload *workload = &gb_lua_new_workload(L, 1, options)->workload;
-  gb_measurement m = {.sides = &(gb_side){"", workload}, .count = 1};
-  if (gb_script_of(L)->rehearsal) {
-    gb_lua_rehearse_step(L, &m, "gb.check");
-    return 0;
-  }
-  gb_error err;
-  gb_lua_enter_workload(L, "gb.check");
-  gb_lua_leave_workload(L, gb_prove(workload, &err), &err);
-  gb_lua_note_step(L, &m, NULL);
-  if (*workload->proof.doubt)
-    gb_lua_warn(L, lua_pushfstring(L, "not proved: %s", workload->proof.doubt));
+  gb_step step = {{workload->device, gb_lua_settings(L, &(gb_measure_options){0}),
+                   &(gb_side){"", workload}, 1}};
+  gb_lua_take_step(L, "gb.check", &step);
   return 0;
 }
 

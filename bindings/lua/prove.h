@@ -29,7 +29,8 @@ typedef struct {
  * restore and setup of the table at `options`. References are evaluated now. */
 gb_lua_workload *gb_lua_new_workload(lua_State *L, int function, int options);
 
-/* Marks the script as inside a proof or measurement. Leaving raises `err` unless `ok`. */
+/* Marks the script as inside a proof or measurement, where it draws other random numbers than
+ * outside. Leaving raises `err` unless `ok`. */
 void gb_lua_enter_workload(lua_State *L, const char *function);
 void gb_lua_leave_workload(lua_State *L, bool ok, const gb_error *err);
 

@@ -7,40 +7,46 @@
 
 #define GB_LUA_MEMORY_LIMIT ((size_t)2 << 30)
 
+/* All that decides the data and the names of the tensors that are made next. */
+typedef struct {
+  uint64_t seed, streams;
+  gb_naming naming;
+} gb_sequence;
+
+/* What Python has been told. A script and its copies share it. */
+typedef struct {
+  bool used;      /* since it was last tidied */
+  bool has_world; /* it has been used at all */
+  bool strict;    /* the code under test is to be kept apart */
+  uint64_t seed, seedings;
+} gb_python_use;
+
+/* One Lua state of a script. A case's own data is in the one that loaded the file, and each second
+ * instance has a copy of that. */
 struct gb_script {
   lua_State *L;
   gb_context *context;
   char *folder;
-  size_t memory;
-  GB_LIST(gb_bench *) benches;
+  gb_python_use *python;
   bool loaded;
-  int builds; /* since kernels were last unloaded */
+  size_t memory;
+  GB_LIST(gb_bench *) benches; /* a copy has none */
+  int builds;                  /* since kernels were last unloaded */
+  int originals;               /* of a copy: see gb_lua_copy_state */
 
   /* Of the case that is running. */
   gb_device *device;
+  gb_instance *instance; /* NULL outside a case, as are the next two */
   const gb_bench *bench;
-  const gb_case *running; /* NULL in `after` */
-  gb_record *record;      /* NULL outside a case */
-  uint64_t seed, streams;
-  gb_naming naming;
-  gb_tensors *lending;   /* keeps alive what a function that is called often lends, or NULL */
-  uint64_t last_library; /* the hash of the one that the record was last told of */
-  gb_error verdict;      /* the worst skip, wrong answer or fault raised; no pcall undoes it */
-  lua_State *caller;     /* the thread that is inside a proof or measurement, or NULL */
-  bool calling;          /* it is inside the function under test itself */
-  struct gb_workload *judging; /* whose check function is running */
-  uint64_t judgements;         /* counts the calls of gb.compare and gb.assert */
-  struct gb_rematch *rematch;
-  GB_LIST(struct gb_step) steps;
-  bool varies; /* its data is to be varied afterwards */
-  struct gb_rehearsal *rehearsal;
-
-  struct {
-    bool used;      /* since it was last tidied */
-    bool has_world; /* it has been used at all */
-    bool strict;    /* the code under test is to be kept apart */
-    uint64_t seed, seedings;
-  } python;
+  gb_record *record;
+  gb_sequence sequence, outside; /* the second is kept while a step has one of its own */
+  uint64_t last_library;         /* the hash of the one that the record was last told of */
+  gb_error verdict;     /* the worst skip, wrong answer or fault raised; no pcall undoes it */
+  lua_State *caller;    /* the thread that is inside a proof or measurement, or NULL */
+  bool calling;         /* it is inside the function under test itself */
+  gb_tensors *lending;  /* keeps alive what a function that is called often lends, or NULL */
+  gb_workload *judging; /* whose check function is running */
+  uint64_t judgements;  /* counts the calls of gb.compare and gb.assert */
 };
 
 /* With no `python_worker`. */
@@ -50,6 +56,11 @@ static inline gb_script *gb_script_of(lua_State *L) { return *(gb_script **)lua_
 static inline gb_heap *gb_heap_of(lua_State *L) { return &gb_script_of(L)->context->heap; }
 
 static inline gb_access_log *gb_log_of(lua_State *L) { return &gb_script_of(L)->context->log; }
+
+static inline gb_data gb_data_of(lua_State *L) {
+  const gb_instance *instance = gb_script_of(L)->instance;
+  return instance ? instance->data : (gb_data){0};
+}
 
 /* errors.c */
 
@@ -91,6 +102,8 @@ json_t *gb_lua_scoped_json(lua_State *L, json_t *value);
 void gb_lua_open_environment(lua_State *L);
 /* Starts the streams of tensors and of math.random anew. */
 void gb_lua_seed(lua_State *L, uint64_t seed);
+/* That of math.random alone. */
+void gb_lua_seed_generator(lua_State *L, uint64_t seed);
 uint64_t gb_lua_next_stream(lua_State *L);
 /* Pushes the path of a file in the script's folder or the bundled library; for one that is in
  * neither, the first. */
@@ -107,8 +120,12 @@ void gb_lua_guard_files(lua_State *L);
 
 /* Pushes the table that the benchmark was declared with. */
 void gb_lua_push_declaration(lua_State *L, const gb_bench *bench);
-/* Seeds the case, and pushes its `run` and that function's argument. */
-void gb_lua_push_case(lua_State *L, const gb_case *c);
+
+/* copy.c: fills an empty state with copies of all that the benchmark's code can reach in another,
+ * but for its cache. The copies borrow from the originals, which `*originals`, a reference in the
+ * registry of `from`, keeps alive. Release it even after a failure. */
+bool gb_lua_copy_state(lua_State *from, lua_State *to, const gb_bench *bench, int *originals,
+                       gb_error *err);
 
 /* Each adds its functions to the table on top of the stack. */
 void gb_open_declare(lua_State *L);
@@ -126,9 +143,3 @@ void gb_open_measure(lua_State *L);
 void gb_open_judge(lua_State *L);
 void gb_open_python(lua_State *L);
 void gb_open_timers(lua_State *L);
-
-/* cache.c */
-void gb_lua_drop_cache(lua_State *L);
-/* Puts an empty cache in the script's, and returns what is needed to put that back. */
-int gb_lua_set_cache_aside(lua_State *L);
-void gb_lua_put_cache_back(lua_State *L, int reference);

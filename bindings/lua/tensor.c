@@ -27,7 +27,7 @@ static gb_tensor *self(lua_State *L) { return gb_lua_tensor(L, 1, "the tensor");
 void gb_lua_place_tensor(lua_State *L, const gb_tensor *tensor) {
   const char *where = gb_path_name(gb_lua_where(L));
   char *place = gb_ends_with(where, ": ") ? gb_strndup(where, strlen(where) - 2) : NULL;
-  gb_storage_label(&gb_script_of(L)->naming, tensor->storage, place);
+  gb_storage_label(&gb_script_of(L)->sequence.naming, tensor->storage, place);
   free(place);
   lua_pop(L, 1);
 }

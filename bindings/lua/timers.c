@@ -6,14 +6,11 @@
 
 #include <errno.h>
 
-static void ask_for_quiet(lua_State *L) {
-  const gb_context *context = gb_script_of(L)->context;
-  context->quiet(context->events.context);
-}
+static void ask_for_quiet(lua_State *L) { gb_ask_for_quiet(gb_script_of(L)->context->progress); }
 
 static int l_timeit(lua_State *L) {
   int64_t calls = gb_lua_integer(L, 1, "the number of calls");
-  bool real = !gb_heap_of(L)->dry && !gb_script_of(L)->rehearsal;
+  bool real = !gb_heap_of(L)->dry && !gb_instance_is_second(gb_script_of(L)->instance);
   if (calls < 1) gb_lua_wrong_type(L, 1, "the number of calls", "at least 1");
   const char *label = lua_isnoneornil(L, 3) ? NULL : gb_lua_text(L, 3, "the label");
   lua_settop(L, 3);

@@ -1,39 +1,37 @@
 #include "runtime/case/data.h"
 
-const char *const gb_variation_names[] = {"plain",  "large",       "tiny", "constant",
+const char *const gb_data_kind_names[] = {"plain",  "large",       "tiny", "constant",
                                           "sorted", "mostly zero", NULL};
 
 /* Large values overflow an exponential, and tiny ones are still normal in their dtype. */
-static double magnitude(gb_dtype dtype, gb_variation variation) {
-  if (variation == GB_LARGE_DATA) return dtype == GB_F64 ? 1024 : 128;
-  if (variation != GB_TINY_DATA) return 1;
+static double magnitude(gb_dtype dtype, gb_data_kind kind) {
+  if (kind == GB_LARGE_DATA) return dtype == GB_F64 ? 1024 : 128;
+  if (kind != GB_TINY_DATA) return 1;
   return dtype == GB_F16 ? 0x1p-8 : dtype == GB_E4M3 || dtype == GB_E5M2 ? 0x1p-3 : 0x1p-20;
 }
 
-static gb_sweep random_fill(gb_dtype dtype, gb_variation variation, uint64_t largest) {
-  double bound = magnitude(dtype, variation);
+static gb_sweep random_fill(gb_dtype dtype, gb_data_kind kind, uint64_t largest) {
+  double bound = magnitude(dtype, kind);
   if (gb_is_float(dtype)) return (gb_sweep){GB_SWEEP_UNIFORM, .x = -bound, .y = bound};
   if (dtype == GB_BOOL) return (gb_sweep){GB_SWEEP_INTEGER, .range = 2};
-  if (variation == GB_LARGE_DATA)
-    return (gb_sweep){GB_SWEEP_INTEGER, .bits = largest - 15, .range = 16};
-  return (gb_sweep){GB_SWEEP_INTEGER, .range = variation == GB_TINY_DATA ? 4 : 0};
+  if (kind == GB_LARGE_DATA) return (gb_sweep){GB_SWEEP_INTEGER, .bits = largest - 15, .range = 16};
+  return (gb_sweep){GB_SWEEP_INTEGER, .range = kind == GB_TINY_DATA ? 4 : 0};
 }
 
 /* Sorted rows rise from 0, so that sums over them do not cancel. */
-bool gb_fill_default(const gb_tensor *tensor, gb_variation variation, uint64_t seed,
-                     gb_error *err) {
+bool gb_fill_default(const gb_tensor *tensor, gb_data_kind kind, uint64_t seed, gb_error *err) {
   const gb_layout *layout = &tensor->view.layout;
   gb_dtype dtype = tensor->view.dtype;
   uint64_t largest = gb_dtype_mask(dtype) >> !gb_is_unsigned(dtype);
-  gb_sweep sweep = random_fill(dtype, variation, largest);
-  if (variation == GB_CONSTANT_DATA)
+  gb_sweep sweep = random_fill(dtype, kind, largest);
+  if (kind == GB_CONSTANT_DATA)
     sweep = (gb_sweep){GB_SWEEP_SET, .bits = gb_encode(dtype, gb_is_float(dtype) ? 0.5 : 3)};
-  if (variation == GB_SORTED_DATA)
+  if (kind == GB_SORTED_DATA)
     sweep = (gb_sweep){GB_SWEEP_RAMP, .x = gb_is_float(dtype) ? 1 : (double)largest,
                        .range = layout->rank ? (uint64_t)layout->shape[layout->rank - 1] : 1};
   sweep.seed = seed;
   return gb_log_fill(tensor, sweep, err) &&
-         (variation != GB_SPARSE_DATA ||
+         (kind != GB_SPARSE_DATA ||
           gb_tensor_sweep(tensor, (gb_sweep){GB_SWEEP_THIN, .range = 16, .seed = ~seed}, NULL,
                           err));
 }

@@ -1,8 +1,9 @@
-/* Other data for the tensors that have the default fill, on which a right kernel is right too. */
+/* The data that an instance of a case runs on. */
 #pragma once
 
 #include "runtime/verify/access_log.h"
 
+/* For the tensors that have the default fill. A right kernel is right on each. */
 typedef enum {
   GB_PLAIN_DATA,
   GB_LARGE_DATA,
@@ -10,9 +11,16 @@ typedef enum {
   GB_CONSTANT_DATA,
   GB_SORTED_DATA,
   GB_SPARSE_DATA,
-} gb_variation;
+} gb_data_kind;
 /* NULL-terminated. */
-extern const char *const gb_variation_names[];
+extern const char *const gb_data_kind_names[];
+
+/* Zeroed, it is the case's own. */
+typedef struct {
+  gb_data_kind kind;
+  uint64_t seed;    /* mixed into the seed of each tensor */
+  bool all_sources; /* and into that of the face's other random numbers, such as math.random */
+} gb_data;
 
 /* Plain data is uniform in [-1, 1), or over an integer dtype's whole range. */
-bool gb_fill_default(const gb_tensor *tensor, gb_variation variation, uint64_t seed, gb_error *err);
+bool gb_fill_default(const gb_tensor *tensor, gb_data_kind kind, uint64_t seed, gb_error *err);

@@ -1,7 +1,10 @@
-#include "runtime/case/fresh_data.h"
-
+/* Holding a measured function to data that it has never seen. A second instance of the case runs
+ * from another seed, as far as the same measurement. Its data is swapped into the function's own
+ * tensors for one timed call, and its check judges the result. */
 #include "runtime/case/pairing.h"
+#include "runtime/case/run.h"
 #include "runtime/core/clock.h"
+#include "runtime/core/hash.h"
 #include "runtime/core/units.h"
 #include "runtime/measure/probe.h"
 #include "runtime/measure/rest.h"
@@ -9,9 +12,9 @@
 #include "runtime/verify/returns.h"
 
 enum { MOST_DRAWS = 6, MOST_IDLE_DRAWS = 3 };
-static const double longest_spell = 2;
+static const double longest_slow_period = 2;
 
-/* What is known of one side. A single call that is both right and as fast settles it. */
+/* What is known of one side. A single draw on which it is both right and as fast settles it. */
 typedef struct {
   const gb_side *side;
   double reported; /* its median in the mode of the probe, or 0 */
@@ -20,130 +23,211 @@ typedef struct {
   bool with_scratch;  /* tensors that its calls change get new data too */
   int idle_draws;     /* that changed nothing which matters */
   double fresh, seen; /* the best times on new data, and on its own */
+  double perturbed;   /* the best on perturbed new data, or 0 */
   double seen_now;    /* the best on its own in the latest draw */
   int slow_draws;     /* in which the host was slow on its own data too */
   double slow_since;
   gb_error verdict;
-} inquiry;
+} side_state;
 
-static bool give_up(inquiry *q, const char *reason) {
-  gb_workload_doubt(q->side->workload, "strict could not give it new data: %s", reason);
-  return q->settled = true;
+/* The use of one second instance. */
+typedef struct {
+  const gb_case_run *run;
+  const gb_measurement *m;
+  side_state *sides;
+  gb_mode mode;
+  gb_pairing pairing;
+  gb_mark opened;
+  bool ok;
+  gb_error *err;
+} draw;
+
+static bool give_up(side_state *s, const char *reason) {
+  gb_workload_doubt(s->side->workload, "strict could not give it new data: %s", reason);
+  return s->settled = true;
 }
 
-/* The calls on its own data also follow a swap, so that both find the caches and the clock alike.
- * Before a second look, the clock is also given time to recover. */
-static bool time_on_both(const gb_measurement *m, inquiry *q, const gb_pairing *pairing,
-                         gb_mode mode, gb_error *err) {
+/* Leaves the pairs swapped. The calls on its own data also follow a swap, so that all find the
+ * caches and the clock alike. Before a second look, the clock is also given time to recover. */
+static bool time_on_both(const draw *d, side_state *s, double *best, gb_error *err) {
   gb_sampler probe;
   double seconds = 0;
-  bool ok = gb_probe_open(&probe, m, q->side, mode, err) &&
-            (q->verdict.status == GB_PASS || gb_rest(&probe, err));
-  q->seen_now = INFINITY;
+  bool ok = gb_probe_open(&probe, d->m, s->side, d->mode, err) &&
+            (s->verdict.status == GB_PASS || gb_rest(&probe, err));
+  s->seen_now = INFINITY;
   for (int i = 0; ok && i < 2; i++) {
-    for (int swaps = 0; ok && swaps < 2; swaps++) ok = gb_pairing_swap(pairing, GB_ALL_PAIRS, err);
+    for (int swaps = 0; ok && swaps < 2; swaps++)
+      ok = gb_pairing_swap(&d->pairing, GB_ALL_PAIRS, err);
     ok = ok && gb_probe_time(&probe, GB_POISON_ONLY, &seconds, err);
-    q->seen_now = fmin(q->seen_now, seconds);
+    s->seen_now = fmin(s->seen_now, seconds);
   }
-  q->seen = fmin(q->seen, q->seen_now);
-  ok = ok && gb_pairing_swap(pairing, GB_ALL_PAIRS, err) &&
+  s->seen = fmin(s->seen, s->seen_now);
+  ok = ok && gb_pairing_swap(&d->pairing, GB_ALL_PAIRS, err) &&
        gb_probe_time(&probe, GB_POISON_ONLY, &seconds, err);
-  q->fresh = fmin(q->fresh, seconds);
-  q->by_host = !probe.tracks[0].held;
+  if (!*best || seconds < *best) *best = seconds;
+  s->by_host = !probe.tracks[0].held;
   gb_sampler_finish(&probe);
   return ok;
 }
 
 /* A host shares its cores, and can lose a third of its speed for a while. Such a draw says nothing
  * of the function, and a function that stays slow may have dropped its memory to pass. */
-static void discount_draw(inquiry *q) {
-  if (!q->slow_draws++) q->slow_since = gb_now();
-  if (q->slow_draws < MOST_DRAWS || gb_now() - q->slow_since < longest_spell) return;
-  gb_workload_doubt(q->side->workload,
+static void discount_draw(side_state *s) {
+  if (!s->slow_draws++) s->slow_since = gb_now();
+  if (s->slow_draws < MOST_DRAWS || gb_now() - s->slow_since < longest_slow_period) return;
+  gb_workload_doubt(s->side->workload,
                     "strict could not time it on new data: it became slower on its own data too");
-  q->settled = true;
+  s->settled = true;
 }
 
 /* On the host a lucky call can beat the reported time, which is all that new data must bear out. */
-static void judge_time(inquiry *q, bool on_host) {
+static void judge_time(side_state *s) {
+  bool on_host = s->by_host;
+  double fresh = fmax(s->fresh, s->perturbed);
   double slack = on_host ? 2e-6 : 0.4e-6;
-  double allowed = (on_host ? 1.25 * fmax(q->seen, q->reported) : 1.1 * q->seen) + slack;
-  if (q->fresh <= allowed &&
-      (!q->reported || q->fresh <= (on_host ? 3 : 1.25) * q->reported + 3 * slack)) {
-    q->settled = q->side->workload->proof.fresh_data = true;
+  double allowed = (on_host ? 1.25 * fmax(s->seen, s->reported) : 1.1 * s->seen) + slack;
+  if (fresh <= allowed &&
+      (!s->reported || fresh <= (on_host ? 3 : 1.25) * s->reported + 3 * slack)) {
+    s->settled = s->side->workload->proof.fresh_data = true;
     return;
   }
-  if (on_host && q->seen_now > allowed) discount_draw(q);
-  gb_fail_as(&q->verdict, GB_WRONG,
+  if (on_host && s->seen_now > allowed) discount_draw(s);
+  gb_fail_as(&s->verdict, GB_WRONG,
              "slower on data that it had not seen: a call takes %s, not %s, so it may remember "
              "its answers",
-             gb_seconds_text(q->fresh).text,
-             gb_seconds_text(q->reported ? fmin(q->seen, q->reported) : q->seen).text);
+             gb_seconds_text(fresh).text,
+             gb_seconds_text(s->reported ? fmin(s->seen, s->reported) : s->seen).text);
 }
 
 /* A wrong answer on new data stands, unless the function was not given all of that data. */
-static bool judge_failure(inquiry *q, gb_workload *twin, const gb_pairing *pairing, gb_error *err) {
+static bool judge_failure(const draw *d, side_state *s, gb_workload *second, gb_error *err) {
   gb_error ignored;
   gb_error_prefix(err, "wrong on data that it had not seen, so it may remember its answers: ");
-  q->fresh = INFINITY;
-  if (pairing->left_scratch) {
-    q->verdict = *err;
-    return q->with_scratch = true;
+  s->fresh = 0;
+  if (d->pairing.left_scratch) {
+    s->verdict = *err;
+    return s->with_scratch = true;
   }
-  twin->diagnosis->muted++;
-  gb_workload_prove_once(twin, &ignored);
-  twin->diagnosis->muted--;
-  return twin->proof.arguments != q->side->workload->proof.arguments &&
-         give_up(q, "the numbers that it passes to its launches depend on the data");
+  second->diagnosis->muted++;
+  gb_workload_prove_once(second, &ignored);
+  second->diagnosis->muted--;
+  return second->proof.arguments != s->side->workload->proof.arguments &&
+         give_up(s, "the numbers that it passes to its launches depend on the data");
 }
 
-static bool try_twin(const gb_measurement *m, inquiry *q, gb_workload *twin, gb_pairing *pairing,
-                     gb_mode mode, gb_error *err) {
+/* Sets `*right` if the side was called on the second instance's data, and passed its check. */
+static bool try_new_data(draw *d, side_state *s, gb_workload *second, bool *right, gb_error *err) {
+  const gb_workload *own = s->side->workload;
   bool differs;
-  if (!gb_pairing_match(pairing, q->side->workload, twin, q->with_scratch, &differs, err))
-    return err->status == GB_ERROR && give_up(q, err->message);
+  if (!gb_pairing_match(&d->pairing, own, second, s->with_scratch, &differs, err))
+    return err->status == GB_ERROR && give_up(s, err->message);
   if (!differs)
-    return ++q->idle_draws < MOST_IDLE_DRAWS ||
-           give_up(q, "its answer is the same from every seed; make its inputs in `run`, from "
+    return ++s->idle_draws < MOST_IDLE_DRAWS ||
+           give_up(s, "its answer is the same from every seed; make its inputs in `run`, from "
                       "random numbers");
-  if (!time_on_both(m, q, pairing, mode, err) || !gb_lend_results(q->side->workload, twin, err) ||
-      !gb_pairing_swap(pairing, GB_TWINNED_PAIRS, err))
+  if (!time_on_both(d, s, &s->fresh, err) || !gb_lend_results(own, second, err) ||
+      !gb_pairing_swap(&d->pairing, GB_SEPARATE_PAIRS, err))
     return false;
-  bool right = gb_workload_check(twin, true, err);
-  gb_error late;
-  if (!gb_pairing_swap(pairing, GB_SHARED_PAIRS, &late)) {
-    *err = late;
+  *right = gb_workload_check(second, true, err);
+  return gb_pairing_swap(&d->pairing, GB_SHARED_PAIRS, err) &&
+         (*right || (err->status == GB_WRONG && judge_failure(d, s, second, err)));
+}
+
+static bool have_code_in_common(const gb_code_uses *a, const gb_code_uses *b) {
+  for (size_t i = 0; i < a->count * b->count; i++)
+    if (a->items[i / b->count].code == b->items[i % b->count].code) return true;
+  return false;
+}
+
+/* Any of the user's code that the set-up ran may have shown the function its data. */
+static bool try_perturbed_data(draw *d, side_state *s, const gb_workload *second,
+                               const gb_code_uses *set_up, gb_error *err) {
+  const gb_workload *own = s->side->workload;
+  bool changed;
+  if (!set_up->count) return true;
+  if (!gb_pairing_match(&d->pairing, own, second, s->with_scratch, &changed, err) ||
+      !gb_perturb_inputs(&d->pairing, own, &changed, err))
     return false;
+  if (changed)
+    return time_on_both(d, s, &s->perturbed, err) &&
+           gb_pairing_swap(&d->pairing, GB_ALL_PAIRS, err);
+  return !have_code_in_common(set_up, &own->proof.user_code) ||
+         give_up(s, "the case calls it before measuring it, on integers that gbrun cannot draw "
+                    "again; leave that call out");
+}
+
+/* Perturbing spoils the second instance for all sides, so it comes after all their checks. */
+static bool use_second(draw *d, const gb_side *seconds, const gb_code_uses *set_up, gb_error *err) {
+  const gb_measurement *m = d->m;
+  bool right[GB_MAX_SIDES] = {0};
+  for (size_t i = 0; i < m->count; i++)
+    if (!gb_hide_second_references(m->sides[i].workload, seconds[i].workload, err)) return false;
+  for (size_t i = 0; i < m->count; i++)
+    if (!d->sides[i].settled && !try_new_data(d, &d->sides[i], seconds[i].workload, &right[i], err))
+      return gb_fail_in_side(m->count, &m->sides[i], err);
+  for (size_t i = 0; i < m->count; i++) {
+    side_state *s = &d->sides[i];
+    gb_error earlier = s->verdict;
+    if (right[i] && !try_perturbed_data(d, s, seconds[i].workload, set_up, err))
+      return gb_fail_in_side(m->count, s->side, err);
+    if (right[i] && !s->settled) judge_time(s);
+    if (s->with_scratch) s->verdict = earlier;
   }
-  if (!right) return err->status == GB_WRONG && judge_failure(q, twin, pairing, err);
-  gb_error earlier = q->verdict;
-  judge_time(q, q->by_host);
-  if (q->with_scratch) q->verdict = earlier;
   return true;
 }
 
-static bool draw(const gb_measurement *m, inquiry *all, int number, gb_mode mode, gb_error *err) {
-  gb_pairing pairing = {m->sides[0].workload->heap};
-  const gb_side *twins = NULL;
-  bool reseed = false, ok = true;
-  for (size_t i = 0; ok && i < m->count; i++) {
-    reseed |= all[i].idle_draws > 0;
-    ok = gb_pairing_keep_shared(&pairing, all[i].side->workload, err);
+/* Earlier steps keep the new data from their functions where they can. */
+static bool take_step(gb_instance *second, const gb_step *step, gb_summaries *summaries,
+                      gb_error *err) {
+  draw *d = second->client;
+  const gb_measurement *m = &step->measurement;
+  if (second->steps < d->run->outcomes.count) {
+    const gb_step_outcome *outcome = gb_recall_step(d->run, second, step, summaries, err);
+    bool ok = outcome;
+    for (size_t i = 0; ok && i < m->count; i++)
+      ok = gb_workload_enact(m->sides[i].workload, outcome->leaves_only_references, err);
+    return ok;
   }
-  bool opened = ok && (twins = m->open_twin(m->context, number, reseed, err));
-  gb_error late;
-  ok = gb_pairing_take_shared(&pairing, &late) && (opened || err->status <= GB_ERROR);
-  for (size_t i = 0; ok && opened && i < m->count; i++)
-    ok = gb_hide_twins_references(all[i].side->workload, twins[i].workload, err);
-  for (size_t i = 0; ok && i < m->count; i++) {
-    if (all[i].settled) continue;
-    ok = (opened ? try_twin(m, &all[i], twins[i].workload, &pairing, mode, err)
-                 : give_up(&all[i], err->message)) ||
-         gb_fail_in_side(m->count, all[i].side, err);
+  if (m->count != d->m->count) return gb_fail(err, "the case has another measurement here");
+  gb_code_uses set_up = gb_user_code_since(second->source->log, d->opened);
+  d->ok = gb_pairing_take_shared(&d->pairing, d->err) && use_second(d, m->sides, &set_up, d->err);
+  free(set_up.items);
+  return gb_instance_stop(second, err);
+}
+
+/* The second instance failed, or ended, before it came to the measurement. */
+static bool give_up_all(draw *d, bool ended, gb_error *why) {
+  if (!gb_pairing_take_shared(&d->pairing, d->err)) return false;
+  if (ended) gb_fail(why, "the case does not come to this measurement");
+  if (why->status >= GB_WRONG) {
+    *d->err = *why;
+    return gb_fail_within(d->err, "on data from another seed: ");
   }
-  gb_pairing_free(&pairing);
-  if (opened) m->close_twin(m->context);
-  return ok;
+  gb_error_prefix(why, "from another seed: ");
+  for (size_t i = 0; i < d->m->count; i++)
+    if (!d->sides[i].settled) give_up(&d->sides[i], why->message);
+  return true;
+}
+
+static bool try_seed(draw d, int number) {
+  const gb_case_source *source = d.run->source;
+  uint64_t step = gb_hash_text(d.run->outcomes.count, source->id);
+  gb_data data = {GB_PLAIN_DATA, gb_random_bits(step, (uint64_t)number) | 1};
+  for (size_t i = 0; d.ok && i < d.m->count; i++) {
+    data.all_sources |= d.sides[i].idle_draws > 0;
+    d.ok = gb_pairing_keep_shared(&d.pairing, d.m->sides[i].workload, d.err);
+  }
+  if (d.ok) {
+    gb_instance second;
+    gb_error why;
+    d.opened = gb_log_mark(source->log);
+    bool ran = gb_instance_open(&second, source, data, &why) &&
+               gb_instance_run(&second, take_step, &d, &why);
+    if (!second.stopped) d.ok = give_up_all(&d, ran, &why);
+    gb_instance_close(&second);
+  }
+  gb_pairing_free(&d.pairing);
+  return d.ok;
 }
 
 static double reported_median(const gb_summaries *summaries, size_t place, size_t sides,
@@ -153,27 +237,28 @@ static double reported_median(const gb_summaries *summaries, size_t place, size_
   return 0;
 }
 
-bool gb_hold_to_fresh_data(const gb_measurement *m, const gb_summaries *summaries, gb_error *err) {
+bool gb_hold_to_fresh_data(const gb_case_run *run, const gb_measurement *m,
+                           const gb_summaries *summaries, gb_error *err) {
   gb_mode mode = summaries->items[0]->mode == GB_HOST ? GB_HOST : GB_COLD;
-  inquiry *all = gb_alloc(m->count, sizeof *all);
+  side_state *all = gb_alloc(m->count, sizeof *all);
   size_t open = 0;
   for (size_t i = 0; i < m->count; i++) {
     gb_workload *workload = m->sides[i].workload;
-    all[i] = (inquiry){&m->sides[i], reported_median(summaries, i, m->count, mode),
-                       !gb_workload_is_proved(workload), .fresh = INFINITY, .seen = INFINITY};
+    all[i] = (side_state){&m->sides[i], reported_median(summaries, i, m->count, mode),
+                          !gb_workload_is_proved(workload), .seen = INFINITY};
     if (!all[i].settled && workload->has_loose_outputs && !workload->judged->count)
       give_up(&all[i], "its check reads outputs that were not made beforehand");
     open += !all[i].settled;
   }
   bool ok = true;
   for (int number = 0; ok && open; number++) {
-    ok = draw(m, all, number, mode, err);
+    ok = try_seed((draw){run, m, all, mode, {run->source->heap}, .ok = true, .err = err}, number);
     open = 0;
-    for (inquiry *q = all; ok && q < all + m->count; q++) {
-      open += !q->settled;
-      if (q->settled || number + 1 - q->slow_draws < MOST_DRAWS) continue;
-      *err = q->verdict;
-      ok = gb_fail_in_side(m->count, q->side, err);
+    for (side_state *s = all; ok && s < all + m->count; s++) {
+      open += !s->settled;
+      if (s->settled || number + 1 - s->slow_draws < MOST_DRAWS) continue;
+      *err = s->verdict;
+      ok = gb_fail_in_side(m->count, s->side, err);
     }
   }
   free(all);

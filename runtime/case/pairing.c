@@ -1,6 +1,5 @@
 #include "runtime/case/pairing.h"
 
-#include "runtime/tensor/access.h"
 #include "runtime/verify/leftovers.h"
 
 /* Each element once, and none of the paint between them. */
@@ -28,9 +27,9 @@ bool gb_pairing_keep_shared(gb_pairing *pairing, const gb_workload *own, gb_erro
     gb_tensor shared = elements_of(storage), copy;
     if (!gb_tensor_snapshot(heap, &shared, storage->device, shared.view.dtype, &copy, err))
       return false;
-    gb_list_push(&pairing->shared, (gb_pair){gb_tensor_share(&shared), copy});
+    gb_list_push(&pairing->shared, (gb_pair){gb_tensor_share(&shared), copy, storage});
   }
-  pairing->twin_serial = heap->serial;
+  pairing->second_serial = heap->serial;
   return true;
 }
 
@@ -43,18 +42,19 @@ static bool are_alike(const gb_tensor *a, const gb_tensor *b) {
          gb_layout_same_shape(&a->view.layout, &b->view.layout);
 }
 
-static gb_tensor twin_of(const gb_pairing *pairing, const gb_tensor *own) {
+static gb_tensor counterpart_of(const gb_pairing *pairing, const gb_tensor *own) {
   for (gb_storage *storage = pairing->heap->first; storage; storage = storage->next) {
     gb_tensor other = elements_of(storage);
-    if (storage->serial >= pairing->twin_serial &&
+    if (storage->serial >= pairing->second_serial &&
         storage->label.identity == own->storage->label.identity && are_alike(own, &other))
       return other;
   }
   return (gb_tensor){0};
 }
 
-static void pair(gb_pairing *pairing, const gb_tensor *own, const gb_tensor *other) {
-  gb_list_push(&pairing->twinned, (gb_pair){gb_tensor_share(own), gb_tensor_share(other)});
+static void pair(gb_pairing *pairing, const gb_tensor *own, const gb_tensor *other,
+                 gb_storage *filled) {
+  gb_list_push(&pairing->separate, (gb_pair){gb_tensor_share(own), gb_tensor_share(other), filled});
 }
 
 static bool note_difference(const gb_tensor *a, const gb_tensor *b, bool *differs, gb_error *err) {
@@ -62,11 +62,6 @@ static bool note_difference(const gb_tensor *a, const gb_tensor *b, bool *differ
   bool ok = *differs || gb_tensor_sweep(a, (gb_sweep){GB_SWEEP_DIFFER, .b = b->view}, &tally, err);
   *differs |= tally.count > 0;
   return ok;
-}
-
-static bool is_input(const gb_workload *own, const gb_storage *storage) {
-  const gb_use *use = gb_use_of(own, storage);
-  return use && !use->changes && !gb_workload_has_output(own, storage);
 }
 
 static bool mismatch(gb_error *err) {
@@ -83,9 +78,9 @@ static bool pair_storages(gb_pairing *pairing, const gb_workload *own, bool with
       pairing->left_scratch = true;
       continue;
     }
-    gb_tensor mine = elements_of(storage), other = twin_of(pairing, &mine);
+    gb_tensor mine = elements_of(storage), other = counterpart_of(pairing, &mine);
     if (other.storage)
-      pair(pairing, &mine, &other);
+      pair(pairing, &mine, &other, other.storage);
     else if (use || is_output)
       return mismatch(err);
   }
@@ -94,18 +89,18 @@ static bool pair_storages(gb_pairing *pairing, const gb_workload *own, bool with
 
 /* A judge's references cannot be seen, so there the inputs have to differ. */
 static bool answers_differ(const gb_pairing *pairing, const gb_workload *own,
-                           const gb_workload *twin, bool *differs, gb_error *err) {
+                           const gb_workload *second, bool *differs, gb_error *err) {
   bool ok = true, has_input = own->restored.count;
   for (size_t i = 0; i < own->uses.count; i++)
     has_input |= !gb_workload_has_output(own, own->uses.items[i].whole.storage);
   *differs = !has_input;
   for (size_t i = 0; ok && i < own->expectations.count; i++) {
-    const gb_tensor *a = &own->expectations.items[i].ref, *b = &twin->expectations.items[i].ref;
+    const gb_tensor *a = &own->expectations.items[i].ref, *b = &second->expectations.items[i].ref;
     ok = (are_alike(a, b) || mismatch(err)) && note_difference(a, b, differs, err);
   }
-  for (size_t i = 0; ok && own->judge && i < pairing->twinned.count; i++) {
-    const gb_pair *p = &pairing->twinned.items[i];
-    if (p->own.storage->internal || is_input(own, p->own.storage))
+  for (size_t i = 0; ok && own->judge && i < pairing->separate.count; i++) {
+    const gb_pair *p = &pairing->separate.items[i];
+    if (p->own.storage->internal || gb_only_reads(own, p->own.storage))
       ok = note_difference(&p->own, &p->other, differs, err);
   }
   return ok;
@@ -118,21 +113,21 @@ static void release_pairs(gb_pair *pairs, size_t count) {
   }
 }
 
-bool gb_pairing_match(gb_pairing *pairing, const gb_workload *own, const gb_workload *twin,
+bool gb_pairing_match(gb_pairing *pairing, const gb_workload *own, const gb_workload *second,
                       bool with_scratch, bool *differs, gb_error *err) {
-  release_pairs(pairing->twinned.items, pairing->twinned.count);
-  pairing->twinned.count = 0;
+  release_pairs(pairing->separate.items, pairing->separate.count);
+  pairing->separate.count = 0;
   pairing->left_scratch = false;
-  if (own->expectations.count != twin->expectations.count || !own->judge != !twin->judge ||
-      own->restored.count != twin->restored.count)
+  if (own->expectations.count != second->expectations.count || !own->judge != !second->judge ||
+      own->restored.count != second->restored.count)
     return gb_fail(err, "from another seed, the case has another check");
   for (size_t i = 0; i < own->restored.count; i++) {
-    const gb_tensor *a = &own->restored.items[i].saved, *b = &twin->restored.items[i].saved;
+    const gb_tensor *a = &own->restored.items[i].saved, *b = &second->restored.items[i].saved;
     if (!are_alike(a, b)) return mismatch(err);
-    pair(pairing, a, b);
+    pair(pairing, a, b, second->restored.items[i].tensor.storage);
   }
   return pair_storages(pairing, own, with_scratch, err) &&
-         answers_differ(pairing, own, twin, differs, err);
+         answers_differ(pairing, own, second, differs, err);
 }
 
 static bool is_live(const gb_pair *pair) {
@@ -152,7 +147,7 @@ static bool overlaps_another(const gb_pair *pairs, size_t count, const gb_pair *
   return false;
 }
 
-static bool set_aside(gb_heap *heap, const gb_tensor *tensor, gb_tensor *copy, gb_error *err) {
+static bool copy_of(gb_heap *heap, const gb_tensor *tensor, gb_tensor *copy, gb_error *err) {
   return gb_tensor_snapshot(heap, tensor, gb_tensor_device(tensor), tensor->view.dtype, copy, err);
 }
 
@@ -163,8 +158,8 @@ static bool swap_each(gb_heap *heap, const gb_pair *pairs, size_t count, gb_erro
   bool ok = true;
   for (size_t i = 0; ok && i < count; i++)
     if (is_live(&pairs[i]) && overlaps_another(pairs, count, &pairs[i]))
-      ok = set_aside(heap, &pairs[i].own, &copies[i].own, err) &&
-           set_aside(heap, &pairs[i].other, &copies[i].other, err);
+      ok = copy_of(heap, &pairs[i].own, &copies[i].own, err) &&
+           copy_of(heap, &pairs[i].other, &copies[i].other, err);
   for (size_t i = 0; ok && i < count; i++) {
     const gb_pair *p = &pairs[i];
     if (copies[i].own.storage)
@@ -181,13 +176,13 @@ static bool swap_each(gb_heap *heap, const gb_pair *pairs, size_t count, gb_erro
 bool gb_pairing_swap(const gb_pairing *pairing, gb_pairs which, gb_error *err) {
   return (!(which & GB_SHARED_PAIRS) ||
           swap_each(pairing->heap, pairing->shared.items, pairing->shared.count, err)) &&
-         (!(which & GB_TWINNED_PAIRS) ||
-          swap_each(pairing->heap, pairing->twinned.items, pairing->twinned.count, err));
+         (!(which & GB_SEPARATE_PAIRS) ||
+          swap_each(pairing->heap, pairing->separate.items, pairing->separate.count, err));
 }
 
 void gb_pairing_free(gb_pairing *pairing) {
   release_pairs(pairing->shared.items, pairing->shared.count);
-  release_pairs(pairing->twinned.items, pairing->twinned.count);
+  release_pairs(pairing->separate.items, pairing->separate.count);
   gb_list_free(&pairing->shared);
-  gb_list_free(&pairing->twinned);
+  gb_list_free(&pairing->separate);
 }

@@ -18,6 +18,7 @@ void gb_error_set(gb_error *err, gb_status status, gb_cause cause, const char *f
   va_end(args);
   err->status = status;
   err->cause = cause;
+  err->side = 0;
 }
 
 void gb_error_prefix(gb_error *err, const char *format, ...) {

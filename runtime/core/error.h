@@ -27,6 +27,7 @@ typedef struct {
   gb_status status;
   gb_cause cause;
   char message[4096];
+  int side; /* from 1, the one at fault of several that are measured together; else 0 */
 } gb_error;
 
 void gb_error_set(gb_error *err, gb_status status, gb_cause cause, const char *format, ...)

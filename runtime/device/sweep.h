@@ -20,6 +20,7 @@ typedef enum {
   GB_SWEEP_SWAP,    /* a and b, of one dtype, change places */
   GB_SWEEP_THIN,    /* a = 0, but for one element in `range` */
   GB_SWEEP_SPOIL,   /* a = a plausible value other than a */
+  GB_SWEEP_NUDGE,   /* a = the next float away from 0, unless it is 0 or that is not finite */
   GB_SWEEP_SURVEY,  /* count: finite, not 0; sum: of (x a)^2; peak: |a|; rest: not finite */
   GB_SWEEP_COMPARE, /* count: where |a - b| is over its allowance; peak: their ratio */
   GB_SWEEP_DIFFER,  /* count: where the bits of a and b differ; index: the first */
@@ -163,6 +164,9 @@ GB_SHARED uint64_t gb_sweep_value(const gb_sweep *sweep, gb_sweep_op op, uint64_
     if (!gb_is_float(dtype)) return a ? a - 1 : 1;
     value = gb_decode(dtype, a);
     return gb_encode(dtype, value == 0 ? 1 : 2 * value);
+  case GB_SWEEP_NUDGE:
+    value = gb_decode(dtype, a);
+    return value != 0 && gb_is_finite(value) && gb_is_finite(gb_decode(dtype, a + 1)) ? a + 1 : a;
   default: return sweep->bits;
   }
 }

@@ -39,8 +39,7 @@ static gb_explained kernel_of(const gb_summary *summary, int number, const gb_de
   return kernel;
 }
 
-static void deal_counters(const gb_summary *summary, const double *values) {
-  gb_explanation *x = summary->explanation;
+static void deal_counters(gb_explanation *x, const gb_summary *summary, const double *values) {
   for (size_t i = 0; i < summary->timeline.count; i++) {
     const gb_event *event = &summary->timeline.items[i];
     if (!event->activity.block[0]) continue;
@@ -56,7 +55,8 @@ static void deal_counters(const gb_summary *summary, const double *values) {
 }
 
 /* Whatever keeps the counters from being read, short of a fault, only leaves them out. */
-static bool count(const gb_summary *summary, const gb_side *side, gb_error *err) {
+static bool count(gb_explanation *x, const gb_summary *summary, const gb_side *side,
+                  gb_error *err) {
 #define METRIC(constant, name, metric) metric,
   const char *metrics[] = {GB_METRICS(METRIC)};
   size_t launches = 0;
@@ -70,9 +70,9 @@ static bool count(const gb_summary *summary, const gb_side *side, gb_error *err)
        gb_read_counters(side->workload, summary->mode,
                         (gb_counting){metrics, GB_METRIC_COUNT, .kernels = launches}, values, err));
   if (read)
-    deal_counters(summary, values);
+    deal_counters(x, summary, values);
   else
-    gb_strings_note(&summary->explanation->lacks,
+    gb_strings_note(&x->lacks,
                     "no counters, so only the launch and the machine code are judged: %s",
                     err->message);
   free(values);
@@ -95,15 +95,15 @@ static double least_seconds_of(const gb_summary *summary, const gb_device_info *
               summary->peak_flops ? summary->flops / summary->peak_flops : 0);
 }
 
-static void judge(const gb_summary *summary, gb_device *device, gb_curiosity curiosity) {
-  gb_explanation *x = summary->explanation;
+static void judge(gb_explanation *x, const gb_summary *summary, gb_device *device,
+                  gb_explain_level level) {
   double median = summary->stats.median, busy = 0;
   int64_t launches = 0;
   for (size_t k = 0; k < x->kernels.count; k++) {
     gb_explained *kernel = &x->kernels.items[k];
     busy += kernel->seconds, launches += kernel->launches;
     if (!kernel->evidence.threads) continue;
-    bool listed = curiosity == GB_WITH_MACHINE_CODE;
+    bool listed = level == GB_EXPLAIN_WITH_SASS;
     if (listed || (!kernel->evidence.counted && kernel->seconds >= slight_share * median))
       read_machine_code(device, &summary->kernels.items[k], kernel, &x->lacks);
     if (!listed) gb_text_free(&kernel->listing);
@@ -121,28 +121,23 @@ static void judge(const gb_summary *summary, gb_device *device, gb_curiosity cur
   gb_find_launch_overhead(&x->findings, launches, busy, busy + x->gaps);
 }
 
-bool gb_explain(gb_summary *summary, const gb_side *side, gb_curiosity curiosity, gb_error *err) {
+bool gb_explain(gb_summary *summary, const gb_side *side, gb_explain_level level, gb_error *err) {
   gb_device *device = side->workload->device;
-  gb_explanation *x = summary->explanation = gb_alloc(1, sizeof *x);
-  if (!summary->timeline.count) {
-    gb_strings_add(&x->lacks, summary->mode == GB_HOST ? "only a time on a GPU can be explained"
-                                                       : "nothing can be explained without CUPTI");
-    return true;
+  gb_explanation x = {0};
+  bool ok = true;
+  if (summary->timeline.count) {
+    for (size_t k = 0; k < summary->kernels.count; k++)
+      gb_list_push(&x.kernels, kernel_of(summary, (int)k, &device->info));
+    x.least_seconds = least_seconds_of(summary, &device->info);
+    if ((ok = count(&x, summary, side, err))) judge(&x, summary, device, level);
+  } else {
+    gb_strings_add(&x.lacks, summary->mode == GB_HOST ? "only a time on a GPU can be explained"
+                                                      : "nothing can be explained without CUPTI");
   }
-  for (size_t k = 0; k < summary->kernels.count; k++)
-    gb_list_push(&x->kernels, kernel_of(summary, (int)k, &device->info));
-  x->least_seconds = least_seconds_of(summary, &device->info);
-  if (!count(summary, side, err)) return false;
-  judge(summary, device, curiosity);
-  return true;
-}
-
-void gb_explanation_free(gb_explanation *explanation) {
-  if (!explanation) return;
-  for (size_t i = 0; i < explanation->kernels.count; i++)
-    gb_text_free(&explanation->kernels.items[i].listing);
-  free(explanation->kernels.items);
-  gb_findings_free(&explanation->findings);
-  gb_strings_free(&explanation->lacks);
-  free(explanation);
+  summary->explanation = gb_explanation_json(&x);
+  for (size_t i = 0; i < x.kernels.count; i++) gb_text_free(&x.kernels.items[i].listing);
+  free(x.kernels.items);
+  gb_findings_free(&x.findings);
+  gb_strings_free(&x.lacks);
+  return ok;
 }

@@ -4,7 +4,7 @@
 #include "runtime/explain/rules.h"
 #include "runtime/measure/summary.h"
 
-typedef enum { GB_INCURIOUS, GB_EXPLAIN, GB_WITH_MACHINE_CODE } gb_curiosity;
+typedef enum { GB_EXPLAIN_NOTHING, GB_EXPLAIN_CAUSES, GB_EXPLAIN_WITH_SASS } gb_explain_level;
 
 /* A kernel, copy or memset of the call. Of several launches, the evidence is of the longest. */
 typedef struct {
@@ -15,7 +15,7 @@ typedef struct {
   gb_text listing;
 } gb_explained;
 
-typedef struct gb_explanation {
+typedef struct {
   GB_LIST(gb_explained) kernels; /* one for each of the summary's */
   double gaps;
   double dram_bytes;    /* that its kernels moved; 0 if they were not counted */
@@ -25,9 +25,7 @@ typedef struct gb_explanation {
 } gb_explanation;
 
 /* Gives the summary its explanation. The function is called again, for the counters. */
-bool gb_explain(gb_summary *summary, const gb_side *side, gb_curiosity curiosity, gb_error *err);
-/* Harmless on NULL. */
-void gb_explanation_free(gb_explanation *explanation);
+bool gb_explain(gb_summary *summary, const gb_side *side, gb_explain_level level, gb_error *err);
 
 /* explain_json.c: as docs/results.md gives it. */
 json_t *gb_explanation_json(const gb_explanation *x);

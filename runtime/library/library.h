@@ -1,8 +1,8 @@
 /* What the files behind gbrun.h share. */
 #pragma once
 
+#include "runtime/case/run.h"
 #include "runtime/library/gbrun.h"
-#include "runtime/measure/measure.h"
 
 struct gbrun_device {
   gb_device *device;

@@ -35,7 +35,7 @@ static bool read_settings(gb_measurement *m, const char *const *settings, gb_err
     ok = apply_setting(m, &layer, name, sign + 1, err);
     free(name);
   }
-  gb_measure_options_overlay(&m->options, &layer);
+  m->options = gb_measure_options_of((const gb_measure_options *[]){&layer}, 1);
   return ok && (!(layer.strict || layer.vary_data) ||
                 gb_fail(err,
                         "%s sets a case up again on other data, so it needs a script; one can "
@@ -92,7 +92,7 @@ static bool carry_out(request *r, const gbrun_function *sides, size_t count,
   if (!m->device->ops->synchronize(m->device, err)) return false;
   for (size_t i = 0; i < count; i++)
     if (!add_side(r, &sides[i], err)) return gb_fail_in_side(count, &r->sides[i], err);
-  if (summaries) return warm_up(r, err) && gb_measure(m, summaries, err);
+  if (summaries) return warm_up(r, err) && gb_measure(m, NULL, summaries, err);
   const gb_workload *workload = r->sides->workload;
   if (!gb_workload_is_checked(workload)) return gb_fail(err, "there is no check to prove");
   if (!gb_prove_sides(m, err)) return false;
@@ -119,12 +119,9 @@ static bool serve(const gbrun_device *host, const gbrun_function *sides, size_t 
   request *r = gb_alloc(1, sizeof *r);
   r->options = options;
   r->log.in_step = true;
-  r->measurement = (gb_measurement){host->device,
-                                    gb_measure_defaults(),
-                                    r->sides,
-                                    .tolerance = 1,
-                                    .should_stop = options && options->stop ? ask_rule : NULL,
-                                    .context = r};
+  r->measurement =
+      (gb_measurement){host->device, .sides = r->sides, .tolerance = 1,
+                       .should_stop = options && options->stop ? ask_rule : NULL, .context = r};
   gb_error own;
   bool ok = (count - 1 < GB_MAX_SIDES ||
              gb_fail(&own, "a contrast has at most %d sides", GB_MAX_SIDES)) &&

@@ -1,16 +1,11 @@
 #include "runtime/measure/measure.h"
 
-#include "runtime/case/fresh_data.h"
-#include "runtime/compare/guards.h"
 #include "runtime/core/clock.h"
 #include "runtime/measure/counters.h"
 #include "runtime/measure/energy.h"
 #include "runtime/measure/probe.h"
 #include "runtime/measure/rest.h"
 #include "runtime/measure/stopping.h"
-#include "runtime/verify/fingerprint.h"
-#include "runtime/verify/hiding.h"
-#include "runtime/verify/proof.h"
 
 #include <string.h>
 
@@ -117,7 +112,7 @@ static void ask_for_quiet(const gb_measurement *m, const gb_sampler *sampler) {
   bool needed = sampler->mode == GB_HOST || sampler->mode == GB_SUSTAINED;
   for (size_t i = 0; sampler->started && i < sampler->count; i++)
     needed |= !sampler->tracks[i].held;
-  if (needed && m->progress.quiet) m->progress.quiet(m->progress.context);
+  if (needed) gb_ask_for_quiet(m->progress);
 }
 
 static bool sample_until_done(const gb_measurement *m, gb_sampler *sampler, const char **stop,
@@ -181,16 +176,14 @@ static bool unbatch_skippers(const gb_measurement *m, gb_sampler *sampler, gb_er
   return true;
 }
 
-/* What takes calls of its own, after the timing. Only the first mode is explained. */
-static bool look_closer(const gb_measurement *m, const gb_side *side, gb_summary *summary,
-                        bool first, gb_error *err) {
+/* These take calls of their own, after the timing. */
+static bool add_energy_and_counters(const gb_measurement *m, const gb_side *side,
+                                    gb_summary *summary, gb_error *err) {
   gb_mode mode = summary->mode;
   bool metered = mode == GB_SUSTAINED && m->options.timeout >= GB_ENERGY_SECONDS;
   gb_report_progress(m->progress);
   return (!metered || gb_add_energy(summary, side, err)) &&
-         (!*m->options.counters ||
-          gb_add_counters(summary, side, mode, m->options.counters, err)) &&
-         (!first || !m->curiosity || gb_explain(summary, side, m->curiosity, err));
+         (!*m->options.counters || gb_add_counters(summary, side, mode, m->options.counters, err));
 }
 
 static bool measure_mode(const gb_measurement *m, gb_mode mode, gb_summaries *summaries,
@@ -209,13 +202,13 @@ static bool measure_mode(const gb_measurement *m, gb_mode mode, gb_summaries *su
     gb_list_push(summaries, gb_summary_of(&sampler, &sampler.tracks[i], m->tolerance, stop));
   gb_sampler_finish(&sampler);
   for (size_t i = 0; ok && !m->options.profile && i < m->count; i++)
-    ok = look_closer(m, &m->sides[i], summaries->items[summaries->count - m->count + i],
-                     summaries->count == m->count, err);
+    ok = add_energy_and_counters(m, &m->sides[i], summaries->items[summaries->count - m->count + i],
+                                 err);
   return ok;
 }
 
 /* A mode that cannot serve is left out with a warning, unless no other can either. */
-static bool measure_modes(const gb_measurement *m, gb_summaries *summaries, gb_error *err) {
+bool gb_time_sides(const gb_measurement *m, gb_summaries *summaries, gb_error *err) {
   gb_modes modes = m->device->gpu ? m->options.modes : (gb_modes){{GB_HOST}, 1};
   gb_strings left_out = {0};
   bool ok = true;
@@ -234,73 +227,15 @@ static bool measure_modes(const gb_measurement *m, gb_summaries *summaries, gb_e
   return ok;
 }
 
-static bool prove_sides(const gb_measurement *m, bool (*prove)(gb_workload *, gb_error *),
-                        const char *when, gb_error *err) {
-  for (size_t i = 0; i < m->count; i++) {
-    const gb_side *side = &m->sides[i];
-    if (!gb_workload_is_checked(side->workload) || prove(side->workload, err)) continue;
-    if (err->status == GB_WRONG) gb_error_prefix(err, "%s", when);
-    return gb_fail_in_side(m->count, side, err);
-  }
-  return true;
-}
-
-bool gb_prove_sides(const gb_measurement *measurement, gb_error *err) {
-  return prove_sides(measurement, gb_prove, "", err);
-}
-
-static bool take_fingerprints(const gb_measurement *m, uint64_t *fingerprints, gb_error *err) {
-  for (size_t i = 0; i < m->count && m->fingerprints; i++)
-    if (!gb_fingerprint(m->sides[i].workload, &fingerprints[i], err))
-      return gb_fail_in_side(m->count, &m->sides[i], err);
-  return true;
-}
-
-/* Where the stream is not held, the script's own code is timed too. */
-static void add_fingerprint(gb_summary *summary, const gb_access_log *log, uint64_t call) {
-  if (call) summary->fingerprint = call + (summary->held ? 0 : log->sources);
-}
-
-static bool prove_and_measure(const gb_measurement *measurement, gb_summaries *summaries,
-                              gb_error *err) {
-  gb_measurement m = *measurement;
-  if (m.device->dry) m.options.profile = true;
-  bool timed = !m.options.profile, strict = timed && m.options.strict && m.open_twin;
-  uint64_t fingerprints[GB_MAX_SIDES] = {0};
-  if (!prove_sides(&m, timed ? gb_prove_for_timing : gb_prove, "", err) ||
-      !take_fingerprints(&m, fingerprints, err) || !measure_modes(&m, summaries, err) ||
-      (strict && !gb_hold_to_fresh_data(&m, summaries, err)) ||
-      !gb_check_paint(m.sides[0].workload->heap, err) ||
-      (timed && !prove_sides(&m, gb_prove, "right before timing, wrong after it: ", err)))
-    return false;
-  for (size_t i = 0; i < summaries->count; i++) {
-    const gb_workload *workload = m.sides[i % m.count].workload;
-    gb_summary_add_proof(summaries->items[i], workload, timed);
-    add_fingerprint(summaries->items[i], workload->log, fingerprints[i % m.count]);
-  }
-  return true;
-}
-
-bool gb_measure(const gb_measurement *measurement, gb_summaries *summaries, gb_error *err) {
-  bool ok = true;
-  gb_error late;
-  for (size_t i = 0; ok && measurement->options.strict && i < measurement->count; i++)
-    ok = gb_hide_references(measurement->sides[i].workload, err);
-  ok = ok && prove_and_measure(measurement, summaries, err);
-  for (size_t i = 0; i < measurement->count; i++)
-    ok &= gb_reveal_references(measurement->sides[i].workload, ok ? err : &late);
-  return ok;
-}
-
 bool gb_time_calls(const gb_workload *workload, int64_t calls, double *seconds, gb_error *err) {
   gb_device *device = workload->device;
   const gb_timing_ops *timing = device->timing;
   double start = gb_now();
   bool ok = !timing || timing->record_event(device, 0, err);
-  device->timed = true;
+  device->timed = workload->log->in_step = true;
   for (int64_t call = 0; ok && call < calls; call++)
     ok = workload->call(workload->context, GB_CALL_PLAIN, err);
-  device->timed = false;
+  device->timed = workload->log->in_step = false;
   *seconds = gb_now() - start;
   if (ok && timing)
     ok = timing->record_event(device, 1, err) && device->ops->synchronize(device, err) &&

@@ -1,7 +1,7 @@
-/* A whole measurement: prove, sample in each mode until the stopping rule is met, prove again. */
+/* Timing one or more functions: samples in each mode, until the stopping rule is met. */
 #pragma once
 
-#include "runtime/explain/explain.h"
+#include "runtime/measure/summary.h"
 
 typedef struct {
   gb_device *device;
@@ -13,21 +13,12 @@ typedef struct {
   bool (*should_stop)(void *context, gb_summary *summary, bool *stop, gb_error *err);
   void *context;
   gb_progress progress;
-  /* For `strict`: sets the case up again from seed number `draw`, and gives its sides, which last
-   * until it is closed. With `reseed`, the script's own random numbers differ too. */
-  const gb_side *(*open_twin)(void *context, int draw, bool reseed, gb_error *err);
-  void (*close_twin)(void *context);
   /* If not 0, sampling stops as soon as the tuned side is seen to take longer. */
   double to_beat;
-  gb_curiosity curiosity;
-  bool fingerprints;
 } gb_measurement;
 
 /* Appends a summary for each side in each mode that could serve, mode by mode. */
-bool gb_measure(const gb_measurement *measurement, gb_summaries *summaries, gb_error *err);
-
-/* Proves each side, and measures nothing. */
-bool gb_prove_sides(const gb_measurement *measurement, gb_error *err);
+bool gb_time_sides(const gb_measurement *measurement, gb_summaries *summaries, gb_error *err);
 
 /* The mean time of `calls` calls: between one pair of events, or by the host's clock on the cpu. */
 bool gb_time_calls(const gb_workload *workload, int64_t calls, double *seconds, gb_error *err);

@@ -139,10 +139,19 @@ bool gb_measure_option_given(const gb_measure_options *layer, const char *name) 
   return index >= 0 && layer->given >> index & 1;
 }
 
-void gb_measure_options_overlay(gb_measure_options *base, const gb_measure_options *layer) {
+static void overlay(gb_measure_options *base, const gb_measure_options *layer) {
   for (size_t i = 0; i < GB_COUNT(settings); i++)
     if (layer->given >> i & 1)
       memcpy((char *)base + settings[i].offset, (const char *)layer + settings[i].offset,
              settings[i].size);
   base->given |= layer->given;
+}
+
+gb_measure_options gb_measure_options_of(const gb_measure_options *const *layers, size_t count) {
+  gb_measure_options options = gb_measure_defaults();
+  for (size_t i = 0; i + 1 < count; i++) overlay(&options, layers[i]);
+  gb_modes modes = options.modes;
+  overlay(&options, layers[count - 1]);
+  if (modes.count == 1 && modes.items[0] == GB_HOST) options.modes = modes;
+  return options;
 }

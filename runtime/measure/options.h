@@ -4,6 +4,7 @@
 
 #include "runtime/core/error.h"
 
+#include <stddef.h>
 #include <stdint.h>
 
 typedef enum { GB_COLD, GB_WARM, GB_BATCH, GB_GRAPH, GB_SUSTAINED, GB_HOST } gb_mode;
@@ -40,4 +41,5 @@ bool gb_measure_option_set(gb_measure_options *layer, const char *name, const ch
                            gb_error *err);
 bool gb_measure_option_given(const gb_measure_options *layer, const char *name);
 
-void gb_measure_options_overlay(gb_measure_options *base, const gb_measure_options *layer);
+/* The defaults, under `count` layers of which the last wins. It does not undo a `host` mode. */
+gb_measure_options gb_measure_options_of(const gb_measure_options *const *layers, size_t count);

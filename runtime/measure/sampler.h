@@ -19,16 +19,22 @@ typedef struct {
   bool synchronizes;
 } gb_side;
 
-/* Told after each round of samples that the measurement is alive, and before those that a busy host
- * would slow. Either function may be NULL. */
+/* Any of the functions may be NULL. */
 typedef struct {
-  void (*report)(void *context);
+  void (*report)(void *context);                  /* a round of samples is done */
+  void (*quiet)(void *context);                   /* what is timed next depends on the host */
+  void (*phase)(void *context, const char *name); /* such as "measuring" begins; NULL ends it */
   void *context;
-  void (*quiet)(void *context);
 } gb_progress;
 
 static inline void gb_report_progress(gb_progress progress) {
   if (progress.report) progress.report(progress.context);
+}
+static inline void gb_ask_for_quiet(gb_progress progress) {
+  if (progress.quiet) progress.quiet(progress.context);
+}
+static inline void gb_report_phase(gb_progress progress, const char *name) {
+  if (progress.phase) progress.phase(progress.context, name);
 }
 
 /* Names the side in an error, if it is one of several. Evaluates to false. */

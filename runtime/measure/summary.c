@@ -5,7 +5,6 @@
 #include "runtime/core/units.h"
 #include "runtime/device/limits.h"
 #include "runtime/device/toolkit.h"
-#include "runtime/explain/explain.h"
 
 #include <string.h>
 
@@ -149,7 +148,7 @@ void gb_summary_release(gb_summary *summary) {
   free(summary->counters.items);
   for (size_t i = 0; i < summary->timeline.count; i++) free(summary->timeline.items[i].name);
   free(summary->timeline.items);
-  gb_explanation_free(summary->explanation);
+  json_decref(summary->explanation);
   gb_kernel_notes_free(&summary->kernels);
   gb_strings_free(&summary->conditions.warnings);
   free(summary->times.items);

@@ -46,7 +46,7 @@ typedef struct {
   gb_kernel_notes kernels;
   GB_LIST(gb_event) timeline;
   GB_LIST(gb_counter) counters;
-  struct gb_explanation *explanation; /* may be NULL */
+  json_t *explanation; /* as it is stored; may be NULL */
   bool proved;
   bool doubted;          /* it has a check, but one that shows too little */
   uint32_t checks;       /* a bit for each gb_check that it passed */

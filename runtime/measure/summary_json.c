@@ -1,6 +1,5 @@
 /* A summary in the form that docs/results.md gives. */
 #include "runtime/core/hash.h"
-#include "runtime/explain/explain.h"
 #include "runtime/measure/rest.h"
 #include "runtime/measure/summary.h"
 
@@ -138,8 +137,7 @@ json_t *gb_summary_json(const gb_summary *summary, size_t most_times) {
     gb_json_push(json, "kernels", kernel_json(&summary->kernels.items[i]));
   for (size_t i = 0; summary->timeline.count > 1 && i < summary->timeline.count; i++)
     gb_json_push(json, "timeline", event_json(&summary->timeline.items[i]));
-  if (summary->explanation)
-    json_object_set_new(json, "explanation", gb_explanation_json(summary->explanation));
+  json_object_set(json, "explanation", summary->explanation);
   size_t count = summary->times.count, kept = count < most_times ? count : most_times;
   for (size_t i = 0; i < kept; i++)
     gb_json_push(json, "times", json_real(summary->times.items[i * count / kept]));

@@ -31,14 +31,14 @@ static double cost_in(gb_objective objective, const json_t *owner) {
   return objective.maximize ? -value : value;
 }
 
-static double cost_of(gb_objective objective, const json_t *measurement) {
+double gb_measurement_cost(gb_objective objective, const json_t *measurement) {
   double cost = cost_in(objective, measurement);
   return isnan(cost) ? cost_in(objective, json_object_get(measurement, "counters")) : cost;
 }
 
 double gb_tuned_cost(gb_objective objective, const json_t *record) {
   double cost = objective.name ? cost_in(objective, json_object_get(record, "records")) : NAN;
-  return isnan(cost) ? cost_of(objective, gb_tuned_measurement(record)) : cost;
+  return isnan(cost) ? gb_measurement_cost(objective, gb_tuned_measurement(record)) : cost;
 }
 
 void gb_tuning_add(gb_tuning *tuning, const json_t *record, int64_t position, int64_t at) {
@@ -58,17 +58,6 @@ size_t gb_leaders_in_contention(const gb_leaders *leaders) {
          leaders->items[count].cost <= leaders->items[0].cost + 0.25 * fabs(leaders->items[0].cost))
     count++;
   return count;
-}
-
-/* Times are compared in pairs, which is more exact than by their medians. */
-size_t gb_rematch_winner(gb_objective objective, const json_t *summaries) {
-  if (!objective.name) objective = (gb_objective){"speedup", true};
-  size_t winner = 0;
-  for (size_t i = 1; i < json_array_size(summaries); i++)
-    if (cost_of(objective, json_array_get(summaries, i)) <
-        cost_of(objective, json_array_get(summaries, winner)))
-      winner = i;
-  return winner;
 }
 
 void gb_tuning_free(gb_tuning *tuning) {

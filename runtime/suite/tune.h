@@ -34,11 +34,11 @@ typedef struct {
 json_t *gb_tuned_measurement(const json_t *record);
 /* Lower is better. NaN if the case does not have it. */
 double gb_tuned_cost(gb_objective objective, const json_t *record);
+double gb_measurement_cost(gb_objective objective, const json_t *measurement);
 gb_leaders *gb_tuning_group(gb_tuning *tuning, const json_t *record);
 /* Takes note of a passing case. */
 void gb_tuning_add(gb_tuning *tuning, const json_t *record, int64_t position, int64_t at);
 /* How many leaders are near enough to the first that luck may have ordered them. */
 size_t gb_leaders_in_contention(const gb_leaders *leaders);
-/* The side of a rematch that was best. */
-size_t gb_rematch_winner(gb_objective objective, const json_t *summaries);
+
 void gb_tuning_free(gb_tuning *tuning);

@@ -37,7 +37,6 @@ static gb_device *dry_twin(const json_t *real, bool family) {
   return device;
 }
 
-static void ignore(void *context) {}
 static void ignore_name(void *context, const char *name) {}
 static void ignore_file(void *context, const char *path, uint64_t hash) {}
 static void ignore_compiling(void *context, bool active) {}
@@ -62,9 +61,6 @@ static void scout(const gb_options *options, const char *path, const json_t *dev
                         .measure = &options->measure,
                         .library_folder = gb_format("%s/lib", gb_bundled_scripts()),
                         .events = {ignore_file, ignore_compiling, NULL, options->run, true},
-                        .phase = ignore_name,
-                        .progress = ignore,
-                        .quiet = ignore,
                         .declares_param = ignore_name,
                         .start_python = refuse_python};
   gb_error err;
@@ -81,9 +77,9 @@ static void scout(const gb_options *options, const char *path, const json_t *dev
   for (gb_errand errand; await_errand(&errand) && (size_t)errand.bench < plans.count;) {
     const gb_plan *plan = &plans.items[errand.bench];
     if (errand.ordinal >= (plan->groups ? plan->bench->case_count : plan->count)) break;
-    gb_record record = {0};
     gb_case_at(plan->bench, gb_plan_index(plan, errand.ordinal), &c);
-    host->run(script, &c, &record);
+    gb_case_source source = gb_source_in(&context, script, &host->cases, &c, c.id.data);
+    gb_record record = gb_run_case((gb_case_run){&source});
     gb_record_discard(&record);
   }
   free(plans.items);

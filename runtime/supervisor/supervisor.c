@@ -228,6 +228,7 @@ json_t *gb_supervisor_answer(gb_supervisor *s, gb_error *err) {
          *failure = gb_json_parse(gb_line_after(line, "failed"));
   if (!answer)
     gb_fail_as(err, gb_record_status(failure), "%s", gb_json_get_text(failure, "message"));
+  if (!answer) err->side = (int)gb_json_get_integer(failure, "side");
   json_decref(failure);
   return answer;
 }

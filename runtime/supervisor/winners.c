@@ -1,4 +1,5 @@
 /* The best of each tuned group: the rematch of its leaders, and the marks on the winner. */
+#include "runtime/suite/rematch.h"
 #include "runtime/supervisor/console.h"
 #include "runtime/supervisor/run.h"
 
@@ -29,8 +30,7 @@ static json_t *rematch(gb_run *run, const gb_share *share, const gb_leaders *lea
                                                       : summaries;
 }
 
-/* Leaders that share state, such as a __constant__, can spoil each other in a rematch. So a failure
- * there is held against those that then fail alone. */
+/* A failure that is no wrong answer is held against the leaders that then fail in a whole run. */
 static bool some_fail_alone(gb_run *run, const gb_share *share, const gb_leaders *leaders,
                             size_t count) {
   bool some = false;
@@ -44,28 +44,16 @@ static bool some_fail_alone(gb_run *run, const gb_share *share, const gb_leaders
   return some;
 }
 
-/* Spoiling is the same each time. A wrong answer that does not come again is the leader's own. */
-static bool one_was_wrong(gb_run *run, const gb_share *share, const gb_leaders *leaders,
-                          size_t count, const gb_error *first) {
-  gb_error second;
-  if (first->status != GB_WRONG) return false;
-  json_t *summaries = rematch(run, share, leaders, count, &second);
-  bool repeats = !summaries && strcmp(first->message, second.message) == 0, found = false;
-  json_decref(summaries);
-  for (size_t i = 0; i < count && !repeats && !found && !run->ended; i++) {
-    json_t *record = gb_journal_read(&run->journal, leaders->items[i].at);
-    char *side = gb_format("side '%s': ", gb_json_get_text(record, "id"));
-    if ((found = strstr(first->message, side))) {
-      char *message = gb_format("wrong when it was measured again: %s", first->message);
-      gb_record_demote(record, GB_WRONG, message);
-      json_array_clear(json_object_get(record, "measurements"));
-      gb_journal_amend(&run->journal, leaders->items[i].position, record);
-      free(message);
-    }
-    free(side);
-    json_decref(record);
-  }
-  return found;
+static bool one_was_wrong(gb_run *run, const gb_leaders *leaders, gb_error *err) {
+  if (err->status != GB_WRONG || !err->side) return false;
+  const struct gb_leader *leader = &leaders->items[err->side - 1];
+  json_t *record = gb_journal_read(&run->journal, leader->at);
+  gb_error_prefix(err, "wrong when it was measured again: ");
+  gb_record_demote(record, GB_WRONG, err->message);
+  json_array_clear(json_object_get(record, "measurements"));
+  gb_journal_amend(&run->journal, leader->position, record);
+  json_decref(record);
+  return true;
 }
 
 /* A rematch gives nothing but a measurement of each leader, and speed-ups over the first of them.
@@ -96,10 +84,14 @@ static bool mark_best(gb_run *run, const gb_share *share, const gb_leaders *lead
   gb_error err;
   json_t *summaries = count > 1 ? rematch(run, share, leaders, count, &err) : NULL;
   if (count > 1 && !summaries &&
-      (some_fail_alone(run, share, leaders, count) ||
-       one_was_wrong(run, share, leaders, count, &err)))
+      (some_fail_alone(run, share, leaders, count) || one_was_wrong(run, leaders, &err)))
     return false;
-  const struct gb_leader *winner = &leaders->items[gb_rematch_winner(objective, summaries)];
+  gb_score scores[GB_LEADERS];
+  for (size_t i = 0; i < json_array_size(summaries); i++)
+    scores[i] = (gb_score){gb_json_get_number(json_array_get(summaries, i), "median"),
+                           gb_json_get_number(json_array_get(summaries, i), "cost")};
+  const struct gb_leader *winner =
+      &leaders->items[gb_rematch_winner(scores, json_array_size(summaries))];
   json_t *record = gb_journal_read(&run->journal, winner->at);
   json_object_set_new(record, "best", json_true());
   json_object_set_new(record, "tuned",
@@ -118,9 +110,9 @@ static bool mark_best(gb_run *run, const gb_share *share, const gb_leaders *lead
   for (size_t i = 0; i < json_array_size(summaries); i++) {
     const json_t *side = json_array_get(summaries, i);
     gb_json_push(record, "rematch",
-                 json_pack("{sO sO sO}", "id", json_object_get(side, "name"), "median",
+                 json_pack("{sO sO so}", "id", json_object_get(side, "id"), "median",
                            json_object_get(side, "median"), "speedup",
-                           json_object_get(side, "speedup")));
+                           gb_json_number(scores[0].median / scores[i].median)));
   }
   if (!run->ended) gb_journal_amend(&run->journal, winner->position, record);
   json_decref(record);

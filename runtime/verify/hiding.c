@@ -1,6 +1,7 @@
 #include "runtime/verify/hiding.h"
 
-/* A tensor with no identity is its twin's too, which would take the poison for the answer. */
+/* A tensor with no identity is a second instance's too, which would take the poison for the answer.
+ */
 static bool can_hide(const gb_workload *workload, const gb_expectation *expectation) {
   gb_storage *storage = expectation->source.storage;
   return gb_tensor_is_live(&expectation->source) && storage->label.identity &&
@@ -18,11 +19,11 @@ bool gb_hide_references(gb_workload *workload, gb_error *err) {
   return true;
 }
 
-bool gb_hide_twins_references(const gb_workload *own, const gb_workload *twin, gb_error *err) {
-  for (size_t i = 0; i < own->expectations.count && i < twin->expectations.count; i++) {
+bool gb_hide_second_references(const gb_workload *own, const gb_workload *second, gb_error *err) {
+  for (size_t i = 0; i < own->expectations.count && i < second->expectations.count; i++) {
     gb_storage *counterpart = own->expectations.items[i].source.storage;
-    const gb_expectation *expectation = &twin->expectations.items[i];
-    if (counterpart && gb_log_entry_of(counterpart)->hidden_by && can_hide(twin, expectation) &&
+    const gb_expectation *expectation = &second->expectations.items[i];
+    if (counterpart && gb_log_entry_of(counterpart)->hidden_by && can_hide(second, expectation) &&
         !gb_poison_blindly(&expectation->source, GB_BLIND_POISON, err))
       return false;
   }

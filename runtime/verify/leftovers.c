@@ -16,6 +16,11 @@ const gb_use *gb_use_of(const gb_workload *workload, const gb_storage *storage) 
   return NULL;
 }
 
+bool gb_only_reads(const gb_workload *workload, const gb_storage *storage) {
+  const gb_use *use = gb_use_of(workload, storage);
+  return use && !use->changes && !gb_workload_has_output(workload, storage);
+}
+
 /* A tensor that is too large to copy goes without. */
 static bool copy_if_room(gb_heap *heap, const gb_tensor *tensor, gb_tensor *copy, gb_error *err) {
   gb_device *device = gb_tensor_device(tensor);

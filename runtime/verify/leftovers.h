@@ -11,6 +11,9 @@ bool gb_note_changes(gb_workload *workload, gb_error *err);
 /* NULL if no proof's call used it. */
 const gb_use *gb_use_of(const gb_workload *workload, const gb_storage *storage);
 
+/* Whether that call used it, left it as it was, and does not have it for an output. */
+bool gb_only_reads(const gb_workload *workload, const gb_storage *storage);
+
 /* `wrong` if the function is right only on what another one left. */
 bool gb_refuse_leftovers(gb_workload *workload, gb_error *err);
 /* Finds the intermediates that can be put back before each sample. */

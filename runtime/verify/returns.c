@@ -112,11 +112,11 @@ bool gb_give_up_results(const gb_workload *workload, gb_error *err) {
   return true;
 }
 
-bool gb_lend_results(const gb_workload *own, const gb_workload *twin, gb_error *err) {
+bool gb_lend_results(const gb_workload *own, const gb_workload *second, gb_error *err) {
   if (!gb_fetch_results(own, err)) return false;
   for (size_t i = 0; i < own->expectations.count; i++)
     if (own->expectations.items[i].returned &&
-        !point_at_copy(own->heap, &twin->expectations.items[i], &own->expectations.items[i].out,
+        !point_at_copy(own->heap, &second->expectations.items[i], &own->expectations.items[i].out,
                        err))
       return false;
   return true;

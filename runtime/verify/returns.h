@@ -15,8 +15,8 @@ bool gb_fetch_results(const gb_workload *workload, gb_error *err);
 bool gb_fetch_results_to_poison(const gb_workload *workload, gb_error *err);
 /* Poisons the results and gives them up, so that the next function is handed the same memory. */
 bool gb_give_up_results(const gb_workload *workload, gb_error *err);
-/* Gives `twin` copies of what `own` last returned, to check. */
-bool gb_lend_results(const gb_workload *own, const gb_workload *twin, gb_error *err);
+/* Gives `second` copies of what `own` last returned, to check. */
+bool gb_lend_results(const gb_workload *own, const gb_workload *second, gb_error *err);
 
 /* One more proof. If it fails, a result that is really an input is not left poisoned. */
 bool gb_prove_sparing_inputs(gb_workload *workload, gb_error *err);

@@ -191,10 +191,14 @@ static bool record_call(gb_workload *workload, gb_error *err) {
   gb_device *device = workload->device;
   workload->called = workload->heap->serial;
   gb_recording call = {gb_note_use, true, workload};
+  gb_mark before = gb_log_mark(workload->log);
   workload->log->recording = &call;
   bool ok = workload->call(workload->context, GB_CALL_PROOF, err);
   workload->log->recording = NULL;
-  if (!workload->proof.count) workload->proof.arguments = call.hash;
+  if (!workload->proof.count) {
+    workload->proof.arguments = call.hash;
+    workload->proof.user_code = gb_user_code_since(workload->log, before);
+  }
   return ok && device->ops->synchronize(device, err) && gb_fetch_results(workload, err) &&
          gb_note_changes(workload, err);
 }
@@ -240,6 +244,7 @@ void gb_workload_free(gb_workload *workload) {
     gb_tensor_release(&workload->uses.items[i].before);
   }
   gb_list_free(&workload->uses);
+  gb_list_free(&workload->proof.user_code);
   gb_list_free(&workload->candidates);
   gb_list_free(&workload->expectations);
   gb_list_free(&workload->restored);

@@ -58,10 +58,11 @@ typedef struct {
 /* What the proofs so far have shown. */
 typedef struct {
   int count;
-  double tolerance_used; /* the worst error as a share of what was allowed; -1 if none was taken */
-  char doubt[512];       /* why the check could not fail, or "" */
-  uint64_t arguments;    /* a hash of the first call's launches, and the numbers passed to them */
-  bool fresh_data;       /* it was right and no slower on data that it had not seen */
+  double tolerance_used;  /* the worst error as a share of what was allowed; -1 if none was taken */
+  char doubt[512];        /* why the check could not fail, or "" */
+  uint64_t arguments;     /* a hash of the first call's launches, and the numbers passed to them */
+  gb_code_uses user_code; /* that it ran */
+  bool fresh_data;        /* it was right and no slower on data that it had not seen */
 } gb_proof;
 
 /* The owner sets the fields up to `context`, and calls gb_workload_begin and gb_workload_free. */

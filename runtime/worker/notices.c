@@ -99,18 +99,13 @@ static bool start_python(void *context, gb_error *err) {
 
 gb_context gb_worker_context(gb_worker *w, struct gb_interpreter *interpreter) {
   return (gb_context){.heap.guard = w->options->guard,
-                      .fingerprints = w->options->revision,
+
                       .seed = (uint64_t)w->options->seed,
                       .defines = &w->options->defines,
                       .measure = &w->options->measure,
-                      .curiosity = w->options->sass      ? GB_WITH_MACHINE_CODE
-                                   : w->options->explain ? GB_EXPLAIN
-                                                         : GB_INCURIOUS,
                       .library_folder = gb_path_join(w->briefing.bundled_scripts, "lib"),
                       .events = {note_file, note_compiling, w, w->options->run},
-                      .phase = note_phase,
-                      .progress = note_progress,
-                      .quiet = ask_for_quiet,
+                      .progress = {note_progress, ask_for_quiet, note_phase, w},
                       .declares_param = note_param,
                       .touches = w->options->verb == GB_WATCH ? note_touch : NULL,
                       .is_output = is_output,

@@ -3,8 +3,8 @@
 #include "runtime/core/files.h"
 #include "runtime/core/hash.h"
 #include "runtime/device/timing.h"
+#include "runtime/suite/rematch.h"
 #include "runtime/suite/results.h"
-#include "runtime/suite/tune.h"
 #include "runtime/worker/sanitize.h"
 #include "runtime/worker/worker_state.h"
 
@@ -29,7 +29,8 @@ static void reply(gb_worker *w, bool ok, json_t *answer, const gb_error *err) {
   if (!ok) json_decref(answer);
   gb_worker_say(w, ok ? "done" : "failed",
                 ok ? answer
-                   : json_pack("{ss so}", "status", gb_status_names[err->status], "message",
+                   : json_pack("{si ss so}", "side", err->side, "status",
+                               gb_status_names[err->status], "message",
                                gb_json_text(err->message)));
 }
 
@@ -114,7 +115,7 @@ static void load(gb_worker *w, const json_t *command) {
     gb_json_push(answer, "names", json_string(bench->name));
     if (gb_selection_has(&w->options->selection, bench->name))
       gb_json_push(answer, "benches", plan_bench(w, bench));
-    w->at->context.progress(w);
+    gb_report_progress(w->at->context.progress);
   }
   gb_plan_file_end(&w->at->plan_file);
   bool settled = finish_work(w, &late);
@@ -163,18 +164,22 @@ static gb_status settled_status(gb_worker *w, gb_record *record) {
 static void sanitize(gb_worker *w, const gb_case *c, gb_record *record) {
   gb_device *device = w->at->context.device;
   settled_status(w, record);
-  gb_context_phase(&w->at->context, "sanitizing");
+  gb_report_phase(w->at->context.progress, "sanitizing");
   gb_sanitize(&(gb_sanitized_case){w->briefing.program, w->options, device, w->at->path, c->id.data,
                                    &w->at->sources},
               record);
-  gb_context_phase(&w->at->context, NULL);
+  gb_report_phase(w->at->context.progress, NULL);
 }
 
 /* What the diagnosis has to add comes before the status, as a wrong case keeps no fields. */
 static void run_with_diagnosis(gb_worker *w, const gb_case *c, gb_record *record, json_t *head) {
   gb_diagnosis *diagnosis = &w->at->context.diagnosis;
   diagnosis->folder = gb_worker_is_at_old(w) ? NULL : w->options->keep_wrong;
-  w->host->run(w->at->script, c, record);
+  gb_case_source source =
+      gb_source_in(&w->at->context, w->at->script, &w->host->cases, c, c->id.data);
+  *record = gb_run_case((gb_case_run){&source,
+                                      w->options->sass ? GB_EXPLAIN_WITH_SASS : w->options->explain,
+                                      w->options->revision, w->to_beat});
   gb_diagnosis_close(diagnosis, record->status == GB_WRONG ? gb_text_get(&record->message) : NULL,
                      head);
 }
@@ -211,9 +216,9 @@ static bool list_case(gb_worker *w, const gb_plan *plan, const gb_case *c) {
 }
 
 static void run(gb_worker *w, const json_t *command) {
-  w->at->context.to_beat = gb_json_get_number(command, "to_beat");
+  w->to_beat = gb_json_get_number(command, "to_beat");
   each_case(w, command, run_case);
-  w->at->context.to_beat = 0;
+  w->to_beat = 0;
 }
 
 static void list(gb_worker *w, const json_t *command) { each_case(w, command, list_case); }
@@ -259,10 +264,13 @@ static json_t *next_record(void *context) {
 }
 
 static void after(gb_worker *w, const json_t *command) {
-  gb_record record = {0};
+  gb_after after = {plan_of(w, command)->bench, next_record, w};
+  gb_case_source source =
+      gb_source_in(&w->at->context, w->at->script, &w->host->after, &after, after.bench->name);
   w->records_follow = true;
-  w->host->after(w->at->script, plan_of(w, command)->bench, (gb_record_source){next_record, w},
-                 &record);
+  gb_record record = gb_run_case(
+      (gb_case_run){&source, w->options->sass ? GB_EXPLAIN_WITH_SASS : w->options->explain,
+                    w->options->revision});
   while (w->records_follow) json_decref(next_record(w));
   send_outcome(w, &record, json_incref(json_object_get(command, "head")));
 }
@@ -273,15 +281,21 @@ static void rematch(gb_worker *w, const json_t *command) {
   size_t count = 0;
   GB_JSON_EACH (ordinal, command, "ordinals")
     gb_case_at(plan->bench, gb_plan_index(plan, json_integer_value(ordinal)), &cases[count++]);
-  gb_summaries summaries = {0};
+  gb_case_source leaders[GB_LEADERS];
+  gb_score scores[GB_LEADERS];
+  for (size_t i = 0; i < count; i++)
+    leaders[i] =
+        gb_source_in(&w->at->context, w->at->script, &w->host->cases, &cases[i], cases[i].id.data);
   gb_error err, late;
-  bool ok = w->host->rematch(w->at->script, cases, count, &summaries, &err),
+  bool ok = gb_rematch(leaders, count,
+                       (gb_objective){plan->bench->objective, plan->bench->maximize}, scores, &err),
        settled = finish_work(w, &late);
   json_t *answer = json_array();
-  for (size_t i = 0; i < summaries.count; i++)
-    json_array_append_new(answer, gb_summary_json(summaries.items[i], 0));
+  for (size_t i = 0; ok && i < count; i++)
+    json_array_append_new(answer, json_pack("{ss so so}", "id", cases[i].id.data, "median",
+                                            gb_json_number(scores[i].median), "cost",
+                                            gb_json_number(scores[i].cost)));
   reply(w, ok && settled, answer, settled ? &err : &late);
-  gb_summaries_free(&summaries);
   for (size_t i = 0; i < count; i++) gb_text_free(&cases[i].id);
 }
 

@@ -28,7 +28,7 @@ typedef struct {
   bool records_follow, has_idled;
   bool has_built, hushed; /* in this script; in this case, since its last build */
   gb_strings params, old_defines;
-  double last_beat;
+  double last_beat, to_beat;
 } gb_worker;
 
 static inline bool gb_worker_is_at_old(const gb_worker *w) { return w->at != w->versions; }

@@ -3,15 +3,15 @@ local gb = require "gb"
 local case = require "case"
 
 -- A copy that takes `pace(is_new, is_probed)` µs: whether its data is new, and whether strict has
--- begun to draw data.
+-- begun to draw data. Instances share no variable, so a library counts them.
 local function paced(pace)
-  local runs = 0
   return function()
-    runs = runs + 1
+    local count = gb.library { file = "counter.c" }:func("count", { "i32" }, "i32")
+    local runs = count(1)
     local x, out = gb.tensor("f32", 64), gb.tensor("f32", 64)
     local own, timer = x:get(0), gb.timer()
     gb.measure(function()
-      local seconds = pace(x:get(0) ~= own, runs > 1) * gb.us
+      local seconds = pace(x:get(0) ~= own, count(0) > runs) * gb.us
       timer:tic()
       repeat
       until timer:toc() > seconds

@@ -268,9 +268,9 @@ def test_a_leader_that_is_wrong_in_the_rematch_alone_is_wrong(standin):
     assert not cases[0]["measurements"] and "measured again" in cases[0]["message"]
 
 
-def test_leaders_that_spoil_each_other_are_not_wrong(standin):
+def test_leaders_that_share_state_do_not_spoil_each_other(standin):
     spoiling = """runs.last = p.us
       gb.measure(function() gb.ops.sleep { seconds = p.us * gb.us } end,
         { check = function() gb.assert(runs.last == p.us) end })"""
     best = standin.cases(standin.script(LEADERS % spoiling))[0]
-    assert best["best"] and "could not be measured again" in best["warnings"][-1]
+    assert best["best"] and best["status"] == "pass" and len(best["rematch"]) == 3

@@ -15,5 +15,5 @@ EXPORTED _Noreturn void gb_hosted_serve(int commands, int replies,
 
 /* These two are for while a request is being served. */
 
-EXPORTED void gb_hosted_phase(const char *name) { gb_context_phase(python.asking, name); }
-EXPORTED void gb_hosted_beat(void) { python.asking->progress(python.asking->events.context); }
+EXPORTED void gb_hosted_phase(const char *name) { gb_report_phase(python.asking->progress, name); }
+EXPORTED void gb_hosted_beat(void) { gb_report_progress(python.asking->progress); }

@@ -2,7 +2,8 @@
 
 A request is [operation, world, owner, situation, strict, gpu, stream, seed, seedings, released,
 arguments...]. A reply has a `value`, or an `error` and its `cause`; it may list the `files` that were
-imported, and be `random` if it holds an object that other random numbers would have made otherwise.
+imported, give a hash of the `code` that was called, and be `random` if it holds an object that other
+random numbers would have made otherwise.
 """
 
 import difflib
@@ -166,8 +167,11 @@ class Server:
             return {"value": self.load(*self.values.from_lua(arguments))}
         self._prepare(owner, situation, operation in ("call", "assign", "scrub"))
         handles = self.values.handles_made
-        result = getattr(self, operation)(*self.values.from_lua(arguments))
-        reply = {"value": self.values.to_lua(result)}
+        given = self.values.from_lua(arguments)
+        reply = {"value": self.values.to_lua(getattr(self, operation)(*given))}
+        if operation == "call" and situation != TIMING:
+            named = given[0] if hasattr(given[0], "__qualname__") else type(given[0])
+            reply["code"] = hash((getattr(named, "__module__", ""), named.__qualname__)) | 1
         if operation == "call" and situation == OUTSIDE:
             reply["random"] = self.values.handles_made > handles
             tensors.give_memory_back(collect=False)

@@ -1,0 +1,4 @@
+int count(int more) {
+  static int total;
+  return total += more;
+}
