@@ -1,6 +1,7 @@
 /* The verbs that work on saved results: report, compare and merge. */
 #include "runtime/cli/outputs.h"
 #include "runtime/cli/verbs.h"
+#include "runtime/suite/gate.h"
 #include "runtime/suite/merge.h"
 #include "runtime/supervisor/console.h"
 #include "runtime/supervisor/provenance.h"
@@ -17,16 +18,16 @@ int gb_verb_report(const gb_options *options) {
 
 /* Replaces the results by the same ones held against the baseline, and against no earlier one. */
 static bool judge_anew(gb_results *results, gb_baseline *baseline, gb_error *err) {
+  gb_gate_strip_header(results->header);
   GB_JSON_EACH (device, results->header, "devices")
     if (!gb_baseline_meet(baseline, results->header, device, err)) return false;
   gb_results old = *results;
   bool ok = gb_results_make(results, err);
   json_object_update(results->header, old.header);
-  gb_baseline_forget_header(results->header);
   GB_EACH_CASE (c, &old) {
     json_t *record = gb_cursor_record(&c);
-    gb_baseline_forget(record);
-    gb_baseline_judge(baseline, record, gb_results_device(&old, record), true);
+    gb_gate_strip(record);
+    gb_gate_store(baseline, record, gb_results_device(&old, record), true);
     if (ok) gb_results_add(results, record);
   }
   gb_results_free(&old);

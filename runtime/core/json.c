@@ -14,6 +14,13 @@ json_t *gb_json_text(const char *text) {
   return value;
 }
 
+json_t *gb_json_texts(const gb_strings *texts) {
+  json_t *list = json_array();
+  for (size_t i = 0; i < texts->count; i++)
+    json_array_append_new(list, gb_json_text(texts->items[i]));
+  return list;
+}
+
 /* The very largest doubles would round up past DBL_MAX when they are printed. */
 json_t *gb_json_number(double value) {
   const double most = 1.79769313486231e308;

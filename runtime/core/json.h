@@ -1,6 +1,7 @@
 /* Jansson, with constructors that cannot return NULL and readers that cannot fail. */
 #pragma once
 
+#include "runtime/core/memory.h"
 #include "runtime/core/text.h"
 
 #include <jansson.h>
@@ -8,6 +9,7 @@
 
 /* Text that is not UTF-8 has its high bytes written as \xNN. */
 json_t *gb_json_text(const char *text);
+json_t *gb_json_texts(const gb_strings *texts);
 /* null for NaN and infinity, which JSON cannot hold. */
 json_t *gb_json_number(double value);
 

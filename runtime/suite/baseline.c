@@ -2,6 +2,7 @@
 
 #include "runtime/core/hash.h"
 #include "runtime/suite/change.h"
+#include "runtime/suite/upgrade.h"
 
 static uint64_t key_of(const json_t *record, const json_t *device) {
   return gb_hash_text(gb_hash_text(gb_hash_text(0, gb_json_get_text(device, "name")),
@@ -60,6 +61,7 @@ bool gb_baseline_load(gb_baseline *baseline, gb_error *err) {
   if (!gb_results_load(&baseline->results, baseline->path, err) ||
       !gb_results_can_be_compared(&baseline->results, baseline->path, err))
     return false;
+  gb_upgrade_header(baseline->results.header);
   GB_EACH_CASE (c, &baseline->results)
     if (c.status < GB_ERROR) add_to_index(baseline, gb_cursor_record(&c), c.lines.line_at);
   return true;
@@ -75,16 +77,14 @@ void gb_baseline_free(gb_baseline *baseline) {
   gb_list_free(&baseline->index);
   gb_tuning_free(&baseline->tuning);
   json_decref(baseline->tuned);
-  json_decref(baseline->settings);
+  gb_strings_free(&baseline->differences);
 }
 
 bool gb_baseline_meet(gb_baseline *baseline, const json_t *header, const json_t *device,
                       gb_error *err) {
   const char *theirs = "no device", *ours = gb_json_get_text(device, "name");
-  json_decref(baseline->settings);
-  baseline->settings = json_object();
-  gb_change_note_defines(baseline->settings, gb_json_get_text(baseline->results.header, "options"),
-                         gb_json_get_text(header, "options"));
+  gb_strings_free(&baseline->differences);
+  gb_note_defines(&baseline->differences, baseline->results.header, header);
   GB_JSON_EACH (other, baseline->results.header, "devices")
     if (strcmp(theirs = gb_json_get_text(other, "name"), ours) == 0) return true;
   return gb_fail(err, "%s was measured on %s and cannot be compared with %s", baseline->path,
@@ -117,24 +117,23 @@ static int64_t device_number(const gb_baseline *baseline, const json_t *record) 
   return baseline->first_device + gb_json_get_integer(record, "device");
 }
 
-static json_t *read_at(const gb_baseline *baseline, int64_t at) {
-  json_t *old = gb_results_read(&baseline->results, at);
-  gb_baseline_forget(old);
-  return old;
+gb_status gb_status_before_gate(const json_t *record) {
+  const json_t *own = json_object_get(record, "ungated");
+  return gb_record_status(own && gb_record_status(record) == GB_MISS ? own : record);
 }
 
 json_t *gb_baseline_read(gb_baseline *baseline, const json_t *record, const json_t *device) {
   const gb_baseline_case *found =
       find(baseline, key_of(record, device), device_number(baseline, record), true);
-  return found ? read_at(baseline, found->at) : NULL;
+  return found ? gb_results_read(&baseline->results, found->at) : NULL;
 }
 
 bool gb_baseline_is_unmet(gb_baseline *baseline, gb_cursor *c) {
   json_t *old = gb_cursor_record(c);
   const gb_baseline_case *found =
       find(baseline, key_of(old, gb_results_device(&baseline->results, old)), 0, false);
-  gb_baseline_forget(old);
-  return found && found->at == c->lines.line_at && !found->met && gb_record_status(old) != GB_SKIP;
+  return found && found->at == c->lines.line_at && !found->met &&
+         gb_status_before_gate(old) != GB_SKIP;
 }
 
 /* Ranks the earlier cases of the record's benchmark, by the axes that are tuned now. */
@@ -149,8 +148,8 @@ static void rank(gb_baseline *baseline, const json_t *record, const json_t *devi
       json_t *old = gb_cursor_record(&c);
       const gb_baseline_case *found =
           find(baseline, key_of(old, device), device_number(baseline, record), false);
-      gb_baseline_forget(old);
-      if (found && found->at == c.lines.line_at && gb_record_status(old) == GB_PASS)
+      gb_upgrade_record(old);
+      if (found && found->at == c.lines.line_at && gb_status_before_gate(old) == GB_PASS)
         gb_tuning_add(&baseline->tuning, old, gb_json_get_flag(old, "best"), found->at);
     }
   }
@@ -174,5 +173,5 @@ json_t *gb_baseline_read_best(gb_baseline *baseline, const json_t *record, const
   size_t best = 0;
   for (size_t i = 0; i < leaders->count; i++)
     if (leaders->items[i].position) best = i;
-  return leaders->count ? read_at(baseline, leaders->items[best].at) : NULL;
+  return leaders->count ? gb_results_read(&baseline->results, leaders->items[best].at) : NULL;
 }

@@ -19,7 +19,7 @@ typedef struct {
   gb_results results;
   GB_LIST(gb_baseline_case) index;
   bool sorted;
-  json_t *settings; /* its "differences" are those of the two runs as wholes */
+  gb_strings differences; /* of the two runs as wholes */
   json_t *tuned; /* names the benchmark that `tuning` ranks; a leader's position is 1 if it won */
   gb_tuning tuning;
 } gb_baseline;
@@ -45,20 +45,10 @@ json_t *gb_baseline_read_best(gb_baseline *baseline, const json_t *record, const
 /* Whether this case of the baseline's own ran, and has not been read for any new one. */
 bool gb_baseline_is_unmet(gb_baseline *baseline, gb_cursor *c);
 
-/* gate.c */
-
-/* Gives each measurement that the baseline also has a "baseline" with the change and its verdict.
- * With `gate` a regression makes the case a miss; without, it is "unconfirmed". A new skip or a
- * lost proof is a miss, and another timer an error. A measurement's "turn", which is taken out,
- * stands in for the earlier measurement of the case of its "id". Returns whether any time
- * regressed. */
-bool gb_baseline_judge(gb_baseline *baseline, json_t *record, const json_t *device, bool gate);
-/* Takes out what a baseline put into a record, or into the problems of a header. */
-void gb_baseline_forget(json_t *record);
-void gb_baseline_forget_header(json_t *header);
-bool gb_baseline_is_suspect(const json_t *measurement);
-/* Results with a "baseline", but no match at all, get a problem, unless they are a shard. */
-void gb_baseline_require_a_match(gb_results *results);
+/* Of a stored case, without what an earlier baseline held against it. */
+gb_status gb_status_before_gate(const json_t *record);
 
 /* missing.c: adds "baseline" to the header of judged results, with what has vanished. */
 void gb_baseline_summarize(gb_baseline *baseline, gb_results *results);
+/* Results with a "baseline", but no match at all, get a problem, unless they are a shard. */
+void gb_baseline_require_a_match(gb_results *results);

@@ -1,13 +1,12 @@
 #include "runtime/suite/change.h"
 
 #include "runtime/case/record.h"
-#include "runtime/core/memory.h"
 #include "runtime/core/units.h"
 
 #include <math.h>
 
-static void note_setting(json_t *change, const char *label, const json_t *was, const json_t *now,
-                         const char *key) {
+static void note_setting(gb_strings *differences, const char *label, const json_t *was,
+                         const json_t *now, const char *key) {
   const json_t *values[] = {json_object_get(was, key), json_object_get(now, key)};
   if (values[0] == values[1] || json_equal(values[0], values[1])) return;
   gb_text text = {0};
@@ -19,18 +18,18 @@ static void note_setting(json_t *change, const char *label, const json_t *was, c
     else
       gb_text_add(&text, "not given");
   }
-  gb_json_note(change, "differences", "%s", text.data);
+  gb_strings_note(differences, "%s", text.data);
   gb_text_free(&text);
 }
 
 /* Of something that one run may not have been able to see. */
-static void note_difference(json_t *change, const char *label, const json_t *was, const json_t *now,
-                            const char *key) {
+static void note_difference(gb_strings *differences, const char *label, const json_t *was,
+                            const json_t *now, const char *key) {
   if (json_object_get(was, key) && json_object_get(now, key))
-    note_setting(change, label, was, now, key);
+    note_setting(differences, label, was, now, key);
 }
 
-static void note_differences(json_t *change, const json_t *was, const json_t *now) {
+static void note_differences(gb_strings *differences, const json_t *was, const json_t *now) {
   static const char *const fields[][2] = {{"kernel", "name"},
                                           {"grid", "grid"},
                                           {"block", "block"},
@@ -43,25 +42,24 @@ static void note_differences(json_t *change, const json_t *was, const json_t *no
                *old_gpu = json_object_get(was, "gpu"), *gpu = json_object_get(now, "gpu");
   size_t old_count = json_array_size(old_kernels),
          count = json_array_size(json_object_get(now, "kernels"));
-  if (old_count != count)
-    gb_json_note(change, "differences", "kernels %zu → %zu", old_count, count);
+  if (old_count != count) gb_strings_note(differences, "kernels %zu → %zu", old_count, count);
   GB_JSON_EACH (kernel, now, "kernels")
     for (size_t i = 0; i < GB_COUNT(fields); i++)
-      note_difference(change, fields[i][0], json_array_get(old_kernels, kernel_index), kernel,
+      note_difference(differences, fields[i][0], json_array_get(old_kernels, kernel_index), kernel,
                       fields[i][1]);
   static const char *const amounts[] = {"bytes", "flops", "items"};
   for (size_t i = 0; i < GB_COUNT(amounts); i++)
-    note_setting(change, amounts[i], was, now, amounts[i]);
+    note_setting(differences, amounts[i], was, now, amounts[i]);
   static const char *const clocks[][2] = {{"SM clock", "sm_clock_hz"},
                                           {"memory clock", "memory_clock_hz"}};
   for (size_t i = 0; i < GB_COUNT(clocks); i++) {
     double before = gb_json_get_number(old_gpu, clocks[i][1]),
            after = gb_json_get_number(gpu, clocks[i][1]);
     if (fabs(after / before - 1) > 0.01)
-      gb_json_note(change, "differences", "%s %s → %s", clocks[i][0],
-                   gb_quantity_of(before, "Hz").text, gb_quantity_of(after, "Hz").text);
+      gb_strings_note(differences, "%s %s → %s", clocks[i][0], gb_quantity_of(before, "Hz").text,
+                      gb_quantity_of(after, "Hz").text);
   }
-  note_difference(change, "driver", old_gpu, gpu, "driver");
+  note_difference(differences, "driver", old_gpu, gpu, "driver");
 }
 
 /* In logarithms, so that no interval is too wide for some slowdown to be beyond it. */
@@ -76,7 +74,7 @@ static double unsampled_spread(const json_t *measurement, const json_t *other) {
   return spread > 0 && !json_object_get(measurement, "placements") ? 1.96 * log1p(spread) : 0;
 }
 
-json_t *gb_change_between(const json_t *was, const json_t *now, double tolerance) {
+gb_change gb_change_between(const json_t *was, const json_t *now, double tolerance) {
   double before = gb_json_get_number(was, "median"), after = gb_json_get_number(now, "median");
   double ratio = fmax(after, 1e-12) / fmax(before, 1e-12),
          half = hypot(hypot(log_half_width(was), unsampled_spread(was, now)),
@@ -86,60 +84,42 @@ json_t *gb_change_between(const json_t *was, const json_t *now, double tolerance
   double tick = fmax(0, fmax(gb_json_get_number(was, "tick"), gb_json_get_number(now, "tick")));
   bool real = !identical && fabs(ratio - 1) > tolerance / 100 && fabs(log(ratio)) > half &&
               fabs(after - before) > 2.001 * tick;
-  json_t *change = json_pack("{ss}", "verdict",
-                             !real       ? "unchanged"
-                             : ratio > 1 ? "regressed"
-                                         : "improved");
-  gb_json_set_number(change, "median", before);
-  gb_json_set_number(change, "change", ratio - 1);
-  gb_json_set_number(change, "change_lo", ratio * exp(-half) - 1);
-  gb_json_set_number(change, "change_hi", ratio * exp(half) - 1);
-  if (identical) json_object_set_new(change, "identical", json_true());
-  note_differences(change, was, now);
+  gb_change change = {!real       ? GB_UNCHANGED
+                      : ratio > 1 ? GB_REGRESSED
+                                  : GB_IMPROVED,
+                      before,
+                      ratio - 1,
+                      ratio * exp(-half) - 1,
+                      ratio * exp(half) - 1,
+                      identical};
+  note_differences(&change.differences, was, now);
   return change;
 }
 
-void gb_change_note_libraries(json_t *change, const json_t *was, const json_t *now) {
+void gb_change_free(gb_change *change) {
+  gb_strings_free(&change->differences);
+  free(change->best);
+}
+
+void gb_note_libraries(gb_strings *differences, const json_t *was, const json_t *now) {
   json_t *old_libraries = json_object_get(was, "libraries"), *hash, *old_hash;
   const char *name, *old_name;
   json_object_foreach (json_object_get(now, "libraries"), name, hash) {
     bool same = !old_libraries;
     json_object_foreach (old_libraries, old_name, old_hash) same |= json_equal(hash, old_hash);
-    if (!same) gb_json_note(change, "differences", "library %s", name);
+    if (!same) gb_strings_note(differences, "library %s", name);
   }
 }
 
-/* The -D values among options that gb_text_add_shell_word wrote, by name. */
-static json_t *defines_of(const char *options) {
-  json_t *defines = json_object();
-  gb_text word = {0};
-  for (bool follows = false; *options; options += *options == ' ') {
-    gb_text_truncate(&word, 0);
-    for (bool quoted = false; *options && (quoted || *options != ' '); options++) {
-      if (*options == '\'')
-        quoted = !quoted;
-      else
-        gb_text_put(&word, !quoted && *options == '\\' && options[1] ? ++options : options, 1);
-    }
-    const char *text = gb_text_get(&word), *sign = strchr(text, '=');
-    if (follows && sign)
-      json_object_setn_new(defines, text, (size_t)(sign - text), gb_json_text(sign + 1));
-    follows = !follows && strcmp(text, "-D") == 0;
-  }
-  gb_text_free(&word);
-  return defines;
-}
-
-void gb_change_note_defines(json_t *change, const char *was, const char *now) {
-  json_t *before = defines_of(was), *after = defines_of(now), *all = json_copy(before), *value;
+void gb_note_defines(gb_strings *differences, const json_t *was, const json_t *now) {
+  json_t *before = json_object_get(was, "defines"), *after = json_object_get(now, "defines"),
+         *all = json_copy(before), *value;
   const char *name;
   json_object_update(all, after);
   json_object_foreach (all, name, value) {
     char *label = gb_format("-D %s", name);
-    note_setting(change, label, before, after, name);
+    note_setting(differences, label, before, after, name);
     free(label);
   }
   json_decref(all);
-  json_decref(before);
-  json_decref(after);
 }

@@ -2,12 +2,24 @@
 #pragma once
 
 #include "runtime/core/json.h"
+#include "runtime/core/memory.h"
 
-/* A measurement's "baseline": the change, its verdict at `tolerance` percent, and what else
- * changed.
- */
-json_t *gb_change_between(const json_t *was, const json_t *now, double tolerance);
+typedef enum { GB_NOT_COMPARED, GB_UNCHANGED, GB_IMPROVED, GB_REGRESSED } gb_change_kind;
 
-/* These add to the "differences" of a change: from two records, and from two runs' options. */
-void gb_change_note_libraries(json_t *change, const json_t *was, const json_t *now);
-void gb_change_note_defines(json_t *change, const char *was, const char *now);
+/* Its owner calls gb_change_free. */
+typedef struct {
+  gb_change_kind kind;
+  double median;          /* the earlier one */
+  double share, lo, hi;   /* by which it has grown, with the 95 % interval */
+  bool identical;         /* both did the same work */
+  gb_strings differences; /* what else changed, in words */
+  char *best;             /* the id of the group's earlier best, if it is held against that */
+} gb_change;
+
+/* `tolerance` is in percent. */
+gb_change gb_change_between(const json_t *was, const json_t *now, double tolerance);
+void gb_change_free(gb_change *change);
+
+/* These add to a list of differences: from two records, and from two runs' headers. */
+void gb_note_libraries(gb_strings *differences, const json_t *was, const json_t *now);
+void gb_note_defines(gb_strings *differences, const json_t *was, const json_t *now);

@@ -19,8 +19,7 @@ static void add_measurements(gb_baseline *baseline, const gb_results *results, j
   GB_EACH_CASE (c, results) {
     json_t *record = gb_cursor_record(&c),
            *old = gb_baseline_read(baseline, record, gb_results_device(results, record));
-    gb_baseline_forget(record);
-    gb_status status = gb_record_status(record);
+    gb_status status = gb_status_before_gate(record);
     GB_JSON_EACH (was, old, "measurements")
       if ((status == GB_PASS || status == GB_MISS) && gb_record_status(old) < GB_ERROR &&
           !gb_record_find(record, gb_json_get_text(was, "name"), gb_json_get_text(was, "mode")))
@@ -118,4 +117,25 @@ void gb_baseline_summarize(gb_baseline *baseline, gb_results *results) {
       !json_object_get(header, "cut_short"))
     add_cases(baseline, results, summary);
   json_object_set_new(results->header, "baseline", summary);
+}
+
+void gb_baseline_require_a_match(gb_results *results) {
+  json_t *header = results->header, *summary = json_object_get(header, "baseline");
+  if (!summary || json_object_get(header, "shard") || json_object_get(header, "interrupted"))
+    return;
+  bool matched = false;
+  GB_EACH_CASE (c, results) {
+    const json_t *record = matched || gb_cursor_is_plain(&c) ? NULL : gb_cursor_record(&c);
+    matched |= json_object_get(record, "ungated") != NULL;
+    GB_JSON_EACH (measurement, record, "measurements")
+      matched |= json_object_get(measurement, "baseline") != NULL;
+  }
+  if (matched) return;
+  char *problem = gb_format(
+      "nothing could be compared: no measurement here has the script, id, name, mode and timer of "
+      "one in %s (a script is known by its path below the folder that was run)",
+      gb_json_get_text(summary, "file"));
+  gb_results_problem(results, "%s", problem);
+  gb_json_set_text(summary, "problem", problem);
+  free(problem);
 }

@@ -29,7 +29,30 @@ void gb_upgrade_record(json_t *record) {
       json_object_set_new(measurement, "doubted", json_true());
 }
 
+/* The -D values among options that gb_text_add_shell_word wrote, by name. */
+static json_t *defines_of(const char *options) {
+  json_t *defines = json_object();
+  gb_text word = {0};
+  for (bool follows = false; *options; options += *options == ' ') {
+    gb_text_truncate(&word, 0);
+    for (bool quoted = false; *options && (quoted || *options != ' '); options++) {
+      if (*options == '\'')
+        quoted = !quoted;
+      else
+        gb_text_put(&word, !quoted && *options == '\\' && options[1] ? ++options : options, 1);
+    }
+    const char *text = gb_text_get(&word), *sign = strchr(text, '=');
+    if (follows && sign)
+      json_object_setn_new(defines, text, (size_t)(sign - text), gb_json_text(sign + 1));
+    follows = !follows && strcmp(text, "-D") == 0;
+  }
+  gb_text_free(&word);
+  return defines;
+}
+
 void gb_upgrade_header(json_t *header) {
+  if (!json_is_object(json_object_get(header, "defines")))
+    json_object_set_new(header, "defines", defines_of(gb_json_get_text(header, "options")));
   json_object_set(json_object_get(header, "baseline"), "problem",
                   text_that_starts(header, "problems", "nothing could be compared: "));
 }

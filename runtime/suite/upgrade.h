@@ -1,5 +1,5 @@
-/* Earlier releases said some things only in their messages. These add the fields that say them now,
- * before such results are judged again. They leave newer results as they are. */
+/* Earlier releases said some things only in their messages or options. These add the fields that
+ * say them now, before such results are judged again. They leave newer results as they are. */
 #pragma once
 
 #include "runtime/core/json.h"

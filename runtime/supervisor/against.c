@@ -39,7 +39,7 @@ bool gb_old_begin(gb_run *run, gb_error *err) {
   json_t *header = run->baseline->results.header;
   gb_json_push(header, "devices", json_incref(run->device));
   gb_json_set_text(header, "commit", revision->commit);
-  json_object_set(header, "options", json_object_get(run->results->header, "options"));
+  json_object_set(header, "defines", json_object_get(run->results->header, "defines"));
   for (size_t i = 0; i < revision->warnings.count; i++)
     gb_results_warning(run->results, "%s", revision->warnings.items[i]);
   for (size_t i = 0; i < revision->vanished.count; i++)

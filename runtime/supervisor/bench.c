@@ -180,7 +180,7 @@ static void publish_case(void *context, const gb_journaled *c) {
     return;
   }
   if (run->baseline)
-    gb_baseline_judge(run->baseline, record, run->device, gb_journal_entry(&run->journal)->settled);
+    gb_gate_store(run->baseline, record, run->device, gb_journal_entry(&run->journal)->settled);
   if (gb_status_failed(gb_record_status(record))) add_rerun(run, record, share->about);
   if (ordered)
     gb_json_set_integer(record, "order",

@@ -31,6 +31,15 @@ static void add_request(json_t *header, const gb_selection *selection,
     gb_json_set_text(header, "selected", "benchmarks");
 }
 
+static json_t *defines_json(const gb_strings *defines) {
+  json_t *object = json_object();
+  for (size_t i = 0; i < defines->count; i++) {
+    const char *define = defines->items[i], *sign = strchr(define, '=');
+    json_object_setn_new(object, define, (size_t)(sign - define), gb_json_text(sign + 1));
+  }
+  return object;
+}
+
 void gb_add_provenance(json_t *header, const gb_options *options, const gb_script_files *scripts) {
   char *folder = gb_path_folder(scripts->items[0].path);
   gb_add_origin(header, folder);
@@ -40,6 +49,7 @@ void gb_add_provenance(json_t *header, const gb_options *options, const gb_scrip
   gb_add_command(header, options);
   gb_json_set_text(header, "options", words.data);
   gb_json_set_integer(header, "seed", options->seed);
+  json_object_set_new(header, "defines", defines_json(&options->defines));
   add_request(header, &options->selection, scripts);
   if (options->shards)
     json_object_set_new(header, "shard",

@@ -1,7 +1,7 @@
 /* A run of scripts on one device: the state that its steps share. */
 #pragma once
 
-#include "runtime/suite/baseline.h"
+#include "runtime/suite/gate.h"
 #include "runtime/suite/journal.h"
 #include "runtime/suite/tune.h"
 #include "runtime/supervisor/precompile.h"

@@ -1,6 +1,4 @@
 /* What is decided once a benchmark has all its cases. Each decision amends the journal. */
-#include "runtime/suite/tune.h"
-#include "runtime/supervisor/console.h"
 #include "runtime/supervisor/run.h"
 
 typedef struct {
@@ -13,39 +11,41 @@ static void find_suspect(void *context, const gb_journaled *c) {
   suspects *found = context;
   json_t *record = gb_json_parse(c->text);
   bool suspect = false;
-  gb_baseline_judge(found->run->baseline, record, found->run->device, false);
+  gb_gate_verdict verdict = gb_gate_judge(found->run->baseline, record, found->run->device);
   GB_JSON_EACH (measurement, record, "measurements")
-    suspect |= gb_baseline_is_suspect(measurement) && !json_object_get(measurement, "first_median");
+    suspect |= verdict.changes.items[measurement_index].kind == GB_REGRESSED &&
+               !json_object_get(measurement, "first_median");
+  gb_gate_verdict_free(&verdict);
   if (suspect) gb_list_push(&found->cases, *c);
   json_decref(record);
 }
 
 /* The other revision's side of a suspected measurement, taken anew. `runs` keeps its cases by id.
  */
-static json_t *old_turn(gb_run *run, const json_t *judged, const json_t *suspect, json_t *runs) {
-  const json_t *change = json_object_get(suspect, "baseline");
-  bool of_group = json_object_get(change, "id");
-  const char *id = gb_json_get_text(of_group ? change : judged, "id");
+static json_t *old_turn(gb_run *run, const json_t *record, const json_t *suspect,
+                        const gb_change *change, json_t *runs) {
+  const char *id = change->best ? change->best : gb_json_get_text(record, "id");
   if (!json_object_get(runs, id)) json_object_set_new(runs, id, gb_old_run(run, id));
   const json_t *old = json_object_get(runs, id);
-  json_t *turn = json_copy(of_group ? gb_tuned_measurement(old)
-                                    : gb_record_find(old, gb_json_get_text(suspect, "name"),
-                                                     gb_json_get_text(suspect, "mode")));
+  json_t *turn = json_copy(change->best ? gb_tuned_measurement(old)
+                                        : gb_record_find(old, gb_json_get_text(suspect, "name"),
+                                                         gb_json_get_text(suspect, "mode")));
   if (turn) gb_json_set_text(turn, "id", id);
   return turn;
 }
 
 /* Only the suspected measurements are replaced, so that each must regress every time. */
-static void replace_suspects(gb_run *run, json_t *record, const json_t *judged,
+static void replace_suspects(gb_run *run, json_t *record, const gb_gate_verdict *verdict,
                              const json_t *again) {
   json_t *runs = json_object();
-  GB_JSON_EACH (first, judged, "measurements") {
+  GB_JSON_EACH (first, record, "measurements") {
+    const gb_change *change = &verdict->changes.items[first_index];
     json_t *second =
         gb_record_find(again, gb_json_get_text(first, "name"), gb_json_get_text(first, "mode"));
-    if (!second || !gb_baseline_is_suspect(first)) continue;
+    if (!second || change->kind != GB_REGRESSED) continue;
     json_object_set(second, "first_median", json_object_get(first, "median"));
     json_object_set(second, "first_median", json_object_get(first, "first_median"));
-    json_object_set_new(second, "turn", old_turn(run, judged, first, runs));
+    json_object_set_new(second, "turn", old_turn(run, record, first, change, runs));
     json_array_set(json_object_get(record, "measurements"), first_index, second);
   }
   json_decref(runs);
@@ -55,16 +55,14 @@ static void replace_suspects(gb_run *run, json_t *record, const json_t *judged,
 static void confirm(gb_run *run, const gb_share *share, const gb_journaled *suspect) {
   json_t *record = gb_journal_read(&run->journal, suspect->at);
   for (int turns = run->options->against ? 2 : 1; turns-- > 0;) {
-    json_t *judged = json_deep_copy(record),
-           *again = gb_baseline_judge(run->baseline, judged, run->device, false)
-                        ? gb_run_one(run, share, suspect->position)
-                        : NULL;
+    gb_gate_verdict verdict = gb_gate_judge(run->baseline, record, run->device);
+    json_t *again = verdict.regressed ? gb_run_one(run, share, suspect->position) : NULL;
     gb_status status = gb_record_status(again);
     bool failed = gb_status_failed(status) && status > gb_record_status(record);
-    if (!failed) replace_suspects(run, record, judged, again);
+    if (!failed) replace_suspects(run, record, &verdict, again);
     if (again) gb_journal_amend(&run->journal, suspect->position, failed ? again : record);
     if (failed) turns = 0;
-    json_decref(judged);
+    gb_gate_verdict_free(&verdict);
     json_decref(again);
   }
   json_decref(record);

@@ -64,13 +64,6 @@ static bool send_outcome(gb_worker *w, gb_record *record, json_t *head) {
   return failed;
 }
 
-static json_t *texts_json(const gb_strings *texts) {
-  json_t *list = json_array();
-  for (size_t i = 0; i < texts->count; i++)
-    json_array_append_new(list, gb_json_text(texts->items[i]));
-  return list;
-}
-
 static json_t *plan_bench(gb_worker *w, gb_bench *bench) {
   gb_plan plan = {0};
   gb_strings members = {0};
@@ -81,8 +74,8 @@ static json_t *plan_bench(gb_worker *w, gb_bench *bench) {
   gb_bench_members(bench, &members);
   json_t *about = json_pack(
       "{sI ss so so so sI ss sb sb}", "number", (json_int_t)w->at->plans.count - 1, "name",
-      bench->name, "origin", gb_json_text(bench->origin), "members", texts_json(&members), "tune",
-      texts_json(&bench->tune), "count", (json_int_t)plan.count, "hash",
+      bench->name, "origin", gb_json_text(bench->origin), "members", gb_json_texts(&members),
+      "tune", gb_json_texts(&bench->tune), "count", (json_int_t)plan.count, "hash",
       gb_hash_hex(plan.hash).text, "partial", plan.partial, "after", plan.wants_after);
   if (!ok) gb_json_set_text(about, "error", err.message);
   if (plan.groups)

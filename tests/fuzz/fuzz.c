@@ -2,7 +2,7 @@
 #include "runtime/compile/signature.h"
 #include "runtime/report/report.h"
 #include "runtime/suite/axis_spec.h"
-#include "runtime/suite/baseline.h"
+#include "runtime/suite/gate.h"
 #include "runtime/tensor/npy.h"
 #include "runtime/tensor/safetensors.h"
 
@@ -76,7 +76,7 @@ static void fuzz_results(const char *text, size_t size, gb_error *err) {
     for (size_t i = 0; i < results.groups.count; i++)
       gb_terminal_group(out, &results, &results.groups.items[i], &style);
     gb_terminal_end(out, &results, &style);
-    GB_EACH_CASE (c, &results) gb_baseline_forget(gb_cursor_record(&c));
+    GB_EACH_CASE (c, &results) gb_gate_strip(gb_cursor_record(&c));
   }
   gb_results_free(&results);
   if (in) fclose(in);
