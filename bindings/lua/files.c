@@ -1,5 +1,5 @@
-/* Lua's own ways to reach files and programs. A scout must leave them alone, a watch is told of
- * them, and no report may replace a file that they read. */
+/* Lua's own ways to reach files and programs. A precompiler must leave them alone, a watch is told
+ * of them, and no report may replace a file that they read. */
 #include "bindings/lua/state.h"
 
 #include <string.h>
@@ -22,9 +22,8 @@ static int guarded(lua_State *L) {
   if (context->touches && path && !is_stream && !gb_starts_with(path, "/proc/") &&
       !gb_starts_with(path, "/sys/"))
     context->touches(context->events.context, path, does == WRITES ? GB_WRITES : GB_READS);
-  if (path && !is_stream && reads_what_is_there && context->is_output &&
-      context->is_output(context->events.context, path))
-    gb_context_reads(context, path);
+  for (size_t i = 0; path && !is_stream && reads_what_is_there && i < context->outputs->count; i++)
+    if (gb_is_same_file(path, context->outputs->items[i])) gb_context_reads(context, path);
   return lua_tocfunction(L, lua_upvalueindex(1))(L);
 }
 

@@ -1,35 +1,16 @@
 #include "runtime/cli/flags.h"
 
+#include "runtime/cli/verbs.h"
 #include "runtime/core/names.h"
 
 #include <getopt.h>
 #include <unistd.h>
 
-static const struct {
-  const char *name, *operands, *help;
-  size_t least, most;
-} verbs[] = {
-    [GB_RUN] = {"run", "SCRIPT|DIR...", "run; a bare name may be a bundled script", 1, SIZE_MAX},
-    [GB_LIST_CASES] = {"list", "SCRIPT|DIR...", "print the case ids", 1, SIZE_MAX},
-    [GB_CHECK] = {"check", "SCRIPT|DIR...", "compile kernels and check launches, with no GPU", 1,
-                  SIZE_MAX},
-    [GB_COMPARE] = {"compare", "OLD.json NEW.json", "show the changes, and fail on a regression", 2,
-                    2},
-    [GB_REPORT] = {"report", "RESULTS.json", "write any report from saved results", 1, 1},
-    [GB_MERGE] = {"merge", "PART.json...", "join the results of shards", 1, GB_MAX_SHARDS},
-    [GB_SUBMIT] = {"submit", "--shards N SCRIPT|DIR...", "run as a Slurm job array", 1, SIZE_MAX},
-    [GB_HISTORY] = {"history", "DIR...", "find the steps and drifts in saved results", 1, SIZE_MAX},
-    [GB_WATCH] = {"watch", "SCRIPT|DIR...", "run again whenever a file is saved", 1, SIZE_MAX},
-    [GB_EXPLAIN_CASES] = {"explain", "SCRIPT|DIR...", "run, and say why a kernel is slow or wrong",
-                          1, SIZE_MAX},
-    [GB_DEVICES] = {"devices", "", "list the devices", 0, 0},
-};
-
 void gb_print_help(FILE *out) {
   fputs("gbrun proves and times GPU kernels, as Lua scripts direct.\n\nUsage:\n", out);
-  for (size_t i = 0; i < GB_COUNT(verbs); i++)
-    fprintf(out, "  gbrun %-9s %-25s %s\n", i == GB_RUN ? "[options]" : verbs[i].name,
-            verbs[i].operands, verbs[i].help);
+  for (size_t i = 0; i < GB_VERB_COUNT; i++)
+    fprintf(out, "  gbrun %-9s %-25s %s\n", i == GB_VERB_RUN ? "[options]" : gb_verbs[i].name,
+            gb_verbs[i].operands, gb_verbs[i].help);
   for (const gb_flag *flag = gb_flags(); flag->name; flag++) {
     if (flag->heading) fprintf(out, "\n%s:\n", flag->heading);
     if (!flag->help) continue;
@@ -66,12 +47,13 @@ static bool check_spelling(const char *word, gb_error *err) {
 
 static bool apply_flag(gb_options *options, const gb_flag *flag, const char *value, gb_error *err) {
   if (flag->effect) {
-    gb_text *words = flag->effect == GB_PICKING ? &options->picking : &options->shaping;
+    gb_text *words = flag->effect == GB_PICKING ? &options->run.picking : &options->run.shaping;
     char *word = flag->letter ? gb_format("-%c", flag->letter) : gb_format("--%s", flag->name);
     gb_text_add_shell_word(words, word);
     if (value) gb_text_add_shell_word(words, value);
-    if (flag->effect == GB_SETTING_UP) gb_strings_add(&options->setting_up, word);
-    if (flag->effect == GB_SETTING_UP && value) gb_strings_add(&options->setting_up, value);
+    if (flag->effect == GB_SETTING_UP) gb_strings_add(&options->run.settings.setting_up, word);
+    if (flag->effect == GB_SETTING_UP && value)
+      gb_strings_add(&options->run.settings.setting_up, value);
     free(word);
   }
   return flag->set(options, flag, value, err) || gb_fail_within(err, "--%s: ", flag->name);
@@ -128,10 +110,10 @@ static bool read_words(gb_options *options, int argc, char **argv, bool *given, 
 /* A lone `history`, `watch` or `explain` may be a folder of scripts. */
 static void take_verb(gb_options *options) {
   gb_strings *inputs = &options->inputs;
-  for (size_t i = 0; inputs->count && i < GB_COUNT(verbs); i++) {
-    if (strcmp(inputs->items[0], verbs[i].name) != 0) continue;
-    if (i >= GB_HISTORY && inputs->count == 1 && access(inputs->items[0], F_OK) == 0) return;
-    options->verb = (gb_verb)i;
+  for (size_t i = 0; inputs->count && i < GB_VERB_COUNT; i++) {
+    if (strcmp(inputs->items[0], gb_verbs[i].name) != 0) continue;
+    if (i >= GB_VERB_HISTORY && inputs->count == 1 && access(inputs->items[0], F_OK) == 0) return;
+    options->verb = (gb_verb_id)i;
     free(inputs->items[0]);
     memmove(inputs->items, inputs->items + 1, --inputs->count * sizeof(char *));
     return;
@@ -147,61 +129,66 @@ static bool check_outputs(const gb_options *options, gb_error *err) {
         return gb_fail(err, "--%s and --%s cannot both be written to %s", gb_reports[j].option,
                        gb_reports[i].option, outputs[i]);
   bool has_file = outputs[GB_REPORT_JSON] && !gb_is_standard_output(outputs[GB_REPORT_JSON]);
-  return !options->resume || has_file || options->verb == GB_SUBMIT ||
+  return !options->run.resume || has_file || options->verb == GB_VERB_SUBMIT ||
          gb_fail(err, "--resume needs the --json FILE of the run that it goes on with");
 }
 
 static bool check_gate(const gb_options *options, gb_error *err) {
-  const char *gate = options->against ? "--against" : options->baseline ? "--baseline" : NULL;
-  bool several = options->devices.count > 1 || options->devices.items[0] == GB_ALL_GPUS;
-  const char *clash = options->baseline ? "--baseline"
-                      : options->resume ? "--resume"
-                      : several         ? "several devices"
-                                        : NULL;
-  if (options->verb == GB_WATCH && several) return gb_fail(err, "gbrun watch takes one device");
-  if (options->against && clash) return gb_fail(err, "--against cannot go with %s", clash);
-  if (options->measure.profile && options->explain)
+  const char *gate = options->run.against ? "--against" : options->baseline ? "--baseline" : NULL;
+  bool several = options->run.devices.count > 1 || options->run.devices.items[0] == GB_ALL_GPUS;
+  const char *clash = options->baseline     ? "--baseline"
+                      : options->run.resume ? "--resume"
+                      : several             ? "several devices"
+                                            : NULL;
+  if (options->verb == GB_VERB_WATCH && several)
+    return gb_fail(err, "gbrun watch takes one device");
+  if (options->run.against && clash) return gb_fail(err, "--against cannot go with %s", clash);
+  if (options->run.settings.measure.profile && options->verb == GB_VERB_EXPLAIN)
     return gb_fail(err, "--profile does not apply to gbrun explain");
-  if (options->measure.profile && gate)
+  if (options->run.settings.measure.profile && gate)
     return gb_fail(err, "--profile distorts times, so it cannot go with %s", gate);
-  if (options->fail_on_missing && options->shards)
+  if (options->fail_on_missing && options->run.shards)
     return gb_fail(
         err, "a shard cannot tell what is missing; give --fail-on-missing and --baseline to merge");
-  return !options->fail_on_missing || gate || options->verb == GB_COMPARE ||
+  return !options->fail_on_missing || gate || options->verb == GB_VERB_COMPARE ||
          gb_fail(err, "--fail-on-missing needs --baseline or --against");
 }
 
 bool gb_options_parse(gb_options *options, int argc, char **argv, gb_error *err) {
-  *options =
-      (gb_options){.argv = argv, .python = "python3", .sm = 90, .tolerance = 2, .recent = 20};
+  *options = (gb_options){
+      .run = {.argv = argv, .python = "python3"}, .sm = 90, .tolerance = 2, .recent = 20};
   bool given[GB_MAX_FLAGS] = {0};
   if (!read_words(options, argc, argv, given, err)) return false;
   if (options->help || options->version) return true;
   take_verb(options);
-  const char *verb = options->verb == GB_RUN ? "" : verbs[options->verb].name;
+  const char *verb = options->verb == GB_VERB_RUN ? "" : gb_verbs[options->verb].name;
   for (size_t i = 0; gb_flags()[i].name; i++)
     if (given[i] && !(gb_flags()[i].verbs >> options->verb & 1))
       return gb_fail(err, "--%s does not apply to %s%s", gb_flags()[i].name,
                      *verb ? "gbrun " : "a plain run", verb);
-  if (options->inputs.count < verbs[options->verb].least ||
-      options->inputs.count > verbs[options->verb].most ||
-      (options->verb == GB_SUBMIT && !options->array_size))
+  if (options->inputs.count < gb_verbs[options->verb].least ||
+      options->inputs.count > gb_verbs[options->verb].most ||
+      (options->verb == GB_VERB_SUBMIT && !options->array_size))
     return gb_fail(err, "usage: gbrun %s%s%s; see gbrun --help", verb,
-                   *verb && options->verb != GB_DEVICES ? " " : "", verbs[options->verb].operands);
-  options->explain = options->verb == GB_EXPLAIN_CASES;
-  if (options->explain) options->verb = GB_RUN;
-  if (!options->devices.count) gb_list_push(&options->devices, GB_DEFAULT_DEVICE);
+                   *verb && options->verb != GB_VERB_DEVICES ? " " : "",
+                   gb_verbs[options->verb].operands);
+
+  for (size_t i = 0; i < GB_REPORT_COUNT; i++)
+    if (options->outputs[i] && !gb_is_standard_output(options->outputs[i]))
+      gb_strings_add(&options->run.settings.outputs, options->outputs[i]);
+  if (!options->run.devices.count) gb_list_push(&options->run.devices, GB_DEFAULT_DEVICE);
   return check_gate(options, err) && check_outputs(options, err);
 }
 
 void gb_options_free(gb_options *options) {
   gb_strings_free(&options->inputs);
-  gb_selection_free(&options->selection);
-  gb_strings_free(&options->defines);
-  gb_list_free(&options->devices);
-  gb_strings_free(&options->style.columns);
+  gb_selection_free(&options->run.selection);
+  gb_strings_free(&options->run.settings.defines);
+  gb_list_free(&options->run.devices);
+  gb_strings_free(&options->run.style.columns);
   gb_strings_free(&options->sbatch);
-  gb_text_free(&options->shaping);
-  gb_text_free(&options->picking);
-  gb_strings_free(&options->setting_up);
+  gb_strings_free(&options->run.settings.outputs);
+  gb_text_free(&options->run.shaping);
+  gb_text_free(&options->run.picking);
+  gb_strings_free(&options->run.settings.setting_up);
 }

@@ -38,7 +38,7 @@ static bool check_inputs_are_safe(const gb_options *options, size_t report, gb_e
                    option, path);
   bool is_read =
       report != GB_REPORT_JSON && options->baseline && gb_is_same_file(path, options->baseline);
-  for (size_t n = 0; options->verb != GB_HISTORY && n < options->inputs.count; n++)
+  for (size_t n = 0; options->verb != GB_VERB_HISTORY && n < options->inputs.count; n++)
     is_read |= gb_is_same_file(path, options->inputs.items[n]);
   return !is_read || gb_fail(err, "--%s would overwrite %s", option, path);
 }

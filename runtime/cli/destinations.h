@@ -1,7 +1,7 @@
 /* Where the reports go, and what they may not replace. */
 #pragma once
 
-#include "runtime/supervisor/options.h"
+#include "runtime/cli/options.h"
 
 /* A pipe or a device, and no file. Opening a pipe twice would end it for its reader. */
 bool gb_is_stream(const char *path);

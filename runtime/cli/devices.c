@@ -2,7 +2,6 @@
 #include "runtime/cli/verbs.h"
 #include "runtime/core/units.h"
 #include "runtime/device/toolkit.h"
-#include "runtime/supervisor/console.h"
 
 #include <errno.h>
 #include <sys/wait.h>
@@ -26,7 +25,7 @@ static void print_missing_libraries(void) {
 #endif
 }
 
-int gb_verb_devices(void) {
+int gb_verb_devices(gb_options *options) {
   gb_device_info info;
   gb_error err;
   int count = 0;
@@ -47,7 +46,7 @@ int gb_verb_devices(void) {
 /* A process that has opened the driver cannot fork workers, so a child does the counting. With no
  * GPU it is left to the first one's worker to say why. */
 bool gb_expand_devices(gb_options *options, gb_error *err) {
-  if (options->devices.items[0] != GB_ALL_GPUS) return true;
+  if (options->run.devices.items[0] != GB_ALL_GPUS) return true;
   fflush(NULL);
   pid_t child = fork();
   if (child < 0) return gb_fail(err, "cannot count the GPUs: %s", strerror(errno));
@@ -58,8 +57,8 @@ bool gb_expand_devices(gb_options *options, gb_error *err) {
     _exit(count);
   }
   TEMP_FAILURE_RETRY(waitpid(child, &status, 0));
-  options->devices.items[0] = 0;
+  options->run.devices.items[0] = 0;
   for (count = 1; WIFEXITED(status) && count < WEXITSTATUS(status); count++)
-    gb_list_push(&options->devices, count);
+    gb_list_push(&options->run.devices, count);
   return true;
 }

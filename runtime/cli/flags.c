@@ -17,7 +17,7 @@ SETTER(set_path) {
 }
 
 SETTER(set_revision) {
-  options->against = text;
+  options->run.against = text;
   return (*text && *text != '-') || gb_fail(err, "it takes a git revision, not '%.100s'", text);
 }
 
@@ -34,8 +34,8 @@ SETTER(add_define) {
 SETTER(add_axis) {
   gb_axis_spec spec = {0};
   bool ok = gb_axis_spec_parse(&spec, text, err);
-  spec.scope = (int)options->selection.benchmarks.count - 1;
-  gb_list_push(&options->selection.axes, spec);
+  spec.scope = (int)options->run.selection.benchmarks.count - 1;
+  gb_list_push(&options->run.selection.axes, spec);
   return ok;
 }
 
@@ -48,11 +48,11 @@ static bool add_device(gb_options *options, const char *name, gb_error *err) {
         device < GB_MAX_DEVICES))
     return gb_fail(err, "a device is cpu, cuda, all, or a GPU's number below %d, not '%.100s'",
                    GB_MAX_DEVICES, name);
-  for (size_t i = 0; i < options->devices.count; i++)
-    if (options->devices.items[i] == device || device == GB_ALL_GPUS ||
-        options->devices.items[i] == GB_ALL_GPUS)
+  for (size_t i = 0; i < options->run.devices.count; i++)
+    if (options->run.devices.items[i] == device || device == GB_ALL_GPUS ||
+        options->run.devices.items[i] == GB_ALL_GPUS)
       return gb_fail(err, "a device is named twice");
-  gb_list_push(&options->devices, (int)device);
+  gb_list_push(&options->run.devices, (int)device);
   return true;
 }
 
@@ -61,7 +61,7 @@ SETTER(set_devices) {
   char *list = *text == '[' && gb_ends_with(text, "]") ? gb_strndup(text + 1, strlen(text) - 2)
                                                        : gb_strdup(text);
   gb_strings_split(&names, list, ',');
-  options->devices.count = 0;
+  options->run.devices.count = 0;
   bool ok = true;
   for (size_t i = 0; ok && i < names.count; i++) ok = add_device(options, names.items[i], err);
   gb_strings_free(&names);
@@ -72,9 +72,9 @@ SETTER(set_devices) {
 SETTER(set_shard) {
   gb_strings parts = {0};
   gb_strings_split(&parts, text, '/');
-  bool ok = parts.count == 2 && gb_parse_integer(parts.items[0], &options->shard) &&
-            gb_parse_integer(parts.items[1], &options->shards) && options->shard >= 0 &&
-            options->shard < options->shards && options->shards <= GB_MAX_SHARDS;
+  bool ok = parts.count == 2 && gb_parse_integer(parts.items[0], &options->run.shard) &&
+            gb_parse_integer(parts.items[1], &options->run.shards) && options->run.shard >= 0 &&
+            options->run.shard < options->run.shards && options->run.shards <= GB_MAX_SHARDS;
   gb_strings_free(&parts);
   return ok || gb_fail(err, "it takes K/N, with K from 0 to N - 1 and N at most %d, not '%.100s'",
                        GB_MAX_SHARDS, text);
@@ -92,28 +92,29 @@ SETTER(set_recent) {
 }
 
 SETTER(set_budget) {
-  return (gb_parse_integer(text, &options->selection.budget) && options->selection.budget > 0) ||
+  return (gb_parse_integer(text, &options->run.selection.budget) &&
+          options->run.selection.budget > 0) ||
          gb_fail(err, "it takes a number of points, above 0, not '%.100s'", text);
 }
 
 SETTER(set_jobs) {
-  return (gb_parse_integer(text, &options->jobs) && options->jobs > 0 &&
-          options->jobs <= GB_MAX_JOBS) ||
+  return (gb_parse_integer(text, &options->run.jobs) && options->run.jobs > 0 &&
+          options->run.jobs <= GB_MAX_JOBS) ||
          gb_fail(err, "it takes a whole number from 1 to %d, not '%.100s'", GB_MAX_JOBS, text);
 }
 
 SETTER(set_seed) {
-  return gb_parse_integer(text, &options->seed) ||
+  return gb_parse_integer(text, &options->run.settings.seed) ||
          gb_fail(err, "it takes a whole number, not '%.100s'", text);
 }
 
 SETTER(set_timeout) {
-  return (gb_parse_number(text, &options->case_timeout) && options->case_timeout > 0) ||
+  return (gb_parse_number(text, &options->run.case_timeout) && options->run.case_timeout > 0) ||
          gb_fail(err, "it takes seconds, above 0, not '%.100s'", text);
 }
 
 SETTER(set_tolerance) {
-  options->has_tolerance = true;
+  options->run.has_tolerance = true;
   return (gb_parse_number(text, &options->tolerance) && options->tolerance >= 0) ||
          gb_fail(err, "it takes a percentage such as 2, not '%.100s'", text);
 }
@@ -121,7 +122,7 @@ SETTER(set_tolerance) {
 SETTER(set_measure) {
   char *name = gb_strdup(flag->name);
   for (char *dash; (dash = strchr(name, '-'));) *dash = '_';
-  bool ok = gb_measure_option_set(&options->measure, name, text ? text : "true", err);
+  bool ok = gb_measure_option_set(&options->run.settings.measure, name, text ? text : "true", err);
   free(name);
   return ok;
 }
@@ -130,13 +131,14 @@ SETTER(set_arch) {
   char *end = NULL;
   long sm = gb_starts_with(text, "sm_") ? strtol(text + 3, &end, 10) : 0;
   options->sm = (int)sm;
-  options->family = sm >= 100 && strcmp(end, "f") == 0;
-  return (sm >= 50 && sm < 1000 && (!*end || strcmp(end, "a") == 0 || options->family)) ||
+  options->run.settings.family = sm >= 100 && strcmp(end, "f") == 0;
+  return (sm >= 50 && sm < 1000 &&
+          (!*end || strcmp(end, "a") == 0 || options->run.settings.family)) ||
          gb_fail(err, "it takes an architecture such as sm_90a, not '%.100s'", text);
 }
 
 SETTER(set_columns) {
-  gb_strings *columns = &options->style.columns;
+  gb_strings *columns = &options->run.style.columns;
   gb_strings_split(columns, text, ',');
   for (size_t i = 0; i < columns->count; i++)
     if (!gb_field_named(columns->items[i], err)) return false;
@@ -158,15 +160,15 @@ SETTER(pass_to_sbatch) {
 }
 
 enum {
-  SUBMITS = 1 << GB_SUBMIT,
-  EXPLAINS = 1 << GB_EXPLAIN_CASES,
-  MEASURES = 1 << GB_RUN | SUBMITS | EXPLAINS,
-  RUNS = MEASURES | 1 << GB_CHECK,
-  SELECTS = RUNS | 1 << GB_LIST_CASES,
-  GATES = MEASURES | 1 << GB_COMPARE | 1 << GB_MERGE,
-  WRITES = RUNS | GATES | 1 << GB_REPORT,
-  WATCHES = 1 << GB_WATCH,
-  FOLLOWS = 1 << GB_HISTORY,
+  SUBMITS = 1 << GB_VERB_SUBMIT,
+  EXPLAINS = 1 << GB_VERB_EXPLAIN,
+  MEASURES = 1 << GB_VERB_RUN | SUBMITS | EXPLAINS,
+  RUNS = MEASURES | 1 << GB_VERB_CHECK,
+  SELECTS = RUNS | 1 << GB_VERB_LIST,
+  GATES = MEASURES | 1 << GB_VERB_COMPARE | 1 << GB_VERB_MERGE,
+  WRITES = RUNS | GATES | 1 << GB_VERB_REPORT,
+  WATCHES = 1 << GB_VERB_WATCH,
+  FOLLOWS = 1 << GB_VERB_HISTORY,
   ANY = 0xFFFF,
 };
 
@@ -179,21 +181,21 @@ enum {
 // clang-format off
 static const gb_flag before_reports[] = {
   {"benchmark", 'b', "NAME", "run the benchmarks that match this glob; may be repeated",
-   add_text, AT(selection.benchmarks), SELECTS | WATCHES, GB_SETTING_UP, "Select"},
+   add_text, AT(run.selection.benchmarks), SELECTS | WATCHES, GB_SETTING_UP, "Select"},
   {"axis", 'a', "SPEC", "set an axis: n=1,2  n=[2:10:2]  n[pow2]=[4:10]  m,n,k=64,64,8",
    add_axis, 0, SELECTS | WATCHES, GB_SETTING_UP},
   {"case", 0, "ID", "run this case; may be repeated",
-   add_text, AT(selection.cases), SELECTS | WATCHES, GB_PICKING},
-  {"define", 'D', "NAME=VALUE", "override a gb.param", add_define, AT(defines), SELECTS | WATCHES, GB_SETTING_UP},
+   add_text, AT(run.selection.cases), SELECTS | WATCHES, GB_PICKING},
+  {"define", 'D', "NAME=VALUE", "override a gb.param", add_define, AT(run.settings.defines), SELECTS | WATCHES, GB_SETTING_UP},
   {"device", 'd', "LIST", "cpu, cuda, GPUs' numbers, or all (the first GPU, else cpu)",
-   set_devices, 0, MEASURES | WATCHES | 1 << GB_LIST_CASES},
-  {"devices", 0, "LIST", NULL, set_devices, 0, MEASURES | WATCHES | 1 << GB_LIST_CASES},
+   set_devices, 0, MEASURES | WATCHES | 1 << GB_VERB_LIST},
+  {"devices", 0, "LIST", NULL, set_devices, 0, MEASURES | WATCHES | 1 << GB_VERB_LIST},
   {"spread", 0, NULL, "deal the cases out among the devices", set_switch, AT(spread), MEASURES},
   {"shard", 0, "K/N", "run part K, from 0, of N", set_shard, 0, SELECTS & ~SUBMITS},
   {"seed", 0, "N", "seed every case's data (0)", set_seed, 0, SELECTS | WATCHES, GB_SETTING_UP},
   {"tune-budget", 0, "N", "try at most N points of each tuned group", set_budget, 0, SELECTS | WATCHES, GB_SETTING_UP},
   {"jobs", 'j', "N", "compile on N cores, ahead of the cases (all, up to 32)", set_jobs, 0, RUNS | WATCHES},
-  {"arch", 0, "ARCH", "what `check` compiles for (sm_90a)", set_arch, 0, 1 << GB_CHECK, GB_SHAPING},
+  {"arch", 0, "ARCH", "what `check` compiles for (sm_90a)", set_arch, 0, 1 << GB_VERB_CHECK, GB_SHAPING},
 
   MEASURE("mode", "LIST", "cold, warm, batch, graph, sustained, host (cold)", "Measure"),
   MEASURE("timer", "NAME", "cupti or events (cupti)"),
@@ -213,25 +215,25 @@ static const gb_flag before_reports[] = {
   MEASURE("strict", NULL, "for code that is not trusted: right, and as fast, on new data", "Prove"),
   MEASURE("vary-data", NULL, "prove again on large, tiny, constant, sorted and sparse data"),
   {"sanitize", 0, NULL, "prove again under compute-sanitizer's memcheck and racecheck",
-   set_switch, AT(sanitize), MEASURES | WATCHES, GB_SHAPING},
+   set_switch, AT(run.settings.sanitize), MEASURES | WATCHES, GB_SHAPING},
   {"keep-wrong", 0, "DIR", "save a wrong case's inputs, output and reference there",
-   set_path, AT(keep_wrong), MEASURES | WATCHES},
+   set_path, AT(run.settings.keep_wrong), MEASURES | WATCHES},
   {"python", 0, "PATH", "the interpreter of gb.python (python3)",
-   set_path, AT(python), SELECTS | WATCHES, GB_SETTING_UP},
-  {"under-sanitizer", 0, NULL, NULL, set_switch, AT(under_sanitizer), 1 << GB_RUN},
+   set_path, AT(run.python), SELECTS | WATCHES, GB_SETTING_UP},
+  {"under-sanitizer", 0, NULL, NULL, set_switch, AT(run.settings.under_sanitizer), 1 << GB_VERB_RUN},
 
   {"case-timeout", 0, "SECONDS", "the longest that a phase of a case may take (120)",
    set_timeout, 0, SELECTS | WATCHES, GB_SHAPING, "Guard"},
   {"guard", 0, NULL, "end each tensor at an unmapped page, so that stray reads fault",
-   set_switch, AT(guard), MEASURES | WATCHES, GB_SHAPING},
-  {"fail-fast", 0, NULL, "stop at the first failure", set_switch, AT(fail_fast), RUNS | WATCHES},
+   set_switch, AT(run.settings.guard), MEASURES | WATCHES, GB_SHAPING},
+  {"fail-fast", 0, NULL, "stop at the first failure", set_switch, AT(run.settings.fail_fast), RUNS | WATCHES},
   {"resume", 0, NULL, "go on with an interrupted run that had --json FILE",
-   set_switch, AT(resume), MEASURES},
+   set_switch, AT(run.resume), MEASURES},
 
   {"baseline", 0, "FILE", "fail on a regression from these results",
-   set_path, AT(baseline), GATES & ~(1 << GB_COMPARE), GB_SHAPING, "Gate"},
+   set_path, AT(baseline), GATES & ~(1 << GB_VERB_COMPARE), GB_SHAPING, "Gate"},
   {"against", 0, "REV", "fail on a regression from this git revision, which runs too",
-   set_revision, 0, 1 << GB_RUN, GB_SHAPING},
+   set_revision, 0, 1 << GB_VERB_RUN, GB_SHAPING},
   {"fail-on-missing", 0, NULL, "fail if a measurement, case or script has vanished",
    set_switch, AT(fail_on_missing), GATES},
   {"tolerance", 0, "PCT", "the largest slowdown that passes (2)", set_tolerance, 0, GATES | FOLLOWS, GB_SHAPING},
@@ -240,7 +242,7 @@ static const gb_flag before_reports[] = {
 
 static const gb_flag after_reports[] = {
   {"columns", 0, "LIST", "the tables' columns, such as median,noise,registers", set_columns, 0, WRITES | WATCHES},
-  {"quiet", 'q', NULL, "print failures only", set_switch, AT(style.quiet), WRITES | FOLLOWS},
+  {"quiet", 'q', NULL, "print failures only", set_switch, AT(run.style.quiet), WRITES | FOLLOWS},
   {"color", 0, "[WHEN]", "always, never or auto", set_color, 0, ANY},
   {"help", 'h', NULL, "print this", set_switch, AT(help), ANY},
   {"version", 0, NULL, "print the version", set_switch, AT(version), ANY},

@@ -1,7 +1,7 @@
 /* The table of command-line options, which parsing and --help both read. */
 #pragma once
 
-#include "runtime/supervisor/options.h"
+#include "runtime/cli/options.h"
 
 typedef struct gb_flag {
   const char *name;

@@ -3,7 +3,6 @@
 
 #include "runtime/cli/verbs.h"
 #include "runtime/core/files.h"
-#include "runtime/supervisor/console.h"
 
 #include <errno.h>
 #include <fts.h>
@@ -88,7 +87,7 @@ static bool read_all(gb_history *history, const gb_options *options, gb_error *e
     ok = read_folder(history, options, inputs->items[i], seen, err);
   json_decref(seen);
   fflush(gb_console());
-  gb_history_print_bad_files(stderr, history, &options->style);
+  gb_history_print_bad_files(stderr, history, &options->run.style);
   return ok && (history->tracks.count ||
                 gb_fail(err, "there are no %s in %s%s",
                         history->files.count ? "measurements" : "results files", inputs->items[0],
@@ -119,7 +118,7 @@ static int conclude(gb_history *history, const gb_options *options) {
   gb_error err;
   put_in_order(history, &options->inputs);
   gb_history_judge(history);
-  gb_history_print(gb_console(), history, &options->style);
+  gb_history_print(gb_console(), history, &options->run.style);
   int code = history->standing ? 1 : 0;
   for (size_t i = 0; i < GB_REPORT_COUNT && !gb_interrupted(); i++)
     if (options->outputs[i] &&
@@ -128,7 +127,7 @@ static int conclude(gb_history *history, const gb_options *options) {
   return gb_interrupted() ? 128 + gb_interrupted() : code;
 }
 
-int gb_verb_history(const gb_options *options) {
+int gb_verb_history(gb_options *options) {
   gb_history history = {options->tolerance, options->recent};
   gb_error err;
   int code = read_all(&history, options, &err) ? conclude(&history, options) : gb_complain(&err);

@@ -2,7 +2,6 @@
 
 #include "runtime/core/files.h"
 #include "runtime/suite/inputs.h"
-#include "runtime/supervisor/console.h"
 
 bool gb_output_report(const char *path, const gb_report *report, const gb_results *results,
                       const gb_style *style, gb_error *err) {
@@ -15,9 +14,9 @@ bool gb_output_report(const char *path, const gb_report *report, const gb_result
 }
 
 void gb_print_tables(const gb_options *options, const gb_results *results) {
-  gb_terminal_begin(gb_console(), results, &options->style);
+  gb_terminal_begin(gb_console(), results, &options->run.style);
   for (size_t i = 0; i < results->groups.count; i++)
-    gb_terminal_group(gb_console(), results, &results->groups.items[i], &options->style);
+    gb_terminal_group(gb_console(), results, &results->groups.items[i], &options->run.style);
 }
 
 static bool was_read(const char *path, const json_t *header) {
@@ -41,7 +40,7 @@ static int write_report(const gb_options *options, size_t report, const gb_resul
                      gb_is_same_file(path, options->baseline);
   char *target = gb_format("%s%s", path, is_input || is_baseline ? ".new" : "");
   gb_error err;
-  gb_style style = options->style;
+  gb_style style = options->run.style;
   style.path = path;
   bool ok = gb_output_report(target, &gb_reports[report], results, &style, &err);
   fflush(gb_console());
@@ -58,9 +57,9 @@ static int write_report(const gb_options *options, size_t report, const gb_resul
 int gb_conclude(const gb_options *options, gb_results *results, gb_baseline *baseline,
                 bool *saved) {
   if (baseline) gb_baseline_summarize(baseline, results);
-  if (options->verb != GB_REPORT) gb_baseline_require_a_match(results);
-  gb_terminal_end(gb_console(), results, &options->style);
-  int code = options->verb == GB_REPORT ? 0 : gb_results_exit_code(results), trouble = 0;
+  if (options->verb != GB_VERB_REPORT) gb_baseline_require_a_match(results);
+  gb_terminal_end(gb_console(), results, &options->run.style);
+  int code = options->verb == GB_VERB_REPORT ? 0 : gb_results_exit_code(results), trouble = 0;
   for (size_t i = 0; i < GB_REPORT_COUNT; i++) {
     int failure = options->outputs[i] ? write_report(options, i, results, code) : 0;
     if (failure) trouble = failure;

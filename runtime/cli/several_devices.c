@@ -4,7 +4,6 @@
 #include "runtime/cli/verbs.h"
 #include "runtime/core/files.h"
 #include "runtime/suite/merge.h"
-#include "runtime/supervisor/console.h"
 #include "runtime/supervisor/run.h"
 
 #include <errno.h>
@@ -22,20 +21,20 @@ typedef struct {
 
 /* Dealing a shard's cases to D devices is the same as making D times as many shards. Its journal is
  * kept until the merged results are saved. */
-static _Noreturn void run_part(gb_run run, const child *self, size_t index) {
-  const gb_options *options = run.options;
-  int64_t shards = options->shards ? options->shards : 1;
-  run.assignment =
-      (gb_assignment){options->devices.items[index], options->shard, shards, self->journal, true};
+static _Noreturn void run_part(const gb_options *options, gb_run run, const child *self,
+                               size_t index) {
+  int64_t shards = options->run.shards ? options->run.shards : 1;
+  run.assignment = (gb_assignment){options->run.devices.items[index], options->run.shard, shards,
+                                   self->journal, true};
   if (options->spread) {
     run.assignment.shard += shards * (int64_t)index;
-    run.assignment.shards *= (int64_t)options->devices.count;
+    run.assignment.shards *= (int64_t)options->run.devices.count;
   }
   if (run.baseline) run.baseline->first_device = (int64_t)index;
   if (index) gb_progress_disable();
   gb_error err;
   bool ok = gb_run_scripts(&run, &err) && gb_results_check(run.results, &err);
-  if (ok) gb_write_json(self->results, run.results, &options->style);
+  if (ok) gb_write_json(self->results, run.results, &options->run.style);
   ok = ok && ((fflush(self->results) == 0 && !ferror(self->results)) ||
               gb_fail(&err, "cannot write a temporary file: %s", strerror(errno)));
   int code = ok ? 0 : gb_complain(&err);
@@ -44,10 +43,11 @@ static _Noreturn void run_part(gb_run run, const child *self, size_t index) {
   _exit(code);
 }
 
-static bool start_part(const gb_run *run, child *part, size_t index, gb_error *err) {
+static bool start_part(const gb_options *options, const gb_run *run, child *part, size_t index,
+                       gb_error *err) {
   char suffix[32];
   snprintf(suffix, sizeof suffix, ".journal%zu", index);
-  *part = (child){0, gb_scratch_file(err), gb_beside_results(run->options, suffix)};
+  *part = (child){0, gb_scratch_file(err), gb_beside_results(options, suffix)};
   if (!part->results) return false;
   fflush(NULL);
   pid_t parent = getpid(), pid = fork();
@@ -55,7 +55,7 @@ static bool start_part(const gb_run *run, child *part, size_t index, gb_error *e
   part->pid = pid;
   if (pid) return true;
   if (prctl(PR_SET_PDEATHSIG, SIGKILL) != 0 || getppid() != parent) _exit(EXIT_FAILURE);
-  run_part(*run, part, index);
+  run_part(options, *run, part, index);
 }
 
 /* The others are stopped if one cannot run at all. Returns the highest code of those. */
@@ -80,7 +80,7 @@ static int await_parts(child *parts, size_t count) {
 }
 
 static int merge_parts(const gb_options *options, const child *children, gb_baseline *baseline) {
-  size_t count = options->devices.count;
+  size_t count = options->run.devices.count;
   gb_part *parts = gb_alloc(count, sizeof(gb_part));
   gb_results merged = {0};
   gb_error err;
@@ -90,7 +90,7 @@ static int merge_parts(const gb_options *options, const child *children, gb_base
     ok = gb_results_parse(&parts[i].results, children[i].results, &err);
   }
   ok = ok && gb_merge(parts, count, options->spread ? GB_MERGE_SPREAD : GB_MERGE_COPIES,
-                      options->shards, &merged, &err);
+                      options->run.shards, &merged, &err);
   if (ok) json_object_set(merged.header, "shard", json_object_get(parts->results.header, "shard"));
   if (ok) gb_print_tables(options, &merged);
   int code = ok ? gb_conclude(options, &merged, baseline, &saved) : gb_complain(&err);
@@ -106,13 +106,14 @@ static int merge_parts(const gb_options *options, const child *children, gb_base
 
 int gb_run_on_devices(const gb_options *options, const gb_script_files *scripts,
                       gb_baseline *baseline) {
-  size_t count = options->devices.count;
+  size_t count = options->run.devices.count;
   child *children = gb_alloc(count, sizeof(child));
   gb_results results = {0};
-  const gb_run run = {options, scripts, .baseline = baseline, .results = &results};
+  const gb_run run = {&options->run, scripts, .baseline = baseline, .results = &results};
   gb_error err;
   bool started = true;
-  for (size_t i = 0; started && i < count; i++) started = start_part(&run, &children[i], i, &err);
+  for (size_t i = 0; started && i < count; i++)
+    started = start_part(options, &run, &children[i], i, &err);
   int code = started ? await_parts(children, count) : gb_complain(&err);
   if (!code) code = merge_parts(options, children, baseline);
   for (size_t i = 0; i < count; i++) {

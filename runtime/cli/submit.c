@@ -7,7 +7,6 @@
 #include "runtime/core/files.h"
 #include "runtime/suite/journal.h"
 #include "runtime/suite/merge.h"
-#include "runtime/supervisor/console.h"
 #include "runtime/supervisor/provenance.h"
 
 #include <dirent.h>
@@ -38,7 +37,7 @@ static void remove_part(const submission *s, size_t shard) {
 static bool check_part(const submission *s, size_t shard, bool *finished, gb_error *err) {
   gb_results part;
   gb_text words = {0};
-  gb_add_deciding_options(&words, s->options);
+  gb_add_deciding_options(&words, &s->options->run);
   *finished = gb_results_load(&part, s->parts.items[shard], err) && gb_part_is_finished(&part, err);
   bool ok = !*finished ||
             (gb_json_has(part.header, "options", words.data) &&
@@ -63,19 +62,17 @@ static bool list_unfinished(const submission *s, gb_text *tasks, gb_error *err) 
 
 static void add_task_command(gb_text *command, const submission *s) {
   const gb_options *options = s->options;
-  char *program = realpath("/proc/self/exe", NULL);
   gb_text_add(command, "--wrap=exec");
-  gb_text_add_shell_word(command, program ? program : options->argv[0]);
-  free(program);
-  gb_add_deciding_options(command, options);
-  if (options->jobs) gb_text_printf(command, " --jobs %lld", (long long)options->jobs);
-  if (options->keep_wrong) {
+  gb_text_add_shell_word(command, options->run.settings.program);
+  gb_add_deciding_options(command, &options->run);
+  if (options->run.jobs) gb_text_printf(command, " --jobs %lld", (long long)options->run.jobs);
+  if (options->run.settings.keep_wrong) {
     gb_text_add(command, " --keep-wrong");
-    gb_text_add_shell_word(command, options->keep_wrong);
+    gb_text_add_shell_word(command, options->run.settings.keep_wrong);
   }
-  for (size_t i = 0; i < options->devices.count && options->devices.items[0] != GB_DEFAULT_DEVICE;
-       i++) {
-    int device = options->devices.items[i];
+  for (size_t i = 0;
+       i < options->run.devices.count && options->run.devices.items[0] != GB_DEFAULT_DEVICE; i++) {
+    int device = options->run.devices.items[i];
     gb_text_add(command, i ? "," : " -d ");
     gb_text_printf(command,
                    device == GB_ALL_GPUS  ? "all"
@@ -175,7 +172,8 @@ static bool await_job(const submission *s, gb_error *err) {
     }
     failures = count_active(s, &active, &running, err) ? 0 : failures + 1;
     if (failures == MOST_FAILURES) return false;
-    if (failures || shown == active * GB_MAX_SHARDS + running || s->options->style.quiet) continue;
+    if (failures || shown == active * GB_MAX_SHARDS + running || s->options->run.style.quiet)
+      continue;
     shown = active * GB_MAX_SHARDS + running;
     fprintf(gb_console(), "job %s: %zu of %zu shards ended, %zu running\n", s->job,
             s->parts.count - active, s->parts.count, running);
@@ -203,7 +201,7 @@ static bool await_parts(const submission *s, gb_text *tasks, gb_error *err) {
 
 static bool run_tasks(submission *s, gb_error *err) {
   gb_text tasks = {0};
-  for (size_t shard = 0; !s->options->resume && shard < s->parts.count; shard++)
+  for (size_t shard = 0; !s->options->run.resume && shard < s->parts.count; shard++)
     remove_part(s, shard);
   bool ok = gb_make_folders(s->folder, err) && list_unfinished(s, &tasks, err);
   if (ok && tasks.length)
@@ -218,7 +216,8 @@ static bool run_tasks(submission *s, gb_error *err) {
   return ok;
 }
 
-int gb_verb_submit(const gb_options *options, gb_baseline *baseline) {
+static int submit_and_merge(gb_options *options, const gb_script_files *scripts,
+                            gb_baseline *baseline) {
   submission s = {options, gb_beside_results(options, ".shards")};
   if (!s.folder) s.folder = gb_strdup("gbrun.shards");
   for (int64_t shard = 0; shard < options->array_size; shard++)
@@ -226,10 +225,12 @@ int gb_verb_submit(const gb_options *options, gb_baseline *baseline) {
   gb_error err;
   bool saved = false;
   int code =
-      run_tasks(&s, &err) ? gb_verb_merge(options, &s.parts, baseline, &saved) : gb_complain(&err);
+      run_tasks(&s, &err) ? gb_merge_files(options, &s.parts, baseline, &saved) : gb_complain(&err);
   for (size_t shard = 0; saved && shard < s.parts.count; shard++) remove_part(&s, shard);
   rmdir(s.folder);
   gb_strings_free(&s.parts);
   free(s.folder);
   return code;
 }
+
+int gb_verb_submit(gb_options *options) { return gb_with_scripts(options, submit_and_merge); }

@@ -2,7 +2,6 @@
 #include "runtime/cli/verbs.h"
 #include "runtime/compile/library.h"
 #include "runtime/report/colors.h"
-#include "runtime/supervisor/console.h"
 #include "runtime/supervisor/run.h"
 #include "runtime/watch/needs.h"
 #include "runtime/watch/standings.h"
@@ -62,13 +61,13 @@ static void note_change(watch *w, size_t file) {
   w->stale |= stays_loaded(w, path);
 }
 
-static void touch(watch *w, const json_t *notice) {
-  char *path = gb_json_read_bytes(json_object_get(notice, "path"));
-  gb_touch how = (gb_touch)gb_json_get_integer(notice, "how");
-  uint64_t hash = (uint64_t)gb_json_get_integer(notice, "hash");
+static void touch(void *context, const gb_notice *notice) {
+  watch *w = context;
+  const char *path = notice->text;
+  gb_touch how = notice->how;
+  uint64_t hash = notice->hash;
   size_t number = gb_watched_find(&w->watched, path, hash);
   gb_watched_file *file = &w->watched.files.items[number];
-  free(path);
   for (size_t i = 0; how == GB_WRITES && i < w->watched.files.count; i++)
     w->watched.files.items[i].own |=
         i == number || gb_is_same_file(file->name, w->watched.files.items[i].name);
@@ -84,20 +83,14 @@ static void touch(watch *w, const json_t *notice) {
   gb_needs_add(&w->needs, number, how);
 }
 
-static void hear_alarm(watch *w) {
+static void alarmed(void *context) {
+  watch *w = context;
   gb_strings saved = {0};
   bool cancels = gb_watched_take(&w->watched, &saved) && w->running && w->cancels < MOST_CANCELS;
   for (size_t i = 0; cancels && i < w->watched.files.count; i++)
     if (!w->watched.files.items[i].surprises && gb_watched_has_changed(&w->watched, i, false))
       gb_cancel(true);
   gb_strings_free(&saved);
-}
-
-static void notice(void *context, const char *tag, json_t *value) {
-  if (strcmp(tag, "touch") == 0)
-    touch(context, value);
-  else
-    hear_alarm(context);
 }
 
 static void say(const watch *w, const char *color, char *text) {
@@ -157,7 +150,7 @@ static void announce(watch *w) {
 
 static bool run_once(watch *w, gb_error *err) {
   w->running = true;
-  bool ok = gb_run_again(&w->run, err), stopped = gb_interrupted();
+  bool ok = gb_run_scripts(&w->run, err), stopped = gb_interrupted();
   w->running = false;
   gb_cancel(false);
   if (!ok || gb_interrupted()) return ok;
@@ -171,11 +164,12 @@ static bool run_once(watch *w, gb_error *err) {
   return true;
 }
 
-int gb_verb_watch(const gb_options *options, const gb_script_files *scripts) {
+static int keep_watching(gb_options *options, const gb_script_files *scripts, gb_baseline *none) {
   gb_results results = {0};
-  gb_watcher watcher = {wants, begins, notice, publishes};
-  watch w = {{options, scripts, {options->devices.items[0], 0, 1}, NULL, &results, &watcher},
-             .standings = json_object()};
+  gb_watcher watcher = {wants, begins, touch, alarmed, publishes};
+  watch w = {
+      {&options->run, scripts, {options->run.devices.items[0], 0, 1}, NULL, &results, &watcher},
+      .standings = json_object()};
   gb_error err;
   /* Python's bytecode is taken for fresh if the source was saved again within a second. */
   setenv("PYTHONDONTWRITEBYTECODE", "1", true);
@@ -199,4 +193,9 @@ int gb_verb_watch(const gb_options *options, const gb_script_files *scripts) {
   gb_strings_free(&w.causes);
   json_decref(w.standings);
   return code;
+}
+
+int gb_verb_watch(gb_options *options) {
+  options->run.settings.watched = true;
+  return gb_with_scripts(options, keep_watching);
 }

@@ -24,11 +24,11 @@ typedef struct {
   uint32_t given; /* a bit for each setting that a layer has set */
   gb_modes modes;
   gb_timer timer;
-  const struct gb_stop_rule *rule;
   double precision, timeout, max_noise, min_time, max_angle, min_r2;
   int64_t min_samples, target_samples;
   bool profile, strict, vary_data;
-  char counters[4096]; /* as --counters lists them */
+  const struct gb_stop_rule *rule; /* what comes before it is plain data */
+  char counters[4096];             /* as --counters lists them */
 } gb_measure_options;
 
 gb_measure_options gb_measure_defaults(void);

@@ -5,11 +5,11 @@
 
 /* The values are kept as text until an axis says what type they are. It starts zeroed. */
 typedef struct {
+  bool pow2;
+  bool is_range;    /* the values are a start, a stop and perhaps a stride */
+  int scope;        /* the position of the -b before it, or -1 */
   const char *text; /* not owned */
   gb_strings names, values;
-  bool pow2;
-  bool is_range; /* the values are a start, a stop and perhaps a stride */
-  int scope;     /* the position of the -b before it, or -1 */
 } gb_axis_spec;
 
 /* Free the spec even after a failure. */

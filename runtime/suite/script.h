@@ -30,7 +30,7 @@ typedef struct {
   gb_progress progress;
   void (*declares_param)(void *context, const char *name);
   void (*touches)(void *context, const char *path, gb_touch how); /* NULL if there is no watch */
-  bool (*is_output)(void *context, const char *path); /* a report would replace it; may be NULL */
+  const gb_strings *outputs;          /* the files that reports will replace */
   bool building_kernel;               /* so what is read matters only to those that use it */
   struct gb_interpreter *interpreter; /* the Python that the worker runs in, or NULL */
   /* Ends this worker for one that runs in Python. It returns only if there can be none. */
@@ -59,7 +59,7 @@ typedef struct {
   bool (*keeps)(gb_script *script, const gb_case *c, bool *keep, gb_error *err);
   gb_case_ops cases, after; /* for a source whose `which` is a gb_case, and a gb_after */
   void (*close)(gb_script *script);
-  const gb_embedded *python_worker; /* see host/python.h; NULL in that worker itself */
+  const gb_embedded *python_worker; /* see worker/python.h; NULL in that worker itself */
 } gb_script_host;
 
 static inline gb_case_source gb_source_in(gb_context *context, gb_script *script,

@@ -1,11 +1,9 @@
 /* The other revision's side of a run. Its cases run in the same worker, each straight after the new
  * one of its id, and become the baseline. Those that only it has are listed there but not run. */
 #include "runtime/core/files.h"
-#include "runtime/supervisor/console.h"
+#include "runtime/suite/inputs.h"
 #include "runtime/supervisor/revision.h"
 #include "runtime/supervisor/run.h"
-
-static const char *script_name(const gb_run *run) { return run->scripts->items[run->script].name; }
 
 /* A message with the revision's name in place of its temporary folder. The caller frees it. */
 static char *readable(const gb_run *run, const char *message) {
@@ -18,8 +16,8 @@ static char *readable(const gb_run *run, const char *message) {
   return text.data ? text.data : gb_strdup("");
 }
 
-static void warn(gb_run *run, const char *what, const char *message) {
-  char *text = readable(run, message);
+void gb_old_warn(gb_run *run, const char *what, const char *why) {
+  char *text = readable(run, why);
   gb_results_warning(run->results, "%s is not compared, because at %s %.2000s", what,
                      run->options->against, text);
   free(text);
@@ -35,6 +33,15 @@ static void add_unrun(gb_run *run, const char *script, const char *bench, const 
 bool gb_old_begin(gb_run *run, gb_error *err) {
   const gb_revision *revision = run->options->revision;
   if (!revision) return true;
+  gb_settings *old = &run->old.settings;
+  run->new.settings.folder = revision->new_folder;
+  run->new.settings.fingerprints = true;
+  *old = run->new.settings;
+  old->folder = revision->old_folder;
+  old->defines = revision->defines;
+  if (revision->library_folder) old->library_folder = revision->library_folder;
+  old->keep_wrong = NULL;
+  old->sanitize = false;
   if (!gb_results_make(&run->baseline->results, err)) return false;
   json_t *header = run->baseline->results.header;
   gb_json_push(header, "devices", json_incref(run->device));
@@ -47,92 +54,75 @@ bool gb_old_begin(gb_run *run, gb_error *err) {
   return true;
 }
 
-static json_t *load(gb_run *run, gb_error *err) {
-  if (!gb_run_ready(run, err)) return NULL;
-  json_t *answer = gb_run_load(run, true, err);
-  if (gb_interrupted()) gb_run_end(run, NULL);
-  return answer;
-}
-
-bool gb_old_ready(gb_run *run, gb_error *err) {
-  if (!gb_run_ready(run, err)) return false;
-  if (run->old.is_ready) return true;
-  json_t *again = load(run, err);
-  bool same = json_equal(again, run->old.loaded);
-  json_decref(again);
-  if (same) return true;
-  gb_supervisor_kill(&run->supervisor);
-  warn(run, script_name(run), "it does not load in the same way each time");
-  return false;
-}
-
-static json_t *benches_by_name(const json_t *loaded) {
-  json_t *benches = json_object();
-  GB_JSON_EACH (about, loaded, "benches")
-    json_object_set(benches, gb_json_get_text(about, "name"), about);
-  return benches;
+void gb_old_check_file(gb_run *run, const gb_notice *file) {
+  char *name = gb_path_join(run->old.settings.folder, file->text), *path = gb_input_file(name),
+       *own = gb_revision_path(run->options->revision, path),
+       *own_name = own && gb_is_file(own) ? gb_format("%s%s", own, name + strlen(path)) : NULL;
+  if (own_name && gb_input_hash(own_name) != file->hash)
+    gb_results_problem(run->results,
+                       "the scripts of %s read %s from the working tree, where it has changed; "
+                       "name it by a path from the script",
+                       run->options->against, file->text);
+  free(own_name);
+  free(own);
+  free(path);
+  free(name);
 }
 
 void gb_old_begin_script(gb_run *run) {
   const gb_revision *revision = run->options->revision;
   gb_error err;
-  if (!revision || !run->loaded || !gb_is_file(revision->paths.items[run->script])) return;
-  run->old.loaded = load(run, &err);
-  run->old.benches = benches_by_name(run->old.loaded);
-  if (run->old.loaded || run->ended) return;
-  gb_error_prefix(&err, "it does not load: ");
-  warn(run, script_name(run), err.message);
+  if (!revision || !run->new.loaded || !gb_is_file(revision->paths.items[run->script])) return;
+  if (!gb_run_load(run, true, &err) && !run->ended) {
+    gb_error_prefix(&err, "it does not load: ");
+    gb_old_warn(run, gb_run_script(run)->name, err.message);
+  }
+  run->against.numbers = json_object();
+  GB_EACH_BENCH (bench, run->old)
+    gb_json_set_integer(run->against.numbers, bench->name, bench->number);
 }
 
-static gb_share share_of(const json_t *about) {
-  return (gb_share){about, 0, 1, gb_json_get_integer(about, "count"), true};
+static gb_share share_of(const gb_bench_info *bench) {
+  return (gb_share){bench, 0, 1, bench->count, true};
 }
 
-/* The positions of its cases, by id. */
-static json_t *list_cases(gb_run *run, const json_t *about) {
-  gb_share share = share_of(about);
-  json_t *positions = json_object();
+static void add_position(gb_run *run, const char *id) {
+  gb_json_set_integer(run->against.positions, id,
+                      (int64_t)json_object_size(run->against.positions));
+}
+
+void gb_old_begin_bench(gb_run *run, const gb_bench_info *bench) {
+  const json_t *number = json_object_get(run->against.numbers, bench->name);
+  const gb_bench_info *old = run->against.bench =
+      number ? &run->old.info.benches.items[json_integer_value(number)] : NULL;
   gb_error err;
-  if (!share.count || gb_search_of(about) || !gb_old_ready(run, &err)) return positions;
-  gb_run_command_cases(run, "list", &share, 0, share.count);
-  for (int64_t i = 0; i < share.count && run->supervisor.pid; i++) {
-    const char *line = gb_supervisor_await(&run->supervisor, &err);
-    json_t *id = line ? gb_json_parse(gb_line_after(line, "id")) : NULL;
-    if (json_is_string(id)) gb_json_set_integer(positions, json_string_value(id), i);
-    json_decref(id);
+  json_decref(run->against.positions);
+  json_decref(run->against.waiting);
+  run->against.positions = old ? json_object() : NULL;
+  if (old && old->error) {
+    gb_fail(&err, "it has no cases: %s", old->error);
+    gb_old_warn(run, bench->name, err.message);
   }
-  return positions;
-}
-
-void gb_old_begin_bench(gb_run *run, const json_t *about) {
-  json_decref(run->old.positions);
-  json_decref(run->old.waiting);
-  run->old.about = json_object_get(run->old.benches, gb_json_get_text(about, "name"));
-  if (json_object_get(run->old.about, "error")) {
-    gb_error err;
-    gb_fail(&err, "it has no cases: %s", gb_json_get_text(run->old.about, "error"));
-    warn(run, gb_json_get_text(about, "name"), err.message);
-  }
-  run->old.positions = run->old.about ? list_cases(run, run->old.about) : NULL;
-  run->old.waiting = json_copy(run->old.positions);
+  if (old && !old->groups) gb_run_list(run, (gb_share[]){share_of(old)}, add_position, &err);
+  run->against.waiting = json_copy(run->against.positions);
 }
 
 /* A space that is searched is not listed, so it is asked about each id. */
 static void look_up(gb_run *run, const char *id) {
+  gb_request request = {GB_ASK_FIND, true, run->against.bench->number, .name = id};
+  gb_answer answer;
   gb_error err;
-  if (!gb_search_of(run->old.about) || !gb_old_ready(run, &err)) return;
-  gb_supervisor_command(&run->supervisor, "finding the case", "find",
-                        json_pack("{sO ss sb}", "bench", json_object_get(run->old.about, "number"),
-                                  "id", id, "old", true));
-  json_t *answer = gb_supervisor_answer(&run->supervisor, &err);
-  json_object_set(run->old.positions, id, json_object_get(answer, "ordinal"));
-  json_decref(answer);
+  if (!gb_run_ask(run, request, gb_run_await_answer, &answer, &err)) return;
+  if (answer.ordinals.count)
+    gb_json_set_integer(run->against.positions, id, *answer.ordinals.items);
+  gb_message_memory_free(&answer.memory);
 }
 
 json_t *gb_old_run(gb_run *run, const char *id) {
-  look_up(run, id);
-  const json_t *position = json_object_get(run->old.positions, id);
-  gb_share share = share_of(run->old.about);
+  if (!run->against.bench) return NULL;
+  if (run->against.bench->groups) look_up(run, id);
+  const json_t *position = json_object_get(run->against.positions, id);
+  gb_share share = share_of(run->against.bench);
   json_t *record = position ? gb_run_one(run, &share, json_integer_value(position)) : NULL;
   char *message = record ? readable(run, gb_json_get_text(record, "message")) : NULL;
   if (message) gb_json_set_text(record, "message", message);
@@ -147,38 +137,38 @@ static void add_to_baseline(gb_run *run, const char *id) {
 }
 
 void gb_old_take_turn(gb_run *run) {
-  if (!run->old.about) return;
+  if (!run->against.bench) return;
   json_t *head = gb_json_parse(gb_text_get(&run->progress.head));
   add_to_baseline(run, gb_json_get_text(head, "id"));
-  json_object_del(run->old.waiting, gb_json_get_text(head, "id"));
+  json_object_del(run->against.waiting, gb_json_get_text(head, "id"));
   json_decref(head);
 }
 
 /* Any case of a tuned benchmark may have been its best. */
-void gb_old_end_bench(gb_run *run, const json_t *about) {
+void gb_old_end_bench(gb_run *run, const gb_bench_info *bench) {
   const char *id;
   json_t *position;
-  json_object_foreach (run->old.waiting, id, position) {
-    if (json_array_size(json_object_get(about, "tune")))
+  json_object_foreach (run->against.waiting, id, position) {
+    if (bench && bench->tune.count)
       add_to_baseline(run, id);
     else
-      add_unrun(run, script_name(run), gb_json_get_text(run->old.about, "name"), id);
+      add_unrun(run, gb_run_script(run)->name, run->against.bench->name, id);
   }
 }
 
 void gb_old_end_script(gb_run *run) {
-  json_t *now = run->old.loaded ? benches_by_name(run->loaded) : NULL;
-  GB_JSON_EACH (about, run->old.loaded, "benches") {
-    if (gb_json_get_integer(json_object_get(now, gb_json_get_text(about, "name")), "count"))
-      continue;
-    gb_old_begin_bench(run, about);
+  json_t *ran = json_object();
+  GB_EACH_BENCH (bench, run->new)
+    if (run->old.loaded && bench->count) json_object_set_new(ran, bench->name, json_true());
+  GB_EACH_BENCH (bench, run->old) {
+    if (json_object_get(ran, bench->name)) continue;
+    gb_old_begin_bench(run, bench);
     gb_old_end_bench(run, NULL);
   }
-  if (run->old.is_ready) gb_run_unload(run, true);
-  json_decref(now);
-  json_decref(run->old.loaded);
-  json_decref(run->old.benches);
-  json_decref(run->old.positions);
-  json_decref(run->old.waiting);
-  memset(&run->old, 0, sizeof run->old);
+  gb_run_unload(run, true);
+  json_decref(ran);
+  json_decref(run->against.numbers);
+  json_decref(run->against.positions);
+  json_decref(run->against.waiting);
+  memset(&run->against, 0, sizeof run->against);
 }

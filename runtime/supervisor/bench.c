@@ -1,21 +1,20 @@
 /* One benchmark of a run: its cases go from the worker to the journal, and once they are settled,
  * from the journal to the results. */
+#include "runtime/core/hash.h"
 #include "runtime/suite/merge.h"
 #include "runtime/suite/upgrade.h"
 #include "runtime/supervisor/console.h"
 #include "runtime/supervisor/run.h"
 
 /* Cases are dealt in turn across all benchmarks. One that is judged as a whole stays whole. */
-gb_share gb_run_deal(gb_run *run, int64_t *dealt, const json_t *about) {
-  int64_t shards = run->assignment.shards, count = gb_json_get_integer(about, "count");
+gb_share gb_run_deal(gb_run *run, int64_t *dealt, const gb_bench_info *bench) {
+  int64_t shards = run->assignment.shards, count = bench->count;
   int64_t first = (run->assignment.shard + shards - *dealt % shards) % shards;
-  int64_t groups = gb_json_get_integer(gb_search_of(about), "groups"),
-          hands = groups ? groups : count;
-  bool whole = gb_json_get_flag(about, "after") ||
-               (!groups && json_array_size(json_object_get(about, "tune")));
+  int64_t groups = bench->groups, hands = groups ? groups : count;
+  bool whole = bench->has_after || (!groups && bench->tune.count);
   *dealt += whole ? 1 : hands;
-  if (whole) return (gb_share){about, first, 1, first ? 0 : count};
-  return (gb_share){about, first, shards,
+  if (whole) return (gb_share){bench, first, 1, first ? 0 : count};
+  return (gb_share){bench, first, shards,
                     (hands - first + shards - 1) / shards * (groups ? count / groups : 1)};
 }
 
@@ -49,22 +48,14 @@ static void take_failure(json_t *head, const gb_error *err, gb_case_taker *take,
   json_decref(record);
 }
 
-void gb_run_command_cases(gb_run *run, const char *tag, const gb_share *share, int64_t position,
-                          int64_t count) {
-  int64_t from = gb_share_ordinal(share, position);
-  gb_supervisor_command(&run->supervisor, "running the case", tag,
-                        json_pack("{sO sI sI sI sb sf}", "bench",
-                                  json_object_get(share->about, "number"), "from", (json_int_t)from,
-                                  "stride", (json_int_t)share->stride, "count", (json_int_t)count,
-                                  "old", share->old, "to_beat", share->to_beat));
-}
-
 void gb_run_cases(gb_run *run, const gb_share *share, int64_t position, int64_t count,
                   gb_case_taker *take, void *context) {
   gb_supervisor *s = &run->supervisor;
-  gb_run_command_cases(run, "run", share, position, count);
+  gb_run_send(run, (gb_request){GB_ASK_RUN, share->old, share->bench->number,
+                                gb_share_ordinal(share, position), share->stride, count,
+                                share->to_beat});
   gb_error err = {GB_CRASH, GB_CAUSE_OTHER, "the worker's replies were garbled"};
-  while (count-- && s->pid && !s->ruined) {
+  while (count-- && s->pid && !s->faulted) {
     const char *line = gb_supervisor_await(s, &err),
                *head = line ? gb_line_after(line, "head") : NULL;
     if (!head) {
@@ -73,7 +64,7 @@ void gb_run_cases(gb_run *run, const gb_share *share, int64_t position, int64_t 
       break;
     }
     run->failed_starts = 0;
-    gb_supervisor_begin(s, "running the case");
+    gb_supervisor_reset_clock(s);
     gb_text_truncate(&run->progress.head, 0);
     gb_text_add(&run->progress.head, head);
     const char *outcome = await_outcome(run, &err);
@@ -91,7 +82,7 @@ static void keep_record(void *kept, gb_status status, const char *record) {
 json_t *gb_run_one(gb_run *run, const gb_share *share, int64_t position) {
   json_t *record = NULL;
   gb_error err;
-  while (!record && (share->old ? gb_old_ready : gb_run_ready)(run, &err))
+  while (!record && gb_run_ready(run, share->old, &err))
     gb_run_cases(run, share, position, 1, keep_record, &record);
   return record;
 }
@@ -105,45 +96,43 @@ void gb_run_journal_case(void *context, gb_status status, const char *record) {
   gb_run *run = context;
   gb_journal_case(&run->journal, status, record);
   run->progress.done++;
-  gb_scouts_hush(&run->scouts, false);
+  gb_precompilers_pause(&run->precompilers, false);
   gb_ahead_send(run);
   check_journal(run);
-  if (run->options->fail_fast && gb_status_failed(status)) gb_run_end(run, NULL);
+  if (run->options->settings.fail_fast && gb_status_failed(status)) gb_run_end(run, NULL);
 }
 
 /* The start of a record that stands for no case of the worker's. */
-static json_t *head_for(const gb_run *run, const json_t *about, const char *suffix) {
-  const char *script = run->scripts->items[run->script].name,
-             *bench = gb_json_get_text(about, "name");
-  char *id = gb_format("%s%s", about ? bench : script, suffix);
-  json_t *head = gb_record_head(id, script, bench, 0, json_object());
+static json_t *head_for(const gb_run *run, const gb_bench_info *bench, const char *suffix) {
+  const char *script = gb_run_script(run)->name, *name = bench ? bench->name : "";
+  char *id = gb_format("%s%s", bench ? name : script, suffix);
+  json_t *head = gb_record_head(id, script, name, 0, json_object());
   free(id);
   return head;
 }
 
-void gb_run_give_up(gb_run *run, const json_t *about, const gb_error *err) {
-  take_failure(head_for(run, about, ""), err, gb_run_journal_case, run);
+void gb_run_give_up(gb_run *run, const gb_bench_info *bench, const gb_error *err) {
+  take_failure(head_for(run, bench, ""), err, gb_run_journal_case, run);
   gb_journal_settle(&run->journal);
 }
 
 /* A baseline knows a script by its name in the folder that was run. */
-static void add_rerun(const gb_run *run, json_t *record, const json_t *about) {
-  const gb_options *options = run->options;
-  const gb_script_file *script = &run->scripts->items[run->script];
+static void add_rerun(const gb_run *run, json_t *record, const gb_bench_info *bench) {
+  const gb_run_options *options = run->options;
+  const gb_script_file *script = gb_run_script(run);
   int device = run->assignment.device;
   gb_text command = {0};
   gb_text_add_shell_word(&command, options->argv[0]);
-  if (options->verb == GB_CHECK) gb_text_add(&command, " check");
-  if (options->explain) gb_text_add(&command, " explain");
+  if (options->verb) gb_text_add_shell_word(&command, options->verb);
   const char *path =
-      run->baseline && about && strchr(script->name, '/') ? script->input : script->path;
+      run->baseline && bench && strchr(script->name, '/') ? script->input : script->path;
   if (*path != '-') gb_text_add_shell_word(&command, path);
   if (device != GB_DEFAULT_DEVICE)
     gb_text_printf(&command, device == GB_THE_CPU ? " -d cpu" : " -d %d", device);
   if (options->shaping.length) gb_text_printf(&command, " %s", options->shaping.data);
   bool of_group = json_object_get(json_object_get(gb_tuned_measurement(record), "baseline"), "id");
-  if (about) gb_text_add(&command, of_group ? " -b" : " --case");
-  if (about) gb_text_add_shell_word(&command, gb_json_get_text(record, of_group ? "bench" : "id"));
+  if (bench) gb_text_add(&command, of_group ? " -b" : " --case");
+  if (bench) gb_text_add_shell_word(&command, gb_json_get_text(record, of_group ? "bench" : "id"));
   if (*path == '-') gb_text_add(&command, " --");
   if (*path == '-') gb_text_add_shell_word(&command, path);
   gb_text printable = {0};
@@ -160,11 +149,10 @@ typedef struct {
 
 /* Among all the benchmark's cases, in whichever shard. */
 static int64_t place_of(const gb_share *share, int64_t position) {
-  const json_t *search = gb_search_of(share->about);
-  if (!search) return share->first + position * share->stride;
-  if (position >= (int64_t)share->trials.count) return gb_json_get_integer(share->about, "count");
+  if (!share->bench || !share->bench->groups) return share->first + position * share->stride;
+  if (position >= (int64_t)share->trials.count) return share->bench->count;
   const struct gb_trial *trial = &share->trials.items[position];
-  return trial->group * gb_json_get_integer(search, "points") + trial->step;
+  return trial->group * (share->bench->count / share->bench->groups) + trial->step;
 }
 
 static void publish_case(void *context, const gb_journaled *c) {
@@ -175,50 +163,50 @@ static void publish_case(void *context, const gb_journaled *c) {
                        ? gb_json_parse(c->text)
                        : NULL;
   if (!record) {
-    gb_results_add_text(run->results, run->scripts->items[run->script].name,
-                        gb_json_get_text(share->about, "name"), c->status, c->text);
+    gb_results_add_text(run->results, gb_run_script(run)->name,
+                        share->bench ? share->bench->name : "", c->status, c->text);
     return;
   }
   if (run->baseline)
     gb_gate_store(run->baseline, record, run->device, gb_journal_entry(&run->journal)->settled);
-  if (gb_status_failed(gb_record_status(record))) add_rerun(run, record, share->about);
+  if (gb_status_failed(gb_record_status(record))) add_rerun(run, record, share->bench);
   if (ordered)
     gb_json_set_integer(record, "order",
-                        gb_case_order(run->script,
-                                      (size_t)gb_json_get_integer(share->about, "number"),
+                        gb_case_order(run->script, share->bench ? (size_t)share->bench->number : 0,
                                       place_of(share, c->position)));
   if (run->watcher) run->watcher->publishes(run->watcher->context, record);
   gb_results_add(run->results, record);
   json_decref(record);
 }
 
-static void send_records(gb_run *run, int64_t from) {
-  FILE *commands = run->supervisor.commands;
-  GB_EACH_CASE_IN (c, run->results, &((gb_group){.from = from, .to = run->results->size}))
-    fprintf(commands, "record %s\n", c.text);
-  gb_supervisor_command(&run->supervisor, "running `after`", "end", NULL);
+typedef struct {
+  int64_t from; /* where the benchmark's records begin in the results */
+  const char *outcome;
+} after_call;
+
+static bool await_after(gb_run *run, void *reply, gb_error *err) {
+  after_call *call = reply;
+  GB_EACH_CASE_IN (c, run->results, &((gb_group){.from = call->from, .to = run->results->size}))
+    fprintf(run->supervisor.requests, "record %s\n", c.text);
+  fputs("end\n", run->supervisor.requests);
+  fflush(run->supervisor.requests);
+  gb_supervisor_reset_clock(&run->supervisor);
+  return (call->outcome = await_outcome(run, err));
 }
 
-/* The benchmark's records are in the results, from `from` on. */
-static void run_after(gb_run *run, const json_t *about, int64_t from) {
-  json_t *head = head_for(run, about, "/after");
-  const char *outcome = NULL;
+static void run_after(gb_run *run, const gb_bench_info *bench, int64_t from) {
+  json_t *head = head_for(run, bench, "/after");
+  after_call call = {from};
   gb_error err;
-  bool dry = run->options->verb == GB_CHECK, excused = dry || gb_json_get_flag(about, "partial");
-  if (excused) {
+  bool dry = run->options->settings.dry_sm, excused = dry || bench->partial;
+  gb_request request = {GB_ASK_AFTER, .bench = bench->number, .name = gb_json_get_text(head, "id")};
+  if (excused)
     gb_fail_as(&err, GB_SKIP,
                dry ? "`after` needs real results"
                    : "`after` needs every case, and only some were selected");
-  }
-  for (bool again = !excused; again && gb_run_ready(run, &err);
-       again = !outcome && err.cause == GB_CAUSE_RESTART) {
-    gb_supervisor_command(
-        &run->supervisor, "running `after`", "after",
-        json_pack("{sO sO}", "bench", json_object_get(about, "number"), "head", head));
-    send_records(run, from);
-    outcome = await_outcome(run, &err);
-  }
-  json_t *record = outcome ? gb_json_parse(outcome + 1) : failed_record(json_incref(head), &err);
+  json_t *record = !excused && gb_run_ask(run, request, await_after, &call, &err)
+                       ? gb_json_parse(call.outcome + 1)
+                       : failed_record(json_incref(head), &err);
   if (excused) json_object_set_new(record, "excused", json_true());
   if (record && !run->ended) gb_journal_after(&run->journal, record);
   json_decref(record);
@@ -226,7 +214,7 @@ static void run_after(gb_run *run, const json_t *about, int64_t from) {
 }
 
 static void publish_after(gb_run *run, const gb_share *share, int64_t from) {
-  if (!gb_journal_entry(&run->journal)->after && !run->ended) run_after(run, share->about, from);
+  if (!gb_journal_entry(&run->journal)->after && !run->ended) run_after(run, share->bench, from);
   json_t *record = gb_journal_entry(&run->journal)->after;
   gb_text text = {0};
   gb_upgrade_record(record);
@@ -249,50 +237,50 @@ static void publish(gb_run *run, const gb_share *share, bool with_after) {
   if (!run->assignment.is_part)
     gb_terminal_group(gb_console(), results, group, &run->options->style);
   fflush(gb_console());
-  if (run->options->fail_fast && gb_some_failed(&group->counts)) gb_run_end(run, NULL);
+  if (run->options->settings.fail_fast && gb_some_failed(&group->counts)) gb_run_end(run, NULL);
 }
 
-static bool enter(gb_run *run, const json_t *about) {
+static bool enter(gb_run *run, const gb_bench_info *bench) {
   gb_error err;
-  if (gb_journal_enter(&run->journal, run->scripts->items[run->script].name,
-                       gb_json_get_text(about, "name"), gb_json_get_text(about, "hash"), &err))
+  if (gb_journal_enter(&run->journal, gb_run_script(run)->name, bench ? bench->name : "",
+                       bench ? gb_hash_hex(bench->hash).text : "", &err))
     return true;
   gb_run_end(run, &err);
   return false;
 }
 
-void gb_run_refusal(gb_run *run, const json_t *about, const gb_error *err) {
-  if (!enter(run, about)) return;
-  if (!gb_journal_entry(&run->journal)->count) gb_run_give_up(run, about, err);
-  publish(run, &(gb_share){about}, false);
+void gb_run_refusal(gb_run *run, const gb_bench_info *bench, const gb_error *err) {
+  if (!enter(run, bench)) return;
+  if (!gb_journal_entry(&run->journal)->count) gb_run_give_up(run, bench, err);
+  publish(run, &(gb_share){bench}, false);
 }
 
 static void run_in_order(gb_run *run, const gb_share *share) {
   const gb_entry *entry = gb_journal_entry(&run->journal);
   for (gb_error err; !entry->settled && entry->count < share->count && !run->ended;) {
     int64_t done = entry->count;
-    if (gb_run_ready(run, &err))
-      gb_run_cases(run, share, done, run->old.about ? 1 : share->count - done, gb_run_journal_case,
-                   run);
+    if (gb_run_ready(run, false, &err))
+      gb_run_cases(run, share, done, run->against.bench ? 1 : share->count - done,
+                   gb_run_journal_case, run);
     else if (!run->ended)
-      gb_run_give_up(run, share->about, &err);
+      gb_run_give_up(run, share->bench, &err);
     if (entry->count > done) gb_old_take_turn(run);
   }
 }
 
-void gb_run_bench(gb_run *run, const json_t *about) {
-  gb_share share = gb_run_deal(run, &run->dealt, about);
-  bool with_after = gb_json_get_flag(about, "after") && !share.first;
-  if ((!share.count && !with_after) || !enter(run, about)) return;
+void gb_run_bench(gb_run *run, const gb_bench_info *bench) {
+  gb_share share = gb_run_deal(run, &run->dealt, bench);
+  bool with_after = bench->has_after && !share.first;
+  if ((!share.count && !with_after) || !enter(run, bench)) return;
   const gb_entry *entry = gb_journal_entry(&run->journal);
   run->progress.skipped += entry->count;
-  gb_old_begin_bench(run, about);
+  gb_old_begin_bench(run, bench);
   gb_ahead_begin(run, &share, entry->count);
-  if (gb_search_of(about))
+  if (bench->groups)
     gb_run_search(run, &share);
   else
     run_in_order(run, &share);
-  gb_old_end_bench(run, about);
+  gb_old_end_bench(run, bench);
   if (!entry->settled && !run->ended) gb_run_settle(run, &share);
   if (!entry->settled && !run->ended) gb_journal_settle(&run->journal);
   publish(run, &share, with_after);

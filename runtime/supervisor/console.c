@@ -26,16 +26,13 @@ static void fill_closed_descriptors(bool has_results) {
       open("/dev/null", descriptor == STDOUT_FILENO && has_results ? O_RDONLY : O_RDWR);
 }
 
-void gb_console_open(gb_options *options) {
-  on_standard_error = options->verb == GB_LIST_CASES;
-  for (size_t i = 0; i < GB_REPORT_COUNT; i++)
-    on_standard_error |= gb_is_standard_output(options->outputs[i]);
+void gb_console_open(bool has_results, gb_color_choice color, gb_style *style) {
+  on_standard_error = has_results;
   fill_closed_descriptors(on_standard_error);
   const char *no_color = getenv("NO_COLOR");
-  options->style.color = options->color == GB_COLOR_AUTO
-                             ? is_terminal(gb_console()) && !(no_color && *no_color)
-                             : options->color == GB_COLOR_ALWAYS;
-  has_progress = is_terminal(stderr) && !options->style.quiet && options->verb != GB_LIST_CASES;
+  style->color = color == GB_COLOR_AUTO ? is_terminal(gb_console()) && !(no_color && *no_color)
+                                        : color == GB_COLOR_ALWAYS;
+  has_progress = is_terminal(stderr) && !style->quiet;
   last_shown = gb_now();
 
   /* A closed pipe and a file size limit become errors from the write that meets them. */

@@ -2,10 +2,13 @@
  * interrupts. */
 #pragma once
 
-#include "runtime/supervisor/options.h"
+#include "runtime/report/report.h"
 
-/* Also decides whether the options' style has colour. */
-void gb_console_open(gb_options *options);
+typedef enum { GB_COLOR_AUTO, GB_COLOR_ALWAYS, GB_COLOR_NEVER } gb_color_choice;
+
+/* `has_results` says that a report or a list goes to standard output. It also decides whether the
+ * style has colour. */
+void gb_console_open(bool has_results, gb_color_choice color, gb_style *style);
 
 /* Standard output, unless a report or a list goes there. Asking for it clears the progress line. */
 FILE *gb_console(void);

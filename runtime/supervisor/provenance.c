@@ -3,14 +3,14 @@
 #include "runtime/core/files.h"
 #include "runtime/suite/origin.h"
 
-void gb_add_command(json_t *header, const gb_options *options) {
+void gb_add_command(json_t *header, const gb_run_options *options) {
   gb_text command = {0};
   for (char **word = options->argv; *word; word++) gb_text_add_shell_word(&command, *word);
   gb_json_set_text(header, "command", gb_text_get(&command));
   gb_text_free(&command);
 }
 
-void gb_add_deciding_options(gb_text *words, const gb_options *options) {
+void gb_add_deciding_options(gb_text *words, const gb_run_options *options) {
   const gb_text *parts[] = {&options->shaping, &options->picking};
   for (size_t i = 0; i < GB_COUNT(parts); i++)
     gb_text_printf(words, "%s%s", words->length && parts[i]->length ? " " : "",
@@ -40,7 +40,8 @@ static json_t *defines_json(const gb_strings *defines) {
   return object;
 }
 
-void gb_add_provenance(json_t *header, const gb_options *options, const gb_script_files *scripts) {
+void gb_add_provenance(json_t *header, const gb_run_options *options,
+                       const gb_script_files *scripts) {
   char *folder = gb_path_folder(scripts->items[0].path);
   gb_add_origin(header, folder);
   free(folder);
@@ -48,8 +49,8 @@ void gb_add_provenance(json_t *header, const gb_options *options, const gb_scrip
   gb_add_deciding_options(&words, options);
   gb_add_command(header, options);
   gb_json_set_text(header, "options", words.data);
-  gb_json_set_integer(header, "seed", options->seed);
-  json_object_set_new(header, "defines", defines_json(&options->defines));
+  gb_json_set_integer(header, "seed", options->settings.seed);
+  json_object_set_new(header, "defines", defines_json(&options->settings.defines));
   add_request(header, &options->selection, scripts);
   if (options->shards)
     json_object_set_new(header, "shard",

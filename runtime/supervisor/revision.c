@@ -156,20 +156,27 @@ static bool find_files(gb_revision *revision, const gb_script_files *scripts, gb
   return gb_make_folders(revision->old_folder, err);
 }
 
-void gb_revision_add_defines(const gb_revision *revision, const gb_strings *defines,
-                             gb_strings *old) {
+static bool redirect_settings(gb_revision *revision, const gb_settings *settings) {
+  const gb_strings *defines = &settings->defines;
+  revision->library_folder = gb_revision_path(revision, settings->library_folder);
+  if (revision->library_folder && !gb_is_folder(revision->library_folder)) {
+    free(revision->library_folder);
+    revision->library_folder = NULL;
+  }
   for (size_t i = 0; i < defines->count; i++) {
     const char *define = defines->items[i], *value = strchr(define, '=') + 1;
     bool leads_in = *value == '/' || strcmp(revision->old_folder, revision->new_folder) == 0;
     char *path = leads_in && strchr(value, '/') ? gb_revision_path(revision, value) : NULL;
     bool was_there = path && access(path, F_OK) == 0;
-    gb_list_push(old, gb_format("%.*s%s", (int)(value - define), define, was_there ? path : value));
+    gb_list_push(&revision->defines,
+                 gb_format("%.*s%s", (int)(value - define), define, was_there ? path : value));
     free(path);
   }
+  return true;
 }
 
 bool gb_revision_open(gb_revision *revision, const char *name, const gb_script_files *scripts,
-                      gb_error *err) {
+                      const gb_settings *settings, gb_error *err) {
   const gb_script_file *first = scripts->items;
   char *folder = first->folder ? gb_strdup(first->folder) : gb_path_folder(first->path);
   revision->top = ask(GIT(folder, "rev-parse", "--show-toplevel"), err);
@@ -177,16 +184,18 @@ bool gb_revision_open(gb_revision *revision, const char *name, const gb_script_f
   if (!revision->top) gb_error_prefix(err, "cannot find the git repository of %s: ", first->input);
   return (revision->top && find_commit(revision, name, err) && make_scratch(revision, err) &&
           copy_tree(revision, revision->top, revision->commit, revision->root, err) &&
-          find_files(revision, scripts, err)) ||
+          find_files(revision, scripts, err) && redirect_settings(revision, settings)) ||
          gb_fail_within(err, "--against: ");
 }
 
 void gb_revision_close(gb_revision *revision) {
   if (revision->scratch) gb_remove_tree(revision->scratch);
-  char *texts[] = {revision->scratch, revision->top,        revision->root,
-                   revision->commit,  revision->new_folder, revision->old_folder};
+  char *texts[] = {revision->scratch,       revision->top,        revision->root,
+                   revision->commit,        revision->new_folder, revision->old_folder,
+                   revision->library_folder};
   for (size_t i = 0; i < GB_COUNT(texts); i++) free(texts[i]);
   gb_strings_free(&revision->paths);
+  gb_strings_free(&revision->defines);
   gb_script_files_free(&revision->vanished);
   gb_strings_free(&revision->warnings);
 }

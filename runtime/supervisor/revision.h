@@ -3,6 +3,7 @@
 #pragma once
 
 #include "runtime/supervisor/scripts.h"
+#include "runtime/worker/protocol.h"
 
 typedef struct gb_revision {
   char *scratch;
@@ -11,17 +12,16 @@ typedef struct gb_revision {
   char *new_folder, *old_folder; /* the working folder, and what stands for it in the copy */
   gb_strings paths;              /* of each of the run's scripts, whether or not it was there */
   gb_script_files vanished;      /* scripts that only the revision has in the run's folders */
+  gb_strings defines; /* with each value that would lead into the working tree led into the copy */
+  char *library_folder; /* the bundled modules, if they are in the repository too; else NULL */
   gb_strings warnings;
 } gb_revision;
 
 /* Close it even after a failure. */
 bool gb_revision_open(gb_revision *revision, const char *name, const gb_script_files *scripts,
-                      gb_error *err);
+                      const gb_settings *settings, gb_error *err);
 void gb_revision_close(gb_revision *revision);
 
 /* What stands for a path in the copy; NULL if it is not in the working tree. The caller frees it.
  */
 char *gb_revision_path(const gb_revision *revision, const char *path);
-/* Adds each "name=value", with a value that would lead into the working tree led into the copy. */
-void gb_revision_add_defines(const gb_revision *revision, const gb_strings *defines,
-                             gb_strings *old);

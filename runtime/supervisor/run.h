@@ -1,15 +1,13 @@
-/* A run of scripts on one device: the state that its steps share. */
+/* A run of scripts on one device: the state that its parts share. */
 #pragma once
 
 #include "runtime/suite/gate.h"
 #include "runtime/suite/journal.h"
-#include "runtime/suite/tune.h"
 #include "runtime/supervisor/precompile.h"
+#include "runtime/supervisor/scripts.h"
 #include "runtime/supervisor/supervisor.h"
 
-enum { GB_MOST_FAILED_STARTS = 3 };
-
-/* What a run is to do. */
+/* Which part of the work a run is to do. */
 typedef struct {
   int device;
   int64_t shard, shards; /* 1 shard: every case */
@@ -20,7 +18,7 @@ typedef struct {
 /* The cases of a benchmark that fall to this run: `count` of them, `stride` ordinals apart. Of a
  * search it is the groups that are dealt so, and `count` is the most cases that they may have. */
 typedef struct {
-  const json_t *about; /* as the worker described it */
+  const gb_bench_info *bench;
   int64_t first, stride, count;
   bool old;                        /* of the revision that the run is held against */
   double to_beat;                  /* a time above this is not worth measuring well; 0 if any is */
@@ -37,27 +35,28 @@ static inline int64_t gb_share_ordinal(const gb_share *share, int64_t position) 
                              : share->first + position * share->stride;
 }
 
-static inline const json_t *gb_search_of(const json_t *about) {
-  return json_object_get(about, "search");
-}
-
-static inline gb_objective gb_objective_of(const json_t *about) {
-  return (gb_objective){json_string_value(json_object_get(about, "objective")),
-                        gb_json_get_flag(about, "maximize")};
-}
-
 /* How a watch follows a run, and narrows it. A `bench` of NULL stands for loading the script. */
 typedef struct {
   bool (*wants)(void *context, size_t script, const char *bench);
   void (*begins)(void *context, size_t script, const char *bench);
-  void (*notice)(void *context, const char *tag, json_t *value);
+  void (*touches)(void *context, const gb_notice *file);
+  void (*alarmed)(void *context);
   void (*publishes)(void *context, json_t *record); /* which it may add to */
   void *context;
   int alarm; /* see gb_supervisor */
 } gb_watcher;
 
+/* The script that is running, as it is now or at the other revision. */
 typedef struct {
-  const gb_options *options;
+  gb_settings settings;
+  bool loaded;    /* it has been, and `info` describes it */
+  bool in_worker; /* the present worker has it */
+  gb_answer info;
+} gb_script_version;
+
+/* The owner sets the fields up to `watcher`, and zeroes the rest. */
+typedef struct {
+  const gb_run_options *options;
   const gb_script_files *scripts;
   gb_assignment assignment;
   gb_baseline *baseline; /* may be NULL */
@@ -65,28 +64,32 @@ typedef struct {
   const gb_watcher *watcher; /* may be NULL */
   gb_journal journal;
   gb_supervisor supervisor;
-  json_t *device;
+  gb_device_info card;
+  json_t *device; /* the same, as the results hold it; NULL until a worker has started */
 
   size_t script;
-  json_t *loaded;       /* the worker's description of that script */
-  bool worker_is_ready; /* it has that script loaded */
-  gb_text edited;       /* the last file that was found changed when it was read again */
+  gb_script_version new, old;
+  bool serves_old; /* the last request was for the old one */
+  gb_text edited;  /* the last file that was found changed when it was read again */
   int failed_starts;
   int64_t dealt; /* counts the cases of all shards, to deal them out */
   uint64_t plan; /* a hash of every list of cases */
-  json_t *seen;  /* what the options could refer to: see unused.c */
   bool ended;    /* by an interrupt, --fail-fast, or a problem that it cannot get past */
 
   struct {
-    json_t *loaded;  /* as above, of the same script in the other revision */
-    json_t *benches; /* its benchmarks, by name */
-    bool is_ready;
-    const json_t *about; /* the benchmark that is running, as it was there */
-    json_t *positions;   /* of its cases, by id */
-    json_t *waiting;     /* those of them that have not run */
-  } old;
+    gb_strings params, benches, axes;
+    char *origin;  /* of the first benchmark */
+    bool unloaded; /* some script was */
+  } seen;          /* what the options could refer to: see unused.c */
 
-  gb_scouts scouts;
+  struct {
+    json_t *numbers;            /* of the old script's benchmarks, by name */
+    const gb_bench_info *bench; /* the one that is running, as it was there, or NULL */
+    json_t *positions;          /* of its cases, by id */
+    json_t *waiting;            /* those of them that have not run */
+  } against;
+
+  gb_precompilers precompilers;
   struct {
     bool running;   /* the script's cases have begun */
     gb_share share; /* with the next two, the next case to send them */
@@ -101,53 +104,68 @@ typedef struct {
   } progress;
 } gb_run;
 
-/* Fills `results`, unless the run cannot start. The caller ends it with gb_run_close either way. */
-bool gb_run_scripts(gb_run *run, gb_error *err);
-/* For a watch, in its place: one run after another, which keep their worker. Each replaces the
- * results. */
-bool gb_run_again(gb_run *run, gb_error *err);
-/* Between them: has a worker ready, that holds as little as it can. */
-void gb_run_idle(gb_run *run);
+#define GB_EACH_BENCH(bench, version)                             \
+  for (const gb_bench_info *bench = (version).info.benches.items; \
+       bench && bench < (version).info.benches.items + (version).info.benches.count; bench++)
 
+static inline const gb_script_file *gb_run_script(const gb_run *run) {
+  return &run->scripts->items[run->script];
+}
 static inline bool gb_run_wants(const gb_run *run, const char *bench) {
   return !run->watcher || run->watcher->wants(run->watcher->context, run->script, bench);
 }
 
+/* run.c */
+
+/* Replaces `results`, unless the run cannot start. A watch calls it again and again, and keeps its
+ * worker. The caller ends it with gb_run_close either way. */
+bool gb_run_scripts(gb_run *run, gb_error *err);
 /* The journal is kept if the run can go on from it, or if its results were not `saved`. */
 void gb_run_close(gb_run *run, bool saved);
-
 /* Ends the run early, with a problem unless it was interrupted. */
 void gb_run_end(gb_run *run, const gb_error *err);
-/* Has the worker load the script, or its `old` version, and returns its description or NULL. */
-json_t *gb_run_load(gb_run *run, bool old, gb_error *err);
+
+/* workers.c: the one place that starts a worker, and starts another when that is lost. */
+
+enum { GB_MOST_FAILED_STARTS = 3 };
+
+/* For the first worker of a run, which may have been forked already. */
+bool gb_run_await_worker(gb_run *run, gb_error *err);
+/* Has a worker load the script, or its `old` version, for the first time. */
+bool gb_run_load(gb_run *run, bool old, gb_error *err);
 void gb_run_unload(gb_run *run, bool old);
 /* Makes sure of a sound worker with the script loaded. False if the run has ended instead, or the
  * script has been edited or lists other cases. */
-bool gb_run_ready(gb_run *run, gb_error *err);
+bool gb_run_ready(gb_run *run, bool old, gb_error *err);
+/* To a worker that is ready, with the settings added. */
+void gb_run_send(gb_run *run, gb_request request);
+/* Does both. If the worker gives way to one in Python, that one is asked. `await` gets the reply.
+ */
+bool gb_run_ask(gb_run *run, gb_request request, bool (*await)(gb_run *, void *reply, gb_error *),
+                void *reply, gb_error *err);
+/* An `await` whose reply is a gb_answer, as gb_supervisor_answer gives it. */
+bool gb_run_await_answer(gb_run *run, void *answer, gb_error *err);
+/* Between the runs of a watch: has a worker ready, that holds as little as it can. */
+void gb_run_idle(gb_run *run);
 
 /* bench.c */
 
 typedef void gb_case_taker(void *context, gb_status status, const char *record);
 
 /* Runs a benchmark's share, or goes on with it, and adds it to the results. */
-void gb_run_bench(gb_run *run, const json_t *about);
+void gb_run_bench(gb_run *run, const gb_bench_info *bench);
 /* Reports a script or benchmark that has no cases to run, because of `err`, as one case. */
-void gb_run_refusal(gb_run *run, const json_t *about, const gb_error *err);
+void gb_run_refusal(gb_run *run, const gb_bench_info *bench, const gb_error *err);
 /* Takes the benchmark's turn in the deal. */
-gb_share gb_run_deal(gb_run *run, int64_t *dealt, const json_t *about);
-/* Sends `run` or `list` for `count` cases of the share from `position` on. */
-void gb_run_command_cases(gb_run *run, const char *tag, const gb_share *share, int64_t position,
-                          int64_t count);
+gb_share gb_run_deal(gb_run *run, int64_t *dealt, const gb_bench_info *bench);
 /* Runs `count` cases of the share from `position` on, and gives each to `take`. It stops early if
  * the worker is lost or the run ends. */
 void gb_run_cases(gb_run *run, const gb_share *share, int64_t position, int64_t count,
                   gb_case_taker *take, void *context);
-
 /* A taker, whose context is the run, that adds the case to the journal. */
 gb_case_taker gb_run_journal_case;
 /* Adds a case that stands for those which cannot run, and settles the benchmark. */
-void gb_run_give_up(gb_run *run, const json_t *about, const gb_error *err);
-
+void gb_run_give_up(gb_run *run, const gb_bench_info *bench, const gb_error *err);
 /* Runs one case. NULL if no worker could. The caller releases it. */
 json_t *gb_run_one(gb_run *run, const gb_share *share, int64_t position);
 
@@ -155,15 +173,17 @@ json_t *gb_run_one(gb_run *run, const gb_share *share, int64_t position);
 
 bool gb_old_begin(gb_run *run, gb_error *err);
 void gb_old_begin_script(gb_run *run);
-void gb_old_begin_bench(gb_run *run, const json_t *about);
+void gb_old_begin_bench(gb_run *run, const gb_bench_info *bench);
 /* The case of that id, run now; NULL if there is none. The caller releases it. */
 json_t *gb_old_run(gb_run *run, const char *id);
 /* Runs the case that the new side has just run, and adds it to the baseline. */
 void gb_old_take_turn(gb_run *run);
-void gb_old_end_bench(gb_run *run, const json_t *about);
+void gb_old_end_bench(gb_run *run, const gb_bench_info *bench);
 void gb_old_end_script(gb_run *run);
-/* Makes sure that the worker has the script loaded. */
-bool gb_old_ready(gb_run *run, gb_error *err);
+/* It is a problem if the old script has read the new version of a file. */
+void gb_old_check_file(gb_run *run, const gb_notice *file);
+/* Says why `what` is not compared. */
+void gb_old_warn(gb_run *run, const char *what, const char *why);
 
 /* settle.c: measures suspected regressions again, and marks the best of tuned cases. */
 void gb_run_settle(gb_run *run, const gb_share *share);
@@ -177,7 +197,7 @@ void gb_ahead_compiling(gb_run *run);
 /* After each case. */
 void gb_ahead_send(gb_run *run);
 /* What a search runs now, and is likely to run next. */
-void gb_ahead_expect(gb_run *run, const json_t *about, const json_t *ordinals);
+void gb_ahead_expect(gb_run *run, const gb_bench_info *bench, const gb_ordinals *ordinals);
 void gb_ahead_end(gb_run *run);
 
 /* winners.c */
@@ -187,7 +207,11 @@ void gb_run_mark_winners(gb_run *run, const gb_share *share);
 void gb_run_search(gb_run *run, gb_share *share);
 
 /* list.c */
-void gb_list_bench(gb_run *run, const json_t *about);
+
+/* Gives `take` the id of each case of the share. False if the worker was lost. */
+bool gb_run_list(gb_run *run, const gb_share *share, void (*take)(gb_run *run, const char *id),
+                 gb_error *err);
+void gb_list_bench(gb_run *run, const gb_bench_info *bench);
 
 /* unused.c: the options that named nothing in any script. */
 void gb_note_names(gb_run *run);

@@ -79,7 +79,7 @@ static void confirm_regressions(gb_run *run, const gb_share *share) {
 
 void gb_run_settle(gb_run *run, const gb_share *share) {
   confirm_regressions(run, share);
-  if (!json_array_size(json_object_get(share->about, "tune"))) return;
+  if (!share->bench->tune.count) return;
   gb_run_mark_winners(run, share);
   confirm_regressions(run, share);
 }

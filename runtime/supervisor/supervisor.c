@@ -18,10 +18,10 @@ static const double default_limit = 120, least_to_start = 60, least_for_a_tool =
                     least_for_a_first_call = 20;
 
 /* Under a profiler anything may take any time. */
-static double case_limit(const gb_options *options) {
-  return options->case_timeout      ? options->case_timeout
-         : options->measure.profile ? INFINITY
-                                    : default_limit;
+static double case_limit(const gb_run_options *options) {
+  return options->case_timeout               ? options->case_timeout
+         : options->settings.measure.profile ? INFINITY
+                                             : default_limit;
 }
 
 static void set_phase(gb_supervisor *s, const char *name, double least) {
@@ -30,13 +30,13 @@ static void set_phase(gb_supervisor *s, const char *name, double least) {
   s->deadline = gb_now() + s->phases[s->depth].limit;
 }
 
-void gb_supervisor_begin(gb_supervisor *s, const char *phase) {
+void gb_supervisor_reset_clock(gb_supervisor *s) {
   s->depth = 0;
-  set_phase(s, phase, 0);
+  s->deadline = gb_now() + s->phases[0].limit;
 }
 
 /* A group of its own keeps Ctrl-C from the worker, and lets its children be killed with it. */
-static _Noreturn void become_worker(const gb_supervisor *s, const int *commands, const int *replies,
+static _Noreturn void become_worker(const gb_supervisor *s, const int *requests, const int *replies,
                                     const int *output) {
   setpgid(0, 0);
   signal(SIGINT, SIG_DFL);
@@ -46,36 +46,37 @@ static _Noreturn void become_worker(const gb_supervisor *s, const int *commands,
   dup2(nothing, STDIN_FILENO);
   dup2(output[1], STDOUT_FILENO);
   dup2(output[1], STDERR_FILENO);
-  const int unused[] = {nothing, commands[1], replies[0], output[0], output[1]};
+  const int unused[] = {nothing, requests[1], replies[0], output[0], output[1]};
   for (size_t i = 0; i < GB_COUNT(unused); i++) close(unused[i]);
   for (size_t i = 0; i < GB_COUNT(s->plan_files); i++) fcntl(fileno(s->plan_files[i]), F_SETFD, 0);
   if (s->in_python)
-    gb_become_python(s->options->python, s->options->host->python_worker, commands[0], replies[1]);
-  gb_worker_serve(s->options->host, NULL, commands[0], replies[1]);
+    gb_become_python(s->options->python, s->options->host->python_worker, requests[0], replies[1]);
+  gb_worker_serve(s->options->host, NULL, requests[0], replies[1]);
 }
 
 bool gb_supervisor_start(gb_supervisor *s, gb_error *err) {
-  int commands[2], replies[2], output[2];
+  int requests[2], replies[2], output[2];
   for (size_t i = 0; i < GB_COUNT(s->plan_files); i++)
     if (!s->plan_files[i] && !(s->plan_files[i] = gb_scratch_file(err))) return false;
   fflush(NULL);
-  pid_t pid = pipe2(commands, O_CLOEXEC) || pipe2(replies, O_CLOEXEC) || pipe2(output, O_CLOEXEC)
+  pid_t pid = pipe2(requests, O_CLOEXEC) || pipe2(replies, O_CLOEXEC) || pipe2(output, O_CLOEXEC)
                   ? -1
                   : fork();
   if (pid < 0) return gb_fail(err, "cannot start a worker: %s", strerror(errno));
-  if (!pid) become_worker(s, commands, replies, output);
+  if (!pid) become_worker(s, requests, replies, output);
   setpgid(pid, pid);
-  close(commands[0]);
+  close(requests[0]);
   close(replies[1]);
   close(output[1]);
   s->pid = pid;
-  s->commands = fdopen(commands[1], "w");
+  s->requests = fdopen(requests[1], "w");
   s->replies = gb_lines_of_pipe(replies[0]);
   s->output = gb_lines_of_pipe(output[0]);
-  s->ruined = false;
-  gb_supervisor_command(s, "", "begin",
-                        gb_briefing_json(s->options, s->device, s->plan_files, s->no_python));
-  set_phase(s, "starting the worker", least_to_start);
+  s->faulted = false;
+  gb_supervisor_send(
+      s, (gb_request){GB_ASK_BEGIN, .device = s->device,
+                      .plan_files = {fileno(s->plan_files[0]), fileno(s->plan_files[1])},
+                      .settings = s->options->settings});
   return true;
 }
 
@@ -87,10 +88,22 @@ void gb_supervisor_give_up_python(gb_supervisor *s, const gb_error *why) {
   s->in_python = false;
 }
 
-void gb_supervisor_command(gb_supervisor *s, const char *phase, const char *tag, json_t *value) {
-  gb_json_write_line(s->commands, tag, value);
-  fflush(s->commands);
-  gb_supervisor_begin(s, phase);
+void gb_supervisor_send(gb_supervisor *s, gb_request request) {
+  static const char *const phases[] = {[GB_ASK_BEGIN] = "starting the worker",
+                                       [GB_ASK_LOAD] = "loading the script",
+                                       [GB_ASK_RUN] = "running the case",
+                                       [GB_ASK_LIST] = "running the case",
+                                       [GB_ASK_AFTER] = "running `after`",
+                                       [GB_ASK_REMATCH] = "measuring the leaders again",
+                                       [GB_ASK_CHOOSE] = "choosing a point",
+                                       [GB_ASK_FIND] = "finding the case",
+                                       [GB_ASK_IDLE] = "resting",
+                                       [GB_ASK_CLOSE] = "closing the script",
+                                       [GB_ASK_QUIT] = "ending"};
+  request.settings.no_python = *s->no_python ? s->no_python : NULL;
+  gb_write_request(s->requests, &request);
+  s->depth = 0;
+  set_phase(s, phases[request.kind], request.kind == GB_ASK_BEGIN ? least_to_start : 0);
 }
 
 /* Passes on what scripts print, in whole lines unless one grows long or the worker is `ending`. */
@@ -108,14 +121,14 @@ static void relay(gb_supervisor *s, bool ending) {
 }
 
 /* Returns the worker's wait status. */
-static int bury(gb_supervisor *s) {
+static int end_worker(gb_supervisor *s) {
   int status = 0;
   kill(-s->pid, SIGKILL);
   TEMP_FAILURE_RETRY(waitpid(s->pid, &status, 0));
   fcntl(s->output.descriptor, F_SETFL, O_NONBLOCK);
   for (int reads = 0; reads < 64 && gb_lines_fill(&s->output); reads++) relay(s, false);
   relay(s, true);
-  fclose(s->commands);
+  fclose(s->requests);
   close(s->replies.descriptor);
   close(s->output.descriptor);
   gb_lines_close(&s->replies);
@@ -125,12 +138,12 @@ static int bury(gb_supervisor *s) {
 }
 
 void gb_supervisor_kill(gb_supervisor *s) {
-  if (s->pid) bury(s);
+  if (s->pid) end_worker(s);
 }
 
 static bool report_death(gb_supervisor *s, gb_error *err) {
   const char *phase = s->phases[s->depth].name;
-  int status = bury(s);
+  int status = end_worker(s);
   if (WIFEXITED(status))
     return gb_fail_as(err, GB_CRASH, "the worker exited with code %d while %s", WEXITSTATUS(status),
                       phase);
@@ -141,24 +154,23 @@ static bool report_death(gb_supervisor *s, gb_error *err) {
 /* Reads more replies. Output comes first, so that it stands before the results that follow it. */
 static bool listen_to_worker(gb_supervisor *s, gb_error *err) {
   for (int output = s->output.descriptor;;) {
-    if (gb_progress_is_due()) s->notice(s->context, NULL, NULL);
     struct pollfd pipes[] = {
         {s->replies.descriptor, POLLIN}, {output, POLLIN}, {s->alarm ? s->alarm : -1, POLLIN}};
     poll(pipes, GB_COUNT(pipes), 100);
-    if (pipes[2].revents) s->notice(s->context, "alarm", NULL);
+    s->tick(s->context, pipes[2].revents);
     if (pipes[1].revents && !gb_lines_fill(&s->output)) output = -1;
     if (pipes[1].revents) {
       relay(s, false);
       fflush(gb_console());
     }
     if (gb_interrupted()) {
-      bury(s);
+      end_worker(s);
       return gb_fail(err, "interrupted");
     }
     if (pipes[0].revents) return gb_lines_fill(&s->replies) || report_death(s, err);
     if (gb_now() < s->deadline) continue;
     const gb_phase *phase = &s->phases[s->depth];
-    bury(s);
+    end_worker(s);
     return gb_fail_as(
         err, GB_HANG,
         "%s took more than %g s, so the worker was ended; --case-timeout sets the limit",
@@ -173,68 +185,49 @@ static double least_for(const char *phase) {
   return strcmp(phase, "making a first call") == 0 ? least_for_a_first_call : 0;
 }
 
-static bool pass_on(gb_supervisor *s, const char *line) {
-  static const char *const tags[] = {"file", "param", "building", "hush", "touch"};
-  for (size_t i = 0; i < GB_COUNT(tags); i++) {
-    if (!gb_line_after(line, tags[i])) continue;
-    json_t *value = gb_json_parse(gb_line_after(line, tags[i]));
-    s->notice(s->context, tags[i], value);
-    json_decref(value);
-    return true;
-  }
-  return false;
-}
-
 /* The clock of a phase stands still while another runs inside it. */
-static bool keep_house(gb_supervisor *s, const char *line) {
-  const char *body;
-  if ((body = gb_line_after(line, "enter"))) {
+static void take_notice(gb_supervisor *s, const gb_notice *notice) {
+  switch (notice->kind) {
+  case GB_PHASE_BEGINS:
     s->phases[s->depth].left = s->deadline - gb_now();
     if (s->depth + 1 < (int)GB_COUNT(s->phases)) s->depth++;
-    json_t *value = gb_json_parse(body);
-    const char *name = json_is_string(value) ? json_string_value(value) : "";
-    set_phase(s, name, least_for(name));
-    json_decref(value);
-  } else if (gb_line_after(line, "leave")) {
+    set_phase(s, notice->text, least_for(notice->text));
+    break;
+  case GB_PHASE_ENDS:
     if (s->depth) s->deadline = gb_now() + s->phases[--s->depth].left;
-  } else if (gb_line_after(line, "beat")) {
-    s->deadline = gb_now() + s->phases[s->depth].limit;
-  } else if (gb_line_after(line, "ruined")) {
-    s->ruined = true;
-  } else {
-    return pass_on(s, line);
+    break;
+  case GB_ALIVE: s->deadline = gb_now() + s->phases[s->depth].limit; break;
+  case GB_FAULTED: s->faulted = true; break;
+  case GB_NEEDS_PYTHON:
+    end_worker(s);
+    s->in_python = true;
+    break;
+  default: s->notice(s->context, notice);
   }
-  return true;
 }
 
 const char *gb_supervisor_await(gb_supervisor *s, gb_error *err) {
-  for (;;) {
-    while (gb_lines_take(&s->replies)) {
-      if (keep_house(s, s->replies.line)) continue;
-      if (!gb_line_after(s->replies.line, "python")) return s->replies.line;
-      bury(s);
-      s->in_python = true;
-      gb_fail_because(err, GB_CAUSE_RESTART, "the worker was started again in Python");
-      return NULL;
-    }
-    if (!listen_to_worker(s, err)) return NULL;
+  gb_message_memory memory = {0};
+  for (gb_notice notice; s->pid; gb_message_memory_free(&memory)) {
+    while (!gb_lines_take(&s->replies))
+      if (!listen_to_worker(s, err)) return NULL;
+    if (!gb_read_notice(s->replies.line, &notice, &memory)) return s->replies.line;
+    take_notice(s, &notice);
   }
+  gb_fail_because(err, GB_CAUSE_RESTART, "the worker was started again in Python");
+  return NULL;
 }
 
-json_t *gb_supervisor_answer(gb_supervisor *s, gb_error *err) {
+bool gb_supervisor_answer(gb_supervisor *s, gb_answer *answer, gb_error *err) {
   const char *line = gb_supervisor_await(s, err);
-  if (!line) return NULL;
-  json_t *answer = gb_json_parse(gb_line_after(line, "done")),
-         *failure = gb_json_parse(gb_line_after(line, "failed"));
-  if (!answer)
-    gb_fail_as(err, gb_record_status(failure), "%s", gb_json_get_text(failure, "message"));
-  if (!answer) err->side = (int)gb_json_get_integer(failure, "side");
-  json_decref(failure);
-  return answer;
-}
-
-void gb_supervisor_dismiss(gb_supervisor *s) {
-  if (s->pid) gb_supervisor_command(s, "ending", "quit", NULL);
+  *answer = (gb_answer){0};
+  if (!line) return false;
+  if (!gb_read_answer(line, answer)) return gb_fail(err, "the worker's replies were garbled");
+  if (answer->status == GB_PASS) return true;
+  gb_fail_as(err, answer->status, "%s", answer->message);
+  err->side = answer->side;
+  gb_message_memory_free(&answer->memory);
+  return false;
 }
 
 void gb_supervisor_close(gb_supervisor *s) {

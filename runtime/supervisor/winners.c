@@ -1,6 +1,4 @@
 /* The best of each tuned group: the rematch of its leaders, and the marks on the winner. */
-#include "runtime/suite/rematch.h"
-#include "runtime/supervisor/console.h"
 #include "runtime/supervisor/run.h"
 
 typedef struct {
@@ -16,18 +14,14 @@ static void add_candidate(void *context, const gb_journaled *c) {
   json_decref(record);
 }
 
-static json_t *rematch(gb_run *run, const gb_share *share, const gb_leaders *leaders, size_t count,
-                       gb_error *err) {
-  if (!gb_run_ready(run, err)) return NULL;
-  json_t *command = json_pack("{sO}", "bench", json_object_get(share->about, "number"));
+static bool rematch(gb_run *run, const gb_share *share, const gb_leaders *leaders, size_t count,
+                    gb_answer *answer, gb_error *err) {
+  int64_t ordinals[GB_LEADERS];
   for (size_t i = 0; i < count; i++)
-    gb_json_push(command, "ordinals",
-                 json_integer(gb_share_ordinal(share, leaders->items[i].position)));
-  gb_supervisor_command(&run->supervisor, "measuring the leaders again", "rematch", command);
-  json_t *summaries = gb_supervisor_answer(&run->supervisor, err);
-  if (gb_interrupted()) gb_run_end(run, NULL);
-  return !summaries && err->cause == GB_CAUSE_RESTART ? rematch(run, share, leaders, count, err)
-                                                      : summaries;
+    ordinals[i] = gb_share_ordinal(share, leaders->items[i].position);
+  gb_request request = {GB_ASK_REMATCH, .bench = share->bench->number,
+                        .ordinals = {ordinals, count}};
+  return gb_run_ask(run, request, gb_run_await_answer, answer, err);
 }
 
 /* A failure that is no wrong answer is held against the leaders that then fail in a whole run. */
@@ -64,59 +58,56 @@ static size_t count_to_rematch(const gb_run *run, gb_objective objective,
   bool other = first && (json_object_get(json_object_get(first, "records"), objective.name) ||
                          gb_starts_with(objective.name, "speedup"));
   json_decref(first);
-  return other || run->options->verb == GB_CHECK ? 1 : gb_leaders_in_contention(leaders);
+  return other || run->options->settings.dry_sm ? 1 : gb_leaders_in_contention(leaders);
 }
 
 /* Whether the selection leaves the tuned axes alone. */
 static bool groups_are_whole(const gb_run *run, const gb_share *share) {
   const gb_selection *selection = &run->options->selection;
-  GB_JSON_EACH (axis, share->about, "tune")
+  for (size_t axis = 0; axis < share->bench->tune.count; axis++)
     for (size_t i = 0; i < selection->axes.count; i++)
-      if (gb_strings_find(&selection->axes.items[i].names, json_string_value(axis)) >= 0)
+      if (gb_strings_find(&selection->axes.items[i].names, share->bench->tune.items[axis]) >= 0)
         return false;
   return !selection->cases.count;
 }
 
+static void add_marks(const gb_run *run, const gb_share *share, double cost, json_t *record) {
+  gb_objective objective = share->bench->objective;
+  json_t *axes = gb_json_texts(&share->bench->tune),
+         *tuned =
+             json_pack("{so ss sf}", "axes", axes, "by", objective.name ? objective.name : "median",
+                       "value", objective.maximize ? -cost : cost);
+  if (objective.maximize) json_object_set_new(tuned, "maximize", json_true());
+  json_object_set_new(record, "best", json_true());
+  json_object_set_new(record, "tuned", tuned);
+  if (!objective.name && (!share->bench->partial || groups_are_whole(run, share)))
+    json_object_set_new(record, "tune", gb_json_texts(&share->bench->tune));
+}
+
 /* False if a leader has failed instead, so that others move up. */
 static bool mark_best(gb_run *run, const gb_share *share, const gb_leaders *leaders) {
-  gb_objective objective = gb_objective_of(share->about);
-  size_t count = count_to_rematch(run, objective, leaders);
+  size_t count = count_to_rematch(run, share->bench->objective, leaders);
+  gb_answer answer = {0};
   gb_error err;
-  json_t *summaries = count > 1 ? rematch(run, share, leaders, count, &err) : NULL;
-  if (count > 1 && !summaries &&
-      (some_fail_alone(run, share, leaders, count) || one_was_wrong(run, leaders, &err)))
+  bool failed = count > 1 && !rematch(run, share, leaders, count, &answer, &err);
+  if (failed && (some_fail_alone(run, share, leaders, count) || one_was_wrong(run, leaders, &err)))
     return false;
-  gb_score scores[GB_LEADERS];
-  for (size_t i = 0; i < json_array_size(summaries); i++)
-    scores[i] = (gb_score){gb_json_get_number(json_array_get(summaries, i), "median"),
-                           gb_json_get_number(json_array_get(summaries, i), "cost")};
-  const struct gb_leader *winner =
-      &leaders->items[gb_rematch_winner(scores, json_array_size(summaries))];
+  const gb_score *scores = answer.scores;
+  const struct gb_leader *winner = &leaders->items[gb_rematch_winner(scores, answer.names.count)];
   json_t *record = gb_journal_read(&run->journal, winner->at);
-  json_object_set_new(record, "best", json_true());
-  json_object_set_new(record, "tuned",
-                      json_pack("{sO ss sf}", "axes", json_object_get(share->about, "tune"), "by",
-                                objective.name ? objective.name : "median", "value",
-                                objective.maximize ? -winner->cost : winner->cost));
-  if (objective.maximize)
-    json_object_set_new(json_object_get(record, "tuned"), "maximize", json_true());
-  if (!objective.name &&
-      (!gb_json_get_flag(share->about, "partial") || groups_are_whole(run, share)))
-    json_object_set(record, "tune", json_object_get(share->about, "tune"));
-  if (count > 1 && !summaries)
+  add_marks(run, share, winner->cost, record);
+  if (failed)
     gb_json_note(record, "warnings",
                  "the leaders could not be measured again, so luck may have chosen the best: %s",
                  err.message);
-  for (size_t i = 0; i < json_array_size(summaries); i++) {
-    const json_t *side = json_array_get(summaries, i);
+  for (size_t i = 0; i < answer.names.count; i++)
     gb_json_push(record, "rematch",
-                 json_pack("{sO sO so}", "id", json_object_get(side, "id"), "median",
-                           json_object_get(side, "median"), "speedup",
+                 json_pack("{so so so}", "id", gb_json_text(answer.names.items[i]), "median",
+                           gb_json_number(scores[i].median), "speedup",
                            gb_json_number(scores[0].median / scores[i].median)));
-  }
   if (!run->ended) gb_journal_amend(&run->journal, winner->position, record);
   json_decref(record);
-  json_decref(summaries);
+  gb_message_memory_free(&answer.memory);
   return true;
 }
 
@@ -132,24 +123,26 @@ static bool is_decided(const gb_run *run, const gb_leaders *leaders) {
 }
 
 static bool mark_each_best(gb_run *run, const gb_share *share) {
-  candidates all = {{json_object_get(share->about, "tune"), gb_objective_of(share->about)}};
+  json_t *axes = gb_json_texts(&share->bench->tune);
+  candidates all = {{axes, share->bench->objective}};
   const gb_tuning *tuning = &all.tuning;
   bool marked = true;
   gb_journal_each(&run->journal, add_candidate, &all);
   if (tuning->objective.name && all.some_passed && !tuning->groups.count &&
-      run->options->verb != GB_CHECK)
+      run->options->settings.dry_sm == 0)
     gb_results_problem(run->results,
                        "%s: nothing can be tuned by '%.200s': no case has such a record, and no "
                        "measurement such a field",
-                       gb_json_get_text(share->about, "origin"), tuning->objective.name);
+                       share->bench->origin, tuning->objective.name);
   for (size_t i = 0; i < tuning->groups.count && !run->ended; i++)
     if (!is_decided(run, &tuning->groups.items[i]))
       marked &= mark_best(run, share, &tuning->groups.items[i]);
   gb_tuning_free(&all.tuning);
+  json_decref(axes);
   return marked;
 }
 
 void gb_run_mark_winners(gb_run *run, const gb_share *share) {
-  if (run->options->measure.profile) return;
+  if (run->options->settings.measure.profile) return;
   while (!mark_each_best(run, share) && !ferror(run->journal.file)) continue;
 }

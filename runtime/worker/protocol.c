@@ -1,64 +1,172 @@
+/* One function for each struct both writes and reads it, so the two cannot disagree. */
 #include "runtime/worker/protocol.h"
 
-json_t *gb_json_bytes(const char *text) {
-  gb_text hex = {0};
-  for (; *text; text++) gb_text_printf(&hex, "%02x", (unsigned char)*text);
-  json_t *value = json_string(gb_text_get(&hex));
-  gb_text_free(&hex);
-  return value;
+#include "runtime/core/lines.h"
+#include "runtime/measure/stopping.h"
+
+typedef struct {
+  gb_text out;
+  const char *in; /* NULL while writing */
+  gb_message_memory *memory;
+} wire;
+
+static void bytes(wire *w, void *start, size_t length) {
+  unsigned char *byte = start;
+  for (; length--; byte++) {
+    if (!w->in) {
+      gb_text_put(&w->out, (char[]){"0123456789abcdef"[*byte / 16], "0123456789abcdef"[*byte % 16]},
+                  2);
+    } else if (w->in[0] && w->in[1]) {
+      *byte = (unsigned char)strtoul((char[]){w->in[0], w->in[1], '\0'}, NULL, 16);
+      w->in += 2;
+    }
+  }
 }
 
-char *gb_json_read_bytes(const json_t *value) {
-  const char *hex = json_string_value(value);
-  size_t length = json_string_length(value) / 2;
-  char *text = gb_alloc(length + 1, 1);
-  for (size_t i = 0; i < length; i++)
-    text[i] = (char)strtoul((char[]){hex[2 * i], hex[2 * i + 1], '\0'}, NULL, 16);
-  return text;
+/* The count of a list, and when reading, the memory for its items. */
+static void *items(wire *w, const void *own, size_t *count, size_t size) {
+  bytes(w, count, sizeof *count);
+  if (!w->in || !*count) return (void *)own;
+  gb_list_push(w->memory, gb_alloc(*count, size));
+  return w->memory->items[w->memory->count - 1];
 }
 
-json_t *gb_briefing_json(const gb_options *options, int device, FILE *const *plan_files,
-                         const char *no_python) {
-  const gb_revision *revision = options->revision;
-  char *program = realpath("/proc/self/exe", NULL), *bundled = gb_bundled_scripts();
-  json_t *json = json_pack("{si so so}", "device", device, "program",
-                           gb_json_bytes(program ? program : options->argv[0]), "bundled",
-                           gb_json_bytes(bundled));
-  gb_json_set_integer(json, "run", (int64_t)options->run);
-  json_object_set_new(json, "plan_files",
-                      json_pack("[ii]", fileno(plan_files[0]), fileno(plan_files[1])));
-  gb_json_set_text(json, "no_python", no_python);
-  for (char **word = options->argv; *word; word++) gb_json_push(json, "argv", gb_json_bytes(*word));
-  if (revision)
-    json_object_set_new(
-        json, "revision",
-        json_pack("[oooo]", gb_json_bytes(revision->top), gb_json_bytes(revision->root),
-                  gb_json_bytes(revision->new_folder), gb_json_bytes(revision->old_folder)));
-  free(program);
-  free(bundled);
-  return json;
+#define PLAIN(w, value) bytes(w, &(value), sizeof(value))
+#define PLAIN_UP_TO(w, object, field) bytes(w, object, offsetof(__typeof__(*(object)), field))
+#define LIST(w, list) \
+  ((list).items = items(w, (list).items, &(list).count, sizeof((list).items[0])))
+#define PLAIN_LIST(w, list) \
+  (LIST(w, list), bytes(w, (list).items, (list).count * sizeof((list).items[0])))
+
+static void text(wire *w, const char **string) {
+  size_t size = *string ? strlen(*string) + 1 : 0;
+  *string = items(w, *string, &size, 1);
+  bytes(w, (char *)*string, size);
 }
 
-bool gb_briefing_read(gb_briefing *briefing, const json_t *json, gb_error *err) {
-  const json_t *folders = json_object_get(json, "revision");
-  gb_revision *revision = &briefing->revision;
-  *briefing =
-      (gb_briefing){.device = (int)gb_json_get_integer(json, "device"),
-                    .program = gb_json_read_bytes(json_object_get(json, "program")),
-                    .bundled_scripts = gb_json_read_bytes(json_object_get(json, "bundled"))};
-  briefing->no_python = gb_strdup(gb_json_get_text(json, "no_python"));
-  for (size_t i = 0; i < GB_COUNT(briefing->plan_files); i++)
-    briefing->plan_files[i] =
-        (int)json_integer_value(json_array_get(json_object_get(json, "plan_files"), i));
-  char **slots[] = {&revision->top, &revision->root, &revision->new_folder, &revision->old_folder};
-  for (size_t i = 0; folders && i < GB_COUNT(slots); i++)
-    *slots[i] = gb_json_read_bytes(json_array_get(folders, i));
-  GB_JSON_EACH (word, json, "argv") gb_list_push(&briefing->argv, gb_json_read_bytes(word));
-  gb_list_push(&briefing->argv, NULL);
-  if (!gb_options_parse(&briefing->options, (int)briefing->argv.count - 1, briefing->argv.items,
-                        err))
-    return false;
-  briefing->options.run = (uint64_t)gb_json_get_integer(json, "run");
-  briefing->options.revision = folders ? revision : NULL;
-  return true;
+static void texts(wire *w, gb_strings *strings) {
+  LIST(w, *strings);
+  for (size_t i = 0; i < strings->count; i++) text(w, (const char **)&strings->items[i]);
+}
+
+static void measure_options(wire *w, gb_measure_options *options) {
+  const char *rule = options->rule ? options->rule->name : NULL, *counters = options->counters;
+  gb_error unused;
+  PLAIN_UP_TO(w, options, rule);
+  text(w, &rule);
+  text(w, &counters);
+  if (!w->in) return;
+  options->rule = rule ? gb_stop_rule_named(rule, &unused) : NULL;
+  snprintf(options->counters, sizeof options->counters, "%s", counters);
+}
+
+static void settings(wire *w, gb_settings *s) {
+  PLAIN_UP_TO(w, s, program);
+  text(w, &s->program);
+  text(w, &s->library_folder);
+  text(w, &s->folder);
+  text(w, &s->keep_wrong);
+  text(w, &s->no_python);
+  texts(w, &s->defines);
+  texts(w, &s->outputs);
+  texts(w, &s->setting_up);
+  measure_options(w, &s->measure);
+}
+
+static void selection(wire *w, gb_selection *s) {
+  PLAIN(w, s->budget);
+  texts(w, &s->benchmarks);
+  texts(w, &s->cases);
+  LIST(w, s->axes);
+  for (size_t i = 0; i < s->axes.count; i++) {
+    gb_axis_spec *spec = &s->axes.items[i];
+    PLAIN_UP_TO(w, spec, text);
+    text(w, &spec->text);
+    texts(w, &spec->names);
+    texts(w, &spec->values);
+  }
+}
+
+static void request(wire *w, gb_request *r) {
+  PLAIN_UP_TO(w, r, path);
+  text(w, &r->path);
+  text(w, &r->name);
+  selection(w, &r->selection);
+  PLAIN_LIST(w, r->ordinals);
+  PLAIN_LIST(w, r->told);
+  settings(w, &r->settings);
+}
+
+static void answer(wire *w, gb_answer *a) {
+  PLAIN_UP_TO(w, a, message);
+  text(w, &a->message);
+  texts(w, &a->names);
+  PLAIN_LIST(w, a->ordinals);
+  LIST(w, a->benches);
+  for (size_t i = 0; i < a->benches.count; i++) {
+    gb_bench_info *bench = &a->benches.items[i];
+    PLAIN_UP_TO(w, bench, name);
+    text(w, &bench->name);
+    text(w, &bench->origin);
+    text(w, &bench->error);
+    text(w, &bench->objective.name);
+    PLAIN(w, bench->objective.maximize);
+    texts(w, &bench->members);
+    texts(w, &bench->tune);
+  }
+}
+
+static void notice(wire *w, gb_notice *n) {
+  PLAIN_UP_TO(w, n, text);
+  text(w, &n->text);
+}
+
+static void send(FILE *file, const char *tag, wire *w) {
+  fprintf(file, "%s %s\n", tag, w->out.data);
+  fflush(file);
+  gb_text_free(&w->out);
+}
+
+void gb_write_request(FILE *file, const gb_request *r) {
+  wire w = {0};
+  request(&w, (gb_request *)r);
+  send(file, "request", &w);
+}
+
+void gb_write_answer(FILE *file, const gb_answer *a) {
+  wire w = {0};
+  answer(&w, (gb_answer *)a);
+  send(file, "answer", &w);
+}
+
+void gb_write_notice(FILE *file, gb_notice n) {
+  wire w = {0};
+  notice(&w, &n);
+  send(file, "notice", &w);
+}
+
+bool gb_read_request(const char *line, gb_request *r, gb_message_memory *memory) {
+  wire w = {.in = gb_line_after(line, "request"), memory};
+  *r = (gb_request){0};
+  if (w.in) request(&w, r);
+  return w.in;
+}
+
+bool gb_read_answer(const char *line, gb_answer *a) {
+  wire w = {.in = gb_line_after(line, "answer"), &a->memory};
+  *a = (gb_answer){0};
+  if (w.in) answer(&w, a);
+  return w.in;
+}
+
+bool gb_read_notice(const char *line, gb_notice *n, gb_message_memory *memory) {
+  wire w = {.in = gb_line_after(line, "notice"), memory};
+  *n = (gb_notice){0};
+  if (w.in) notice(&w, n);
+  return w.in;
+}
+
+void gb_message_memory_free(gb_message_memory *memory) {
+  for (size_t i = 0; i < memory->count; i++) free(memory->items[i]);
+  gb_list_free(memory);
 }

@@ -1,9 +1,6 @@
-#include "runtime/worker/sanitize.h"
-
 #include "runtime/core/command.h"
-#include "runtime/core/files.h"
 #include "runtime/device/toolkit.h"
-#include "runtime/verify/workload.h"
+#include "runtime/worker/worker_state.h"
 
 /* Each tool is a check by the same name. */
 static const struct {
@@ -21,7 +18,7 @@ static void add_all(gb_strings *argv, const char *const *words) {
 }
 
 /* gbrun's own kernels, and those that work out references, would take most of the time. */
-static void add_command(gb_strings *argv, const gb_sanitized_case *c, size_t tool) {
+static void add_command(gb_strings *argv, const gb_worker *w, const char *id, size_t tool) {
   static const char *const own[] = {"gb_sweep_", "gb_sort_", "gb_map", "gb_read_kernel",
                                     "gb_matmul_reference"};
   char *sanitizer = gb_toolkit_find("bin/compute-sanitizer");
@@ -34,12 +31,12 @@ static void add_command(gb_strings *argv, const gb_sanitized_case *c, size_t too
     gb_strings_add(argv, "--kernel-name-exclude");
     gb_list_push(argv, gb_format("regex=^%s", own[i]));
   }
-  gb_strings_add(argv, c->program);
+  gb_strings_add(argv, w->request.settings.program);
   add_all(argv, (const char *const[]){"run", "--under-sanitizer", "--profile", "--quiet", "--case",
-                                      c->id, "--device", NULL});
-  gb_list_push(argv, gb_format("%d", c->device->info.ordinal));
-  gb_strings_extend(argv, &c->options->setting_up);
-  add_all(argv, (const char *const[]){"--", c->script, NULL});
+                                      id, "--device", NULL});
+  gb_list_push(argv, gb_format("%d", w->at->context.device->info.ordinal));
+  gb_strings_extend(argv, &w->request.settings.setting_up);
+  add_all(argv, (const char *const[]){"--", w->at->path, NULL});
   gb_list_push(argv, NULL);
 }
 
@@ -78,18 +75,18 @@ static void add_findings(gb_text *finding, const char *output, const gb_strings 
 }
 
 /* The tool counts its own troubles as errors too; a finding names a place in a kernel. */
-static bool run_tool(const gb_sanitized_case *c, size_t tool, bool *clean, gb_error *err) {
+static bool run_tool(const gb_worker *w, const char *id, size_t tool, bool *clean, gb_error *err) {
   const char *name = gb_check_names[tools[tool].check];
   gb_strings argv = {0};
   gb_text output = {0}, finding = {0};
   bool passed = false;
-  add_command(&argv, c, tool);
+  add_command(&argv, w, id, tool);
   bool ok = gb_command_run((const char *const *)argv.items, &output, &passed, err) ||
             gb_fail_within(err, "--sanitize: ");
   const char *text = gb_text_get(&output), *summary = strstr(text, tools[tool].summary);
   bool some = summary && strtol(summary + strlen(tools[tool].summary), NULL, 10) > 0;
   *clean = summary && !some;
-  add_findings(&finding, text, c->files);
+  add_findings(&finding, text, &w->at->sources);
   if (ok && some && strstr(gb_text_get(&finding), "+0x"))
     ok = gb_fail_as(err, GB_WRONG, "%s found:%s", name, finding.data);
   else if (ok && (some || !summary || !passed))
@@ -100,11 +97,12 @@ static bool run_tool(const gb_sanitized_case *c, size_t tool, bool *clean, gb_er
   return ok;
 }
 
-void gb_sanitize(const gb_sanitized_case *c, gb_record *record) {
+void gb_sanitize(const gb_worker *w, const char *id, gb_record *record) {
   gb_error err;
-  if (!c->device->gpu) gb_record_warning(record, "not sanitized: compute-sanitizer needs a GPU");
-  for (size_t tool = 0; c->device->gpu && tool < GB_COUNT(tools); tool++) {
-    bool clean, ok = run_tool(c, tool, &clean, &err);
+  if (!w->at->context.device->gpu)
+    gb_record_warning(record, "not sanitized: compute-sanitizer needs a GPU");
+  for (size_t tool = 0; w->at->context.device->gpu && tool < GB_COUNT(tools); tool++) {
+    bool clean, ok = run_tool(w, id, tool, &clean, &err);
     if (clean && record->status >= GB_WRONG) {
       gb_text_printf(&record->message, "\n%s found nothing", gb_check_names[tools[tool].check]);
     } else if (ok) {

@@ -1,11 +1,3 @@
-#include "runtime/worker/worker.h"
-
-#include "runtime/core/files.h"
-#include "runtime/core/hash.h"
-#include "runtime/device/timing.h"
-#include "runtime/suite/rematch.h"
-#include "runtime/suite/results.h"
-#include "runtime/worker/sanitize.h"
 #include "runtime/worker/worker_state.h"
 
 #include <fcntl.h>
@@ -16,107 +8,118 @@
 #include <signal.h>
 #include <unistd.h>
 
-/* Waits for the device, so that a fault is blamed on the work that caused it. */
-static bool finish_work(gb_worker *w, gb_error *err) {
+bool gb_worker_finish(gb_worker *w, gb_error *err) {
   gb_device *device = w->at->context.device;
-  bool ok = device->ops->end_case(device, err);
+  bool ok = !device || device->ops->end_case(device, err);
   fflush(stdout);
-  if (device->faulted) gb_worker_say(w, "ruined", NULL);
+  if (device && device->faulted) gb_write_notice(w->replies, (gb_notice){GB_FAULTED});
   return ok;
 }
 
-static void reply(gb_worker *w, bool ok, json_t *answer, const gb_error *err) {
-  if (!ok) json_decref(answer);
-  gb_worker_say(w, ok ? "done" : "failed",
-                ok ? answer
-                   : json_pack("{si ss so}", "side", err->side, "status",
-                               gb_status_names[err->status], "message",
-                               gb_json_text(err->message)));
+void gb_worker_answer(gb_worker *w, bool ok, gb_answer answer, const gb_error *err) {
+  gb_error late;
+  if (!gb_worker_finish(w, &late)) ok = false, err = &late;
+  if (!ok) answer = (gb_answer){err->status, err->side, .message = err->message};
+  gb_write_answer(w->replies, &answer);
 }
 
-static void dump_outcome(gb_record *record, json_t *head, gb_text *line) {
-  gb_text_truncate(line, 0);
-  gb_text_printf(line, "outcome %d", record->status);
-  json_t *whole = gb_record_finish(record, json_copy(head));
-  gb_json_dump(line, whole);
-  json_decref(whole);
+void gb_context_apply(gb_context *context, const gb_settings *settings) {
+  context->heap.guard = settings->guard;
+  context->seed = (uint64_t)settings->seed;
+  context->defines = &settings->defines;
+  context->measure = &settings->measure;
+  context->outputs = &settings->outputs;
+  context->library_folder = settings->library_folder;
+  context->events.run = settings->run;
 }
 
-/* It is not flushed, so that it can travel with the next case's head. Some room is left for what a
- * gate adds. Takes the reference to `head`, and returns whether the case failed. */
-static bool send_outcome(gb_worker *w, gb_record *record, json_t *head) {
-  gb_error err;
-  gb_text line = {0};
-  if (!finish_work(w, &err)) gb_record_fail(record, err.status, err.message);
-  bool failed = gb_status_failed(record->status);
-  dump_outcome(record, head, &line);
-  if (line.length > GB_MAX_CASE_BYTES - (4 << 20)) {
-    gb_fail(&err, "its records are too large: a case's results have at most %d MiB",
-            GB_MAX_CASE_BYTES >> 20);
-    gb_record_fail(record, GB_ERROR, err.message);
-    dump_outcome(record, head, &line);
-    failed = true;
+static gb_device *open_device(const gb_request *request, gb_error *err) {
+  const gb_settings *settings = &request->settings;
+  gb_device *device = settings->dry_sm ? gb_dry_open(settings->dry_sm)
+                      : request->device == GB_THE_CPU
+                          ? gb_cpu_device()
+                          : gb_cuda_open(request->device < 0 ? 0 : request->device, err);
+  if (!device && request->device == GB_DEFAULT_DEVICE && err->cause == GB_CAUSE_ABSENT)
+    device = gb_cpu_device();
+  if (!device || (device->timing && !device->timing->enter(device, &(gb_visit){0}, err)))
+    return NULL;
+  if (device->timing && settings->explain) device->timing->keep_modules(device);
+  device->info.family = settings->family;
+  device->sanitized = settings->under_sanitizer;
+  return device;
+}
+
+static void begin(gb_worker *w) {
+  gb_error err = {0};
+  gb_device *device = open_device(&w->request, &err);
+  gb_answer answer = {err.status, .message = *err.message ? err.message : NULL};
+  if (device)
+    answer = (gb_answer){GB_PASS, 0, device->info, device->gpu, .message = answer.message};
+  gb_write_answer(w->replies, &answer);
+  for (size_t i = 0; i < GB_COUNT(w->versions); i++) {
+    gb_version *version = &w->versions[i];
+    version->context = gb_worker_context(w, version->context.interpreter);
+    version->context.device = device;
+    version->context.heap.dry = device && device->dry;
+    if (fcntl(w->request.plan_files[i], F_SETFD, FD_CLOEXEC) == 0)
+      version->plan_file.file = fdopen(w->request.plan_files[i], "r+");
   }
-  fputs(line.data, w->replies);
-  fputc('\n', w->replies);
-  gb_text_free(&line);
-  json_decref(head);
-  return failed;
 }
 
-static json_t *plan_bench(gb_worker *w, gb_bench *bench) {
+/* It owns its `error` and `members`. */
+static gb_bench_info plan_bench(gb_worker *w, gb_bench *bench) {
   gb_plan plan = {0};
-  gb_strings members = {0};
   gb_error err;
-  bool ok = gb_plan_make(&plan, w->host, w->at->script, bench, &w->options->selection,
+  bool ok = gb_plan_make(&plan, w->host, w->at->script, bench, &w->request.selection,
                          &w->at->plan_file, &err);
+  gb_bench_info info = {(int64_t)w->at->plans.count,
+                        plan.count,
+                        plan.groups,
+                        bench->budget.seconds,
+                        plan.hash,
+                        plan.partial,
+                        plan.wants_after,
+                        plan.where_failed,
+                        bench->name,
+                        bench->origin,
+                        ok ? NULL : gb_strdup(err.message),
+                        {bench->objective, bench->maximize},
+                        .tune = bench->tune};
+  gb_bench_members(bench, &info.members);
   gb_list_push(&w->at->plans, plan);
-  gb_bench_members(bench, &members);
-  json_t *about = json_pack(
-      "{sI ss so so so sI ss sb sb}", "number", (json_int_t)w->at->plans.count - 1, "name",
-      bench->name, "origin", gb_json_text(bench->origin), "members", gb_json_texts(&members),
-      "tune", gb_json_texts(&bench->tune), "count", (json_int_t)plan.count, "hash",
-      gb_hash_hex(plan.hash).text, "partial", plan.partial, "after", plan.wants_after);
-  if (!ok) gb_json_set_text(about, "error", err.message);
-  if (plan.groups)
-    json_object_set_new(about, "search",
-                        json_pack("{sI sI sf}", "groups", (json_int_t)plan.groups, "points",
-                                  (json_int_t)(plan.count / plan.groups), "seconds",
-                                  bench->budget.seconds));
-  if (bench->objective) gb_json_set_text(about, "objective", bench->objective);
-  if (bench->maximize) json_object_set_new(about, "maximize", json_true());
-  if (plan.where_failed)
-    gb_json_set_text(about, "warning", "`where` failed for some cases; running them shows why");
-  gb_strings_free(&members);
-  return about;
+  return info;
 }
 
-static void load(gb_worker *w, const json_t *command) {
-  const gb_script_host *host = w->host;
-  gb_error err, late;
-  free(w->at->path);
-  free(w->at->name);
-  w->at->path = gb_json_read_bytes(json_object_get(command, "path"));
-  w->at->name = gb_strdup(gb_json_get_text(command, "name"));
-  free(w->at->context.log.user_code.items);
-  w->at->context.log = (gb_access_log){0};
-  w->at->script = host->load(&w->at->context, w->at->path, &err);
-  json_t *answer = json_pack("{s[] s[]}", "benches", "names");
-  gb_bench *bench;
-  gb_plan_file_begin(&w->at->plan_file, gb_json_get_flag(command, "again"));
-  for (size_t i = 0; w->at->script && (bench = host->bench(w->at->script, i)); i++) {
-    gb_json_push(answer, "names", json_string(bench->name));
-    if (gb_selection_has(&w->options->selection, bench->name))
-      gb_json_push(answer, "benches", plan_bench(w, bench));
-    gb_report_progress(w->at->context.progress);
-  }
-  gb_plan_file_end(&w->at->plan_file);
-  bool settled = finish_work(w, &late);
-  reply(w, w->at->script && settled, answer, settled ? &err : &late);
-}
-
-static void close_script(gb_worker *w, const json_t *command) {
+static void load(gb_worker *w) {
+  gb_version *at = w->at;
   gb_error err;
+  gb_answer answer = {0};
+  free(at->path);
+  free(at->name);
+  at->path = gb_strdup(w->request.path);
+  at->name = gb_strdup(w->request.name);
+  free(at->context.log.user_code.items);
+  at->context.log = (gb_access_log){0};
+  at->script = w->host->load(&at->context, at->path, &err);
+  gb_plan_file_begin(&at->plan_file, w->request.again);
+  gb_bench *bench;
+  for (size_t i = 0; at->script && (bench = w->host->bench(at->script, i)); i++) {
+    gb_list_push(&answer.names, bench->name);
+    if (gb_selection_has(&w->request.selection, bench->name))
+      gb_list_push(&answer.benches, plan_bench(w, bench));
+    gb_report_progress(at->context.progress);
+  }
+  gb_plan_file_end(&at->plan_file);
+  gb_worker_answer(w, at->script, answer, &err);
+  for (size_t i = 0; i < answer.benches.count; i++) {
+    free((char *)answer.benches.items[i].error);
+    gb_strings_free(&answer.benches.items[i].members);
+  }
+  free(answer.benches.items);
+  free(answer.names.items);
+}
+
+static void close_script(gb_worker *w) {
   for (size_t i = 0; i < w->at->plans.count; i++) gb_plan_free(&w->at->plans.items[i]);
   gb_list_free(&w->at->plans);
   gb_group_search_close(&w->at->search);
@@ -124,282 +127,92 @@ static void close_script(gb_worker *w, const json_t *command) {
   if (w->at->script) w->host->close(w->at->script);
   w->at->script = NULL;
   w->has_built = false;
-  reply(w, finish_work(w, &err), json_object(), &err);
+  gb_worker_answer(w, true, (gb_answer){0}, NULL);
 }
 
-static const gb_plan *plan_of(gb_worker *w, const json_t *command) {
-  return &w->at->plans.items[gb_json_get_integer(command, "bench")];
-}
-
-/* `visit` returns whether to go on. */
-static void each_case(gb_worker *w, const json_t *command,
-                      bool (*visit)(gb_worker *w, const gb_plan *plan, const gb_case *c)) {
-  const gb_plan *plan = plan_of(w, command);
-  int64_t ordinal = gb_json_get_integer(command, "from"), index = gb_plan_index(plan, ordinal),
-          stride = gb_json_get_integer(command, "stride");
-  gb_case c = {0};
-  for (int64_t left = gb_json_get_integer(command, "count");
-       left-- && !w->at->context.device->faulted;) {
-    gb_case_at(plan->bench, index, &c);
-    if (!visit(w, plan, &c)) break;
-    if (left) index = gb_plan_advance(plan, ordinal += stride, index, stride);
-  }
-  gb_text_free(&c.id);
-}
-
-static gb_status settled_status(gb_worker *w, gb_record *record) {
-  gb_device *device = w->at->context.device;
-  gb_error err;
-  if (!device->ops->end_case(device, &err)) gb_record_fail(record, err.status, err.message);
-  return record->status;
-}
-
-static void sanitize(gb_worker *w, const gb_case *c, gb_record *record) {
-  gb_device *device = w->at->context.device;
-  settled_status(w, record);
-  gb_report_phase(w->at->context.progress, "sanitizing");
-  gb_sanitize(&(gb_sanitized_case){w->briefing.program, w->options, device, w->at->path, c->id.data,
-                                   &w->at->sources},
-              record);
-  gb_report_phase(w->at->context.progress, NULL);
-}
-
-/* What the diagnosis has to add comes before the status, as a wrong case keeps no fields. */
-static void run_with_diagnosis(gb_worker *w, const gb_case *c, gb_record *record, json_t *head) {
-  gb_diagnosis *diagnosis = &w->at->context.diagnosis;
-  diagnosis->folder = gb_worker_is_at_old(w) ? NULL : w->options->keep_wrong;
-  gb_case_source source =
-      gb_source_in(&w->at->context, w->at->script, &w->host->cases, c, c->id.data);
-  *record = gb_run_case((gb_case_run){&source,
-                                      w->options->sass ? GB_EXPLAIN_WITH_SASS : w->options->explain,
-                                      w->options->revision, w->to_beat});
-  gb_diagnosis_close(diagnosis, record->status == GB_WRONG ? gb_text_get(&record->message) : NULL,
-                     head);
-}
-
-static bool run_case(gb_worker *w, const gb_plan *plan, const gb_case *c) {
-  const gb_script_host *host = w->host;
-  json_t *head = gb_record_head(c->id.data, w->at->name, c->bench->name, 0, gb_case_params(c));
-  if (plan->groups)
-    json_object_set_new(head, "search",
-                        json_pack("{sI sI}", "group", (json_int_t)gb_space_group_of(c), "point",
-                                  (json_int_t)c->index));
-  w->hushed = false;
-  gb_worker_say(w, "head", json_incref(head));
-  gb_record record = {0};
-  gb_error err;
-  bool keep;
-  /* `where` may report an error, or leave something for `run`. */
-  if (c->bench->has_where && (plan->where_failed || !plan->chosen || plan->recalled) &&
-      !host->keeps(w->at->script, c, &keep, &err))
-    gb_record_fail(&record, err.status, err.message);
-  else
-    run_with_diagnosis(w, c, &record, head);
-  bool failed_on_gpu =
-      w->options->explain && w->at->context.device->gpu && settled_status(w, &record) >= GB_WRONG;
-  if (failed_on_gpu || (w->options->sanitize && !gb_worker_is_at_old(w) &&
-                        record.status != GB_SKIP && record.status != GB_ERROR))
-    sanitize(w, c, &record);
-  return !send_outcome(w, &record, head) || !w->options->fail_fast;
-}
-
-static bool list_case(gb_worker *w, const gb_plan *plan, const gb_case *c) {
-  gb_json_write_line(w->replies, "id", gb_json_text(c->id.data));
-  return true;
-}
-
-static void run(gb_worker *w, const json_t *command) {
-  w->to_beat = gb_json_get_number(command, "to_beat");
-  each_case(w, command, run_case);
-  w->to_beat = 0;
-}
-
-static void list(gb_worker *w, const json_t *command) { each_case(w, command, list_case); }
-
-static void open_search(gb_worker *w, const json_t *command) {
+/* A search begins anew with its first trial. */
+static void choose(gb_worker *w) {
+  const gb_request *r = &w->request;
   gb_group_search *search = &w->at->search;
-  GB_LIST(int64_t) winners = {0};
-  GB_JSON_EACH (winner, command, "winners") gb_list_push(&winners, json_integer_value(winner));
-  gb_group_search_close(search);
-  *search = (gb_group_search){w->host, w->at->script, plan_of(w, command)->bench,
-                              gb_json_get_integer(command, "group")};
-  gb_group_search_open(search, w->at->context.seed, winners.items, winners.count);
-  free(winners.items);
-}
-
-static void choose(gb_worker *w, const json_t *command) {
-  if (json_object_get(command, "winners")) open_search(w, command);
-  GB_JSON_EACH (trial, command, "told")
-    gb_group_search_tell(&w->at->search, gb_json_get_integer(trial, "point"),
-                         gb_json_get_number(trial, "cost"));
   int64_t points[GB_MAX_JOBS];
-  size_t count =
-      gb_group_search_next(&w->at->search, points, (size_t)gb_json_get_integer(command, "most"));
-  json_t *answer = json_array();
-  for (size_t i = 0; i < count; i++) json_array_append_new(answer, json_integer(points[i]));
-  gb_worker_say(w, "done", answer);
+  gb_answer answer = {.lost = r->from && r->from != w->at->trials, .ordinals = {points}};
+  if (!r->from) {
+    gb_group_search_close(search);
+    *search = (gb_group_search){w->host, w->at->script, gb_worker_plan(w)->bench, r->group};
+    gb_group_search_open(search, w->at->context.seed, r->ordinals.items, r->ordinals.count);
+  }
+  if (!answer.lost) {
+    for (size_t i = 0; i < r->told.count; i++)
+      gb_group_search_tell(search, r->told.items[i].ordinal, r->told.items[i].cost);
+    w->at->trials = r->from + (int64_t)r->told.count;
+    answer.ordinals.count = gb_group_search_next(search, points, (size_t)r->count);
+  }
+  gb_write_answer(w->replies, &answer);
 }
 
-static void find(gb_worker *w, const json_t *command) {
-  const gb_bench *bench = plan_of(w, command)->bench;
-  int64_t index = gb_case_find(bench, gb_json_get_text(command, "id"));
+static void find(gb_worker *w) {
+  const gb_bench *bench = gb_worker_plan(w)->bench;
+  int64_t index = gb_case_find(bench, w->request.name);
   bool found = index >= 0 && gb_space_keeps(w->host, w->at->script, bench, index);
-  gb_worker_say(w, "done", found ? json_pack("{sI}", "ordinal", (json_int_t)index) : json_object());
+  gb_write_answer(w->replies, &(gb_answer){.ordinals = {&index, found}});
 }
 
-static json_t *next_record(void *context) {
-  gb_worker *w = context;
-  json_t *record = w->records_follow && gb_lines_next(&w->commands)
-                       ? gb_json_parse(gb_line_after(w->commands.line, "record"))
-                       : NULL;
-  w->records_follow = record;
-  return record;
-}
-
-static void after(gb_worker *w, const json_t *command) {
-  gb_after after = {plan_of(w, command)->bench, next_record, w};
-  gb_case_source source =
-      gb_source_in(&w->at->context, w->at->script, &w->host->after, &after, after.bench->name);
-  w->records_follow = true;
-  gb_record record = gb_run_case(
-      (gb_case_run){&source, w->options->sass ? GB_EXPLAIN_WITH_SASS : w->options->explain,
-                    w->options->revision});
-  while (w->records_follow) json_decref(next_record(w));
-  send_outcome(w, &record, json_incref(json_object_get(command, "head")));
-}
-
-static void rematch(gb_worker *w, const json_t *command) {
-  const gb_plan *plan = plan_of(w, command);
-  gb_case cases[GB_LEADERS] = {0};
-  size_t count = 0;
-  GB_JSON_EACH (ordinal, command, "ordinals")
-    gb_case_at(plan->bench, gb_plan_index(plan, json_integer_value(ordinal)), &cases[count++]);
-  gb_case_source leaders[GB_LEADERS];
-  gb_score scores[GB_LEADERS];
-  for (size_t i = 0; i < count; i++)
-    leaders[i] =
-        gb_source_in(&w->at->context, w->at->script, &w->host->cases, &cases[i], cases[i].id.data);
-  gb_error err, late;
-  bool ok = gb_rematch(leaders, count,
-                       (gb_objective){plan->bench->objective, plan->bench->maximize}, scores, &err),
-       settled = finish_work(w, &late);
-  json_t *answer = json_array();
-  for (size_t i = 0; ok && i < count; i++)
-    json_array_append_new(answer, json_pack("{ss so so}", "id", cases[i].id.data, "median",
-                                            gb_json_number(scores[i].median), "cost",
-                                            gb_json_number(scores[i].cost)));
-  reply(w, ok && settled, answer, settled ? &err : &late);
-  for (size_t i = 0; i < count; i++) gb_text_free(&cases[i].id);
-}
-
-static void idle(gb_worker *w, const json_t *command) {
+static void idle(gb_worker *w) {
   gb_device *device = w->at->context.device;
   if (device->timing) device->timing->return_memory(device);
   if (device->timing && !w->has_idled) gb_compiler_warm_up(device->info.sm);
   w->has_idled = true;
   malloc_trim(0);
-  gb_worker_say(w, "done", json_object());
-}
-
-static bool open_device(gb_worker *w) {
-  gb_error err = {0};
-  gb_device *device = w->options->verb == GB_CHECK ? gb_dry_open(w->options->sm)
-                      : w->briefing.device == GB_THE_CPU
-                          ? gb_cpu_device()
-                          : gb_cuda_open(w->briefing.device < 0 ? 0 : w->briefing.device, &err);
-  bool falls_back =
-      !device && w->briefing.device == GB_DEFAULT_DEVICE && err.cause == GB_CAUSE_ABSENT;
-  if (falls_back) device = gb_cpu_device();
-  if (device && device->timing && !device->timing->enter(device, &(gb_visit){0}, &err))
-    device = NULL;
-  json_t *about = device ? gb_device_json(gb_device_kind(device), &device->info) : NULL;
-  if (falls_back) gb_json_set_text(about, "note", err.message);
-  reply(w, device, about, &err);
-  w->at->context.device = device;
-  w->at->context.heap.dry = device && device->dry;
-  if (device && device->timing && w->options->explain) device->timing->keep_modules(device);
-  if (device) device->info.family = w->options->family;
-  if (device) device->sanitized = w->options->under_sanitizer;
-  return device;
-}
-
-/* The bundled modules may be in the repository too. */
-static void prepare_old_version(gb_worker *w, const gb_revision *revision) {
-  gb_version *old = &w->versions[1];
-  char *modules = gb_revision_path(revision, w->at->context.library_folder);
-  gb_revision_add_defines(revision, &w->options->defines, &w->old_defines);
-  w->at->folder = revision->new_folder;
-  old->folder = revision->old_folder;
-  old->context = w->at->context;
-  old->context.defines = &w->old_defines;
-  if (modules && gb_is_folder(modules))
-    old->context.library_folder = modules;
-  else
-    free(modules);
+  gb_write_answer(w->replies, &(gb_answer){0});
 }
 
 /* The supervisor's end closes when it dies, however it dies. */
 static void *die_with_supervisor(void *context) {
   const gb_worker *w = context;
-  struct pollfd pipe = {w->commands.descriptor, 0, 0};
+  struct pollfd pipe = {w->requests.descriptor, 0, 0};
   while (poll(&pipe, 1, -1) < 1) continue;
   kill(0, SIGKILL);
   return NULL;
 }
 
-static void obey(gb_worker *w, const char *line) {
-  static const struct {
-    const char *tag;
-    void (*handle)(gb_worker *w, const json_t *command);
-  } handlers[] = {{"load", load},   {"run", run},         {"list", list},
-                  {"after", after}, {"rematch", rematch}, {"choose", choose},
-                  {"find", find},   {"idle", idle},       {"close", close_script}};
-  size_t i = 0;
-  while (!gb_line_after(line, handlers[i].tag) && i + 1 < GB_COUNT(handlers)) i++;
-  json_t *command = gb_json_parse(gb_line_after(line, handlers[i].tag));
-  w->at = &w->versions[gb_json_get_flag(command, "old")];
-  if (w->at->folder && chdir(w->at->folder) != 0) _exit(EXIT_FAILURE);
-  w->hushed = false;
-  handlers[i].handle(w, command);
-  json_decref(command);
+static void serve(gb_worker *w) {
+  static void (*const handlers[])(gb_worker *) = {[GB_ASK_BEGIN] = begin,
+                                                  [GB_ASK_LOAD] = load,
+                                                  [GB_ASK_RUN] = gb_serve_run,
+                                                  [GB_ASK_LIST] = gb_serve_list,
+                                                  [GB_ASK_AFTER] = gb_serve_after,
+                                                  [GB_ASK_REMATCH] = gb_serve_rematch,
+                                                  [GB_ASK_CHOOSE] = choose,
+                                                  [GB_ASK_FIND] = find,
+                                                  [GB_ASK_IDLE] = idle,
+                                                  [GB_ASK_CLOSE] = close_script};
+  const gb_settings *settings = &w->request.settings;
+  w->at = &w->versions[w->request.old];
+  gb_context_apply(&w->at->context, settings);
+  if (settings->folder && chdir(settings->folder) != 0) _exit(EXIT_FAILURE);
+  w->is_quiet = false;
+  handlers[w->request.kind](w);
   fflush(w->replies);
 }
 
-static bool begin(gb_worker *w, struct gb_interpreter *interpreter) {
-  gb_error err = {GB_ERROR, GB_CAUSE_OTHER, "the worker got no briefing"};
-  json_t *briefing =
-      gb_lines_next(&w->commands) ? gb_json_parse(gb_line_after(w->commands.line, "begin")) : NULL;
-  bool ok = briefing && gb_briefing_read(&w->briefing, briefing, &err);
-  json_decref(briefing);
-  if (!ok) {
-    reply(w, false, NULL, &err);
-    return false;
-  }
-  for (size_t i = 0; i < GB_COUNT(w->versions); i++)
-    if (fcntl(w->briefing.plan_files[i], F_SETFD, FD_CLOEXEC) == 0)
-      w->versions[i].plan_file.file = fdopen(w->briefing.plan_files[i], "r+");
-  w->at->context = gb_worker_context(w, interpreter);
-  if (!open_device(w)) return false;
-  if (w->options->revision) prepare_old_version(w, w->options->revision);
-  return true;
-}
-
-void gb_worker_serve(const gb_script_host *host, struct gb_interpreter *interpreter, int commands,
+void gb_worker_serve(const gb_script_host *host, struct gb_interpreter *interpreter, int requests,
                      int replies) {
   /* A thread's own locale is one that os.setlocale cannot change. */
   uselocale(newlocale(LC_ALL_MASK, "C", NULL));
   setvbuf(stdout, NULL, _IOLBF, 0);
-  gb_worker w = {host, .commands = gb_lines_of_pipe(commands), .replies = fdopen(replies, "w")};
-  w.options = &w.briefing.options;
-  w.at = w.versions;
-  pthread_t lifeline;
-  if (pthread_create(&lifeline, NULL, die_with_supervisor, &w) != 0) _exit(EXIT_FAILURE);
-  bool open = begin(&w, interpreter);
-  while (open && gb_lines_next(&w.commands) && !gb_line_after(w.commands.line, "quit"))
-    obey(&w, w.commands.line);
+  gb_worker w = {host, gb_lines_of_pipe(requests), fdopen(replies, "w")};
+  w.versions[0].context.interpreter = w.versions[1].context.interpreter = interpreter;
+  pthread_t thread;
+  if (pthread_create(&thread, NULL, die_with_supervisor, &w) != 0) _exit(EXIT_FAILURE);
+  gb_message_memory memory = {0};
+  while (gb_lines_next(&w.requests) && gb_read_request(w.requests.line, &w.request, &memory) &&
+         w.request.kind != GB_ASK_QUIT) {
+    serve(&w);
+    gb_message_memory_free(&memory);
+  }
 #ifndef __SANITIZE_ADDRESS__
   /* CUDA's own exit handlers are slow, and needed only by a profiler. */
-  if (!w.options->measure.profile) _exit(EXIT_SUCCESS);
+  if (!w.request.settings.measure.profile) _exit(EXIT_SUCCESS);
 #endif
   exit(EXIT_SUCCESS);
 }

@@ -4,7 +4,7 @@
 #include "runtime/core/lines.h"
 #include "runtime/suite/plan_file.h"
 #include "runtime/suite/space.h"
-#include "runtime/worker/protocol.h"
+#include "runtime/worker/worker.h"
 
 /* A script as it is now, or as it was in another revision. */
 typedef struct {
@@ -14,28 +14,40 @@ typedef struct {
   GB_LIST(gb_plan) plans;
   gb_plan_file plan_file;
   gb_group_search search; /* the latest */
+  int64_t trials;         /* that it has been told of */
   gb_strings sources;     /* what the script has read */
-  const char *folder;     /* the working one; NULL if there is only this version */
 } gb_version;
 
 typedef struct {
   const gb_script_host *host;
-  gb_briefing briefing;
-  const gb_options *options; /* the briefing's */
-  gb_lines commands;
+  gb_lines requests;
   FILE *replies;
-  gb_version versions[2], *at; /* the new and the old, and the one that the command is for */
+  gb_request request;          /* that is being served */
+  gb_version versions[2], *at; /* the new and the old, and the one that the request is for */
   bool records_follow, has_idled;
-  bool has_built, hushed; /* in this script; in this case, since its last build */
-  gb_strings params, old_defines;
-  double last_beat, to_beat;
+  bool has_built, is_quiet; /* in this script; in this case, since its last build */
+  gb_strings params;
+  double last_sign_of_life;
 } gb_worker;
 
-static inline bool gb_worker_is_at_old(const gb_worker *w) { return w->at != w->versions; }
+static inline const gb_plan *gb_worker_plan(const gb_worker *w) {
+  return &w->at->plans.items[w->request.bench];
+}
 
-/* notices.c: what the worker tells its supervisor unasked. */
+/* Waits for the device, so that a fault is blamed on the work that caused it. */
+bool gb_worker_finish(gb_worker *w, gb_error *err);
+/* Finishes the work, and sends the answer, or the error unless it is `ok`. */
+void gb_worker_answer(gb_worker *w, bool ok, gb_answer answer, const gb_error *err);
 
-/* Takes the reference to `value`. */
-void gb_worker_say(gb_worker *w, const char *tag, json_t *value);
-/* What the worker lends to its scripts, but for the device. */
+/* cases.c: each serves the request of its name. */
+void gb_serve_run(gb_worker *w);
+void gb_serve_list(gb_worker *w);
+void gb_serve_after(gb_worker *w);
+void gb_serve_rematch(gb_worker *w);
+
+/* notices.c: a context, but for its device and settings, that tells the supervisor what happens. */
 gb_context gb_worker_context(gb_worker *w, struct gb_interpreter *interpreter);
+
+/* sanitize.c: proves the case again under compute-sanitizer, in a gbrun of its own. A finding makes
+ * the record `wrong`, or is added to its message if it has failed already. */
+void gb_sanitize(const gb_worker *w, const char *id, gb_record *record);

@@ -7,10 +7,10 @@
 
 static gb_interpreter python;
 
-EXPORTED _Noreturn void gb_hosted_serve(int commands, int replies,
+EXPORTED _Noreturn void gb_hosted_serve(int requests, int replies,
                                         const char *(*ask)(const char *)) {
   python.ask = ask;
-  gb_worker_serve(&gb_lua_host, &python, commands, replies);
+  gb_worker_serve(&gb_lua_host, &python, requests, replies);
 }
 
 /* These two are for while a request is being served. */

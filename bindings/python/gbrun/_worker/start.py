@@ -21,11 +21,11 @@ def _load_worker(archive: str) -> str:
 
 
 def main() -> None:
-    archive, commands, replies = sys.argv[0], int(sys.argv[1]), int(sys.argv[2])
+    archive, requests, replies = sys.argv[0], int(sys.argv[1]), int(sys.argv[2])
     path = _load_worker(archive)
     sys.path.remove(archive)
     del sys.argv[1:]
-    for descriptor in (commands, replies):
+    for descriptor in (requests, replies):
         os.set_inheritable(descriptor, False)
     os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
     faulthandler.enable(all_threads=False)
@@ -38,4 +38,4 @@ def main() -> None:
         return ctypes.cast(reply, ctypes.c_void_p).value
 
     callback = ctypes.CFUNCTYPE(ctypes.c_void_p, ctypes.c_char_p)(ask)
-    ctypes.CDLL(path).gb_hosted_serve(commands, replies, callback)
+    ctypes.CDLL(path).gb_hosted_serve(requests, replies, callback)

@@ -1,0 +1,152 @@
+#include "runtime/supervisor/console.h"
+#include "runtime/supervisor/revision.h"
+#include "runtime/supervisor/run.h"
+
+static gb_script_version *version_of(gb_run *run, bool old) { return old ? &run->old : &run->new; }
+
+static bool has_same_device(gb_run *run, const gb_answer *first, gb_error *err) {
+  if (run->device)
+    return strcmp(first->device.name, run->card.name) == 0 ||
+           gb_fail(err, "%s is gone", run->card.name);
+  run->card = first->device;
+  run->device = gb_device_json(first->is_gpu ? "cuda" : "cpu", &run->card);
+  if (first->message) gb_json_set_text(run->device, "note", first->message);
+  return true;
+}
+
+/* A worker that says why it cannot start is believed at once. */
+bool gb_run_await_worker(gb_run *run, gb_error *err) {
+  for (gb_supervisor *s = &run->supervisor;;) {
+    gb_answer first = {0};
+    bool started = (s->pid || gb_supervisor_start(s, err)) && gb_supervisor_answer(s, &first, err),
+         same = started && has_same_device(run, &first, err);
+    gb_message_memory_free(&first.memory);
+    if (same) return true;
+    gb_supervisor_kill(s);
+    if (s->in_python && !started && !gb_interrupted()) {
+      gb_supervisor_give_up_python(s, err);
+      continue;
+    }
+    if (gb_interrupted() || (!run->device && err->status < GB_CRASH)) return false;
+    if (++run->failed_starts >= GB_MOST_FAILED_STARTS)
+      return gb_fail_within(err, "%d workers in a row failed to start: ", GB_MOST_FAILED_STARTS);
+  }
+}
+
+static bool have_worker(gb_run *run, gb_error *err) {
+  if (run->supervisor.faulted) gb_supervisor_kill(&run->supervisor);
+  if (run->supervisor.pid) return true;
+  run->new.in_worker = run->old.in_worker = false;
+  if (!run->ended && gb_run_await_worker(run, err)) return true;
+  gb_run_end(run, err);
+  return false;
+}
+
+void gb_run_send(gb_run *run, gb_request request) {
+  request.settings = version_of(run, request.old)->settings;
+  run->serves_old = request.old;
+  gb_supervisor_send(&run->supervisor, request);
+}
+
+/* A script is loaded into a worker that has nothing, or for the old one, that has the new one. */
+static bool can_serve(gb_run *run, const gb_request *request, gb_error *err) {
+  if (request->kind == GB_ASK_LOAD && request->old) return gb_run_ready(run, false, err);
+  if (request->kind == GB_ASK_LOAD || request->kind == GB_ASK_IDLE) return have_worker(run, err);
+  return gb_run_ready(run, request->old, err);
+}
+
+bool gb_run_ask(gb_run *run, gb_request request, bool (*await)(gb_run *, void *reply, gb_error *),
+                void *reply, gb_error *err) {
+  while (can_serve(run, &request, err)) {
+    gb_run_send(run, request);
+    if (await(run, reply, err)) return true;
+    if (gb_interrupted()) gb_run_end(run, NULL);
+    if (err->cause != GB_CAUSE_RESTART) break;
+  }
+  return false;
+}
+
+bool gb_run_await_answer(gb_run *run, void *answer, gb_error *err) {
+  return gb_supervisor_answer(&run->supervisor, answer, err);
+}
+
+static bool load(gb_run *run, bool old, gb_answer *info, gb_error *err) {
+  const gb_script_file *script = gb_run_script(run);
+  gb_script_version *version = version_of(run, old);
+  gb_request request = {GB_ASK_LOAD,
+                        old,
+                        .again = version->loaded,
+                        .path =
+                            old ? run->options->revision->paths.items[run->script] : script->path,
+                        script->name,
+                        run->options->selection};
+  return version->in_worker = gb_run_ask(run, request, gb_run_await_answer, info, err);
+}
+
+bool gb_run_load(gb_run *run, bool old, gb_error *err) {
+  gb_script_version *version = version_of(run, old);
+  return version->loaded = load(run, old, &version->info, err);
+}
+
+void gb_run_unload(gb_run *run, bool old) {
+  gb_script_version *version = version_of(run, old);
+  gb_error ignored;
+  gb_message_memory_free(&version->info.memory);
+  if (run->supervisor.pid && !run->supervisor.faulted && (version->in_worker || !old)) {
+    gb_run_send(run, (gb_request){GB_ASK_CLOSE, old});
+    gb_run_await_answer(run, &version->info, &ignored);
+  }
+  *version = (gb_script_version){version->settings};
+}
+
+static bool have_same_cases(const gb_answer *a, const gb_answer *b) {
+  bool same = a->benches.count == b->benches.count;
+  for (size_t i = 0; same && i < a->benches.count; i++) {
+    const gb_bench_info *x = &a->benches.items[i], *y = &b->benches.items[i];
+    same = x->hash == y->hash && x->count == y->count && x->has_after == y->has_after &&
+           strcmp(x->name, y->name) == 0;
+  }
+  return same;
+}
+
+/* Fails for good, unless it sets `*try_again`. */
+static bool load_again(gb_run *run, bool old, bool *try_again, gb_error *err) {
+  const gb_script_file *script = gb_run_script(run);
+  gb_answer again = {0};
+  gb_text_truncate(&run->edited, 0);
+  bool loaded = load(run, old, &again, err),
+       same = loaded && have_same_cases(&again, &version_of(run, old)->info);
+  gb_message_memory_free(&again.memory);
+  if (same && (old || !run->edited.length)) return true;
+  gb_supervisor_kill(&run->supervisor);
+  if (old) {
+    gb_old_warn(run, script->name, "it does not load in the same way each time");
+  } else if (run->edited.length) {
+    gb_fail(err, "%s was edited during the run, so %s cannot go on in a new worker",
+            run->edited.data, script->path);
+    gb_results_problem(run->results, "%s", err->message);
+  } else if (loaded) {
+    gb_fail(err, "%s lists other cases each time it loads, so it cannot go on in a new worker",
+            script->path);
+  } else {
+    gb_error_prefix(err, "%d workers in a row failed to start: ", GB_MOST_FAILED_STARTS);
+    if (++run->failed_starts >= GB_MOST_FAILED_STARTS) gb_run_end(run, err);
+    *try_again = true;
+  }
+  return false;
+}
+
+bool gb_run_ready(gb_run *run, bool old, gb_error *err) {
+  for (bool try_again = true;
+       try_again && (old ? gb_run_ready(run, false, err) : have_worker(run, err));) {
+    try_again = false;
+    if (version_of(run, old)->in_worker || load_again(run, old, &try_again, err)) return true;
+  }
+  return false;
+}
+
+void gb_run_idle(gb_run *run) {
+  gb_error ignored;
+  run->ended = false;
+  gb_run_ask(run, (gb_request){GB_ASK_IDLE}, gb_run_await_answer, &(gb_answer){0}, &ignored);
+}
