@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.22)
-project(gbrun VERSION 0.1.0 DESCRIPTION "A GPU kernel benchmark runner scripted in Lua" LANGUAGES C ASM)
+project(gbrun VERSION 0.2.0 DESCRIPTION "A GPU kernel benchmark runner scripted in Lua" LANGUAGES C ASM)
 
 option(GBRUN_CUDA "Build the cuda device if the CUDA Toolkit is found" ON)
 option(GBRUN_PYTHON "Build the Python package, in build/python" OFF)
@@ -59,7 +59,7 @@ if(GBRUN_NVCC)
     ${GBRUN_TOOLKIT_ROOT}/extras/CUPTI/include ${PROJECT_BINARY_DIR}/empty_headers)
   # cupti_profiler_host.h includes <string>, and does not use it.
   file(CONFIGURE OUTPUT empty_headers/string CONTENT "")
-  list(FILTER GBRUN_ENGINE EXCLUDE REGEX "/runtime/compile/no_cuda\\.c$")
+  list(FILTER GBRUN_ENGINE EXCLUDE REGEX "/no_(cuda|nvrtc)\\.c$")
 else()
   list(FILTER GBRUN_ENGINE EXCLUDE REGEX "/runtime/(device/cuda/[^/]*|compile/nvrtc\\.c)$")
 endif()

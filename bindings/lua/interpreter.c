@@ -113,8 +113,8 @@ bool gb_lua_scrub_python(lua_State *L, gb_error *err) { return ask_protected(L, 
 
 void gb_lua_tidy_python(gb_script *script, bool closing) {
   gb_error ignored;
-  script->python->used |= closing && script->python->has_world;
-  script->python->has_world |= script->python->used;
+  script->python->used |= closing && script->python->has_modules;
+  script->python->has_modules |= script->python->used;
   ask_protected(script->L, closing ? "close" : "tidy", &ignored);
   script->python->used = false;
 }

@@ -15,9 +15,9 @@ typedef struct {
 
 /* What Python has been told. A script and its copies share it. */
 typedef struct {
-  bool used;      /* since it was last tidied */
-  bool has_world; /* it has been used at all */
-  bool strict;    /* the code under test is to be kept apart */
+  bool used;        /* since it was last tidied */
+  bool has_modules; /* it has been used at all */
+  bool strict;      /* the code under test is to be kept apart */
   uint64_t seed, seedings;
 } gb_python_use;
 

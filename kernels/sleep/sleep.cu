@@ -1,4 +1,4 @@
-// One thread watches the GPU's nanosecond clock, so the duration does not depend on the SM clock.
+// One thread polls the GPU's nanosecond clock, so the duration does not depend on the SM clock.
 static __device__ long long now() {
   long long nanoseconds;
   asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(nanoseconds));

@@ -185,7 +185,7 @@ static bool take_step(gb_instance *second, const gb_step *step, gb_summaries *su
     const gb_step_outcome *outcome = gb_recall_step(d->run, second, step, summaries, err);
     bool ok = outcome;
     for (size_t i = 0; ok && i < m->count; i++)
-      ok = gb_workload_enact(m->sides[i].workload, outcome->leaves_only_references, err);
+      ok = gb_workload_produce_outputs(m->sides[i].workload, outcome->leaves_only_references, err);
     return ok;
   }
   if (m->count != d->m->count) return gb_fail(err, "the case has another measurement here");

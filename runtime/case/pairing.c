@@ -73,7 +73,7 @@ static bool pair_storages(gb_pairing *pairing, const gb_workload *own, bool with
   for (gb_storage *storage = pairing->heap->first; storage; storage = storage->next) {
     if (!storage->label.identity || storage->serial >= own->born) continue;
     const gb_use *use = gb_use_of(own, storage);
-    bool is_output = !gb_is_bystander(own, storage);
+    bool is_output = !gb_is_undeclared(own, storage);
     if (use && use->changes && !is_output && !with_scratch) {
       pairing->left_scratch = true;
       continue;

@@ -12,7 +12,7 @@ static void add_inputs(inputs *found, const gb_pair *pairs, size_t count, const 
   for (const gb_pair *p = pairs; p < pairs + count; p++) {
     gb_storage *storage = p->own.storage;
     if (gb_tensor_is_live(&p->own) && gb_tensor_is_live(&p->other) &&
-        (retained ? gb_log_entry_of(storage)->retained && gb_is_bystander(own, storage)
+        (retained ? gb_log_entry_of(storage)->retained && gb_is_undeclared(own, storage)
                   : storage->internal || gb_only_reads(own, storage)))
       gb_list_push(found, p);
   }

@@ -29,7 +29,7 @@ static bool prove_step(gb_instance *second, const gb_step *step, gb_summaries *s
   for (size_t i = 0; ok && i < m->count; i++) {
     gb_workload *workload = m->sides[i].workload;
     gb_workload_doubt(workload, "the check was tested in the first instance");
-    ok = gb_workload_is_checked(workload) || gb_workload_enact(workload, false, err);
+    ok = gb_workload_is_checked(workload) || gb_workload_produce_outputs(workload, false, err);
   }
   uint64_t digest = 0;
   if (!ok || !gb_prove_sides(m, err) ||

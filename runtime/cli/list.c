@@ -8,9 +8,9 @@ static int conclude(const gb_options *options, gb_results *results, gb_baseline 
   int code = gb_results_exit_code(results);
   if (code == 5) code = 0;
   GB_JSON_EACH (warning, results->header, "warnings")
-    gb_say_aside("warning", json_string_value(warning));
+    gb_print_note("warning", json_string_value(warning));
   GB_JSON_EACH (problem, results->header, "problems")
-    gb_say_aside("error", json_string_value(problem));
+    gb_print_note("error", json_string_value(problem));
   return code;
 }
 

@@ -31,12 +31,12 @@ static bool place_of(gb_device *device, const gbrun_tensor *tensor, gb_result *p
 }
 
 /* The caller releases it. `role` names it if nothing else does. */
-static bool wrap(const gb_guest *guest, const gbrun_tensor *theirs, const char *role,
+static bool wrap(const gb_caller_function *caller, const gbrun_tensor *theirs, const char *role,
                  gb_tensor *tensor, gb_error *err) {
   gb_result place;
-  if (!place_of(guest->workload.device, theirs, &place, err))
+  if (!place_of(caller->workload.device, theirs, &place, err))
     return gb_fail_within(err, "%s: ", role);
-  *tensor = gb_tensor_wrap(guest->workload.heap, place.device, place.view,
+  *tensor = gb_tensor_wrap(caller->workload.heap, place.device, place.view,
                            theirs->name ? theirs->name : role);
   return true;
 }
@@ -48,57 +48,57 @@ bool gb_callback_failed(const gbrun_error *theirs, gbrun_status *stopped, gb_err
   return gb_fail_as(err, GB_CRASH, "%s", *theirs->message ? theirs->message : "a callback failed");
 }
 
-static bool call_back(const gb_guest *guest, gbrun_callback *callback, gb_error *err) {
+static bool call_back(const gb_caller_function *caller, gbrun_callback *callback, gb_error *err) {
   gbrun_error theirs;
   theirs.status = GBRUN_OK;
   *theirs.message = '\0';
-  if (*guest->stopped) return gb_fail_as(err, GB_CRASH, "a callback failed");
-  gb_device_note_foreign_work(guest->workload.device);
-  return callback(guest->function->context, &theirs) ||
-         gb_callback_failed(&theirs, guest->stopped, err);
+  if (*caller->stopped) return gb_fail_as(err, GB_CRASH, "a callback failed");
+  gb_device_note_foreign_work(caller->workload.device);
+  return callback(caller->function->context, &theirs) ||
+         gb_callback_failed(&theirs, caller->stopped, err);
 }
 
 /* Outside a sample, the function may use any stream and still find its inputs ready. */
 static bool call(void *context, int64_t position, gb_error *err) {
-  gb_guest *guest = context;
-  gb_device *device = guest->workload.device;
+  gb_caller_function *caller = context;
+  gb_device *device = caller->workload.device;
   if (!device->timed && !device->ops->synchronize(device, err)) return false;
-  return guest->called = call_back(guest, guest->function->call, err);
+  return caller->called = call_back(caller, caller->function->call, err);
 }
 
 static bool setup(void *context, gb_error *err) {
-  const gb_guest *guest = context;
-  return call_back(guest, guest->function->setup, err);
+  const gb_caller_function *caller = context;
+  return call_back(caller, caller->function->setup, err);
 }
 
 static bool judge(void *context, bool repeat, gb_error *err) {
-  const gb_guest *guest = context;
-  gb_device *device = guest->workload.device;
-  for (size_t i = 0; i < guest->judged.count; i++)
-    if (!gb_log_access(guest->workload.log, guest->workload.heap, &guest->judged.items[i],
+  const gb_caller_function *caller = context;
+  gb_device *device = caller->workload.device;
+  for (size_t i = 0; i < caller->judged.count; i++)
+    if (!gb_log_access(caller->workload.log, caller->workload.heap, &caller->judged.items[i],
                        GB_INSPECT, err))
       return false;
-  return device->ops->synchronize(device, err) && call_back(guest, guest->function->judge, err) &&
+  return device->ops->synchronize(device, err) && call_back(caller, caller->function->judge, err) &&
          device->ops->synchronize(device, err);
 }
 
 static bool fetch(void *context, gb_results_of_call *results, gb_error *err) {
-  const gb_guest *guest = context;
+  const gb_caller_function *caller = context;
   const gbrun_tensor *tensors = NULL;
   gbrun_error theirs = {0};
-  results->called = guest->called;
-  if (!guest->called) return true;
-  if (!guest->function->results(guest->function->context, &tensors, &results->count, &theirs))
-    return gb_callback_failed(&theirs, guest->stopped, err);
+  results->called = caller->called;
+  if (!caller->called) return true;
+  if (!caller->function->results(caller->function->context, &tensors, &results->count, &theirs))
+    return gb_callback_failed(&theirs, caller->stopped, err);
   for (size_t i = 0; i < results->count && i < GB_MAX_RESULTS; i++)
-    if (!place_of(guest->workload.device, &tensors[i], &results->items[i], err)) return false;
+    if (!place_of(caller->workload.device, &tensors[i], &results->items[i], err)) return false;
   return true;
 }
 
 static void forget(void *context) {
-  gb_guest *guest = context;
-  if (guest->called) guest->function->forget(guest->function->context);
-  guest->called = false;
+  gb_caller_function *caller = context;
+  if (caller->called) caller->function->forget(caller->function->context);
+  caller->called = false;
 }
 
 static bool read_bound(const double *given, const char *name, double *bound, gb_error *err) {
@@ -107,21 +107,21 @@ static bool read_bound(const double *given, const char *name, double *bound, gb_
          gb_fail(err, "%s must be finite and not negative", name);
 }
 
-static bool add_check(gb_guest *guest, const gbrun_check *check, gb_error *err) {
-  gb_workload *workload = &guest->workload;
+static bool add_check(gb_caller_function *caller, const gbrun_check *check, gb_error *err) {
+  gb_workload *workload = &caller->workload;
   gb_tensor out = {0}, ref = {0}, scale = {0};
   gb_tolerance tolerance = {.unordered = check->unordered,
                             .scale = check->scale.dtype ? &scale : NULL};
   gb_dtype dtype;
   bool ok = read_bound(check->rtol, "rtol", &tolerance.rtol, err) &&
             read_bound(check->atol, "atol", &tolerance.atol, err) &&
-            (check->returned || wrap(guest, &check->out, "out", &out, err)) &&
-            wrap(guest, &check->ref, "reference", &ref, err) &&
-            (!tolerance.scale || wrap(guest, &check->scale, "scale", &scale, err));
+            (check->returned || wrap(caller, &check->out, "out", &out, err)) &&
+            wrap(caller, &check->ref, "reference", &ref, err) &&
+            (!tolerance.scale || wrap(caller, &check->scale, "scale", &scale, err));
   if (ok && check->returned) {
     workload->fetch = fetch;
-    workload->forget = guest->function->forget ? forget : NULL;
-    ok = (guest->function->results || gb_fail(err, "a returned check needs `results`")) &&
+    workload->forget = caller->function->forget ? forget : NULL;
+    ok = (caller->function->results || gb_fail(err, "a returned check needs `results`")) &&
          dtype_of(check->out.dtype ? check->out.dtype : check->ref.dtype, &dtype, err) &&
          gb_workload_expect_result(workload, dtype, &ref, tolerance, err);
   } else if (ok) {
@@ -133,43 +133,44 @@ static bool add_check(gb_guest *guest, const gbrun_check *check, gb_error *err) 
   return ok;
 }
 
-static bool add_judged(gb_guest *guest, const gbrun_check *check, gb_error *err) {
+static bool add_judged(gb_caller_function *caller, const gbrun_check *check, gb_error *err) {
   gb_tensor out;
   if (check->returned || check->ref.dtype)
     return gb_fail(err, "a check is a function or has references, not both");
-  if (!wrap(guest, &check->out, "out", &out, err)) return false;
-  gb_list_push(&guest->judged, out);
+  if (!wrap(caller, &check->out, "out", &out, err)) return false;
+  gb_list_push(&caller->judged, out);
   return true;
 }
 
-static bool add_restored(gb_guest *guest, const gbrun_tensor *theirs, gb_error *err) {
+static bool add_restored(gb_caller_function *caller, const gbrun_tensor *theirs, gb_error *err) {
   gb_tensor tensor = {0};
-  bool ok = wrap(guest, theirs, "restored", &tensor, err) &&
-            gb_workload_restore(&guest->workload, &tensor, err);
+  bool ok = wrap(caller, theirs, "restored", &tensor, err) &&
+            gb_workload_restore(&caller->workload, &tensor, err);
   gb_tensor_release(&tensor);
   return ok;
 }
 
-bool gb_guest_make(gb_guest *guest, gb_error *err) {
-  const gbrun_function *function = guest->function;
-  guest->workload.call = call;
-  guest->workload.setup = function->setup ? setup : NULL;
-  guest->workload.judge = function->judge ? judge : NULL;
-  guest->workload.judged = &guest->judged;
-  guest->workload.context = guest;
-  gb_workload_begin(&guest->workload);
+bool gb_caller_function_make(gb_caller_function *caller, gb_error *err) {
+  const gbrun_function *function = caller->function;
+  caller->workload.call = call;
+  caller->workload.setup = function->setup ? setup : NULL;
+  caller->workload.judge = function->judge ? judge : NULL;
+  caller->workload.judged = &caller->judged;
+  caller->workload.context = caller;
+  gb_workload_begin(&caller->workload);
   if (!function->call) return gb_fail(err, "there is no function to call");
   for (size_t i = 0; i < function->check_count; i++)
-    if (!(function->judge ? add_judged : add_check)(guest, &function->checks[i], err)) return false;
+    if (!(function->judge ? add_judged : add_check)(caller, &function->checks[i], err))
+      return false;
   for (size_t i = 0; i < function->restore_count; i++)
-    if (!add_restored(guest, &function->restore[i], err)) return false;
+    if (!add_restored(caller, &function->restore[i], err)) return false;
   if (function->judge && !function->check_count)
-    gb_workload_doubt(&guest->workload,
+    gb_workload_doubt(&caller->workload,
                       "the check names no output, so none could be poisoned; pair it with one");
   return true;
 }
 
-void gb_guest_free(gb_guest *guest) {
-  gb_workload_free(&guest->workload);
-  gb_tensors_free(&guest->judged);
+void gb_caller_function_free(gb_caller_function *caller) {
+  gb_workload_free(&caller->workload);
+  gb_tensors_free(&caller->judged);
 }

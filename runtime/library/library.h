@@ -16,12 +16,12 @@ typedef struct {
   gb_tensors judged; /* the outputs that its judge reads */
   bool called;
   gbrun_status *stopped; /* gets the status of a callback that fails */
-} gb_guest;
+} gb_caller_function;
 
-/* function.c: completes a workload that has its fields up to `device`. Free the guest even after a
+/* function.c: completes a workload that has its fields up to `device`. Free the caller even after a
  * failure. */
-bool gb_guest_make(gb_guest *guest, gb_error *err);
-void gb_guest_free(gb_guest *guest);
+bool gb_caller_function_make(gb_caller_function *caller, gb_error *err);
+void gb_caller_function_free(gb_caller_function *caller);
 /* Turns a callback's failure into the engine's. Evaluates to false. */
 bool gb_callback_failed(const gbrun_error *theirs, gbrun_status *stopped, gb_error *err);
 

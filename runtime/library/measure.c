@@ -7,7 +7,7 @@ typedef struct {
   gb_heap heap;
   gb_access_log log;
   gb_diagnosis diagnosis;
-  gb_guest guests[GB_MAX_SIDES];
+  gb_caller_function callers[GB_MAX_SIDES];
   gb_side sides[GB_MAX_SIDES];
   const gbrun_options *options;
   gbrun_status stopped;
@@ -55,11 +55,11 @@ static bool ask_rule(void *context, gb_summary *summary, bool *stop, gb_error *e
 
 static bool add_side(request *r, const gbrun_function *function, gb_error *err) {
   size_t place = r->measurement.count++;
-  gb_guest *guest = &r->guests[place];
-  *guest = (gb_guest){
+  gb_caller_function *caller = &r->callers[place];
+  *caller = (gb_caller_function){
       {&r->heap, &r->log, &r->diagnosis, r->measurement.device}, function, .stopped = &r->stopped};
   r->sides[place] = (gb_side){function->name ? function->name : "function",
-                              &guest->workload,
+                              &caller->workload,
                               function->flops,
                               function->bytes,
                               function->items,
@@ -70,8 +70,8 @@ static bool add_side(request *r, const gbrun_function *function, gb_error *err) 
   double least = fmin(function->flops, fmin(function->bytes, function->items));
   if (least < 0 || !isfinite(function->flops + function->bytes + function->items))
     return gb_fail(err, "flops, bytes and items must be finite and not negative");
-  return gb_guest_make(guest, err) &&
-         (!place || gb_workload_share_references(&guest->workload, r->sides->workload, err));
+  return gb_caller_function_make(caller, err) &&
+         (!place || gb_workload_share_references(&caller->workload, r->sides->workload, err));
 }
 
 /* A first call may tune itself with measurements of its own, so it comes before any sampling. A
@@ -80,7 +80,8 @@ static bool warm_up(const request *r, gb_error *err) {
   for (size_t i = 0; i < r->measurement.count; i++) {
     gb_workload *workload = r->sides[i].workload;
     workload->warmed_up = true;
-    if (!gb_workload_is_checked(workload) && !gb_workload_enact(workload, false, err)) return false;
+    if (!gb_workload_is_checked(workload) && !gb_workload_produce_outputs(workload, false, err))
+      return false;
   }
   return true;
 }
@@ -109,7 +110,7 @@ static bool visit(const gbrun_device *host, request *r, const gbrun_function *si
     return gb_fail(err, "a function cannot be measured from inside one that is being timed");
   if (device->timing && !device->timing->enter(device, &terms, err)) return false;
   bool ok = carry_out(r, sides, count, summaries, err);
-  for (size_t i = 0; i < r->measurement.count; i++) gb_guest_free(&r->guests[i]);
+  for (size_t i = 0; i < r->measurement.count; i++) gb_caller_function_free(&r->callers[i]);
   if (device->timing) device->timing->leave(device, &terms);
   return ok;
 }

@@ -92,12 +92,13 @@ static bool take_sample(gb_sampler *sampler, size_t slot, size_t slots, gb_marks
   gb_device *device = sampler->device;
   gb_track *track = gb_sampler_track_at(sampler, slot);
   bool audited = sampler->mode != GB_SUSTAINED || slot + gb_block_length(sampler) >= slots,
-       watched = sampler->timer == GB_TIMER_CUPTI && device->foreign_work;
+       seeks_late_work = sampler->timer == GB_TIMER_CUPTI && device->foreign_work;
   if (!queue_sample(sampler, slot, audited, marks, whole, err)) return false;
   if (!audited) return true;
-  if ((watched || !gb_sampler_will_audit(sampler, track)) && !device->ops->synchronize(device, err))
+  if ((seeks_late_work || !gb_sampler_will_audit(sampler, track)) &&
+      !device->ops->synchronize(device, err))
     return false;
-  marks->settled = watched ? device->timing->mark(device) : 0;
+  marks->settled = seeks_late_work ? device->timing->mark(device) : 0;
   return gb_sampler_audit(sampler, track, err);
 }
 

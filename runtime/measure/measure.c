@@ -58,7 +58,8 @@ static bool rule_is_met(const gb_measurement *m, const gb_sampler *sampler, size
   for (size_t i = 0; *met && i < sampler->count; i++) {
     const gb_track *track = &sampler->tracks[i];
     if (!m->should_stop) {
-      double finest = fmax(gb_sampler_bias(sampler, track) / 2, gb_sampler_cliff(sampler, track));
+      double finest =
+          fmax(gb_sampler_bias(sampler, track) / 2, gb_sampler_placement_error(sampler, track));
       *met = m->options.rule->is_met(&m->options,
                                      &(gb_samples){track->times.items, track->times.count, seen,
                                                    fmax(gb_sampler_tick(sampler, track), finest)});

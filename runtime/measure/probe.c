@@ -9,9 +9,9 @@ bool gb_probe_open(gb_sampler *probe, const gb_measurement *m, const gb_side *si
   return gb_sampler_start(probe, err);
 }
 
-bool gb_probe_time(gb_sampler *probe, gb_care care, double *seconds, gb_error *err) {
+bool gb_probe_time(gb_sampler *probe, gb_sample_checks checks, double *seconds, gb_error *err) {
   gb_series *times = &probe->tracks[0].times;
-  probe->care = care;
+  probe->checks = checks;
   if (!gb_sampler_take(probe, 1, err)) return false;
   *seconds = times->items[times->count - 1];
   return true;

@@ -7,7 +7,7 @@
 bool gb_probe_open(gb_sampler *probe, const gb_measurement *m, const gb_side *side, gb_mode mode,
                    gb_error *err);
 /* Makes exactly one call. */
-bool gb_probe_time(gb_sampler *probe, gb_care care, double *seconds, gb_error *err);
+bool gb_probe_time(gb_sampler *probe, gb_sample_checks checks, double *seconds, gb_error *err);
 
 /* A sample of many calls is poisoned and checked once, so single calls are checked here. It sets
  * `*ratio` to 1, or to how much longer a call takes on a poisoned output than on a right one. */

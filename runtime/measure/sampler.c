@@ -19,7 +19,7 @@ double gb_sampler_bias(const gb_sampler *sampler, const gb_track *track) {
 }
 
 /* Another process has other pages, and so a somewhat different mix of fast and slow placements. */
-double gb_sampler_cliff(const gb_sampler *sampler, const gb_track *track) {
+double gb_sampler_placement_error(const gb_sampler *sampler, const gb_track *track) {
   return sampler->placements.count > 1 ? gb_median_reach(&track->times, 0.05) : 0;
 }
 
@@ -44,13 +44,13 @@ bool gb_sampler_prepare(const gb_sampler *sampler, const gb_track *track, gb_err
     if (other != track && sampler->mode != GB_GRAPH &&
         !gb_give_up_results(other->side->workload, err))
       return false;
-  return (!is_audited(sampler, track) || sampler->care == GB_CHECK_ONLY ||
+  return (!is_audited(sampler, track) || sampler->checks == GB_CHECK_ONLY ||
           gb_audit_poison(&track->audit, workload, err)) &&
          gb_workload_prepare(workload, err);
 }
 
 bool gb_sampler_will_audit(const gb_sampler *sampler, const gb_track *track) {
-  return is_audited(sampler, track) && sampler->care != GB_POISON_ONLY;
+  return is_audited(sampler, track) && sampler->checks != GB_POISON_ONLY;
 }
 
 bool gb_sampler_audit(const gb_sampler *sampler, gb_track *track, gb_error *err) {

@@ -78,7 +78,7 @@ typedef struct {
 } gb_conditions;
 
 /* What is done around each sample of a function that has a check. */
-typedef enum { GB_POISON_AND_CHECK, GB_POISON_ONLY, GB_CHECK_ONLY } gb_care;
+typedef enum { GB_POISON_AND_CHECK, GB_POISON_ONLY, GB_CHECK_ONLY } gb_sample_checks;
 
 /* The caller sets the fields up to `count` and each track's side, and zeroes the rest. */
 typedef struct {
@@ -88,7 +88,7 @@ typedef struct {
   gb_progress progress;
   size_t count;
   gb_track tracks[GB_MAX_SIDES];
-  gb_care care;
+  gb_sample_checks checks;
   bool once; /* a sample is one call, and is never taken again */
   bool started;
   gb_mark began; /* in the access log */
@@ -125,7 +125,7 @@ double gb_sampler_tick(const gb_sampler *sampler, const gb_track *track);
 /* How far its times may be off in a way that more samples do not average out. */
 double gb_sampler_bias(const gb_sampler *sampler, const gb_track *track);
 /* The same for a median that lies between the times of two kinds of placement. */
-double gb_sampler_cliff(const gb_sampler *sampler, const gb_track *track);
+double gb_sampler_placement_error(const gb_sampler *sampler, const gb_track *track);
 
 static inline size_t gb_samples_per_block(const gb_sampler *sampler) {
   return sampler->count > 1 ? 2 : 1;

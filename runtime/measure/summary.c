@@ -97,8 +97,9 @@ static void add_timeline(gb_summary *summary, const gb_activities *timeline) {
 
 static gb_stats stats_of(const gb_sampler *sampler, const gb_track *track) {
   gb_stats stats = gb_stats_of(track->times.items, track->times.count);
-  double half = hypot(stats.ci_hi - stats.median,
-                      hypot(gb_sampler_bias(sampler, track), gb_sampler_cliff(sampler, track)));
+  double half =
+      hypot(stats.ci_hi - stats.median,
+            hypot(gb_sampler_bias(sampler, track), gb_sampler_placement_error(sampler, track)));
   stats.ci_lo = fmax(0, stats.median - half);
   stats.ci_hi = stats.median + half;
   return stats;

@@ -72,7 +72,7 @@ void gb_progress_disable(void) { has_progress = false; }
 int gb_interrupted(void) { return interrupt ? interrupt : cancelled ? SIGINT : 0; }
 void gb_cancel(bool cancel) { cancelled = cancel; }
 
-void gb_say_aside(const char *label, const char *text) {
+void gb_print_note(const char *label, const char *text) {
   fprintf(stderr, "%s: ", label);
   gb_terminal_say(stderr, &(gb_style){0}, "", text, "");
   fputc('\n', stderr);
@@ -80,7 +80,7 @@ void gb_say_aside(const char *label, const char *text) {
 
 int gb_complain(const gb_error *err) {
   fflush(gb_console());
-  gb_say_aside("gbrun", err->message);
+  gb_print_note("gbrun", err->message);
   return interrupt ? 128 + interrupt
                    : gb_status_exit_code(err->status < GB_ERROR ? GB_ERROR : err->status);
 }

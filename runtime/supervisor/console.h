@@ -26,4 +26,4 @@ void gb_cancel(bool cancel);
 /* Prints the error, and returns the exit code for it. */
 int gb_complain(const gb_error *err);
 /* A line on standard error, with no control character of the text's. */
-void gb_say_aside(const char *label, const char *text);
+void gb_print_note(const char *label, const char *text);

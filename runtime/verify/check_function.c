@@ -6,7 +6,7 @@
 bool gb_judge_prepare(gb_workload *workload, gb_error *err) {
   for (gb_storage *storage = workload->heap->first; storage; storage = storage->next) {
     gb_candidate candidate = {storage->serial};
-    if (storage->internal || !gb_is_bystander(workload, storage)) continue;
+    if (storage->internal || !gb_is_undeclared(workload, storage)) continue;
     if (!gb_digest(&(gb_tensor){storage, storage->body}, &candidate.digest, err)) return false;
     gb_list_push(&workload->candidates, candidate);
   }

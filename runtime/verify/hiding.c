@@ -6,7 +6,7 @@ static bool can_hide(const gb_workload *workload, const gb_expectation *expectat
   gb_storage *storage = expectation->source.storage;
   return gb_tensor_is_live(&expectation->source) && storage->label.identity &&
          !gb_log_entry_of(storage)->hidden_by && !expectation->unordered &&
-         !expectation->borrowed && gb_is_bystander(workload, storage);
+         !expectation->borrowed && gb_is_undeclared(workload, storage);
 }
 
 bool gb_hide_references(gb_workload *workload, gb_error *err) {

@@ -39,7 +39,7 @@ static bool save(const gb_diagnosis *diagnosis, gb_heap *heap, const gb_tensor *
 /* Where no call was recorded, any of the case's tensors may be one. */
 static bool is_input(const gb_workload *workload, const gb_storage *storage) {
   return !storage->internal &&
-         (!workload || (gb_is_bystander(workload, storage) &&
+         (!workload || (gb_is_undeclared(workload, storage) &&
                         (!workload->uses.count || gb_use_of(workload, storage))));
 }
 

@@ -38,11 +38,11 @@ bool gb_note_use(void *context, const gb_tensor *tensor, gb_access how, gb_error
     gb_tensor whole = {storage, gb_view_spanned(&storage->body)};
     gb_list_push(&workload->uses, (gb_use){gb_tensor_share(&whole)});
     use = &workload->uses.items[workload->uses.count - 1];
-    use->inherited = original_of(use).storage && gb_is_bystander(workload, storage);
+    use->inherited = original_of(use).storage && gb_is_undeclared(workload, storage);
   }
   if (!(how & GB_WRITE) || use->writable) return true;
   use->writable = true;
-  return !gb_is_bystander(workload, storage) ||
+  return !gb_is_undeclared(workload, storage) ||
          copy_if_room(workload->heap, &use->whole, &use->before, err);
 }
 

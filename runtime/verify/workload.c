@@ -75,7 +75,7 @@ bool gb_workload_restores(const gb_workload *workload, const gb_storage *storage
   return false;
 }
 
-bool gb_is_bystander(const gb_workload *workload, const gb_storage *storage) {
+bool gb_is_undeclared(const gb_workload *workload, const gb_storage *storage) {
   return !gb_workload_has_output(workload, storage) && !gb_workload_restores(workload, storage);
 }
 
@@ -220,7 +220,7 @@ bool gb_workload_prove_once(gb_workload *workload, gb_error *err) {
                                          : gb_workload_check(workload, !first, err));
 }
 
-bool gb_workload_enact(const gb_workload *workload, bool by_references, gb_error *err) {
+bool gb_workload_produce_outputs(const gb_workload *workload, bool by_references, gb_error *err) {
   if (!gb_workload_prepare(workload, err)) return false;
   if (!by_references) return workload->call(workload->context, GB_CALL_PLAIN, err);
   for (size_t i = 0; i < workload->expectations.count; i++) {

@@ -118,8 +118,8 @@ static inline bool gb_workload_needs_preparing(const gb_workload *workload) {
 const gb_tensor *gb_workload_output(const gb_workload *workload, size_t index);
 bool gb_workload_has_output(const gb_workload *workload, const gb_storage *storage);
 bool gb_workload_restores(const gb_workload *workload, const gb_storage *storage);
-/* Neither an output nor restored. */
-bool gb_is_bystander(const gb_workload *workload, const gb_storage *storage);
+/* Neither declared as an output, nor restored. */
+bool gb_is_undeclared(const gb_workload *workload, const gb_storage *storage);
 /* A result that no call has returned yet has no memory. */
 static inline bool gb_is_nowhere(const gb_tensor *out) { return !out->view.data; }
 /* A hash of all the outputs. */
@@ -135,6 +135,6 @@ bool gb_workload_check(gb_workload *workload, bool repeat, gb_error *err);
 /* Poisons the outputs, makes one call, and checks the outputs and every guard. */
 bool gb_workload_prove_once(gb_workload *workload, gb_error *err);
 /* Leaves what a right call would: the references, if the call writes nothing else. */
-bool gb_workload_enact(const gb_workload *workload, bool by_references, gb_error *err);
+bool gb_workload_produce_outputs(const gb_workload *workload, bool by_references, gb_error *err);
 
 void gb_workload_free(gb_workload *workload);

@@ -1,4 +1,4 @@
--- Contrasts of a kernel that has one planted cause of slowness with its repaired twin, and kernels
+-- Contrasts of a kernel that has one planted cause of slowness with its repaired version, and kernels
 -- that have none.
 local gb = require "gb"
 
@@ -6,7 +6,7 @@ local N, SMS = 2 ^ 24, gb.device.sm_count
 local WHOLE, PART = { grid = N / 256, block = 256 }, { grid = N / 4096, block = 256 }
 local TILES = { grid = N / 1024, block = 256 }
 
--- The cause, the kernel, its launch, and the twin's if that differs.
+-- The cause, the kernel, its launch, and the repaired one's if that differs.
 local planted = {
   { "uncoalesced access", "strided_loads", WHOLE, TILES },
   { "uncoalesced access", "strided_stores", WHOLE, TILES },
@@ -52,9 +52,9 @@ end
 for number, row in ipairs(planted) do
   contrast(row[1], row[2] .. " " .. number, function()
     local x, out = gb.tensor("f32", N), gb.tensor("f32", N)
-    local slow, twin = kernel(row[2]), kernel(row[2], 1)
+    local slow, repaired = kernel(row[2]), kernel(row[2], 1)
     return function() slow:launch(row[3], N, x, out) end,
-      function() twin:launch(row[4] or row[3], N, x, out) end
+      function() repaired:launch(row[4] or row[3], N, x, out) end
   end)
 end
 

@@ -48,7 +48,7 @@ def test_a_scripts_effects_happen_once(uncached, effect):
     assert uncached.read("log") == "x" * 7
 
 
-def test_scouts_stand_still_while_the_host_is_timed(uncached):
+def test_precompilers_pause_while_the_host_is_timed(uncached):
     states = """local function states()
         local supervisor = io.open("/proc/self/stat"):read("a"):match "%) %a (%d+)"
         return io.popen("cat /proc/[0-9]*/stat 2>&1 | grep -c ') T " .. supervisor .. " '"):read "n" end

@@ -16,4 +16,4 @@ EXPORTED _Noreturn void gb_hosted_serve(int requests, int replies,
 /* These two are for while a request is being served. */
 
 EXPORTED void gb_hosted_phase(const char *name) { gb_report_phase(python.asking->progress, name); }
-EXPORTED void gb_hosted_beat(void) { gb_report_progress(python.asking->progress); }
+EXPORTED void gb_hosted_alive(void) { gb_report_progress(python.asking->progress); }

@@ -1,7 +1,8 @@
-"""Reading any framework's tensor through DLPack, with no copy."""
+"""Any framework's tensors as gbrun's, and back, through DLPack and with no copy."""
 
 import ctypes
 import sys
+from types import SimpleNamespace
 from typing import Any, NamedTuple
 
 HOST = -1
@@ -12,6 +13,9 @@ DTYPES = {(0, bits): f"i{bits}" for bits in (8, 16, 32, 64)}
 DTYPES |= {(1, bits): f"u{bits}" for bits in (8, 16, 32, 64)}
 DTYPES |= {(2, bits): f"f{bits}" for bits in (16, 32, 64)}
 DTYPES |= {(4, 16): "bf16", (6, 8): "bool", (10, 8): "e4m3", (12, 8): "e5m2"}
+_CODES = {name: code for code, name in DTYPES.items()}
+_ML_DTYPES = {"bf16": "bfloat16", "e4m3": "float8_e4m3fn", "e5m2": "float8_e5m2"}
+LONG_NAMES = {long: name for name, long in _ML_DTYPES.items()}
 
 
 class Tensor(NamedTuple):
@@ -79,9 +83,8 @@ def compact_strides(shape: tuple[int, ...]) -> tuple[int, ...]:
 def _from_numpy(array: Any) -> Tensor:
     """NumPy's own DLPack leaves out scalars, read-only arrays and the dtypes of ml_dtypes."""
     array = array.__array__()
-    extra = {"bfloat16": "bf16", "float8_e4m3fn": "e4m3", "float8_e5m2": "e5m2"}
     code = {"i": 0, "u": 1, "f": 2, "b": 6}.get(array.dtype.kind, -1)
-    dtype = extra.get(array.dtype.type.__name__) or DTYPES.get((code, 8 * array.itemsize))
+    dtype = LONG_NAMES.get(array.dtype.type.__name__) or DTYPES.get((code, 8 * array.itemsize))
     if not dtype or not array.dtype.isnative or not array.flags.aligned:
         raise TypeError(f"gbrun takes no array of {array.dtype}, unless it is native and aligned")
     strides = tuple(stride // array.itemsize for stride in array.strides)
@@ -108,3 +111,62 @@ def read(value: Any, on_its_stream: bool = False) -> Tensor:
     strides = tuple(t.strides[: t.ndim]) if t.strides else compact_strides(shape)
     gpu = t.device_id if t.device_type in (CUDA, MANAGED) else HOST
     return Tensor((t.data or 0) + t.byte_offset, dtype, shape, strides, gpu, capsule)
+
+
+_libc = ctypes.CDLL(None)
+_libc.calloc.restype = ctypes.c_void_p
+_new_capsule = ctypes.PYFUNCTYPE(
+    ctypes.py_object, ctypes.c_void_p, ctypes.c_char_p, ctypes.c_void_p
+)(("PyCapsule_New", ctypes.pythonapi))
+_CAPSULE_NAME = b"dltensor"
+
+
+class _Managed(ctypes.Structure):
+    """A DLManagedTensor with its sizes behind it, so that `free` can be its deleter."""
+
+    _fields_ = [
+        ("tensor", DLTensor),
+        ("context", ctypes.c_void_p),
+        ("deleter", ctypes.c_void_p),
+        ("shape", ctypes.c_int64 * 8),
+        ("strides", ctypes.c_int64 * 8),
+    ]
+
+
+class _Exported:
+    def __init__(self, tensor: Tensor) -> None:
+        self.tensor = tensor
+
+    def __dlpack_device__(self) -> tuple[int, int]:
+        return (CPU, 0) if self.tensor.gpu == HOST else (CUDA, self.tensor.gpu)
+
+    def __dlpack__(self, **ignored: object) -> object:
+        t, address = self.tensor, _libc.calloc(1, ctypes.sizeof(_Managed))
+        managed = _Managed.from_address(address)
+        managed.shape[: len(t.shape)], managed.strides[: len(t.shape)] = t.shape, t.strides
+        managed.deleter = ctypes.cast(_libc.free, ctypes.c_void_p)
+        kind = (len(t.shape), *_CODES[t.dtype], 1)
+        managed.tensor = DLTensor(
+            t.address, *self.__dlpack_device__(), *kind, managed.shape, managed.strides
+        )
+        return _new_capsule(address, _CAPSULE_NAME, None)
+
+
+def _to_numpy(tensor: Tensor) -> Any:
+    if tensor.gpu != HOST:
+        raise TypeError('NumPy cannot reach a tensor on the GPU; make it with on = "cpu"')
+    code, bits = _CODES[tensor.dtype]
+    strides = tuple(stride * bits // 8 for stride in tensor.strides)
+    kind = {0: "i", 2: "f", 6: "b"}.get(code, "u")
+    layout = {"shape": tensor.shape, "strides": strides, "typestr": f"<{kind}{bits // 8}"}
+    described = SimpleNamespace(__array_interface__={"data": (tensor.address, False), **layout})
+    array = __import__("numpy").asarray(described)
+    special = _ML_DTYPES.get(tensor.dtype)
+    return array.view(getattr(__import__("ml_dtypes"), special)) if special else array
+
+
+def export(tensor: Tensor, framework: str) -> Any:
+    if framework == "numpy" or (framework == "cupy" and tensor.gpu == HOST):
+        return _to_numpy(tensor)
+    module = __import__(framework)
+    return (module.numpy if framework == "jax" else module).from_dlpack(_Exported(tensor))

@@ -1,31 +1,50 @@
-"""What the caller's frameworks are doing. None of them is imported here."""
+"""The frameworks' devices, streams, seeds and allocators, for the package and for scripts alike.
+
+None of them is imported here.
+"""
 
 import contextlib
 import ctypes
 import functools
+import gc
+import random
 import sys
+from collections.abc import Callable
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any
 
-from . import _engine, _streams
+from . import _dlpack
 
 _NO_PROFILER, _IDLE_PROFILER, _ACTIVE_PROFILER = range(3)
 
+SEEDERS: dict[str, Callable[[Any, int], object]] = {
+    "random": lambda _, seed: random.seed(seed),
+    "numpy": lambda numpy, seed: numpy.random.seed(seed % 2**32),
+    "torch": lambda torch, seed: torch.manual_seed(seed),
+}
 
-def _torch() -> Any:
-    """PyTorch, if it has started CUDA."""
+
+def _on_gpu() -> tuple[Any, Any]:
+    """PyTorch if it has started CUDA, and CuPy if it is there."""
     torch: Any = sys.modules.get("torch")
-    return torch if torch and torch.cuda.is_initialized() else None
+    return torch if torch and torch.cuda.is_initialized() else None, sys.modules.get("cupy")
 
 
-def current_gpu() -> int:
-    torch = _torch()
-    return int(torch.cuda.current_device()) if torch else _engine.current_gpu()
+def _cupy_stream(cupy: Any, handle: int) -> Any:
+    if hasattr(cupy.cuda.Stream, "from_external"):
+        return cupy.cuda.Stream.from_external(SimpleNamespace(__cuda_stream__=lambda: (0, handle)))
+    return cupy.cuda.ExternalStream(handle)
+
+
+def current_gpu() -> int | None:
+    torch, _ = _on_gpu()
+    return int(torch.cuda.current_device()) if torch else None
 
 
 def current_stream(gpu: int) -> int:
     """The first that is not the default stream, which is 0."""
-    torch, cupy = _torch(), sys.modules.get("cupy")
+    torch, cupy = _on_gpu()
     stream = torch.cuda.current_stream(gpu).cuda_stream if torch else 0
     return int(stream or (cupy.cuda.get_current_stream(gpu).ptr if cupy else 0))
 
@@ -33,17 +52,27 @@ def current_stream(gpu: int) -> int:
 def capturable_stream(gpu: int) -> contextlib.AbstractContextManager[object]:
     """The default stream cannot be captured, so a graph needs another to be current."""
     stack = contextlib.ExitStack()
-    torch, cupy = _torch(), sys.modules.get("cupy")
+    torch, cupy = _on_gpu()
     if current_stream(gpu):
         return stack
     if torch:
         stream = torch.cuda.Stream(gpu)
         stack.enter_context(torch.cuda.stream(stream))
         if cupy:
-            stack.enter_context(_streams.for_cupy(cupy, stream.cuda_stream))
+            stack.enter_context(_cupy_stream(cupy, stream.cuda_stream))
     elif cupy:
         stack.enter_context(cupy.cuda.Stream())
     return stack
+
+
+def use_stream(gpu: int, stream: int) -> None:
+    torch, cupy = sys.modules.get("torch"), sys.modules.get("cupy")
+    if torch and torch.cuda.is_available():
+        torch.cuda.set_device(gpu)
+        torch.cuda.set_stream(torch.cuda.ExternalStream(stream, gpu))
+    if cupy:
+        cupy.cuda.Device(gpu).use()
+        _cupy_stream(cupy, stream).use()
 
 
 def profiler() -> int:
@@ -63,3 +92,26 @@ def load_cupti() -> None:
         for path in Path(folder, "nvidia").glob("cu*/lib/libcupti.so.*"):
             ctypes.CDLL(str(path))
             return
+
+
+def give_memory_back(collect: bool) -> None:
+    """gbrun cannot have what a framework keeps in reserve. A little is left, for speed."""
+    torch, cupy = _on_gpu()
+    if torch and torch.cuda.memory_reserved() > 2**31:
+        if collect:
+            gc.collect()
+        torch.cuda.empty_cache()
+    if cupy and cupy.get_default_memory_pool().free_bytes() > 2**31:
+        cupy.get_default_memory_pool().free_all_blocks()
+
+
+def scrub() -> None:
+    """A block that the reference has freed may hold its answer."""
+    torch, cupy = _on_gpu()
+    for segment in torch.cuda.memory_snapshot() if torch else ():
+        for block in segment["blocks"]:
+            if block["state"] == "inactive" and tuple(segment["segment_pool_id"]) == (0, 0):
+                layout = ("u8", (block["size"],), (1,), segment["device"], None)
+                _dlpack.export(_dlpack.Tensor(block["address"], *layout), "torch").fill_(255)
+    if cupy:
+        cupy.get_default_memory_pool().free_all_blocks()

@@ -32,13 +32,18 @@ def close() -> None:
         _devices.clear()
 
 
+def _current_gpu() -> int:
+    gpu = _frameworks.current_gpu()
+    return _engine.current_gpu() if gpu is None else gpu
+
+
 def _named_gpu(device: object) -> int:
     kind, _, ordinal = str(device).partition(":")
     if kind == "cpu" and not ordinal:
         return HOST
     if kind != "cuda" or (ordinal and not ordinal.isdecimal()):
         raise ValueError(f'device is "cpu", "cuda" or "cuda:N", not {device!r}')
-    return int(ordinal) if ordinal else max(_frameworks.current_gpu(), 0)
+    return int(ordinal) if ordinal else max(_current_gpu(), 0)
 
 
 def _gpu_of_tensors(sides: Sequence[Side]) -> int | None:
@@ -101,16 +106,16 @@ def _run_on(gpu: int, sides: Sequence[Side], options: Mapping[str, Any] | None) 
 
 def _run(sides: Sequence[Side], device: object, options: Mapping[str, Any] | None) -> object:
     gpu = _gpu_of_tensors(sides) if device is None else _named_gpu(device)
-    if gpu is None and _frameworks.current_gpu() == HOST:
+    if gpu is None and _current_gpu() == HOST:
         gpu = _gpu_of_first_calls(sides)
     if gpu is not None:
         return _run_on(gpu, sides, options)
     try:
-        return _run_on(_frameworks.current_gpu(), sides, options)
+        return _run_on(_current_gpu(), sides, options)
     except NoGpuWork:
         # Another side may leave work running on the GPU, unless it returns its result to the host.
         if options is not None and len(sides) > 1 and not all(side.describe for side in sides):
-            return _run_on(_frameworks.current_gpu(), sides, {**options, "mode": "host"})
+            return _run_on(_current_gpu(), sides, {**options, "mode": "host"})
         return _run_on(HOST, sides, options)
 
 

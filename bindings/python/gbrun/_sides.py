@@ -75,8 +75,8 @@ def describe(value: object) -> tuple[Tensor, ...]:
 def _dtype_name(dtype: object) -> str:
     """gbrun's name for a dtype that a framework may have named."""
     name = str(getattr(dtype, "__name__", dtype)).removeprefix("torch.").rstrip("_")
-    special = {"bfloat16": "bf16", "float8_e4m3fn": "e4m3", "float8_e5m2": "e5m2"}
-    return special.get(name, name.replace("float", "f").replace("uint", "u").replace("int", "i"))
+    short = name.replace("float", "f").replace("uint", "u").replace("int", "i")
+    return _dlpack.LONG_NAMES.get(name, short)
 
 
 def _check(out: Tensor | None, reference: Any, options: Mapping[str, Any]) -> Check:

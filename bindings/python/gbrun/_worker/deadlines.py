@@ -25,18 +25,18 @@ def _is_compiling(frame: FrameType | None) -> bool:
 class Deadlines:
     """Any call may compile, for a new shape or constant, so a thread looks at what it is doing."""
 
-    def __init__(self, phase: Callable[[bytes | None], None], beat: Callable[[], None]) -> None:
-        self._phase, self._beat = phase, beat
+    def __init__(self, phase: Callable[[bytes | None], None], alive: Callable[[], None]) -> None:
+        self._phase, self._alive = phase, alive
         self._main = threading.get_ident()
         self.busy_since = 0.0  # 0 between requests
-        threading.Thread(target=self._watch, name="gbrun", daemon=True).start()
+        threading.Thread(target=self._monitor, name="gbrun", daemon=True).start()
 
-    def _watch(self) -> None:
+    def _monitor(self) -> None:
         while True:
             time.sleep(0.25)
             if time.monotonic() - self.busy_since < _LONGEST_COMPILATION and self.busy_since:
                 if _is_compiling(sys._current_frames().get(self._main)) and self.busy_since:
-                    self._beat()
+                    self._alive()
 
     @contextlib.contextmanager
     def phase(self, name: str) -> Iterator[None]:

@@ -17,7 +17,7 @@ from .settings import Slot, torch_settings
 # A gb.python, and whether it is under test.
 Author = tuple[int, bool]
 
-_WATCHED = re.compile(
+_TRACKED = re.compile(
     r"(torch(\.(nn|nn\.functional|nn\.init|nn\.modules\..*|functional|linalg|fft|special|_VF|_C"
     r"|_C\._(nn|linalg|fft|special)|_tensor|amp|autograd\.grad_mode))?"
     r"|(numpy|cupy|jax\.numpy)(\.(linalg|fft|random))?|jax(\.(nn|lax))?|math|builtins)"
@@ -59,7 +59,7 @@ def _is_patch(owner: Any, name: str, before: object, value: object) -> bool:
     """Other data is state, such as a counter or a cache, unless a framework makes it public."""
     if _is_code(before) or (before is _ABSENT and isinstance(owner, type) and _is_code(value)):
         return True
-    if name.startswith("_") or not _WATCHED.fullmatch(_home(owner)):
+    if name.startswith("_") or not _TRACKED.fullmatch(_home(owner)):
         return False
     return _hides(owner, name, value) if before is _ABSENT else before is not None
 
@@ -73,7 +73,7 @@ class Patches:
         self._namespaces: list[tuple[Any, dict[str, object]]] = []  # each as it was last left
         self._code: list[tuple[types.FunctionType, types.CodeType]] = []
         self._settings: dict[Slot, object] = {}
-        self._watched: set[int] = set()
+        self._tracked: set[int] = set()
         self._slots: dict[tuple[int, str], Slot] = {}
         self._originals: dict[Slot, object] = {}
         self._made: dict[Author, dict[Slot, object]] = {}
@@ -83,27 +83,27 @@ class Patches:
         self._isolated = False
         self._overrides: set[str] = set()
 
-    def watch(self, owner: Any) -> None:
+    def track(self, owner: Any) -> None:
         """A module, with the functions and classes that it defines."""
-        if id(owner) in self._watched:
+        if id(owner) in self._tracked:
             return
-        self._watched.add(id(owner))
+        self._tracked.add(id(owner))
         self._namespaces.append((owner, dict(vars(owner))))
         home = _home(owner)
         for value in list(vars(owner).values()):
             if type(value) is types.FunctionType and value.__module__ == home:
                 self._code.append((value, value.__code__))
             elif issubclass(type(value), type) and value.__module__ in (home, "torch"):
-                self.watch(value)
+                self.track(value)
 
-    def watch_frameworks(self) -> None:
+    def track_frameworks(self) -> None:
         torch: Any = sys.modules.get("torch")
-        if torch and id(torch) not in self._watched:
+        if torch and id(torch) not in self._tracked:
             self._settings = torch_settings(torch)
             self._overrides = set(torch.library._impls)
         for name, module in list(sys.modules.items()):
-            if _WATCHED.fullmatch(name) and module:
-                self.watch(module)
+            if _TRACKED.fullmatch(name) and module:
+                self.track(module)
 
     def _note(self, slot: Slot, before: object, now: object) -> None:
         self._originals.setdefault(slot, before)

@@ -1,6 +1,6 @@
 """Answering the worker's requests.
 
-A request is [operation, world, owner, situation, strict, gpu, stream, seed, seedings, released,
+A request is [operation, importer, owner, situation, strict, gpu, stream, seed, seedings, released,
 arguments...]. A reply has a `value`, or an `error` and its `cause`; it may list the `files` that were
 imported, give a hash of the `code` that was called, and be `random` if it holds an object that other
 random numbers would have made otherwise.
@@ -15,12 +15,13 @@ import traceback
 from collections.abc import Mapping
 from typing import Any
 
+from .. import _frameworks
 from .._dlpack import HOST
-from . import tensors, values
+from . import values
 from .deadlines import Deadlines
 from .patches import Cheat, Patches
 from .values import Kwargs, Values
-from .worlds import World, is_library
+from .importers import Importer, is_library
 
 OUTSIDE, PROVING, TIMING = range(3)
 _FRAMEWORKS = ("torch", "cupy", "numpy", "jax")
@@ -58,8 +59,8 @@ def _key(key: Any) -> Any:
 class Server:
     def __init__(self, deadlines: Deadlines) -> None:
         self.deadlines, self.values, self.patches = deadlines, Values(), Patches()
-        self.worlds: dict[int, World] = {}
-        self.world = World()
+        self.importers: dict[int, Importer] = {}
+        self.importer = Importer()
         self.owners: dict[tuple[object, ...], int] = {}
         self.frameworks: dict[int, str] = {}  # by owner
         self.called: set[object] = set()
@@ -71,7 +72,7 @@ class Server:
         if name not in sys.modules:
             with self.deadlines.phase("importing"):
                 __import__(name)
-            self.patches.watch_frameworks()
+            self.patches.track_frameworks()
 
     def load(self, wanted: dict[str, Any]) -> object:
         """Frameworks come first, so that they are seen before the module can patch them."""
@@ -80,18 +81,18 @@ class Server:
         for name in [needs] if isinstance(needs, str) else needs:
             if not importlib.util.find_spec(name.partition(".")[0]):
                 raise Absent(f"it needs Python's {name}, which {sys.executable} lacks")
-        if key not in self.world.loaded:
+        if key not in self.importer.loaded:
             if importlib.util.find_spec(framework):
                 self._import(framework)
-            self.patches.watch_frameworks()
-        owner = self.owners.setdefault((id(self.world), key, framework), len(self.frameworks) + 1)
+            self.patches.track_frameworks()
+        owner = self.owners.setdefault((id(self.importer), key, framework), len(self.frameworks) + 1)
         self.frameworks[owner] = framework
-        if key not in self.world.loaded:
+        if key not in self.importer.loaded:
             self._prepare(owner, OUTSIDE, True)
             with self.deadlines.phase("importing"):
-                module = self.world.loaded[key] = self.world.load(wanted)
-            self.patches.watch(module)
-        return {"handle": self.values.keep(self.world.loaded[key]), "owner": owner}
+                module = self.importer.loaded[key] = self.importer.load(wanted)
+            self.patches.track(module)
+        return {"handle": self.values.keep(self.importer.loaded[key]), "owner": owner}
 
     def call(self, function: Any, *arguments: Any) -> object:
         positional = list(arguments)
@@ -128,24 +129,24 @@ class Server:
         return str(target)
 
     def scrub(self) -> None:
-        tensors.scrub()
+        _frameworks.scrub()
 
     def tidy(self) -> None:
-        self.world.restore_folder()
-        tensors.give_memory_back(collect=True)
+        self.importer.restore_folder()
+        _frameworks.give_memory_back(collect=True)
 
     def close(self) -> None:
-        self.world.restore_folder()
-        self.worlds = {number: w for number, w in self.worlds.items() if w is not self.world}
-        self.owners = {key: n for key, n in self.owners.items() if key[0] != id(self.world)}
-        self.world.leave()
-        self.world = World()
+        self.importer.restore_folder()
+        self.importers = {number: w for number, w in self.importers.items() if w is not self.importer}
+        self.owners = {key: n for key, n in self.owners.items() if key[0] != id(self.importer)}
+        self.importer.leave()
+        self.importer = Importer()
 
-    def _enter_world(self, number: int) -> None:
-        if self.worlds.get(number) is not self.world:
-            self.world.leave()
-            self.world = self.worlds.setdefault(number, World())
-            self.world.enter()
+    def _enter_importer(self, number: int) -> None:
+        if self.importers.get(number) is not self.importer:
+            self.importer.leave()
+            self.importer = self.importers.setdefault(number, Importer())
+            self.importer.enter()
 
     def _prepare(self, owner: int, situation: int, runs_code: bool) -> None:
         strict, gpu, stream, *seeding = self.terms
@@ -156,10 +157,10 @@ class Server:
         streams = (gpu, stream, *(name in sys.modules for name in _FRAMEWORKS))
         if gpu != HOST and (streams != self.streams or situation != TIMING):
             self.streams = streams
-            tensors.use_stream(gpu, stream)
-        for name, seed in tensors.SEEDERS.items():
-            if name in sys.modules and self.seeded.get(name) != (id(self.world), *seeding):
-                self.seeded[name] = (id(self.world), seeding[0], seeding[1])
+            _frameworks.use_stream(gpu, stream)
+        for name, seed in _frameworks.SEEDERS.items():
+            if name in sys.modules and self.seeded.get(name) != (id(self.importer), *seeding):
+                self.seeded[name] = (id(self.importer), seeding[0], seeding[1])
                 seed(sys.modules[name], seeding[0])
 
     def _serve(self, operation: Any, owner: int, situation: int, arguments: list[Any]) -> Any:
@@ -174,14 +175,14 @@ class Server:
             reply["code"] = hash((getattr(named, "__module__", ""), named.__qualname__)) | 1
         if operation == "call" and situation == OUTSIDE:
             reply["random"] = self.values.handles_made > handles
-            tensors.give_memory_back(collect=False)
+            _frameworks.give_memory_back(collect=False)
         return reply
 
     def answer(self, request: bytes) -> bytes:
-        operation, world, owner, situation, *rest = values.parse(request)
+        operation, importer, owner, situation, *rest = values.parse(request)
         self.terms, released, arguments = rest[:5], rest[5], rest[6:]
         self.deadlines.busy_since = time.monotonic()
-        self._enter_world(world)
+        self._enter_importer(importer)
         for number in released:
             self.values.objects.pop(number, None)
         try:
@@ -190,9 +191,9 @@ class Server:
             reply = _describe(failure)
         if situation == OUTSIDE:
             self.values.exported.clear()
-        if files := self.world.new_files():
+        if files := self.importer.new_files():
             reply["files"] = self.values.to_lua(files)
-            for module in self.world.own_modules():
-                self.patches.watch(module)
+            for module in self.importer.own_modules():
+                self.patches.track(module)
         self.deadlines.busy_since = 0
         return json.dumps(reply).encode()

@@ -30,7 +30,7 @@ def main() -> None:
     os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
     faulthandler.enable(all_threads=False)
     holding_the_gil = ctypes.PyDLL(path)
-    server = Server(Deadlines(holding_the_gil.gb_hosted_phase, holding_the_gil.gb_hosted_beat))
+    server = Server(Deadlines(holding_the_gil.gb_hosted_phase, holding_the_gil.gb_hosted_alive))
     reply = ctypes.c_char_p()
 
     def ask(request: bytes) -> int | None:

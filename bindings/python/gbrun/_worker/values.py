@@ -9,7 +9,6 @@ from typing import Any
 
 from .. import _dlpack
 from .._dlpack import Tensor
-from . import tensors
 
 _MOST_DEPTH = 32
 
@@ -52,7 +51,7 @@ class Values:
             tensor = Tensor(address, dtype, tuple(sizes[::2]), tuple(sizes[1::2]), gpu, None)
             if len(self.exported) > 1000:
                 self.exported.clear()
-            self.exported[key] = tensors.export(tensor, self.framework)
+            self.exported[key] = _dlpack.export(tensor, self.framework)
         return self.exported[key]
 
     def from_lua(self, value: Any) -> Any:

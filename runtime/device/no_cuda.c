@@ -1,5 +1,4 @@
-/* Takes the place of cuda/ and of NVRTC in a build without the CUDA Toolkit. */
-#include "runtime/compile/compiler.h"
+/* Takes the place of cuda/ in a build without the CUDA Toolkit. */
 #include "runtime/device/device.h"
 
 static bool absent(gb_error *err) {
@@ -11,9 +10,4 @@ bool gb_cuda_describe(int ordinal, gb_device_info *info, gb_error *err) { return
 gb_device *gb_cuda_open(int ordinal, gb_error *err) {
   absent(err);
   return NULL;
-}
-
-bool gb_nvrtc_version(int *version, gb_error *err) { return absent(err); }
-bool gb_nvrtc_compile(const gb_source *source, const char *text, gb_compiled *out, gb_error *err) {
-  return absent(err);
 }

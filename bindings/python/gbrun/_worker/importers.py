@@ -35,7 +35,7 @@ def _is_within(path: str, folders: Iterable[str]) -> bool:
     return path.startswith(tuple(os.path.join(folder, "") for folder in folders if folder))
 
 
-class World:
+class Importer:
     def __init__(self) -> None:
         self.loaded: dict[tuple[str, ...], types.ModuleType] = {}
         self._folders: list[str] = []
