@@ -2,7 +2,6 @@
 
 #include "runtime/core/dtype.h"
 #include "runtime/core/hash.h"
-#include "runtime/device/gpu.h"
 
 #include <inttypes.h>
 

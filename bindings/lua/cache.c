@@ -62,6 +62,4 @@ static int l_cache(lua_State *L) {
   return count;
 }
 
-void gb_open_cache(lua_State *L) {
-  luaL_setfuncs(L, (const luaL_Reg[]){{"cache", l_cache}, {NULL}}, 0);
-}
+const luaL_Reg gb_cache_functions[] = {{"cache", l_cache}, {NULL}};

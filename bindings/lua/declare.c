@@ -262,13 +262,10 @@ static int l_options(lua_State *L) {
   return 1;
 }
 
-void gb_open_declare(lua_State *L) {
-  static const luaL_Reg functions[] = {{"bench", l_bench},
-                                       {"axis", l_axis},
-                                       {"range", l_range},
-                                       {"pow2", l_pow2},
-                                       {"cdiv", l_cdiv},
-                                       {"options", l_options},
-                                       {NULL}};
-  luaL_setfuncs(L, functions, 0);
-}
+const luaL_Reg gb_declare_functions[] = {{"bench", l_bench},
+                                         {"axis", l_axis},
+                                         {"range", l_range},
+                                         {"pow2", l_pow2},
+                                         {"cdiv", l_cdiv},
+                                         {"options", l_options},
+                                         {NULL}};

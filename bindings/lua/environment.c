@@ -94,12 +94,15 @@ static void note_what_lua_loads(lua_State *L) {
 }
 
 static int open_gb(lua_State *L) {
-  static void (*const parts[])(lua_State *) = {
-      gb_open_declare, gb_open_info,    gb_open_tensor, gb_open_load,    gb_open_cache,
-      gb_open_ops,     gb_open_kernel,  gb_open_struct, gb_open_library, gb_open_map,
-      gb_open_prove,   gb_open_measure, gb_open_judge,  gb_open_timers,  gb_open_python};
+  static const luaL_Reg *const tables[] = {
+      gb_cache_functions,  gb_declare_functions, gb_kernel_functions,     gb_library_functions,
+      gb_load_functions,   gb_map_functions,     gb_measure_functions,    gb_prove_functions,
+      gb_struct_functions, gb_tensor_functions,  gb_thresholds_functions, gb_timers_functions};
   lua_newtable(L);
-  for (size_t i = 0; i < GB_COUNT(parts); i++) parts[i](L);
+  for (size_t i = 0; i < GB_COUNT(tables); i++) luaL_setfuncs(L, tables[i], 0);
+  gb_open_info(L);
+  gb_open_ops(L);
+  gb_open_python(L);
   gb_lua_make_strict(L, "field of gb", NULL);
   return 1;
 }

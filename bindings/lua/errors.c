@@ -1,9 +1,6 @@
 /* Errors between the runtime and Lua, and resources that must survive a Lua error. */
 #include "bindings/lua/state.h"
 
-#include <stdarg.h>
-#include <string.h>
-
 static bool is_users_code(lua_State *L, const lua_Debug *frame) {
   return frame->currentline > 0 &&
          !gb_starts_with(frame->source + 1, gb_script_of(L)->context->library_folder);
@@ -103,8 +100,8 @@ gb_record *gb_lua_record(lua_State *L, const char *function) {
 void gb_lua_warn(lua_State *L, const char *text) {
   gb_record *record = gb_script_of(L)->record;
   if (!record) return;
-  gb_record_warning(record, lua_pushfstring(L, "%s%s", gb_lua_where(L), text));
-  lua_pop(L, 2);
+  gb_record_warning(record, "%s%s", gb_lua_where(L), text);
+  lua_pop(L, 1);
 }
 
 void gb_lua_need_gpu(lua_State *L) {

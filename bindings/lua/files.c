@@ -2,7 +2,6 @@
  * of them, and no report may replace a file that they read. */
 #include "bindings/lua/state.h"
 
-#include <string.h>
 #include <sys/stat.h>
 
 typedef enum { READS, WRITES, OPENS, SPAWNS } effect;

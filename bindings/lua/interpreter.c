@@ -1,7 +1,5 @@
 #include "bindings/lua/interpreter.h"
 
-#include "runtime/device/gpu.h"
-
 #include <inttypes.h>
 #include <locale.h>
 

@@ -143,6 +143,4 @@ static int l_kernel(lua_State *L) {
   return 1;
 }
 
-void gb_open_kernel(lua_State *L) {
-  luaL_setfuncs(L, (const luaL_Reg[]){{"kernel", l_kernel}, {NULL}}, 0);
-}
+const luaL_Reg gb_kernel_functions[] = {{"kernel", l_kernel}, {NULL}};

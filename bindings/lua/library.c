@@ -18,17 +18,13 @@ static bool is_cuda(const gb_source *source) {
 /* What an earlier call set up is not there in another copy. */
 static void note_copy(lua_State *L, lua_library *owner, const gb_library_function *function) {
   gb_record *record = gb_script_of(L)->record;
-  if (function->library.handle == owner->library.handle) {
+  if (function->library.handle == owner->library.handle)
     owner->called = true;
-  } else if (record && owner->called && *owner->library.variable) {
+  else if (record && owner->called && *owner->library.variable)
     gb_record_warning(record,
-                      lua_pushfstring(L,
-                                      "%s runs in a copy of %s that has its own variables, such as "
-                                      "%s; to share them, give gb.library functions = { \"%s\" }",
-                                      function->name, owner->library.name, owner->library.variable,
-                                      function->name));
-    lua_pop(L, 1);
-  }
+                      "%s runs in a copy of %s that has its own variables, such as %s; to share "
+                      "them, give gb.library functions = { \"%s\" }",
+                      function->name, owner->library.name, owner->library.variable, function->name);
 }
 
 static void note_call(lua_State *L, const gb_library_function *function,
@@ -195,6 +191,4 @@ static int l_library(lua_State *L) {
   return 1;
 }
 
-void gb_open_library(lua_State *L) {
-  luaL_setfuncs(L, (const luaL_Reg[]){{"library", l_library}, {NULL}}, 0);
-}
+const luaL_Reg gb_library_functions[] = {{"library", l_library}, {NULL}};

@@ -65,6 +65,4 @@ int gb_lua_save(lua_State *L) {
   return 0;
 }
 
-void gb_open_load(lua_State *L) {
-  luaL_setfuncs(L, (const luaL_Reg[]){{"load", l_load}, {NULL}}, 0);
-}
+const luaL_Reg gb_load_functions[] = {{"load", l_load}, {NULL}};

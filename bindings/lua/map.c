@@ -77,4 +77,4 @@ static int l_map(lua_State *L) {
   return 1;
 }
 
-void gb_open_map(lua_State *L) { luaL_setfuncs(L, (const luaL_Reg[]){{"map", l_map}, {NULL}}, 0); }
+const luaL_Reg gb_map_functions[] = {{"map", l_map}, {NULL}};

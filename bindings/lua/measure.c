@@ -2,8 +2,6 @@
 #include "bindings/lua/measure.h"
 #include "bindings/lua/interpreter.h"
 
-#include <string.h>
-
 #define SIDE_KEYS \
   "flops", "bytes", "items", "check", "returns", "rtol", "atol", "restore", "setup", "sync"
 
@@ -178,10 +176,4 @@ static int l_contrast(lua_State *L) {
   return 1;
 }
 
-void gb_open_measure(lua_State *L) {
-  const gb_context *context = gb_script_of(L)->context;
-  /* The script has yet to make a tensor, so a profiler sees none of gbrun's own launches. */
-  if (context->measure->profile && context->device && context->device->timing)
-    context->device->timing->pause_profiler(context->device);
-  luaL_setfuncs(L, (const luaL_Reg[]){{"measure", l_measure}, {"contrast", l_contrast}, {NULL}}, 0);
-}
+const luaL_Reg gb_measure_functions[] = {{"measure", l_measure}, {"contrast", l_contrast}, {NULL}};

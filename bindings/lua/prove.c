@@ -330,9 +330,6 @@ static int push_difference(lua_State *L, bool relative) {
 static int l_abs_diff(lua_State *L) { return push_difference(L, false); }
 static int l_rel_abs_diff(lua_State *L) { return push_difference(L, true); }
 
-void gb_open_prove(lua_State *L) {
-  static const luaL_Reg functions[] = {
-      {"check", l_check},       {"compare", l_compare},           {"assert", l_assert},
-      {"abs_diff", l_abs_diff}, {"rel_abs_diff", l_rel_abs_diff}, {NULL}};
-  luaL_setfuncs(L, functions, 0);
-}
+const luaL_Reg gb_prove_functions[] = {
+    {"check", l_check},       {"compare", l_compare},           {"assert", l_assert},
+    {"abs_diff", l_abs_diff}, {"rel_abs_diff", l_rel_abs_diff}, {NULL}};

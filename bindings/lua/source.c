@@ -1,9 +1,5 @@
 #include "bindings/lua/source.h"
 
-#include "runtime/core/files.h"
-
-#include <string.h>
-
 static void release_source(void *memory) {
   gb_lua_source *source = memory;
   gb_source_free(&source->source);

@@ -127,19 +127,11 @@ void gb_lua_push_declaration(lua_State *L, const gb_bench *bench);
 bool gb_lua_copy_state(lua_State *from, lua_State *to, const gb_bench *bench, int *originals,
                        gb_error *err);
 
-/* Each adds its functions to the table on top of the stack. */
-void gb_open_declare(lua_State *L);
+/* The fields of `gb`: each file has a table of functions, or adds to the table on top. */
+extern const luaL_Reg gb_cache_functions[], gb_declare_functions[], gb_kernel_functions[],
+    gb_library_functions[], gb_load_functions[], gb_map_functions[], gb_measure_functions[],
+    gb_prove_functions[], gb_struct_functions[], gb_tensor_functions[], gb_thresholds_functions[],
+    gb_timers_functions[];
 void gb_open_info(lua_State *L);
-void gb_open_tensor(lua_State *L);
-void gb_open_load(lua_State *L);
-void gb_open_cache(lua_State *L);
 void gb_open_ops(lua_State *L);
-void gb_open_kernel(lua_State *L);
-void gb_open_struct(lua_State *L);
-void gb_open_library(lua_State *L);
-void gb_open_map(lua_State *L);
-void gb_open_prove(lua_State *L);
-void gb_open_measure(lua_State *L);
-void gb_open_judge(lua_State *L);
 void gb_open_python(lua_State *L);
-void gb_open_timers(lua_State *L);

@@ -152,7 +152,4 @@ static int l_tensor_map(lua_State *L) {
   return push_struct(L, map.bytes, sizeof map.bytes, 64, TENSORS);
 }
 
-void gb_open_struct(lua_State *L) {
-  luaL_setfuncs(L, (const luaL_Reg[]){{"struct", l_struct}, {"tensor_map", l_tensor_map}, {NULL}},
-                0);
-}
+const luaL_Reg gb_struct_functions[] = {{"struct", l_struct}, {"tensor_map", l_tensor_map}, {NULL}};

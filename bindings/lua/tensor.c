@@ -248,6 +248,4 @@ gb_tensor *gb_lua_push_tensor(lua_State *L) {
   return gb_lua_new(L, "gb.tensor", sizeof(gb_tensor), metamethods);
 }
 
-void gb_open_tensor(lua_State *L) {
-  luaL_setfuncs(L, (const luaL_Reg[]){{"tensor", l_tensor}, {NULL}}, 0);
-}
+const luaL_Reg gb_tensor_functions[] = {{"tensor", l_tensor}, {NULL}};

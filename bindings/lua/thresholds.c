@@ -56,8 +56,5 @@ static int l_skip(lua_State *L) {
                  lua_isnoneornil(L, 1) ? "no reason was given" : gb_lua_text(L, 1, "the reason"));
 }
 
-void gb_open_judge(lua_State *L) {
-  luaL_setfuncs(
-      L, (const luaL_Reg[]){{"expect", l_expect}, {"record", l_record}, {"skip", l_skip}, {NULL}},
-      0);
-}
+const luaL_Reg gb_thresholds_functions[] = {
+    {"expect", l_expect}, {"record", l_record}, {"skip", l_skip}, {NULL}};

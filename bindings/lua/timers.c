@@ -66,8 +66,5 @@ static int l_sleep(lua_State *L) {
   return 0;
 }
 
-void gb_open_timers(lua_State *L) {
-  luaL_setfuncs(
-      L, (const luaL_Reg[]){{"timeit", l_timeit}, {"timer", l_timer}, {"sleep", l_sleep}, {NULL}},
-      0);
-}
+const luaL_Reg gb_timers_functions[] = {
+    {"timeit", l_timeit}, {"timer", l_timer}, {"sleep", l_sleep}, {NULL}};

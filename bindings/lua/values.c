@@ -4,7 +4,6 @@
 #include "runtime/core/names.h"
 
 #include <inttypes.h>
-#include <string.h>
 
 void gb_lua_wrong_type(lua_State *L, int index, const char *what, const char *wanted) {
   int type = lua_type(L, index);

@@ -190,14 +190,15 @@ static bool take_step(gb_instance *second, const gb_step *step, gb_summaries *su
   }
   if (m->count != d->m->count) return gb_fail(err, "the case has another measurement here");
   gb_code_uses set_up = gb_user_code_since(second->source->log, d->opened);
-  d->ok = gb_pairing_take_shared(&d->pairing, d->err) && use_second(d, m->sides, &set_up, d->err);
+  d->ok = gb_pairing_swap(&d->pairing, GB_SHARED_PAIRS, d->err) &&
+          use_second(d, m->sides, &set_up, d->err);
   free(set_up.items);
   return gb_instance_stop(second, err);
 }
 
 /* The second instance failed, or ended, before it came to the measurement. */
 static bool give_up_all(draw *d, bool ended, gb_error *why) {
-  if (!gb_pairing_take_shared(&d->pairing, d->err)) return false;
+  if (!gb_pairing_swap(&d->pairing, GB_SHARED_PAIRS, d->err)) return false;
   if (ended) gb_fail(why, "the case does not come to this measurement");
   if (why->status >= GB_WRONG) {
     *d->err = *why;

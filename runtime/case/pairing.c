@@ -25,16 +25,11 @@ bool gb_pairing_keep_shared(gb_pairing *pairing, const gb_workload *own, gb_erro
         (storage->block.address && !gb_use_of(own, storage)))
       continue;
     gb_tensor shared = elements_of(storage), copy;
-    if (!gb_tensor_snapshot(heap, &shared, storage->device, shared.view.dtype, &copy, err))
-      return false;
+    if (!gb_tensor_duplicate(heap, &shared, &copy, err)) return false;
     gb_list_push(&pairing->shared, (gb_pair){gb_tensor_share(&shared), copy, storage});
   }
   pairing->second_serial = heap->serial;
   return true;
-}
-
-bool gb_pairing_take_shared(const gb_pairing *pairing, gb_error *err) {
-  return gb_pairing_swap(pairing, GB_SHARED_PAIRS, err);
 }
 
 static bool are_alike(const gb_tensor *a, const gb_tensor *b) {
@@ -55,13 +50,6 @@ static gb_tensor counterpart_of(const gb_pairing *pairing, const gb_tensor *own)
 static void pair(gb_pairing *pairing, const gb_tensor *own, const gb_tensor *other,
                  gb_storage *filled) {
   gb_list_push(&pairing->separate, (gb_pair){gb_tensor_share(own), gb_tensor_share(other), filled});
-}
-
-static bool note_difference(const gb_tensor *a, const gb_tensor *b, bool *differs, gb_error *err) {
-  gb_tally tally = {0};
-  bool ok = *differs || gb_tensor_sweep(a, (gb_sweep){GB_SWEEP_DIFFER, .b = b->view}, &tally, err);
-  *differs |= tally.count > 0;
-  return ok;
 }
 
 static bool mismatch(gb_error *err) {
@@ -93,16 +81,17 @@ static bool answers_differ(const gb_pairing *pairing, const gb_workload *own,
   bool ok = true, has_input = own->restored.count;
   for (size_t i = 0; i < own->uses.count; i++)
     has_input |= !gb_workload_has_output(own, own->uses.items[i].whole.storage);
-  *differs = !has_input;
+  int64_t count = !has_input;
   for (size_t i = 0; ok && i < own->expectations.count; i++) {
     const gb_tensor *a = &own->expectations.items[i].ref, *b = &second->expectations.items[i].ref;
-    ok = (are_alike(a, b) || mismatch(err)) && note_difference(a, b, differs, err);
+    ok = (are_alike(a, b) || mismatch(err)) && (count || gb_count_differences(a, b, &count, err));
   }
-  for (size_t i = 0; ok && own->judge && i < pairing->separate.count; i++) {
+  for (size_t i = 0; ok && !count && own->judge && i < pairing->separate.count; i++) {
     const gb_pair *p = &pairing->separate.items[i];
     if (p->own.storage->internal || gb_only_reads(own, p->own.storage))
-      ok = note_difference(&p->own, &p->other, differs, err);
+      ok = gb_count_differences(&p->own, &p->other, &count, err);
   }
+  *differs = count;
   return ok;
 }
 
@@ -147,10 +136,6 @@ static bool overlaps_another(const gb_pair *pairs, size_t count, const gb_pair *
   return false;
 }
 
-static bool copy_of(gb_heap *heap, const gb_tensor *tensor, gb_tensor *copy, gb_error *err) {
-  return gb_tensor_snapshot(heap, tensor, gb_tensor_device(tensor), tensor->view.dtype, copy, err);
-}
-
 /* Bytes that two pairs share would be swapped twice, so those pairs go by way of copies. */
 static bool swap_each(gb_heap *heap, const gb_pair *pairs, size_t count, gb_error *err) {
   if (!count) return true;
@@ -158,8 +143,8 @@ static bool swap_each(gb_heap *heap, const gb_pair *pairs, size_t count, gb_erro
   bool ok = true;
   for (size_t i = 0; ok && i < count; i++)
     if (is_live(&pairs[i]) && overlaps_another(pairs, count, &pairs[i]))
-      ok = copy_of(heap, &pairs[i].own, &copies[i].own, err) &&
-           copy_of(heap, &pairs[i].other, &copies[i].other, err);
+      ok = gb_tensor_duplicate(heap, &pairs[i].own, &copies[i].own, err) &&
+           gb_tensor_duplicate(heap, &pairs[i].other, &copies[i].other, err);
   for (size_t i = 0; ok && i < count; i++) {
     const gb_pair *p = &pairs[i];
     if (copies[i].own.storage)

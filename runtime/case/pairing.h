@@ -19,9 +19,9 @@ typedef struct {
   bool left_scratch;         /* a tensor that the function changes was not paired */
 } gb_pairing;
 
-/* Before the second is set up, and after it: takes what it writes out of the shared tensors. */
+/* Before the second is set up. Swapping the shared pairs afterwards takes out what it wrote there.
+ */
 bool gb_pairing_keep_shared(gb_pairing *pairing, const gb_workload *own, gb_error *err);
-bool gb_pairing_take_shared(const gb_pairing *pairing, gb_error *err);
 
 /* Pairs the rest anew, for one function. `*differs` says whether the second asks for another
  * answer, or the function has no input. An `error` says why the two do not match. */

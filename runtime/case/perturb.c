@@ -19,10 +19,9 @@ static void add_inputs(inputs *found, const gb_pair *pairs, size_t count, const 
 }
 
 static bool differ(const gb_tensor *a, const gb_tensor *b) {
-  gb_tally tally;
-  gb_error ignored;
-  return !gb_tensor_sweep(a, (gb_sweep){GB_SWEEP_DIFFER, .b = b->view}, &tally, &ignored) ||
-         tally.count;
+  int64_t count = 1;
+  gb_count_differences(a, b, &count, &(gb_error){0});
+  return count;
 }
 
 /* Whether the input still holds the random numbers that it was filled with. */

@@ -1,18 +1,20 @@
 #include "runtime/case/record.h"
 
 #include "runtime/core/hash.h"
-#include "runtime/core/memory.h"
 #include "runtime/core/names.h"
-
-#include <math.h>
-#include <string.h>
 
 const char *const gb_comparison_names[] = {"<", "<=", ">", ">=", "==", "~=", NULL};
 
-static json_t *fields_of(gb_record *record) {
+json_t *gb_record_fields(gb_record *record) {
   if (!record->fields)
     record->fields = json_pack("{s{} s[] s[]}", "records", "expects", "measurements");
   return record->fields;
+}
+
+static json_t *member(gb_record *record, const char *key) {
+  json_t *fields = gb_record_fields(record);
+  if (!json_object_get(fields, key)) json_object_set_new(fields, key, json_object());
+  return json_object_get(fields, key);
 }
 
 void gb_record_fail(gb_record *record, gb_status status, const char *message) {
@@ -69,24 +71,15 @@ static void store_measurement(json_t *outcome, const gb_summary *summary) {
 
 bool gb_record_value(gb_record *record, const char *name, json_t *value, const char *unit,
                      gb_error *err) {
-  json_t *fields = fields_of(record), *values = json_object_get(fields, "records");
+  json_t *values = member(record, "records");
   if (json_object_set_new(values, name, value) != 0)
     return gb_fail(err, "a record's name must be UTF-8 text");
-  if (*unit && !json_object_get(fields, "units"))
-    json_object_set_new(fields, "units", json_object());
-  if (*unit) gb_json_set_text(json_object_get(fields, "units"), name, unit);
+  if (*unit) gb_json_set_text(member(record, "units"), name, unit);
   return has_room(json_object_size(values) - 1, "records", err);
 }
 
-void gb_record_warning(gb_record *record, const char *text) {
-  gb_json_note(fields_of(record), "warnings", "%s", text);
-}
-
 void gb_record_library(gb_record *record, const char *name, uint64_t hash) {
-  json_t *fields = fields_of(record);
-  if (!json_object_get(fields, "libraries"))
-    json_object_set_new(fields, "libraries", json_object());
-  gb_json_set_text(json_object_get(fields, "libraries"), name, gb_hash_hex(hash).text);
+  gb_json_set_text(member(record, "libraries"), name, gb_hash_hex(hash).text);
 }
 
 void gb_record_add_check(gb_record *record, gb_check check) {
@@ -104,7 +97,7 @@ static void add_number(gb_text *text, const json_t *value, int digits) {
 }
 
 bool gb_record_expect(gb_record *record, const gb_expectation_result *result, gb_error *err) {
-  json_t *fields = fields_of(record);
+  json_t *fields = gb_record_fields(record);
   const char *op = gb_comparison_names[result->comparison];
   if (!has_room(json_array_size(json_object_get(fields, "expects")), "expectations", err))
     return false;
@@ -121,7 +114,7 @@ bool gb_record_expect(gb_record *record, const gb_expectation_result *result, gb
   gb_text_printf(&text, ", expected %s ", op);
   add_number(&text, result->bound, digits);
   if (result->warn)
-    gb_record_warning(record, text.data);
+    gb_record_warning(record, "%s", text.data);
   else
     gb_record_fail(record, GB_MISS, text.data);
   gb_text_free(&text);
@@ -147,7 +140,7 @@ json_t *gb_record_finish(gb_record *record, json_t *head) {
   gb_json_set_text(head, "status", gb_status_names[record->status]);
   gb_json_set_text(head, "message", gb_text_get(&record->message));
   if (record->status >= GB_WRONG) gb_record_discard(record);
-  json_object_update(head, fields_of(record));
+  json_object_update(head, gb_record_fields(record));
   for (size_t i = 0; i < record->measurements.count; i++)
     store_measurement(head, record->measurements.items[i]);
   gb_record_withdraw_proofs(head);

@@ -23,7 +23,10 @@ bool gb_record_measurements(gb_record *record, const gb_summaries *summaries, gb
 /* Takes the reference to `value`. `unit` may be "". */
 bool gb_record_value(gb_record *record, const char *name, json_t *value, const char *unit,
                      gb_error *err);
-void gb_record_warning(gb_record *record, const char *text);
+/* The fields, which are made when they are first asked for. */
+json_t *gb_record_fields(gb_record *record);
+#define gb_record_warning(record, ...) \
+  gb_json_note(gb_record_fields(record), "warnings", __VA_ARGS__)
 void gb_record_library(gb_record *record, const char *name, uint64_t hash);
 /* Adds a check that the whole case has passed to each of its proved measurements. */
 void gb_record_add_check(gb_record *record, gb_check check);

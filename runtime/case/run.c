@@ -18,16 +18,14 @@ static void apply_gate(gb_record *record, const gb_summary *summary, const char 
   if (slower)
     gb_record_fail(record, GB_MISS, text);
   else
-    gb_record_warning(record, text);
+    gb_record_warning(record, "%s", text);
   free(text);
 }
 
 static bool prove(gb_record *record, const gb_step *step, gb_error *err) {
   const char *doubt = step->measurement.sides->workload->proof.doubt;
   if (!gb_prove_sides(&step->measurement, err)) return false;
-  char *text = *doubt ? gb_format("%snot proved: %s", step->origin, doubt) : NULL;
-  if (text) gb_record_warning(record, text);
-  free(text);
+  if (*doubt) gb_record_warning(record, "%snot proved: %s", step->origin, doubt);
   return true;
 }
 

@@ -59,7 +59,7 @@ static bool prove_on(variation *v, gb_data_kind kind, gb_record *record) {
   if (err.status >= GB_WRONG)
     gb_record_fail(record, err.status, err.message);
   else
-    gb_record_warning(record, err.message);
+    gb_record_warning(record, "%s", err.message);
   return false;
 }
 

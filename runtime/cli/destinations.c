@@ -1,7 +1,5 @@
 #include "runtime/cli/destinations.h"
 
-#include "runtime/core/files.h"
-
 #include <sys/stat.h>
 
 bool gb_is_stream(const char *path) {

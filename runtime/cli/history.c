@@ -2,7 +2,6 @@
 #include "runtime/history/history.h"
 
 #include "runtime/cli/verbs.h"
-#include "runtime/core/files.h"
 
 #include <errno.h>
 #include <fts.h>

@@ -1,10 +1,10 @@
 #include "runtime/cli/outputs.h"
 
-#include "runtime/core/files.h"
 #include "runtime/suite/inputs.h"
 
-bool gb_output_report(const char *path, const gb_report *report, const gb_results *results,
-                      const gb_style *style, gb_error *err) {
+/* To a file that appears whole or not at all. */
+static bool write_whole(const char *path, const gb_report *report, const gb_results *results,
+                        const gb_style *style, gb_error *err) {
   gb_output output = {stdout};
   if (!gb_results_check(results, err) ||
       (!gb_is_standard_output(path) && !gb_output_open(&output, path, err)))
@@ -42,7 +42,7 @@ static int write_report(const gb_options *options, size_t report, const gb_resul
   gb_error err;
   gb_style style = options->run.style;
   style.path = path;
-  bool ok = gb_output_report(target, &gb_reports[report], results, &style, &err);
+  bool ok = write_whole(target, &gb_reports[report], results, &style, &err);
   fflush(gb_console());
   if (ok && is_input)
     ok = gb_fail(&err, "--%s would overwrite %s, which a script read; it went to %s",

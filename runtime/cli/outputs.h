@@ -4,10 +4,6 @@
 #include "runtime/cli/destinations.h"
 #include "runtime/suite/baseline.h"
 
-/* Writes one report to a file that appears whole or not at all. */
-bool gb_output_report(const char *path, const gb_report *report, const gb_results *results,
-                      const gb_style *style, gb_error *err);
-
 /* The terminal's report, but for its end. */
 void gb_print_tables(const gb_options *options, const gb_results *results);
 

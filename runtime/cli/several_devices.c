@@ -2,7 +2,6 @@
  * merged. */
 #include "runtime/cli/outputs.h"
 #include "runtime/cli/verbs.h"
-#include "runtime/core/files.h"
 #include "runtime/suite/merge.h"
 #include "runtime/supervisor/run.h"
 

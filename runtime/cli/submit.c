@@ -4,7 +4,6 @@
 #include "runtime/cli/verbs.h"
 #include "runtime/core/clock.h"
 #include "runtime/core/command.h"
-#include "runtime/core/files.h"
 #include "runtime/suite/journal.h"
 #include "runtime/suite/merge.h"
 #include "runtime/supervisor/provenance.h"

@@ -2,7 +2,6 @@
 
 #include "runtime/compare/guards.h"
 #include "runtime/compare/sorted.h"
-#include "runtime/tensor/access.h"
 
 #include <inttypes.h>
 #include <stdio.h>

@@ -9,12 +9,19 @@ bool gb_digest(const gb_tensor *tensor, uint64_t *digest, gb_error *err) {
   return ok;
 }
 
+bool gb_count_differences(const gb_tensor *a, const gb_tensor *b, int64_t *count, gb_error *err) {
+  gb_tally tally;
+  if (!gb_tensor_sweep(a, (gb_sweep){GB_SWEEP_DIFFER, .b = b->view}, &tally, err)) return false;
+  *count = (int64_t)tally.count;
+  return true;
+}
+
 bool gb_copy_gaps(gb_heap *heap, const gb_tensor *tensor, const gb_tensor *masks, size_t count,
                   uint64_t bits, gb_tensor *copy, gb_error *err) {
   /* Masks may reach outside the span, so the whole storage is copied. */
   gb_storage *storage = tensor->storage;
   gb_tensor whole = {storage, gb_view_spanned(&storage->body)};
-  if (!gb_tensor_snapshot(heap, &whole, storage->device, whole.view.dtype, copy, err)) return false;
+  if (!gb_tensor_duplicate(heap, &whole, copy, err)) return false;
   char *start = copy->view.data;
   for (size_t i = 0; i < count; i++) {
     if (masks[i].storage != storage) continue;
@@ -76,8 +83,8 @@ bool gb_repaint(gb_heap *heap, gb_error *err) {
   for (gb_storage *storage = heap->first; ok && storage; storage = storage->next) {
     gb_tensor body = {storage, storage->body}, saved = {0};
     ok = !storage->painted ||
-         (gb_tensor_snapshot(heap, &body, storage->device, body.view.dtype, &saved, err) &&
-          gb_storage_paint(storage, err) && gb_tensor_copy(heap, &body, &saved, err));
+         (gb_tensor_duplicate(heap, &body, &saved, err) && gb_storage_paint(storage, err) &&
+          gb_tensor_copy(heap, &body, &saved, err));
     gb_tensor_release(&saved);
   }
   return ok;

@@ -13,6 +13,9 @@ bool gb_repaint(gb_heap *heap, gb_error *err);
 /* A hash of the tensor's elements. */
 bool gb_digest(const gb_tensor *tensor, uint64_t *digest, gb_error *err);
 
+/* The elements whose bits differ. Both are on one device. */
+bool gb_count_differences(const gb_tensor *a, const gb_tensor *b, int64_t *count, gb_error *err);
+
 /* A flat internal copy of all that `tensor` spans, in which the elements of each of `masks` that
  * lies within that span are set to `bits`. What is left is the gaps. The caller releases it. */
 bool gb_copy_gaps(gb_heap *heap, const gb_tensor *tensor, const gb_tensor *masks, size_t count,

@@ -1,9 +1,7 @@
 #include "runtime/compare/tolerance.h"
 
 #include "runtime/core/dtype.h"
-#include "runtime/core/memory.h"
 #include "runtime/device/gpu.h"
-#include "runtime/tensor/access.h"
 
 enum { WHOLE_SAMPLES = 1024, FLAT_ROW = 256, MOST_LOOKS = 4096 };
 

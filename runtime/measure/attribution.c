@@ -3,8 +3,6 @@
 #include "runtime/device/toolkit.h"
 #include "runtime/verify/proof.h"
 
-#include <string.h>
-
 enum { MOST_KERNELS = 32 };
 
 static int by_correlation(const void *a, const void *b) {

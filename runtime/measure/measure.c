@@ -7,8 +7,6 @@
 #include "runtime/measure/rest.h"
 #include "runtime/measure/stopping.h"
 
-#include <string.h>
-
 /* No round of samples is planned to take longer, so that time bounds are kept. */
 static const double longest_round = 0.1;
 

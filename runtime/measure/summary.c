@@ -6,8 +6,6 @@
 #include "runtime/device/limits.h"
 #include "runtime/device/toolkit.h"
 
-#include <string.h>
-
 static void add_rates(gb_summary *summary, const gb_side *side, double peak) {
   summary->flops = side->flops;
   summary->bytes = side->bytes;

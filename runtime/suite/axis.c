@@ -2,7 +2,6 @@
 
 #include <inttypes.h>
 #include <math.h>
-#include <string.h>
 
 gb_value gb_value_of_number(double number) {
   if (number == floor(number) && fabs(number) < 0x1p63)
@@ -21,7 +20,7 @@ json_t *gb_value_json(const gb_value *value) {
 }
 
 /* An id has to survive JSON and a command line, so bytes that are not UTF-8 are encoded too. */
-void gb_add_escaped(gb_text *id, const char *text) {
+static void add_escaped(gb_text *id, const char *text) {
   json_t *valid = NULL;
   for (const unsigned char *c = (const unsigned char *)text; *c; c++) {
     if (*c >= 0x80 && !valid) valid = json_string(text);
@@ -38,7 +37,7 @@ void gb_value_add_to_id(gb_text *id, const gb_value *value) {
   case GB_BOOLEAN: gb_text_add(id, value->boolean ? "true" : "false"); break;
   case GB_INTEGER: gb_text_printf(id, "%" PRId64, value->integer); break;
   case GB_FLOAT: gb_text_printf(id, "%.12g", value->number); break;
-  case GB_STRING: gb_add_escaped(id, value->string); break;
+  case GB_STRING: add_escaped(id, value->string); break;
   default: break;
   }
 }

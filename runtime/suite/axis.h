@@ -23,8 +23,6 @@ gb_value gb_value_of_number(double number);
 json_t *gb_value_json(const gb_value *value);
 /* The value as it stands in a case's id. */
 void gb_value_add_to_id(gb_text *id, const gb_value *value);
-/* Appends `text` with "/", "=", "#", "%" and control characters percent-encoded. */
-void gb_add_escaped(gb_text *id, const char *text);
 
 /* A plain axis has one name, and a zipped axis several; each row has a value for each name. An axis
  * starts zeroed. */

@@ -2,7 +2,6 @@
 
 #include <math.h>
 #include <stdio.h>
-#include <string.h>
 
 static double number_of(const gb_value *value) {
   return value->type == GB_INTEGER ? (double)value->integer : value->number;

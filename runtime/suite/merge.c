@@ -2,8 +2,6 @@
 
 #include "runtime/core/files.h"
 
-#include <math.h>
-
 static int64_t shard_field(const gb_part *part, const char *key) {
   return gb_json_get_integer(json_object_get(part->results.header, "shard"), key);
 }

@@ -1,7 +1,6 @@
 #include "runtime/suite/plan_file.h"
 
 #include "runtime/core/hash.h"
-#include "runtime/core/random.h"
 
 #include <unistd.h>
 

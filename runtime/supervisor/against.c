@@ -1,6 +1,5 @@
 /* The other revision's side of a run. Its cases run in the same worker, each straight after the new
  * one of its id, and become the baseline. Those that only it has are listed there but not run. */
-#include "runtime/core/files.h"
 #include "runtime/suite/inputs.h"
 #include "runtime/supervisor/revision.h"
 #include "runtime/supervisor/run.h"

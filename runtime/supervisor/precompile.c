@@ -1,6 +1,5 @@
 #include "runtime/supervisor/precompile.h"
 
-#include "runtime/device/gpu.h"
 #include "runtime/worker/worker.h"
 
 #include <errno.h>

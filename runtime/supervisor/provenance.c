@@ -1,6 +1,5 @@
 #include "runtime/supervisor/provenance.h"
 
-#include "runtime/core/files.h"
 #include "runtime/suite/origin.h"
 
 void gb_add_command(json_t *header, const gb_run_options *options) {

@@ -1,7 +1,6 @@
 #include "runtime/supervisor/revision.h"
 
 #include "runtime/core/command.h"
-#include "runtime/core/files.h"
 #include "runtime/core/hash.h"
 
 #include <errno.h>

@@ -1,7 +1,6 @@
 #include "runtime/supervisor/run.h"
 
 #include "runtime/core/clock.h"
-#include "runtime/core/files.h"
 #include "runtime/core/hash.h"
 #include "runtime/supervisor/console.h"
 #include "runtime/supervisor/provenance.h"

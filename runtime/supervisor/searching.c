@@ -3,8 +3,6 @@
 #include "runtime/core/clock.h"
 #include "runtime/supervisor/run.h"
 
-#include <math.h>
-
 enum { MOST_WINNERS = 256 };
 static const double clearly_slower = 1.5;
 

@@ -1,7 +1,6 @@
 #include "runtime/supervisor/supervisor.h"
 
 #include "runtime/core/clock.h"
-#include "runtime/core/files.h"
 #include "runtime/core/names.h"
 #include "runtime/supervisor/console.h"
 #include "runtime/worker/python.h"

@@ -1,7 +1,5 @@
 #include "runtime/tensor/access.h"
 
-#include "runtime/core/memory.h"
-
 /* The mirror is fetched in pieces, so that one element of a huge tensor is cheap to read. A piece
  * is valid while its stamp is one more than the device's epoch. */
 enum { PIECE_BYTES = 256 << 10 };

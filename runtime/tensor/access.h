@@ -16,5 +16,11 @@ bool gb_tensor_copy(gb_heap *heap, const gb_tensor *to, const gb_tensor *from, g
 bool gb_tensor_snapshot(gb_heap *heap, const gb_tensor *from, gb_device *device, gb_dtype dtype,
                         gb_tensor *copy, gb_error *err);
 
+/* The same, on the device and in the dtype of `from`. */
+static inline bool gb_tensor_duplicate(gb_heap *heap, const gb_tensor *from, gb_tensor *copy,
+                                       gb_error *err) {
+  return gb_tensor_snapshot(heap, from, gb_tensor_device(from), from->view.dtype, copy, err);
+}
+
 /* Runs a sweep with the tensor as its `a`. */
 bool gb_tensor_sweep(const gb_tensor *tensor, gb_sweep sweep, gb_tally *tally, gb_error *err);

@@ -5,7 +5,6 @@
 
 #include <inttypes.h>
 #include <stdio.h>
-#include <string.h>
 
 /* A signalling NaN where the dtype has one, so that a stray read spoils the answer and a stray
  * update changes the bits. It differs between tensors, so that copying one band to another shows.
@@ -77,7 +76,7 @@ gb_tensor gb_tensor_over(gb_heap *heap, gb_device *device, gb_view view, const c
   return (gb_tensor){storage, view};
 }
 
-bool gb_view_runs_backwards(const gb_view *view) {
+static bool runs_backwards(const gb_view *view) {
   for (int d = 0; d < view->layout.rank; d++)
     if (view->layout.strides[d] < 0) return true;
   return false;
@@ -107,7 +106,7 @@ static bool holds(const gb_storage *storage, const gb_view *view) {
   uintptr_t size = (uintptr_t)gb_dtype_bytes(view->dtype),
             offset = (uintptr_t)view->data - (uintptr_t)body->data,
             room = (uintptr_t)gb_layout_span(&body->layout) * size;
-  return !gb_view_runs_backwards(view) && offset < room &&
+  return !runs_backwards(view) && offset < room &&
          (uintptr_t)gb_layout_span(&view->layout) * size <= room - offset;
 }
 

@@ -88,7 +88,6 @@ void gb_storage_number(gb_heap *heap, gb_storage *storage);
 /* Checks a foreign tensor's address and sizes, and sets the layout. A stride may be negative. */
 bool gb_view_of_foreign(gb_view *view, int rank, const int64_t *shape, const int64_t *strides,
                         gb_error *err);
-bool gb_view_runs_backwards(const gb_view *view);
 /* Another reference to the same storage. */
 gb_tensor gb_tensor_share(const gb_tensor *tensor);
 /* `offset` is in bytes from the first element of `tensor`. The view stays within the storage. */

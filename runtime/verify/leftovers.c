@@ -23,10 +23,8 @@ bool gb_only_reads(const gb_workload *workload, const gb_storage *storage) {
 
 /* A tensor that is too large to copy goes without. */
 static bool copy_if_room(gb_heap *heap, const gb_tensor *tensor, gb_tensor *copy, gb_error *err) {
-  gb_device *device = gb_tensor_device(tensor);
-  return gb_tensor_bytes(tensor) > device->info.memory_bytes / 16 ||
-         gb_tensor_snapshot(heap, tensor, device, tensor->view.dtype, copy, err) ||
-         err->cause == GB_CAUSE_NO_MEMORY;
+  return gb_tensor_bytes(tensor) > gb_tensor_device(tensor)->info.memory_bytes / 16 ||
+         gb_tensor_duplicate(heap, tensor, copy, err) || err->cause == GB_CAUSE_NO_MEMORY;
 }
 
 bool gb_note_use(void *context, const gb_tensor *tensor, gb_access how, gb_error *err) {
@@ -46,20 +44,12 @@ bool gb_note_use(void *context, const gb_tensor *tensor, gb_access how, gb_error
          copy_if_room(workload->heap, &use->whole, &use->before, err);
 }
 
-static bool count_differences(const gb_tensor *a, const gb_tensor *b, int64_t *count,
-                              gb_error *err) {
-  gb_tally tally;
-  if (!gb_tensor_sweep(a, (gb_sweep){GB_SWEEP_DIFFER, .b = b->view}, &tally, err)) return false;
-  *count = (int64_t)tally.count;
-  return true;
-}
-
 bool gb_note_changes(gb_workload *workload, gb_error *err) {
   for (size_t i = 0; i < workload->uses.count; i++) {
     gb_use *use = &workload->uses.items[i];
     gb_storage *storage = use->whole.storage;
     if (!use->before.storage || !gb_tensor_is_live(&use->whole)) continue;
-    if (!count_differences(&use->whole, &use->before, &use->changes, err)) return false;
+    if (!gb_count_differences(&use->whole, &use->before, &use->changes, err)) return false;
     if (use->changes && !original_of(use).storage) {
       gb_tensor_release(&gb_log_entry_of(storage)->original);
       gb_log_entry_of(storage)->original = gb_tensor_share(&use->before);
@@ -85,9 +75,7 @@ static bool try_from_original(gb_workload *workload, const gb_use *use, bool cal
   double used = workload->proof.tolerance_used;
   *t = (trial){.passed = true};
   if (!original.storage) return true;
-  if (!gb_tensor_snapshot(heap, &use->whole, original.storage->device, original.view.dtype, &held,
-                          err))
-    return err->cause == GB_CAUSE_NO_MEMORY;
+  if (!gb_tensor_duplicate(heap, &use->whole, &held, err)) return err->cause == GB_CAUSE_NO_MEMORY;
   original = gb_tensor_share(&original);
   bool ok = gb_tensor_copy(heap, &use->whole, &original, err);
   workload->diagnosis->muted++;
@@ -98,7 +86,7 @@ static bool try_from_original(gb_workload *workload, const gb_use *use, bool cal
     *err = t->failure;
     ok = false;
   }
-  ok = ok && count_differences(&use->whole, &original, &t->changes, err) &&
+  ok = ok && gb_count_differences(&use->whole, &original, &t->changes, err) &&
        ((t->passed && t->changes) || gb_tensor_copy(heap, &use->whole, &held, err));
   if (!t->passed) workload->proof.tolerance_used = used;
   gb_tensor_release(&original);

@@ -43,8 +43,7 @@ static attempt keep_attempt(gb_workload *workload) {
     gb_tally tally;
     if (!e->unordered && !gb_is_nowhere(&e->out) &&
         gb_expectation_tally(workload->heap, e, &e->out, &tally, &ignored) && tally.count &&
-        gb_tensor_snapshot(workload->heap, &e->out, gb_tensor_device(&e->out), e->out.view.dtype,
-                           &kept.copy, &ignored))
+        gb_tensor_duplicate(workload->heap, &e->out, &kept.copy, &ignored))
       kept.expectation = e, kept.wrong = tally.count;
   }
   return kept;

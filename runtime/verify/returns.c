@@ -136,8 +136,7 @@ static bool prove_again(gb_workload *workload, bool *recycled, gb_error *err) {
     const gb_tensor *out = &workload->expectations.items[i].out;
     if (!workload->expectations.items[i].returned || gb_is_nowhere(out)) continue;
     earlier[i].view = out->view;
-    gb_tensor_snapshot(workload->heap, out, workload->device, out->view.dtype, &earlier[i].held,
-                       &ignored);
+    gb_tensor_duplicate(workload->heap, out, &earlier[i].held, &ignored);
   }
   bool ok = gb_workload_prove_once(workload, err);
   *recycled = true;

@@ -111,8 +111,7 @@ static bool spoil_each_way(gb_workload *workload, const gb_tensor *out, bool wit
                        : out->view.dtype == GB_BOOL ? "inverted"
                                                     : "off by one";
   gb_tensor right;
-  if (!gb_tensor_snapshot(heap, out, gb_tensor_device(out), out->view.dtype, &right, err))
-    return err->cause == GB_CAUSE_NO_MEMORY;
+  if (!gb_tensor_duplicate(heap, out, &right, err)) return err->cause == GB_CAUSE_NO_MEMORY;
   bool ok = gb_tensor_sweep(out, (gb_sweep){GB_SWEEP_SPOIL}, NULL, err) &&
             try_judge(workload, out, &right, spoilt, err);
   if (ok && is_float)

@@ -5,8 +5,6 @@
 #include "runtime/verify/returns.h"
 #include "runtime/verify/vacuity.h"
 
-#include <stdarg.h>
-
 const char *const gb_check_names[] = {"reference", "function",   "guards",      "timed calls",
                                       "batches",   "fresh data", "varied data", "memcheck",
                                       "racecheck", NULL};
@@ -32,15 +30,14 @@ bool gb_workload_share_references(gb_workload *workload, const gb_workload *earl
   for (size_t i = 0; i < workload->expectations.count && i < earlier->expectations.count; i++) {
     gb_expectation *own = &workload->expectations.items[i];
     const gb_tensor *theirs = &earlier->expectations.items[i].ref;
-    gb_tally tally;
+    int64_t differences;
     if (gb_tensor_bytes(theirs) < WORTH_A_LOOK || own->borrowed || !theirs->storage->internal ||
         gb_tensor_device(theirs) != gb_tensor_device(&own->ref) ||
         theirs->view.dtype != own->ref.view.dtype ||
         !gb_layout_same_shape(&theirs->view.layout, &own->ref.view.layout))
       continue;
-    if (!gb_tensor_sweep(theirs, (gb_sweep){GB_SWEEP_DIFFER, .b = own->ref.view}, &tally, err))
-      return false;
-    if (tally.count) continue;
+    if (!gb_count_differences(theirs, &own->ref, &differences, err)) return false;
+    if (differences) continue;
     gb_tensor_release(&own->ref);
     own->ref = gb_tensor_share(theirs);
   }
@@ -49,9 +46,7 @@ bool gb_workload_share_references(gb_workload *workload, const gb_workload *earl
 
 bool gb_workload_restore(gb_workload *workload, const gb_tensor *tensor, gb_error *err) {
   gb_tensor saved;
-  if (!gb_tensor_snapshot(workload->heap, tensor, gb_tensor_device(tensor), tensor->view.dtype,
-                          &saved, err))
-    return false;
+  if (!gb_tensor_duplicate(workload->heap, tensor, &saved, err)) return false;
   gb_list_push(&workload->restored, (gb_restored){gb_tensor_share(tensor), saved});
   return true;
 }

@@ -100,6 +100,9 @@ static void load(gb_worker *w) {
   at->name = gb_strdup(w->request.name);
   free(at->context.log.user_code.items);
   at->context.log = (gb_access_log){0};
+  gb_device *device = at->context.device;
+  /* The script has yet to make a tensor, so a profiler sees none of gbrun's own launches. */
+  if (w->request.settings.measure.profile && device->timing) device->timing->pause_profiler(device);
   at->script = w->host->load(&at->context, at->path, &err);
   gb_plan_file_begin(&at->plan_file, w->request.again);
   gb_bench *bench;
