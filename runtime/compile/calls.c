@@ -86,16 +86,16 @@ bool gb_library_call(gb_library_function *function, void **arguments, int count,
   *result = 0;
   if (device->dry) return true;
   /* Outside a sample, the library may use any stream and still find its inputs ready. A ready-made
-   * one keeps its launch errors to itself, so CUPTI has to watch for them. */
-  bool watch = device->timing && !device->timed && !function->library.last_error;
+   * one keeps its launch errors to itself, so CUPTI has to catch them. */
+  bool checked = device->timing && !device->timed && !function->library.last_error;
   if (!device->timed && !device->ops->synchronize(device, err)) return false;
-  if (watch && !device->timing->watch_launches(device, true, err)) return false;
+  if (checked && !device->timing->check_launches(device, true, err)) return false;
   gb_device_note_foreign_work(device);
   if (device->library_log) log_code(device->library_log, &function->library.code);
   ending end = {0};
   invoke(function, arguments, count, result, &end);
   *result &= gb_dtype_mask(function->result.dtype);
-  return ((!watch || device->timing->watch_launches(device, false, err)) &&
+  return ((!checked || device->timing->check_launches(device, false, err)) &&
           judge(function, &end, *result, err) &&
           (device->timed || device->ops->synchronize(device, err))) ||
          gb_fail_within(err, "%s: ", function->name);

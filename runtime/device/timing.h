@@ -90,7 +90,7 @@ typedef struct gb_timing_ops {
   /* After a synchronisation: replaces `activities` with what ran since the last call. */
   bool (*collect)(gb_device *device, gb_activities *activities, gb_error *err);
   /* Between the call with `on` and the one without, a failed launch by anyone fails the second. */
-  bool (*watch_launches)(gb_device *device, bool on, gb_error *err);
+  bool (*check_launches)(gb_device *device, bool on, gb_error *err);
 
   bool (*record_event)(gb_device *device, int slot, gb_error *err);
   bool (*elapsed)(gb_device *device, int from, int to, double *seconds, gb_error *err);

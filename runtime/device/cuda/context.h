@@ -18,7 +18,7 @@ typedef struct {
   pthread_mutex_t lock;
   pthread_cond_t changed;
   pthread_t watchdog;
-  bool watching;
+  bool watchdog_runs;
   uint32_t ticket;
   double patience, deadline;
 } gb_cuda_hold_state;

@@ -11,11 +11,11 @@ static const double pause_seconds = 0.02;
 static bool is_shut(const gb_cuda *cuda) { return cuda->mailbox->gate != cuda->hold.ticket; }
 static void open_gate(gb_cuda *cuda) { cuda->mailbox->gate = cuda->hold.ticket; }
 
-static void *watch(void *owner) {
+static void *run_watchdog(void *owner) {
   gb_cuda *cuda = owner;
   gb_cuda_hold_state *hold = &cuda->hold;
   pthread_mutex_lock(&hold->lock);
-  while (hold->watching) {
+  while (hold->watchdog_runs) {
     if (is_shut(cuda) && gb_now() >= hold->deadline) open_gate(cuda);
     struct timespec until =
         gb_timespec(fmin(gb_now() + pause_seconds, is_shut(cuda) ? hold->deadline : INFINITY));
@@ -34,17 +34,17 @@ bool gb_cuda_start_watchdog(gb_device *device, gb_error *err) {
   pthread_cond_init(&hold->changed, &monotonic);
   pthread_mutex_init(&hold->lock, NULL);
   open_gate(cuda);
-  hold->watching = true;
-  if (pthread_create(&hold->watchdog, NULL, watch, cuda) == 0) return true;
-  hold->watching = false;
+  hold->watchdog_runs = true;
+  if (pthread_create(&hold->watchdog, NULL, run_watchdog, cuda) == 0) return true;
+  hold->watchdog_runs = false;
   return gb_fail(err, "cannot start the watchdog thread");
 }
 
 void gb_cuda_stop_watchdog(gb_device *device) {
   gb_cuda_hold_state *hold = &gb_cuda_of(device)->hold;
-  if (!hold->watching) return;
+  if (!hold->watchdog_runs) return;
   pthread_mutex_lock(&hold->lock);
-  hold->watching = false;
+  hold->watchdog_runs = false;
   pthread_cond_signal(&hold->changed);
   pthread_mutex_unlock(&hold->lock);
   pthread_join(hold->watchdog, NULL);

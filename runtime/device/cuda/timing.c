@@ -85,8 +85,8 @@ static bool collect(gb_device *device, gb_activities *activities, gb_error *err)
   return true;
 }
 
-static bool watch_launches(gb_device *device, bool on, gb_error *err) {
-  return gb_tracer_watch_launches(on, err);
+static bool check_launches(gb_device *device, bool on, gb_error *err) {
+  return gb_tracer_check_launches(on, err);
 }
 
 static bool record_event(gb_device *device, int slot, gb_error *err) {
@@ -148,7 +148,7 @@ const gb_timing_ops gb_cuda_timing_ops = {
     .trace = trace,
     .mark = mark,
     .collect = collect,
-    .watch_launches = watch_launches,
+    .check_launches = check_launches,
     .record_event = record_event,
     .elapsed = elapsed,
     .begin_graph = begin_graph,

@@ -277,7 +277,7 @@ bool gb_tracer_collect(bool forced, gb_activities *activities, gb_error *err) {
 }
 
 /* Where nothing can be seen, nothing is reported. */
-bool gb_tracer_watch_launches(bool on, gb_error *err) {
+bool gb_tracer_check_launches(bool on, gb_error *err) {
   if (!claim(GB_NO_OTHER_PROFILER, err) || process.claim != SUBSCRIBED) return true;
   if (on) process.failed_launch = 0;
   if (!CUPTI(err, cuptiEnableDomain, on, process.subscriber, CUPTI_CB_DOMAIN_RUNTIME_API))

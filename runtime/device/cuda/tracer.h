@@ -10,7 +10,7 @@ bool gb_tracer_start(gb_other_profiler other, gb_error *err);
 bool gb_tracer_stop(gb_error *err);
 uint32_t gb_tracer_mark(CUstream stream);
 bool gb_tracer_collect(bool forced, gb_activities *activities, gb_error *err);
-bool gb_tracer_watch_launches(bool on, gb_error *err);
+bool gb_tracer_check_launches(bool on, gb_error *err);
 void gb_tracer_keep_modules(void);
 const gb_text *gb_tracer_module_with(const char *symbol, size_t index);
 
