@@ -101,6 +101,18 @@ double gb_cuda_average_power(gb_device *device);
 bool gb_cuda_start_energy(gb_device *device);
 void gb_cuda_stop_energy(gb_device *device, gb_energy_steps *steps);
 
+/* tracer.c */
+bool gb_cuda_trace(gb_device *device, bool on, gb_error *err);
+uint32_t gb_cuda_mark(gb_device *device);
+bool gb_cuda_collect(gb_device *device, gb_activities *activities, gb_error *err);
+bool gb_cuda_check_launches(gb_device *device, bool on, gb_error *err);
+void gb_cuda_keep_modules(gb_device *device);
+const gb_text *gb_cuda_module_with(gb_device *device, const char *symbol, size_t index);
+/* Calls `open` until it has once succeeded. Fails with GB_CAUSE_ABSENT. */
+bool gb_tracer_start_counters(gb_other_profiler other, bool (*open)(gb_error *err), gb_error *err);
+/* Leaves CUPTI for another client to take. */
+void gb_tracer_let_go(void);
+
 /* timing.c */
 extern const gb_timing_ops gb_cuda_timing_ops;
 

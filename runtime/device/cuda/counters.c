@@ -4,7 +4,6 @@
 
 #if __has_include(<cupti_range_profiler.h>)
 
-#include "runtime/device/cuda/tracer.h"
 #include "runtime/device/toolkit.h"
 
 #include <cupti_profiler_host.h>

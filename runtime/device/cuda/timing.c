@@ -1,7 +1,5 @@
-/* The cuda device's timing operations: visits, the L2 flush, the clock, traces, events and graphs.
- */
+/* The cuda device's timing operations: visits, the L2 flush, the clock, events and graphs. */
 #include "runtime/device/cuda/context.h"
-#include "runtime/device/cuda/tracer.h"
 
 static bool enter(gb_device *device, gb_visit *visit, gb_error *err) {
   gb_cuda *cuda = gb_cuda_of(device);
@@ -58,37 +56,6 @@ static bool read_clock(gb_device *device, double *hz, gb_error *err) {
   return true;
 }
 
-/* The default stream takes turns with a blocking one, so its work is held and timed with that. */
-static bool trace(gb_device *device, bool on, gb_error *err) {
-  gb_cuda *cuda = gb_cuda_of(device);
-  CUstream stream = gb_cuda_stream(device);
-  unsigned flags = 0;
-  if (!on) return gb_tracer_stop(err);
-  return GB_CU(device, err, StreamGetFlags, stream, &flags) &&
-         gb_tracer_start(cuda->visit.profiler, err) &&
-         gb_tracer_stream_id(cuda->context, stream, &cuda->traced_streams[0], err) &&
-         gb_tracer_stream_id(cuda->context, flags & CU_STREAM_NON_BLOCKING ? stream : NULL,
-                             &cuda->traced_streams[1], err);
-}
-
-static uint32_t mark(gb_device *device) { return gb_tracer_mark(gb_cuda_stream(device)); }
-
-/* A forced flush is slower, and only foreign threads can have work unfinished by now. */
-static bool collect(gb_device *device, gb_activities *activities, gb_error *err) {
-  const uint32_t *own = gb_cuda_of(device)->traced_streams;
-  if (!gb_tracer_collect(device->foreign_work, activities, err)) return false;
-  for (size_t i = 0; i < activities->count; i++) {
-    gb_activity *activity = &activities->items[i];
-    activity->other_stream = activity->stream != own[0] && activity->stream != own[1];
-    activity->default_stream = activity->stream != own[0] && activity->stream == own[1];
-  }
-  return true;
-}
-
-static bool check_launches(gb_device *device, bool on, gb_error *err) {
-  return gb_tracer_check_launches(on, err);
-}
-
 static bool record_event(gb_device *device, int slot, gb_error *err) {
   CUevent *events = gb_cuda_of(device)->events;
   return (events[slot] || GB_CU(device, err, EventCreate, &events[slot], CU_EVENT_DEFAULT)) &&
@@ -128,12 +95,6 @@ static bool launch_graph(gb_device *device, void *graph, gb_error *err) {
 
 static void free_graph(gb_device *device, void *graph) { gb_cu.GraphExecDestroy(graph); }
 
-static void keep_modules(gb_device *device) { gb_tracer_keep_modules(); }
-
-static const gb_text *module_with(gb_device *device, const char *symbol, size_t index) {
-  return gb_tracer_module_with(symbol, index);
-}
-
 const gb_timing_ops gb_cuda_timing_ops = {
     .enter = enter,
     .leave = leave,
@@ -145,10 +106,10 @@ const gb_timing_ops gb_cuda_timing_ops = {
     .hold = gb_cuda_hold,
     .heartbeat = gb_cuda_heartbeat,
     .release = gb_cuda_release_hold,
-    .trace = trace,
-    .mark = mark,
-    .collect = collect,
-    .check_launches = check_launches,
+    .trace = gb_cuda_trace,
+    .mark = gb_cuda_mark,
+    .collect = gb_cuda_collect,
+    .check_launches = gb_cuda_check_launches,
     .record_event = record_event,
     .elapsed = elapsed,
     .begin_graph = begin_graph,
@@ -163,6 +124,6 @@ const gb_timing_ops gb_cuda_timing_ops = {
     .start_energy = gb_cuda_start_energy,
     .stop_energy = gb_cuda_stop_energy,
     .average_power = gb_cuda_average_power,
-    .keep_modules = keep_modules,
-    .module_with = module_with,
+    .keep_modules = gb_cuda_keep_modules,
+    .module_with = gb_cuda_module_with,
 };

@@ -1,16 +1,16 @@
-/* Every API call gets the next correlation id, and its GPU work carries that id. A mark makes a
+/* All that CUPTI makes process-wide: its one subscriber, its buffers, its clock and its profiler.
+ * Every device of the process shares them, so only one is traced at a time.
+ *
+ * Every API call gets the next correlation id, and its GPU work carries that id. A mark makes a
  * harmless call and catches its id in a callback, so two marks bracket whatever a function issued,
  * from any thread and on any stream, at no cost to the calls between them.
  *
  * PyTorch's profiler never gives the subscription back. Without callbacks, marks are numbered
  * instead, their ids arrive as records, and the work's ids are rewritten to lie between numbers. */
-#include "runtime/device/cuda/tracer.h"
-
-#include "runtime/device/gpu.h"
+#include "runtime/device/cuda/context.h"
 #include "runtime/device/toolkit.h"
 
 #include <cupti.h>
-#include <pthread.h>
 #include <string.h>
 #include <time.h>
 
@@ -212,23 +212,26 @@ static bool switch_kinds(bool on, gb_error *err) {
   return true;
 }
 
-bool gb_tracer_start(gb_other_profiler other, gb_error *err) {
-  return claim(other, err) && switch_kinds(true, err);
-}
-
-bool gb_tracer_stop(gb_error *err) { return switch_kinds(false, err); }
-
-bool gb_tracer_stream_id(CUcontext context, CUstream stream, uint32_t *id, gb_error *err) {
-  return CUPTI(err, cuptiGetStreamIdEx, context, stream, 0, id);
+/* The default stream takes turns with a blocking one, so its work is held and timed with that. */
+bool gb_cuda_trace(gb_device *device, bool on, gb_error *err) {
+  gb_cuda *cuda = gb_cuda_of(device);
+  CUstream stream = gb_cuda_stream(device);
+  unsigned flags = 0;
+  if (!on) return switch_kinds(false, err);
+  return GB_CU(device, err, StreamGetFlags, stream, &flags) && claim(cuda->visit.profiler, err) &&
+         switch_kinds(true, err) &&
+         CUPTI(err, cuptiGetStreamIdEx, cuda->context, stream, 0, &cuda->traced_streams[0]) &&
+         CUPTI(err, cuptiGetStreamIdEx, cuda->context,
+               flags & CU_STREAM_NON_BLOCKING ? stream : NULL, 0, &cuda->traced_streams[1]);
 }
 
 /* Numbers are even, which leaves the odd ones for the work between them. */
-uint32_t gb_tracer_mark(CUstream stream) {
+uint32_t gb_cuda_mark(gb_device *device) {
   unsigned flags;
   bool numbered = process.claim == SHARED;
   if (numbered)
     process.cupti.cuptiActivityPushExternalCorrelationId(MARK_KIND, process.last_mark += 2);
-  gb_cu.StreamGetFlags(stream, &flags);
+  gb_cu.StreamGetFlags(gb_cuda_stream(device), &flags);
   if (numbered) process.cupti.cuptiActivityPopExternalCorrelationId(MARK_KIND, NULL);
   return process.last_mark;
 }
@@ -258,7 +261,7 @@ static bool renumber(gb_activities *activities, gb_error *err) {
   return true;
 }
 
-bool gb_tracer_collect(bool forced, gb_activities *activities, gb_error *err) {
+static bool take_activities(bool forced, gb_activities *activities, gb_error *err) {
   size_t dropped = 0;
   if (!CUPTI(err, cuptiActivityFlushAll, forced ? CUPTI_ACTIVITY_FLAG_FLUSH_FORCED : 0) ||
       !CUPTI(err, cuptiActivityGetNumDroppedRecords, NULL, 0, &dropped))
@@ -276,8 +279,20 @@ bool gb_tracer_collect(bool forced, gb_activities *activities, gb_error *err) {
                  : ok;
 }
 
+/* A forced flush is slower, and only foreign threads can have work unfinished by now. */
+bool gb_cuda_collect(gb_device *device, gb_activities *activities, gb_error *err) {
+  const uint32_t *own = gb_cuda_of(device)->traced_streams;
+  if (!take_activities(device->foreign_work, activities, err)) return false;
+  for (size_t i = 0; i < activities->count; i++) {
+    gb_activity *activity = &activities->items[i];
+    activity->other_stream = activity->stream != own[0] && activity->stream != own[1];
+    activity->default_stream = activity->stream != own[0] && activity->stream == own[1];
+  }
+  return true;
+}
+
 /* Where nothing can be seen, nothing is reported. */
-bool gb_tracer_check_launches(bool on, gb_error *err) {
+bool gb_cuda_check_launches(gb_device *device, bool on, gb_error *err) {
   if (!claim(GB_NO_OTHER_PROFILER, err) || process.claim != SUBSCRIBED) return true;
   if (on) process.failed_launch = 0;
   if (!CUPTI(err, cuptiEnableDomain, on, process.subscriber, CUPTI_CB_DOMAIN_RUNTIME_API))
@@ -288,7 +303,7 @@ bool gb_tracer_check_launches(bool on, gb_error *err) {
              "a kernel launch failed with CUDA runtime error %d", process.failed_launch);
 }
 
-void gb_tracer_keep_modules(void) {
+void gb_cuda_keep_modules(gb_device *device) {
   gb_error ignored;
   if (claim(GB_NO_OTHER_PROFILER, &ignored) && process.claim == SUBSCRIBED)
     process.cupti.cuptiEnableCallback(1, process.subscriber, CUPTI_CB_DOMAIN_RESOURCE,
@@ -296,7 +311,7 @@ void gb_tracer_keep_modules(void) {
 }
 
 /* A kernel's code is in a section that is named after it. */
-const gb_text *gb_tracer_module_with(const char *symbol, size_t index) {
+const gb_text *gb_cuda_module_with(gb_device *device, const char *symbol, size_t index) {
   char *section = gb_format(".text.%s", symbol);
   pthread_mutex_lock(&process.lock);
   const struct kept_module *module = process.modules;
@@ -321,8 +336,8 @@ bool gb_tracer_start_counters(gb_other_profiler other, bool (*open)(gb_error *er
 void gb_tracer_let_go(void) {
   gb_activities rest = {0};
   gb_error ignored;
-  gb_tracer_stop(&ignored);
-  if (process.has_recorded) gb_tracer_collect(true, &rest, &ignored);
+  switch_kinds(false, &ignored);
+  if (process.has_recorded) take_activities(true, &rest, &ignored);
   free(rest.items);
   if (process.claim == SUBSCRIBED) process.cupti.cuptiUnsubscribe(process.subscriber);
   process.claim = UNCLAIMED;
