@@ -88,11 +88,6 @@ bool gb_cuda_release_hold(gb_device *device);
 /* counters.c */
 bool gb_cuda_count(gb_device *device, const gb_counting *job, double *values, gb_error *err);
 
-/* profile.c */
-void gb_cuda_begin_profile(gb_device *device, const char *range);
-void gb_cuda_end_profile(gb_device *device);
-void gb_cuda_pause_profiler(gb_device *device);
-
 /* telemetry.c */
 void gb_cuda_start_telemetry(gb_device *device);
 void gb_cuda_await_telemetry(gb_device *device);

@@ -1,5 +1,13 @@
-/* The cuda device's timing operations: visits, the L2 flush, the clock, events and graphs. */
+/* The cuda device's timing operations: visits, L2 flushes, the clock, events, graphs, profiling. */
 #include "runtime/device/cuda/context.h"
+
+/* Some toolkits come without NVTX, which is only headers. */
+#if __has_include(<nvtx3/nvToolsExt.h>)
+#include <nvtx3/nvToolsExt.h>
+#else
+#define nvtxRangePushA(name) ((void)0)
+#define nvtxRangePop() ((void)0)
+#endif
 
 static bool enter(gb_device *device, gb_visit *visit, gb_error *err) {
   gb_cuda *cuda = gb_cuda_of(device);
@@ -95,6 +103,19 @@ static bool launch_graph(gb_device *device, void *graph, gb_error *err) {
 
 static void free_graph(gb_device *device, void *graph) { gb_cu.GraphExecDestroy(graph); }
 
+/* With no profiler attached, these three do nothing. */
+static void begin_profile(gb_device *device, const char *range) {
+  gb_cu.ProfilerStart();
+  nvtxRangePushA(range);
+}
+
+static void end_profile(gb_device *device) {
+  nvtxRangePop();
+  gb_cu.ProfilerStop();
+}
+
+static void pause_profiler(gb_device *device) { gb_cu.ProfilerStop(); }
+
 const gb_timing_ops gb_cuda_timing_ops = {
     .enter = enter,
     .leave = leave,
@@ -116,9 +137,9 @@ const gb_timing_ops gb_cuda_timing_ops = {
     .end_graph = end_graph,
     .launch_graph = launch_graph,
     .free_graph = free_graph,
-    .begin_profile = gb_cuda_begin_profile,
-    .end_profile = gb_cuda_end_profile,
-    .pause_profiler = gb_cuda_pause_profiler,
+    .begin_profile = begin_profile,
+    .end_profile = end_profile,
+    .pause_profiler = pause_profiler,
     .count = gb_cuda_count,
     .telemetry = gb_cuda_telemetry,
     .start_energy = gb_cuda_start_energy,
