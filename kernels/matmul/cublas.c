@@ -20,12 +20,10 @@
   X(cublasLtMatmulPreferenceInit_internal) X(cublasLtMatmulPreferenceSetAttribute)
 // clang-format on
 
-typedef struct {
+static struct {
   CUBLAS_FUNCTIONS(GB_FUNCTION_MEMBER)
   CUBLASLT_FUNCTIONS(GB_FUNCTION_MEMBER)
-} cublas_table;
-
-static cublas_table lib;
+} lib;
 
 /* What NVIDIA advises for Hopper. The libraries want it aligned, so a little more is asked for. */
 enum { WORKSPACE_BYTES = 32 << 20, WORKSPACE_ALIGNMENT = 256 };
@@ -35,7 +33,7 @@ static char *aligned(char *workspace) {
 }
 
 static bool available(gb_device *device, gb_error *err) {
-#define ROW(name) GB_FUNCTION_SYMBOL(cublas_table, name)
+#define ROW(name) GB_FUNCTION_SYMBOL(lib, name)
   static const gb_symbol lt[] = {CUBLASLT_FUNCTIONS(ROW)}, plain[] = {CUBLAS_FUNCTIONS(ROW)};
   static bool opened;
   if (!gb_needs_sm(device, 0, err)) return false;

@@ -14,18 +14,15 @@
   X(nvrtcGetCUBINSize) X(nvrtcGetCUBIN) X(nvrtcGetLoweredName)
 // clang-format on
 
-typedef struct {
-  NVRTC_FUNCTIONS(GB_FUNCTION_MEMBER)
-} nvrtc_table;
+static struct { NVRTC_FUNCTIONS(GB_FUNCTION_MEMBER) } nvrtc;
 
 #define TOOLKIT_VERSION "(__CUDACC_VER_MAJOR__*1000+__CUDACC_VER_MINOR__*10)"
 
 extern const gb_embedded gb_standard_header, gb_element_header;
-static nvrtc_table nvrtc;
 static int major, minor;
 
 bool gb_nvrtc_version(int *version, gb_error *err) {
-#define ROW(name) GB_FUNCTION_SYMBOL(nvrtc_table, name)
+#define ROW(name) GB_FUNCTION_SYMBOL(nvrtc, name)
   static const gb_symbol symbols[] = {NVRTC_FUNCTIONS(ROW)};
 
   if (!major) {

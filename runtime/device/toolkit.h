@@ -16,10 +16,10 @@ typedef struct {
   size_t offset;
 } gb_symbol;
 
-/* For lists of functions: declares the member, and describes it for gb_library_open. Both follow a
- * header's renaming of a function to its current version. */
+/* For lists of functions: declares the member of the struct `table`, and describes it for
+ * gb_library_open. Both follow a header's renaming of a function to its current version. */
 #define GB_FUNCTION_MEMBER(name) __typeof__(name) *name;
-#define GB_FUNCTION_SYMBOL(table, name) {GB_QUOTE(name), offsetof(table, name)},
+#define GB_FUNCTION_SYMBOL(table, name) {GB_QUOTE(name), offsetof(__typeof__(table), name)},
 
 /* Opens `soname` from the loader's path or a toolkit and fills `table`. The library stays open.
  * Fails with GB_CAUSE_ABSENT if there is no such file. */

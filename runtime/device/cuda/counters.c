@@ -24,11 +24,7 @@
   X(cuptiRangeProfilerGetCounterDataInfo)
 // clang-format on
 
-typedef struct {
-  PROFILER_FUNCTIONS(GB_FUNCTION_MEMBER)
-} profiler_table;
-
-static profiler_table cupti;
+static struct { PROFILER_FUNCTIONS(GB_FUNCTION_MEMBER) } cupti;
 
 static bool check(CUptiResult result, const char *call, gb_error *err) {
   const char *text = "an unknown error";
@@ -56,7 +52,7 @@ typedef struct {
 } collection;
 
 static bool open_profiler(gb_error *err) {
-#define ROW(name) GB_FUNCTION_SYMBOL(profiler_table, name)
+#define ROW(name) GB_FUNCTION_SYMBOL(cupti, name)
   static const gb_symbol symbols[] = {PROFILER_FUNCTIONS(ROW)};
   if (!gb_library_open("libcupti.so." GB_QUOTE(GB_CUDA_MAJOR), symbols, GB_COUNT(symbols), &cupti,
                        err))

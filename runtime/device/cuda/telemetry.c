@@ -16,15 +16,12 @@ enum { MOST_PROCESSES = 256 };
   X(nvmlDeviceGetDeviceHandleFromMigDeviceHandle)
 // clang-format on
 
-typedef struct {
-  NVML_FUNCTIONS(GB_FUNCTION_MEMBER)
-} nvml_table;
+static struct { NVML_FUNCTIONS(GB_FUNCTION_MEMBER) } nvml;
 
-static nvml_table nvml;
 static bool has_nvml;
 
 static void open_nvml(void) {
-#define ROW(name) GB_FUNCTION_SYMBOL(nvml_table, name)
+#define ROW(name) GB_FUNCTION_SYMBOL(nvml, name)
   static const gb_symbol symbols[] = {NVML_FUNCTIONS(ROW)};
   gb_error ignored;
   has_nvml = gb_library_open("libnvidia-ml.so.1", symbols, GB_COUNT(symbols), &nvml, &ignored) &&

@@ -24,9 +24,7 @@
   X(cuptiActivityPopExternalCorrelationId)
 // clang-format on
 
-typedef struct {
-  CUPTI_FUNCTIONS(GB_FUNCTION_MEMBER)
-} cupti_table;
+static struct { CUPTI_FUNCTIONS(GB_FUNCTION_MEMBER) } cupti;
 
 enum { BUFFER_BYTES = 256 << 10 };
 #define HAS_DECOMPRESSION (CUPTI_API_VERSION >= 26) /* CUDA 12.8 */
@@ -37,7 +35,6 @@ typedef struct {
 } numbered_mark;
 
 static struct {
-  cupti_table cupti;
   enum { UNCLAIMED, SUBSCRIBED, SHARED, REFUSED } claim;
   gb_error refusal;
   CUpti_SubscriberHandle subscriber;
@@ -59,10 +56,10 @@ static bool check(CUptiResult result, const char *call, gb_error *err) {
   if (result == CUPTI_SUCCESS) return true;
   if (result == CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED)
     return gb_fail_because(err, GB_CAUSE_UNFIT, "another profiler is active");
-  process.cupti.cuptiGetResultString(result, &text);
+  cupti.cuptiGetResultString(result, &text);
   return gb_fail(err, "%s failed: %s", call, text);
 }
-#define CUPTI(err, name, ...) check(process.cupti.name(__VA_ARGS__), #name, err)
+#define CUPTI(err, name, ...) check(cupti.name(__VA_ARGS__), #name, err)
 
 static void CUPTIAPI lend_buffer(uint8_t **buffer, size_t *size, size_t *most_records) {
   *buffer = gb_resize(NULL, BUFFER_BYTES, 1);
@@ -114,7 +111,7 @@ static void CUPTIAPI take_buffer(CUcontext context, uint32_t stream, uint8_t *bu
                                  size_t used) {
   pthread_mutex_lock(&process.lock);
   for (CUpti_Activity *record = NULL;
-       process.cupti.cuptiActivityGetNextRecord(buffer, used, &record) == CUPTI_SUCCESS;)
+       cupti.cuptiActivityGetNextRecord(buffer, used, &record) == CUPTI_SUCCESS;)
     keep(record);
   pthread_mutex_unlock(&process.lock);
   free(buffer);
@@ -161,12 +158,12 @@ static bool count_nanoseconds(gb_error *err) {
 }
 
 static bool stake_claim(gb_other_profiler other, gb_error *err) {
-#define ROW(name) GB_FUNCTION_SYMBOL(cupti_table, name)
+#define ROW(name) GB_FUNCTION_SYMBOL(cupti, name)
   static const gb_symbol symbols[] = {CUPTI_FUNCTIONS(ROW)};
   if (other == GB_ACTIVE_PROFILER)
     return check(CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED, "", err);
-  if (!gb_library_open("libcupti.so." GB_QUOTE(GB_CUDA_MAJOR), symbols, GB_COUNT(symbols),
-                       &process.cupti, err))
+  if (!gb_library_open("libcupti.so." GB_QUOTE(GB_CUDA_MAJOR), symbols, GB_COUNT(symbols), &cupti,
+                       err))
     return false;
   bool subscribed = CUPTI(err, cuptiSubscribe, &process.subscriber, on_call, NULL);
   process.claim = subscribed ? SUBSCRIBED : SHARED;
@@ -229,10 +226,9 @@ bool gb_cuda_trace(gb_device *device, bool on, gb_error *err) {
 uint32_t gb_cuda_mark(gb_device *device) {
   unsigned flags;
   bool numbered = process.claim == SHARED;
-  if (numbered)
-    process.cupti.cuptiActivityPushExternalCorrelationId(MARK_KIND, process.last_mark += 2);
+  if (numbered) cupti.cuptiActivityPushExternalCorrelationId(MARK_KIND, process.last_mark += 2);
   gb_cu.StreamGetFlags(gb_cuda_stream(device), &flags);
-  if (numbered) process.cupti.cuptiActivityPopExternalCorrelationId(MARK_KIND, NULL);
+  if (numbered) cupti.cuptiActivityPopExternalCorrelationId(MARK_KIND, NULL);
   return process.last_mark;
 }
 
@@ -306,8 +302,8 @@ bool gb_cuda_check_launches(gb_device *device, bool on, gb_error *err) {
 void gb_cuda_keep_modules(gb_device *device) {
   gb_error ignored;
   if (claim(GB_NO_OTHER_PROFILER, &ignored) && process.claim == SUBSCRIBED)
-    process.cupti.cuptiEnableCallback(1, process.subscriber, CUPTI_CB_DOMAIN_RESOURCE,
-                                      CUPTI_CBID_RESOURCE_MODULE_LOADED);
+    cupti.cuptiEnableCallback(1, process.subscriber, CUPTI_CB_DOMAIN_RESOURCE,
+                              CUPTI_CBID_RESOURCE_MODULE_LOADED);
 }
 
 /* A kernel's code is in a section that is named after it. */
@@ -339,7 +335,7 @@ void gb_tracer_let_go(void) {
   switch_kinds(false, &ignored);
   if (process.has_recorded) take_activities(true, &rest, &ignored);
   free(rest.items);
-  if (process.claim == SUBSCRIBED) process.cupti.cuptiUnsubscribe(process.subscriber);
+  if (process.claim == SUBSCRIBED) cupti.cuptiUnsubscribe(process.subscriber);
   process.claim = UNCLAIMED;
   process.has_recorded = false;
 }
