@@ -44,12 +44,7 @@ static void release(gb_device *device, const gb_block *block) {
     free(block->address);
 }
 
-static bool upload(gb_device *device, char *to, const void *from, size_t bytes, gb_error *err) {
-  memcpy(to, from, bytes);
-  return true;
-}
-
-static bool download(gb_device *device, void *to, const char *from, size_t bytes, gb_error *err) {
+static bool copy(gb_device *device, void *to, const void *from, size_t bytes, gb_error *err) {
   memcpy(to, from, bytes);
   return true;
 }
@@ -95,14 +90,14 @@ static void read_model_name(gb_device_info *info) {
 }
 
 gb_device *gb_cpu_device(void) {
-  static const gb_device_ops ops = {allocate,
-                                    release,
-                                    upload,
-                                    download,
-                                    run_sweep,
-                                    nothing_to_wait_for,
-                                    nothing_to_wait_for,
-                                    gb_device_detach};
+  static const gb_device_ops ops = {.allocate = allocate,
+                                    .release = release,
+                                    .upload = copy,
+                                    .download = copy,
+                                    .sweep = run_sweep,
+                                    .synchronize = nothing_to_wait_for,
+                                    .end_case = nothing_to_wait_for,
+                                    .close = gb_device_detach};
   static gb_device device = {.info = {.name = "CPU"}};
   if (device.ops) return &device;
   device.ops = &ops;

@@ -38,9 +38,9 @@ typedef struct {
   bool (*allocate)(gb_device *device, size_t bytes, bool guarded, gb_block *block, gb_error *err);
   /* Never waits: queued work may go on using the block. */
   void (*release)(gb_device *device, const gb_block *block);
-  bool (*upload)(gb_device *device, char *to, const void *from, size_t bytes, gb_error *err);
+  bool (*upload)(gb_device *device, void *to, const void *from, size_t bytes, gb_error *err);
   /* Waits for all work on the device. */
-  bool (*download)(gb_device *device, void *to, const char *from, size_t bytes, gb_error *err);
+  bool (*download)(gb_device *device, void *to, const void *from, size_t bytes, gb_error *err);
   /* Waits only if `tally` is not NULL. */
   bool (*sweep)(gb_device *device, const gb_sweep *sweep, gb_tally *tally, gb_error *err);
   bool (*synchronize)(gb_device *device, gb_error *err);

@@ -27,11 +27,11 @@ static bool allocate(gb_device *device, size_t bytes, bool guarded, gb_block *bl
 }
 
 static void release(gb_device *device, const gb_block *block) {}
-static bool upload(gb_device *device, char *to, const void *from, size_t bytes, gb_error *err) {
+static bool upload(gb_device *device, void *to, const void *from, size_t bytes, gb_error *err) {
   return true;
 }
 
-static bool download(gb_device *device, void *to, const char *from, size_t bytes, gb_error *err) {
+static bool download(gb_device *device, void *to, const void *from, size_t bytes, gb_error *err) {
   memset(to, 0, bytes);
   return true;
 }

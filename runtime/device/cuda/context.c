@@ -14,12 +14,12 @@ bool gb_cuda_synchronize(gb_device *device, gb_error *err) {
   return gb_cuda_check(device, gb_cu.CtxSynchronize(), "cuCtxSynchronize", err);
 }
 
-static bool upload(gb_device *device, char *to, const void *from, size_t bytes, gb_error *err) {
+static bool upload(gb_device *device, void *to, const void *from, size_t bytes, gb_error *err) {
   return GB_CU(device, err, MemcpyHtoDAsync, (CUdeviceptr)gb_device_locate(device, to), from, bytes,
                gb_cuda_stream(device));
 }
 
-static bool download(gb_device *device, void *to, const char *from, size_t bytes, gb_error *err) {
+static bool download(gb_device *device, void *to, const void *from, size_t bytes, gb_error *err) {
   return gb_cuda_synchronize(device, err) &&
          GB_CU(device, err, MemcpyDtoH, to, (CUdeviceptr)gb_device_locate(device, (char *)from),
                bytes);
