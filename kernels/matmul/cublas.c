@@ -58,13 +58,10 @@ typedef struct {
   uint64_t one, zero; /* the bits of alpha and beta */
 } translation;
 
-static cudaDataType cuda_type(gb_dtype dtype) {
-  static const cudaDataType types[GB_DTYPE_COUNT] = {
-      [GB_F64] = CUDA_R_64F,      [GB_F32] = CUDA_R_32F,     [GB_F16] = CUDA_R_16F,
-      [GB_BF16] = CUDA_R_16BF,    [GB_I32] = CUDA_R_32I,     [GB_I8] = CUDA_R_8I,
-      [GB_E4M3] = CUDA_R_8F_E4M3, [GB_E5M2] = CUDA_R_8F_E5M2};
-  return types[dtype];
-}
+static const cudaDataType cuda_types[GB_DTYPE_COUNT] = {
+    [GB_F64] = CUDA_R_64F,      [GB_F32] = CUDA_R_32F,     [GB_F16] = CUDA_R_16F,
+    [GB_BF16] = CUDA_R_16BF,    [GB_I32] = CUDA_R_32I,     [GB_I8] = CUDA_R_8I,
+    [GB_E4M3] = CUDA_R_8F_E4M3, [GB_E5M2] = CUDA_R_8F_E5M2};
 
 static bool translate(const gb_product *p, translation *t, gb_error *err) {
   static const cublasComputeType_t computes[GB_DTYPE_COUNT] = {[GB_F64] = CUBLAS_COMPUTE_64F,
@@ -85,9 +82,9 @@ static bool translate(const gb_product *p, translation *t, gb_error *err) {
     return gb_fail(err, "it needs sizes below 2^31");
   t->first = plain->b.by_rows ? CUBLAS_OP_T : CUBLAS_OP_N;
   t->second = plain->a.by_rows ? CUBLAS_OP_N : CUBLAS_OP_T;
-  t->in = cuda_type(in);
-  t->out = cuda_type(p->c.dtype);
-  t->scale = cuda_type(sum);
+  t->in = cuda_types[in];
+  t->out = cuda_types[p->c.dtype];
+  t->scale = cuda_types[sum];
   t->compute = p->compute == GB_COMPUTE_TF32 ? CUBLAS_COMPUTE_32F_FAST_TF32 : computes[sum];
   t->one = gb_encode(sum, p->scale);
   t->zero = 0;
@@ -169,7 +166,7 @@ static bool lt_describe(const gb_product *p, lt_plan *plan, cublasLtMatmulPrefer
     int alignment = 256;
     while (!gb_lines_are_aligned(operands[i], plains[i], alignment)) alignment /= 2;
     if (!CUBLAS(err, cublasLtMatrixLayoutInit_internal, layout, sizeof *layout,
-                cuda_type(operands[i]->dtype), (uint64_t)plains[i]->length,
+                cuda_types[operands[i]->dtype], (uint64_t)plains[i]->length,
                 (uint64_t)plains[i]->lines, plains[i]->leading) ||
         !SET(err, cublasLtMatrixLayoutSetAttribute, layout, CUBLASLT_MATRIX_LAYOUT_BATCH_COUNT,
              int32_t, p->batch) ||

@@ -116,21 +116,13 @@ static bool launch_kernel(gb_device *device, gb_function *function, const gb_lau
   return GB_CU(device, err, LaunchKernelEx, &config, function->handle, params, NULL);
 }
 
-static CUtensorMapDataType tensor_map_dtype(gb_dtype dtype) {
-  switch (dtype) {
-  case GB_F64: return CU_TENSOR_MAP_DATA_TYPE_FLOAT64;
-  case GB_F32: return CU_TENSOR_MAP_DATA_TYPE_FLOAT32;
-  case GB_F16: return CU_TENSOR_MAP_DATA_TYPE_FLOAT16;
-  case GB_BF16: return CU_TENSOR_MAP_DATA_TYPE_BFLOAT16;
-  case GB_I64: return CU_TENSOR_MAP_DATA_TYPE_INT64;
-  case GB_U64: return CU_TENSOR_MAP_DATA_TYPE_UINT64;
-  case GB_I32: return CU_TENSOR_MAP_DATA_TYPE_INT32;
-  case GB_U32: return CU_TENSOR_MAP_DATA_TYPE_UINT32;
-  case GB_I16:
-  case GB_U16: return CU_TENSOR_MAP_DATA_TYPE_UINT16;
-  default: return CU_TENSOR_MAP_DATA_TYPE_UINT8;
-  }
-}
+static const CUtensorMapDataType tensor_map_dtypes[GB_DTYPE_COUNT] = {
+    [GB_F64] = CU_TENSOR_MAP_DATA_TYPE_FLOAT64, [GB_F32] = CU_TENSOR_MAP_DATA_TYPE_FLOAT32,
+    [GB_F16] = CU_TENSOR_MAP_DATA_TYPE_FLOAT16, [GB_BF16] = CU_TENSOR_MAP_DATA_TYPE_BFLOAT16,
+    [GB_I64] = CU_TENSOR_MAP_DATA_TYPE_INT64,   [GB_U64] = CU_TENSOR_MAP_DATA_TYPE_UINT64,
+    [GB_I32] = CU_TENSOR_MAP_DATA_TYPE_INT32,   [GB_U32] = CU_TENSOR_MAP_DATA_TYPE_UINT32,
+    [GB_I16] = CU_TENSOR_MAP_DATA_TYPE_UINT16,  [GB_U16] = CU_TENSOR_MAP_DATA_TYPE_UINT16};
+_Static_assert(CU_TENSOR_MAP_DATA_TYPE_UINT8 == 0, "the dtypes that are left out are bytes");
 
 /* The driver counts dimensions from the fastest, and leaves out the first stride. */
 static bool encode_tensor_map(gb_device *device, const gb_tensor_map_spec *spec, gb_tensor_map *map,
@@ -146,7 +138,7 @@ static bool encode_tensor_map(gb_device *device, const gb_tensor_map_spec *spec,
     steps[d] = 1;
   }
   _Alignas(128) CUtensorMap encoded;
-  if (!GB_CU(device, err, TensorMapEncodeTiled, &encoded, tensor_map_dtype(spec->view.dtype),
+  if (!GB_CU(device, err, TensorMapEncodeTiled, &encoded, tensor_map_dtypes[spec->view.dtype],
              (cuuint32_t)layout->rank, spec->view.data, shape, strides + 1, box, steps,
              (CUtensorMapInterleave)spec->interleave, (CUtensorMapSwizzle)spec->swizzle,
              (CUtensorMapL2promotion)spec->l2_promotion, (CUtensorMapFloatOOBfill)spec->oob_fill))
