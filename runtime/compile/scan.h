@@ -25,8 +25,3 @@ void gb_scan_functions(const char *text, gb_strings *names);
 
 /* As gb_scan_parameters, for a host function or an instance of one. */
 void gb_scan_function_parameters(const char *text, const char *name, gb_strings *names);
-
-/* For instances.c. The first reads from before a function's name to the bracket after it, or gives
- * NULL. The second reads on from there to the closing bracket. */
-const char *gb_scan_declarator(const char *at, gb_text *name);
-const char *gb_scan_parameter_list(const char *at, gb_strings *names);

@@ -1,11 +1,77 @@
-/* Finding kernels and functions by a walk over the declarations that lie outside functions and
- * classes. */
+/* Finding kernels, functions and their parameters by reading the declarations in a source. */
 #include "runtime/compile/scan.h"
 
 #include "runtime/core/names.h"
 
 #include <stdio.h>
 #include <string.h>
+
+static const char *skip_comment(const char *at) {
+  if (gb_starts_with(at, "//")) return strchrnul(at, '\n');
+  const char *end = gb_starts_with(at, "/*") ? strstr(at, "*/") : NULL;
+  return end ? end + 2 : at;
+}
+
+/* Reads on to the first of `stops` outside brackets. `*word` becomes the last word outside them. */
+static const char *read_until(const char *at, const char *stops, gb_text *word) {
+  for (int depth = 0; *(at = skip_comment(at)) && (depth || !strchr(stops, *at)); at++) {
+    depth += !!strchr("(<[", *at) - (depth && strchr(")>]", *at));
+    if (depth || !gb_is_word(*at)) continue;
+    if (!gb_is_word(at[-1])) gb_text_truncate(word, 0);
+    gb_text_put(word, at, 1);
+  }
+  return at;
+}
+
+/* Reads from before a function's name to the bracket after it, or gives NULL. Attributes such as
+ * __launch_bounds__(256) may come before the name. */
+static const char *read_declarator(const char *at, gb_text *name) {
+  at = read_until(at, "(;{=", name);
+  while (*at == '(' && gb_starts_with(gb_text_get(name), "__"))
+    at = read_until(read_until(at + 1, ")", name), "(;{=", name);
+  return *at == '(' && name->length ? at : NULL;
+}
+
+/* Reads on from the opening bracket to the closing one. */
+static const char *read_parameter_list(const char *at, gb_strings *names) {
+  gb_text word = {0};
+  while (*at == '(' || *at == ',') {
+    gb_text_truncate(&word, 0);
+    at = read_until(at + 1, ",)=", &word);
+    gb_strings_add(names, gb_text_get(&word));
+    at = read_until(at, ",)", &word);
+  }
+  gb_text_free(&word);
+  return at;
+}
+
+/* The opening bracket of the next kernel's parameters, or NULL. */
+static const char *next_kernel(const char *at, gb_text *name) {
+  while ((at = strstr(at, "__global__"))) {
+    at += strlen("__global__");
+    const char *bracket = read_declarator(at, name);
+    if (bracket) return bracket;
+  }
+  return NULL;
+}
+
+void gb_scan_kernels(const char *text, gb_strings *names) {
+  gb_text name = {0};
+  while ((text = next_kernel(text, &name)))
+    if (gb_strings_find(names, name.data) < 0) gb_strings_add(names, name.data);
+  gb_text_free(&name);
+}
+
+void gb_scan_parameters(const char *text, const char *name, gb_strings *names) {
+  char *qualified = gb_strndup(name, strcspn(name, "< "));
+  const char *base = strrchr(qualified, ':') ? strrchr(qualified, ':') + 1 : qualified;
+  gb_text word = {0};
+  do text = next_kernel(text, &word);
+  while (text && strcmp(word.data, base) != 0);
+  if (text) read_parameter_list(text, names);
+  gb_text_free(&word);
+  free(qualified);
+}
 
 /* Past a comment, a literal or a directive, if one starts here. */
 static const char *skip_prose(const char *at) {
@@ -67,9 +133,9 @@ static char *read_function(const char *scope, const char *head, gb_strings *para
     return NULL;
   char *spaced = gb_format(" %s", head), *name = NULL;
   gb_text word = {0};
-  const char *bracket = gb_scan_declarator(spaced, &word);
+  const char *bracket = read_declarator(spaced, &word);
   if (bracket && !strstr(head, "operator")) {
-    const char *end = gb_scan_parameter_list(bracket, parameters), *start = bracket;
+    const char *end = read_parameter_list(bracket, parameters), *start = bracket;
     while (isspace((unsigned char)start[-1])) start--;
     start -= word.length; /* the word lies somewhere before the bracket */
     if (*end) end += 1 + strspn(end + 1, " \t\r\n");
@@ -99,6 +165,7 @@ static void add_parameters(const walk *w, const char *scope, const char *head) {
   free(name);
 }
 
+/* Those that lie outside functions and classes. */
 static void visit_definitions(const walk *w, visitor *visit) {
   gb_text scope = {0}, head = {0};
   GB_LIST(size_t) outer = {0}; /* the length of the scope outside each open namespace */

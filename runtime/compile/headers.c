@@ -1,3 +1,4 @@
+/* Finding the headers that a source may include. */
 #include "runtime/compile/scan.h"
 
 #include "runtime/core/files.h"
@@ -83,69 +84,4 @@ bool gb_scan_headers(const gb_source *source, const gb_build_events *events, uin
   gb_strings_free(&scan.folders);
   gb_strings_free(&scan.seen);
   return scan.knowable;
-}
-
-static const char *skip_comment(const char *at) {
-  if (gb_starts_with(at, "//")) return strchrnul(at, '\n');
-  const char *end = gb_starts_with(at, "/*") ? strstr(at, "*/") : NULL;
-  return end ? end + 2 : at;
-}
-
-/* Reads on to the first of `stops` outside brackets. `*word` becomes the last word outside them. */
-static const char *read_until(const char *at, const char *stops, gb_text *word) {
-  for (int depth = 0; *(at = skip_comment(at)) && (depth || !strchr(stops, *at)); at++) {
-    depth += !!strchr("(<[", *at) - (depth && strchr(")>]", *at));
-    if (depth || !gb_is_word(*at)) continue;
-    if (!gb_is_word(at[-1])) gb_text_truncate(word, 0);
-    gb_text_put(word, at, 1);
-  }
-  return at;
-}
-
-/* Attributes such as __launch_bounds__(256) may come before the name. */
-const char *gb_scan_declarator(const char *at, gb_text *name) {
-  at = read_until(at, "(;{=", name);
-  while (*at == '(' && gb_starts_with(gb_text_get(name), "__"))
-    at = read_until(read_until(at + 1, ")", name), "(;{=", name);
-  return *at == '(' && name->length ? at : NULL;
-}
-
-const char *gb_scan_parameter_list(const char *at, gb_strings *names) {
-  gb_text word = {0};
-  while (*at == '(' || *at == ',') {
-    gb_text_truncate(&word, 0);
-    at = read_until(at + 1, ",)=", &word);
-    gb_strings_add(names, gb_text_get(&word));
-    at = read_until(at, ",)", &word);
-  }
-  gb_text_free(&word);
-  return at;
-}
-
-/* The opening bracket of the next kernel's parameters, or NULL. */
-static const char *next_kernel(const char *at, gb_text *name) {
-  while ((at = strstr(at, "__global__"))) {
-    at += strlen("__global__");
-    const char *bracket = gb_scan_declarator(at, name);
-    if (bracket) return bracket;
-  }
-  return NULL;
-}
-
-void gb_scan_kernels(const char *text, gb_strings *names) {
-  gb_text name = {0};
-  while ((text = next_kernel(text, &name)))
-    if (gb_strings_find(names, name.data) < 0) gb_strings_add(names, name.data);
-  gb_text_free(&name);
-}
-
-void gb_scan_parameters(const char *text, const char *name, gb_strings *names) {
-  char *qualified = gb_strndup(name, strcspn(name, "< "));
-  const char *base = strrchr(qualified, ':') ? strrchr(qualified, ':') + 1 : qualified;
-  gb_text word = {0};
-  do text = next_kernel(text, &word);
-  while (text && strcmp(word.data, base) != 0);
-  if (text) gb_scan_parameter_list(text, names);
-  gb_text_free(&word);
-  free(qualified);
 }
