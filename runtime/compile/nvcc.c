@@ -80,14 +80,12 @@ static bool open_workplace(workplace *work, const gb_source *source, const char 
 }
 
 static void close_workplace(workplace *work) {
-  for (size_t i = 0; i < work->includes.count; i++)
-    if (gb_starts_with(work->includes.items[i], work->folder)) unlink(work->includes.items[i]);
+  gb_remove_tree(work->folder);
   gb_strings_free(&work->includes);
-  char *paths[] = {work->input, work->ptx, work->output, work->folder};
-  for (size_t i = 0; i < GB_COUNT(paths); i++) {
-    remove(paths[i]);
-    free(paths[i]);
-  }
+  free(work->input);
+  free(work->ptx);
+  free(work->output);
+  free(work->folder);
 }
 
 /* The source's options come last, where a linker wants its libraries. */
@@ -106,8 +104,7 @@ static bool run_compiler(const gb_source *source, const workplace *work, const c
   gb_strings_add(&argv, input);
   gb_strings_add(&argv, "-o");
   gb_strings_add(&argv, output);
-  for (size_t i = 0; i < source->options.count; i++)
-    gb_strings_add(&argv, source->options.items[i]);
+  gb_strings_extend(&argv, &source->options);
   if (is_plain_c(source)) gb_strings_add(&argv, "-lm");
   gb_list_push(&argv, NULL);
   bool succeeded = false;

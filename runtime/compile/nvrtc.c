@@ -90,8 +90,7 @@ static void add_flags(const gb_source *source, gb_strings *flags) {
     free(folder);
   }
   free(header);
-  for (size_t i = 0; i < source->options.count; i++)
-    gb_strings_add(flags, source->options.items[i]);
+  gb_strings_extend(flags, &source->options);
 }
 
 static void fetch(nvrtcProgram program, __typeof__(nvrtcGetCUBINSize) *get_size,

@@ -2,6 +2,7 @@
 
 #include "runtime/core/dtype.h"
 #include "runtime/core/names.h"
+#include "runtime/core/text.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -9,7 +10,7 @@
 
 /* Moves past `token`, and the spaces after it, if it comes next. */
 static bool take(const char **at, const char *token) {
-  if (strncmp(*at, token, strlen(token)) != 0) return false;
+  if (!gb_starts_with(*at, token)) return false;
   *at += strlen(token);
   *at += strspn(*at, " ");
   return true;
