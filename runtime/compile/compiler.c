@@ -48,8 +48,14 @@ void gb_source_add_folders(const gb_source *source, gb_strings *folders) {
   gb_strings_extend(folders, &source->include);
 }
 
-char *gb_source_probe_name(const gb_source *source) {
-  return gb_format("gbrun_probe<gbrun::parameters<decltype(&%s)>::codes>", source->name);
+char *gb_probe_name(const char *kernel) {
+  return gb_format("gbrun_probe<gbrun::parameters<decltype(&%s)>::codes>", kernel);
+}
+
+uint64_t gb_hash_name(uint64_t hash, const char *name) {
+  for (; name && *name; name++)
+    if (*name != ' ') hash = gb_hash(hash, name, 1);
+  return hash;
 }
 
 static bool mentions_any(const gb_text *text, const char *const *signs) {
@@ -146,13 +152,6 @@ static uint64_t hash_strings(uint64_t hash, const gb_strings *list) {
   return gb_hash_text(hash, "end of list");
 }
 
-/* A name is the same however it is spaced. */
-static uint64_t key_of(uint64_t file, const char *name) {
-  for (; name && *name; name++)
-    if (*name != ' ') file = gb_hash(file, name, 1);
-  return file;
-}
-
 static uint64_t hash_file(const gb_source *source, uint64_t key) {
   const char *parts[] = {GB_VERSION,
                          gb_probe_header.data,
@@ -169,7 +168,8 @@ static void store_siblings(uint64_t file, gb_compiled compiled, const gb_sibling
   for (size_t i = 0; i < siblings->count; i++) {
     compiled.symbol = siblings->items[i].symbol;
     compiled.probe = siblings->items[i].probe;
-    if (compiled.symbol.length) gb_cache_store(key_of(file, siblings->items[i].name), &compiled);
+    if (compiled.symbol.length)
+      gb_cache_store(gb_hash_name(file, siblings->items[i].name), &compiled);
   }
 }
 
@@ -184,7 +184,7 @@ typedef struct {
 
 /* A failure may not last, so it is kept only for the run that met it ahead of time. */
 static uint64_t failure_key(const job *j) {
-  return key_of(j->file ^ j->events->run, j->source->name);
+  return gb_hash_name(j->file ^ j->events->run, j->source->name);
 }
 
 static bool build_and_store(const job *j, gb_compiled *out, gb_error *err) {
@@ -197,7 +197,7 @@ static bool build_and_store(const job *j, gb_compiled *out, gb_error *err) {
   /* A header saved during the build may or may not be in the result. */
   uint64_t after = j->bare;
   bool stores = j->cacheable && gb_scan_headers(source, NULL, &after) && after == j->file;
-  if (ok && stores) gb_cache_store(key_of(j->file, source->name), out);
+  if (ok && stores) gb_cache_store(gb_hash_name(j->file, source->name), out);
   if (ok && stores) store_siblings(j->file, *out, &siblings);
   if (!ok && stores && j->events->ahead && strstr(gb_text_get(&out->log), "error"))
     gb_cache_store(failure_key(j), &(gb_compiled){.log = out->log});
@@ -213,10 +213,10 @@ static bool build_and_store(const job *j, gb_compiled *out, gb_error *err) {
 static bool build_or_await(job *j, gb_compiled *out, gb_error *err) {
   const gb_source *source = j->source;
   gb_strings all = {0};
-  uint64_t key = key_of(j->file, source->name), claimed = key;
+  uint64_t key = gb_hash_name(j->file, source->name), claimed = key;
   if (source->name && j->cacheable) gb_scan_instances(gb_text_get(&source->text), &all);
   for (size_t i = 0; i < all.count; i++) {
-    if (key_of(j->file, all.items[i]) != key)
+    if (gb_hash_name(j->file, all.items[i]) != key)
       gb_strings_add(&j->kernels, all.items[i]);
     else if (needs_host_compiler(source, &out->log))
       claimed = j->file;
@@ -238,7 +238,7 @@ static bool build_cached(const gb_source *source, uint64_t compilers, const gb_b
   job j = {source, events, hash_file(source, compilers)};
   j.file = j.bare;
   j.cacheable = gb_scan_headers(source, events, &j.file);
-  if (j.cacheable && gb_cache_load(key_of(j.file, source->name), out)) return true;
+  if (j.cacheable && gb_cache_load(gb_hash_name(j.file, source->name), out)) return true;
   if (!j.cacheable && events->ahead) return gb_fail(err, "%s cannot be cached", source->path);
   events->compiling(events->context, true);
   bool ok = build_or_await(&j, out, err) || explain(source, &out->log, err);

@@ -76,5 +76,7 @@ uint64_t gb_host_compiler_identity(const gb_source *source);
 
 /* Adds the folders that are searched for headers: the source's own, then its include folders. */
 void gb_source_add_folders(const gb_source *source, gb_strings *folders);
-/* The instance of the probe that belongs to the source's kernel. The caller frees it. */
-char *gb_source_probe_name(const gb_source *source);
+/* The instance of the probe that belongs to a kernel. The caller frees it. */
+char *gb_probe_name(const char *kernel);
+/* Folds in the name of a kernel or function, however it is spaced. NULL adds nothing. */
+uint64_t gb_hash_name(uint64_t hash, const char *name);

@@ -17,18 +17,15 @@ static const gb_embedded *const headers[] = {&gb_exports_header, &gb_launches_he
 enum { MOST_FOUND = 256 };
 
 gb_function_symbol gb_function_symbol_of(const char *name) {
-  uint64_t hash = 0;
-  for (; *name; name++)
-    if (*name != ' ') hash = gb_hash(hash, name, 1);
+  uint64_t hash = gb_hash_name(0, name);
   gb_function_symbol symbol;
   snprintf(symbol.text, sizeof symbol.text, "gbrun_function_%s", gb_hash_hex(hash).text);
   return symbol;
 }
 
 static bool is_listed(const gb_strings *names, const char *name) {
-  gb_function_symbol symbol = gb_function_symbol_of(name);
   for (size_t i = 0; i < names->count; i++)
-    if (strcmp(gb_function_symbol_of(names->items[i]).text, symbol.text) == 0) return true;
+    if (gb_hash_name(0, names->items[i]) == gb_hash_name(0, name)) return true;
   return false;
 }
 

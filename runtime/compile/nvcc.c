@@ -135,7 +135,7 @@ static bool read_symbols(const char *path, gb_compiled *out, gb_siblings *siblin
 }
 
 static void add_variables(gb_text *tail, const char *name, size_t number) {
-  char *probe = gb_source_probe_name(&(gb_source){.name = name});
+  char *probe = gb_probe_name(name);
   gb_text_printf(tail,
                  "__device__ auto gbrun_kernel%zu = &%s;\n__device__ auto gbrun_probe%zu = &%s;\n",
                  number, name, number, probe);

@@ -113,7 +113,7 @@ bool gb_nvrtc_compile(const gb_source *source, const char *text, gb_compiled *ou
   nvrtcResult result = create_program(&program, text, source->path);
   if (result != NVRTC_SUCCESS) return gb_fail(err, "NVRTC: %s", nvrtc.nvrtcGetErrorString(result));
   gb_strings flags = {0};
-  char *probe = gb_source_probe_name(source);
+  char *probe = gb_probe_name(source->name);
   add_flags(source, &flags);
   nvrtc.nvrtcAddNameExpression(program, source->name);
   nvrtc.nvrtcAddNameExpression(program, probe);
