@@ -179,7 +179,6 @@ typedef struct {
   const gb_build_events *events;
   uint64_t bare, file; /* hashes without its headers, and with them */
   bool cacheable;
-  gb_strings kernels;
 } job;
 
 /* A failure may not last, so it is kept only for the run that met it ahead of time. */
@@ -187,47 +186,44 @@ static uint64_t failure_key(const job *j) {
   return gb_hash_name(j->file ^ j->events->run, j->source->name);
 }
 
-static bool build_and_store(const job *j, gb_compiled *out, gb_error *err) {
+static bool build_and_store(const job *j, gb_siblings *siblings, gb_compiled *out, gb_error *err) {
   const gb_source *source = j->source;
-  gb_siblings siblings = {0};
-  for (size_t i = 0; i < j->kernels.count; i++)
-    gb_list_push(&siblings, (gb_sibling){j->kernels.items[i]});
   bool ok =
-      source->name ? build_kernel(source, out, &siblings, err) : gb_link_library(source, out, err);
+      source->name ? build_kernel(source, out, siblings, err) : gb_link_library(source, out, err);
   /* A header saved during the build may or may not be in the result. */
   uint64_t after = j->bare;
   bool stores = j->cacheable && gb_scan_headers(source, NULL, &after) && after == j->file;
   if (ok && stores) gb_cache_store(gb_hash_name(j->file, source->name), out);
-  if (ok && stores) store_siblings(j->file, *out, &siblings);
+  if (ok && stores) store_siblings(j->file, *out, siblings);
   if (!ok && stores && j->events->ahead && strstr(gb_text_get(&out->log), "error"))
     gb_cache_store(failure_key(j), &(gb_compiled){.log = out->log});
-  for (size_t i = 0; i < siblings.count; i++) {
-    gb_text_free(&siblings.items[i].symbol);
-    gb_text_free(&siblings.items[i].probe);
-  }
-  free(siblings.items);
   return ok;
 }
 
 /* Another process of the run may be at it already. */
-static bool build_or_await(job *j, gb_compiled *out, gb_error *err) {
+static bool build_or_await(const job *j, gb_compiled *out, gb_error *err) {
   const gb_source *source = j->source;
   gb_strings all = {0};
+  gb_siblings siblings = {0};
   uint64_t key = gb_hash_name(j->file, source->name), claimed = key;
   if (source->name && j->cacheable) gb_scan_instances(gb_text_get(&source->text), &all);
   for (size_t i = 0; i < all.count; i++) {
     if (gb_hash_name(j->file, all.items[i]) != key)
-      gb_strings_add(&j->kernels, all.items[i]);
+      gb_list_push(&siblings, (gb_sibling){all.items[i]});
     else if (needs_host_compiler(source, &out->log))
       claimed = j->file;
   }
   int claim = j->cacheable ? gb_cache_claim(claimed ^ j->events->run) : -1;
   bool ok = j->cacheable && gb_cache_load(key, out);
   if (!ok && !(j->cacheable && gb_cache_load(failure_key(j), out)))
-    ok = build_and_store(j, out, err);
+    ok = build_and_store(j, &siblings, out, err);
   gb_cache_release(claim);
+  for (size_t i = 0; i < siblings.count; i++) {
+    gb_text_free(&siblings.items[i].symbol);
+    gb_text_free(&siblings.items[i].probe);
+  }
+  free(siblings.items);
   gb_strings_free(&all);
-  gb_strings_free(&j->kernels);
   return ok;
 }
 

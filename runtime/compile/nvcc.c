@@ -142,8 +142,6 @@ static void add_variables(gb_text *tail, const char *name, size_t number) {
   free(probe);
 }
 
-static char *sibling_label(size_t index) { return gb_format("gbrun sibling %zu(", index); }
-
 static bool compile_together(const gb_source *source, const char *text, gb_compiled *out,
                              gb_siblings *siblings, gb_error *err) {
   static const char *const to_ptx[] = {"-ptx", NULL}, *const to_cubin[] = {"-cubin", "-Xptxas=-v",
@@ -170,7 +168,7 @@ static bool compile_together(const gb_source *source, const char *text, gb_compi
 static bool drop_blamed(gb_siblings *siblings, const gb_text *log) {
   size_t kept = 0, count = siblings->count;
   for (size_t i = 0; i < count; i++) {
-    char *label = sibling_label(i);
+    char *label = gb_format("gbrun sibling %zu(", i);
     if (!strstr(gb_text_get(log), label)) siblings->items[kept++] = siblings->items[i];
     free(label);
   }
