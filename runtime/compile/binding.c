@@ -20,19 +20,14 @@ static ffi_type *type_of(const gb_param *param) {
   return param->kind == GB_PARAM_STRUCT ? NULL : scalars[param->dtype];
 }
 
-static bool parse_result(gb_library_function *function, const char *returns, ffi_type **type,
-                         gb_error *err) {
-  *type = &ffi_type_void;
+static bool parse_result(gb_library_function *function, const char *returns, gb_error *err) {
+  gb_param *result = &function->result;
   function->returns = GB_RETURNS_NOTHING;
   if (strcmp(returns, "void") == 0) return true;
   function->returns = strcmp(returns, "cuda_error") == 0 ? GB_RETURNS_CUDA_ERROR : GB_RETURNS_VALUE;
-  if (!gb_param_parse(function->returns == GB_RETURNS_VALUE ? returns : "i32", &function->result,
-                      err))
+  if (!gb_param_parse(function->returns == GB_RETURNS_VALUE ? returns : "i32", result, err))
     return false;
-  *type = function->result.kind <= GB_PARAM_BOOL && !function->result.length
-              ? type_of(&function->result)
-              : NULL;
-  return *type ||
+  return (result->kind <= GB_PARAM_BOOL && !result->length && type_of(result)) ||
          gb_fail(err, "a function returns void, cuda_error, bool, an integer, f32 or f64, not %s",
                  returns);
 }
@@ -60,11 +55,12 @@ bool gb_library_bind(gb_library_function *function, const gb_library *library, c
           err, "parameter %d of %s: a library function cannot take %s by value; pass a pointer",
           i + 1, name, gb_param_describe(&signature->params[i]).text);
   }
-  ffi_type *result;
-  return parse_result(function, returns, &result, err) &&
-         (ffi_prep_cif(&function->call, FFI_DEFAULT_ABI, (unsigned)signature->count, result,
-                       function->types) == FFI_OK ||
-          gb_fail(err, "libffi cannot call %s", name));
+  if (!parse_result(function, returns, err)) return false;
+  ffi_type *result =
+      function->returns == GB_RETURNS_NOTHING ? &ffi_type_void : type_of(&function->result);
+  return ffi_prep_cif(&function->call, FFI_DEFAULT_ABI, (unsigned)signature->count, result,
+                      function->types) == FFI_OK ||
+         gb_fail(err, "libffi cannot call %s", name);
 }
 
 /* One that is only built ahead is not loaded, so what it has is a guess. */
@@ -93,9 +89,8 @@ static bool read_parameter(gb_library_function *function, int index, gb_error *e
 
 static bool read_result(gb_library_function *function, gb_error *err) {
   unsigned long long code = function->exported.result;
-  ffi_type *unused;
   if (code == GB_CODE_NONE || code == GB_CODE_CUDA_ERROR)
-    return parse_result(function, code ? "cuda_error" : "void", &unused, err);
+    return parse_result(function, code ? "cuda_error" : "void", err);
   if (!gb_param_from_code(code, &function->result, err)) return false;
   function->returns =
       function->result.kind <= GB_PARAM_BOOL ? GB_RETURNS_VALUE : GB_RETURNS_NOTHING;
