@@ -169,20 +169,14 @@ static bool read_product(const gb_op_call *call, gb_product *product, gb_error *
          read_scales(&call->args[A_SCALE], &call->args[B_SCALE], product, err);
 }
 
-static bool read_wishes(const gb_op_call *call, gb_product *product, gb_wishes *wishes,
-                        gb_error *err) {
-  const gb_arg *args = call->args;
-  *wishes =
-      (gb_wishes){algos[args[ALGO].integer], args[ROUTE].text,
-                  args[WORKSPACE].given ? gb_workspace_room(&args[WORKSPACE].tensor) : SIZE_MAX};
-  return read_product(call, product, err);
-}
-
 static bool choose(const gb_op_call *call, gb_product *product, gb_route *route, gb_error *err) {
-  gb_wishes wishes;
-  return read_wishes(call, product, &wishes, err) &&
+  const gb_arg *args = call->args;
+  gb_wishes wishes = {algos[args[ALGO].integer], args[ROUTE].text,
+                      args[WORKSPACE].given ? gb_workspace_room(&args[WORKSPACE].tensor)
+                                            : SIZE_MAX};
+  return read_product(call, product, err) &&
          (gb_choose_route(call->device, product, &wishes, route, err) ||
-          gb_fail_within(err, "%s cannot run this: ", algo_names[call->args[ALGO].integer]));
+          gb_fail_within(err, "%s cannot run this: ", algo_names[args[ALGO].integer]));
 }
 
 static bool plan(const gb_op_call *call, size_t *workspace_bytes, gb_error *err) {
@@ -204,10 +198,9 @@ static bool run(const gb_op_call *call, char *workspace, gb_error *err) {
 
 static void list_routes(const gb_op_call *call, gb_strings *names) {
   gb_product product;
-  gb_wishes wishes;
   gb_error ignored;
-  if (read_wishes(call, &product, &wishes, &ignored))
-    gb_list_routes(call->device, &product, wishes.algo, names);
+  if (read_product(call, &product, &ignored))
+    gb_list_routes(call->device, &product, algos[call->args[ALGO].integer], names);
 }
 
 static void list_algos(gb_device *device, gb_strings *names) {

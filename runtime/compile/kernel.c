@@ -8,7 +8,7 @@
 #include <stdio.h>
 #include <string.h>
 
-bool gb_is_precompiled(const char *path) {
+static bool is_precompiled(const char *path) {
   return gb_ends_with(path, ".ptx") || gb_ends_with(path, ".cubin") ||
          gb_ends_with(path, ".fatbin");
 }
@@ -80,7 +80,7 @@ static bool adopt_signature(gb_kernel *kernel, const gb_signature *declared, gb_
 bool gb_kernel_load(gb_kernel *kernel, gb_device *device, const gb_source *source,
                     const gb_signature *declared, const gb_build_events *events, gb_error *err) {
   gb_compiled *compiled = &kernel->compiled;
-  bool precompiled = gb_is_precompiled(source->path);
+  bool precompiled = is_precompiled(source->path);
   kernel->device = device;
   kernel->name = gb_strdup(source->name);
   if (precompiled && !declared)

@@ -16,11 +16,8 @@ typedef struct {
   gb_signature signature;
 } gb_kernel;
 
-/* True for .ptx, .cubin and .fatbin, which are loaded as they are. */
-bool gb_is_precompiled(const char *path);
-
-/* `declared` is NULL, or the signature to use in place of the source's own. A precompiled file
- * needs one. */
+/* `declared` is NULL, or the signature to use in place of the source's own. A .ptx, .cubin or
+ * .fatbin file is loaded as it is, and needs one. */
 bool gb_kernel_load(gb_kernel *kernel, gb_device *device, const gb_source *source,
                     const gb_signature *declared, const gb_build_events *events, gb_error *err);
 

@@ -18,8 +18,10 @@ static bool check_name(const char *name, gb_error *err) {
 
 static const char *wide_type(gb_dtype dtype) { return gb_is_float(dtype) ? "double" : "long long"; }
 
-static bool check_indices(const gb_map *map, gb_error *err) {
+bool gb_map_check(const gb_map *map, gb_error *err) {
   const gb_strings *indices = &map->code.indices;
+  for (int i = 0; i < map->count; i++)
+    if (!check_name(map->inputs[i].name, err)) return false;
   if (indices->count && indices->count != (size_t)map->layout.rank)
     return gb_fail(err, "gb.map names %zu ind%s, but its shape %s has %d dimension%s",
                    indices->count, indices->count == 1 ? "ex" : "ices",
@@ -81,12 +83,6 @@ static void add_kernel(gb_text *source, const gb_map *map, gb_map_inputs wholes)
     gb_text_printf(source, ", shape.index(%d, %zu, i)", map->layout.rank, d);
   for (int i = 0; i < map->count; i++) gb_text_printf(source, ", input%d", i);
   gb_text_add(source, ")));\n}\n");
-}
-
-bool gb_map_check(const gb_map *map, gb_error *err) {
-  for (int i = 0; i < map->count; i++)
-    if (!check_name(map->inputs[i].name, err)) return false;
-  return check_indices(map, err);
 }
 
 void gb_map_source(const gb_map *map, gb_text *source) {
