@@ -5,7 +5,6 @@
 #include "runtime/core/hash.h"
 
 #include <ctype.h>
-#include <stdio.h>
 #include <string.h>
 
 static bool is_precompiled(const char *path) {

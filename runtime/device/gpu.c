@@ -1,6 +1,5 @@
 #include "runtime/device/gpu.h"
 
-#include "runtime/core/dtype.h"
 #include "runtime/core/hash.h"
 #include "runtime/core/memory.h"
 
