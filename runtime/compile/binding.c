@@ -32,7 +32,8 @@ static bool parse_result(gb_library_function *function, const char *returns, gb_
                  returns);
 }
 
-static void adopt(gb_library_function *function, const gb_library *library, const char *name) {
+static void start_binding(gb_library_function *function, const gb_library *library,
+                          const char *name) {
   function->library = *library;
   function->hash = gb_hash_text(library->hash, name);
   snprintf(function->name, sizeof function->name, "%s", name);
@@ -40,7 +41,7 @@ static void adopt(gb_library_function *function, const gb_library *library, cons
 
 bool gb_library_bind(gb_library_function *function, const gb_library *library, const char *name,
                      const char *returns, gb_error *err) {
-  adopt(function, library, name);
+  start_binding(function, library, name);
   *(void **)&function->address = library->handle ? dlsym(library->handle, name) : NULL;
   if (library->handle && !function->address)
     return gb_fail(err,
@@ -122,7 +123,7 @@ static bool read_signature(gb_library_function *function, const gb_strings *name
 
 bool gb_library_bind_export(gb_library_function *function, const gb_library *library,
                             const gb_source *source, const char *name, gb_error *err) {
-  adopt(function, library, name);
+  start_binding(function, library, name);
   void (*describe)(gb_export *);
   *(void **)&describe = dlsym(library->handle, gb_function_symbol_of(name).text);
   if (!describe) return gb_fail(err, "%s was built without its function '%s'", source->path, name);

@@ -38,9 +38,9 @@ bool gb_cache_load(uint64_t key, gb_compiled *out) {
   char *path = entry_path(key);
   gb_text entry = {0};
   gb_error ignored;
-  bool sound = path && gb_file_read(path, &entry, &ignored) && entry.length > WORD &&
-               word_at(entry.data) == gb_hash(key, entry.data + WORD, entry.length - WORD);
-  if (sound) {
+  bool intact = path && gb_file_read(path, &entry, &ignored) && entry.length > WORD &&
+                word_at(entry.data) == gb_hash(key, entry.data + WORD, entry.length - WORD);
+  if (intact) {
     gb_text *parts[] = PARTS(out);
     const char *at = entry.data + WORD;
     for (size_t i = 0; i < GB_COUNT(parts); at += WORD + word_at(at), i++)
@@ -49,7 +49,7 @@ bool gb_cache_load(uint64_t key, gb_compiled *out) {
   }
   gb_text_free(&entry);
   free(path);
-  return sound;
+  return intact;
 }
 
 typedef struct {
@@ -96,7 +96,7 @@ static int64_t evict(DIR *listing, double most) {
 
 /* The ledger holds no less than the entries' total. They are counted only when it passes the limit,
  * and then room is made for many more. */
-static void account(DIR *listing, int64_t added) {
+static void update_ledger(DIR *listing, int64_t added) {
   int ledger = openat(dirfd(listing), ledger_name, O_RDWR | O_CREAT | O_CLOEXEC, 0666);
   int64_t total = 0;
   bool known =
@@ -118,7 +118,7 @@ static void write_and_evict(const char *path, const gb_text *entry) {
   flock(dirfd(listing), LOCK_EX);
   gb_file_write(path, entry->data, entry->length, &ignored);
   rewinddir(listing);
-  account(listing, (int64_t)entry->length);
+  update_ledger(listing, (int64_t)entry->length);
   closedir(listing);
 }
 
@@ -140,20 +140,20 @@ void gb_cache_store(uint64_t key, const gb_compiled *compiled) {
   free(path);
 }
 
-/* A claim is a lock on one byte, far past the ledger's end. */
-int gb_cache_claim(uint64_t key) {
+/* The lock is on one byte, far past the ledger's end. */
+int gb_cache_lock(uint64_t key) {
   char *folder = cache_path(""), *path = cache_path(ledger_name);
   gb_error ignored;
-  int claim = folder && path && gb_make_folders(folder, &ignored)
-                  ? open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0666)
-                  : -1;
+  int lock = folder && path && gb_make_folders(folder, &ignored)
+                 ? open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0666)
+                 : -1;
   struct flock byte = {.l_type = F_WRLCK, .l_start = (off_t)(key >> 2), .l_len = 1};
-  if (claim >= 0) TEMP_FAILURE_RETRY(fcntl(claim, F_OFD_SETLKW, &byte));
+  if (lock >= 0) TEMP_FAILURE_RETRY(fcntl(lock, F_OFD_SETLKW, &byte));
   free(folder);
   free(path);
-  return claim;
+  return lock;
 }
 
-void gb_cache_release(int claim) {
-  if (claim >= 0) close(claim);
+void gb_cache_unlock(int lock) {
+  if (lock >= 0) close(lock);
 }

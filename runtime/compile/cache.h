@@ -9,6 +9,6 @@
 bool gb_cache_load(uint64_t key, gb_compiled *out);
 void gb_cache_store(uint64_t key, const gb_compiled *compiled);
 
-/* Waits until no other process has a claim on the key. A claim ends with its process too. */
-int gb_cache_claim(uint64_t key);
-void gb_cache_release(int claim);
+/* Waits until no other process has the key locked. A lock ends with its process too. */
+int gb_cache_lock(uint64_t key);
+void gb_cache_unlock(int lock);

@@ -58,9 +58,9 @@ uint64_t gb_hash_name(uint64_t hash, const char *name) {
   return hash;
 }
 
-static bool mentions_any(const gb_text *text, const char *const *signs) {
-  for (; *signs; signs++)
-    if (strstr(gb_text_get(text), *signs)) return true;
+static bool mentions_any(const gb_text *text, const char *const *patterns) {
+  for (; *patterns; patterns++)
+    if (strstr(gb_text_get(text), *patterns)) return true;
   return false;
 }
 
@@ -177,7 +177,7 @@ static void store_siblings(uint64_t file, gb_compiled compiled, const gb_sibling
 typedef struct {
   const gb_source *source;
   const gb_build_events *events;
-  uint64_t bare, file; /* hashes without its headers, and with them */
+  uint64_t without_headers, file; /* hashes; the second covers its headers too */
   bool cacheable;
 } job;
 
@@ -191,7 +191,7 @@ static bool build_and_store(const job *j, gb_siblings *siblings, gb_compiled *ou
   bool ok =
       source->name ? build_kernel(source, out, siblings, err) : gb_link_library(source, out, err);
   /* A header saved during the build may or may not be in the result. */
-  uint64_t after = j->bare;
+  uint64_t after = j->without_headers;
   bool stores = j->cacheable && gb_scan_headers(source, NULL, &after) && after == j->file;
   if (ok && stores) gb_cache_store(gb_hash_name(j->file, source->name), out);
   if (ok && stores) store_siblings(j->file, *out, siblings);
@@ -205,19 +205,19 @@ static bool build_or_await(const job *j, gb_compiled *out, gb_error *err) {
   const gb_source *source = j->source;
   gb_strings all = {0};
   gb_siblings siblings = {0};
-  uint64_t key = gb_hash_name(j->file, source->name), claimed = key;
+  uint64_t key = gb_hash_name(j->file, source->name), lock_key = key;
   if (source->name && j->cacheable) gb_scan_instances(gb_text_get(&source->text), &all);
   for (size_t i = 0; i < all.count; i++) {
     if (gb_hash_name(j->file, all.items[i]) != key)
       gb_list_push(&siblings, (gb_sibling){all.items[i]});
     else if (needs_host_compiler(source, &out->log))
-      claimed = j->file;
+      lock_key = j->file;
   }
-  int claim = j->cacheable ? gb_cache_claim(claimed ^ j->events->run) : -1;
+  int lock = j->cacheable ? gb_cache_lock(lock_key ^ j->events->run) : -1;
   bool ok = j->cacheable && gb_cache_load(key, out);
   if (!ok && !(j->cacheable && gb_cache_load(failure_key(j), out)))
     ok = build_and_store(j, &siblings, out, err);
-  gb_cache_release(claim);
+  gb_cache_unlock(lock);
   for (size_t i = 0; i < siblings.count; i++) {
     gb_text_free(&siblings.items[i].symbol);
     gb_text_free(&siblings.items[i].probe);
@@ -232,7 +232,7 @@ static bool build_cached(const gb_source *source, uint64_t compilers, const gb_b
   if (strlen(gb_text_get(&source->text)) != source->text.length)
     return gb_fail(err, "%s holds NUL bytes, as UTF-16 does; save it as UTF-8", source->path);
   job j = {source, events, hash_file(source, compilers)};
-  j.file = j.bare;
+  j.file = j.without_headers;
   j.cacheable = gb_scan_headers(source, events, &j.file);
   if (j.cacheable && gb_cache_load(gb_hash_name(j.file, source->name), out)) return true;
   if (!j.cacheable && events->ahead) return gb_fail(err, "%s cannot be cached", source->path);

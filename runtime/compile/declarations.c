@@ -74,7 +74,7 @@ void gb_scan_parameters(const char *text, const char *name, gb_strings *names) {
 }
 
 /* Past a comment, a literal or a directive, if one starts here. */
-static const char *skip_prose(const char *at) {
+static const char *skip_non_code(const char *at) {
   if (gb_starts_with(at, "/*"))
     return strstr(at + 2, "*/") ? strstr(at + 2, "*/") + 2 : strchr(at, 0);
   if (!gb_starts_with(at, "//") && !strchr("#\"'", *at)) return at;
@@ -171,7 +171,7 @@ static void visit_definitions(const walk *w, visitor *visit) {
   GB_LIST(size_t) outer = {0}; /* the length of the scope outside each open namespace */
   int depth = 0;
   for (const char *at = w->text, *next; *at; at = next > at ? next : at + 1) {
-    if ((next = skip_prose(at)) > at) continue;
+    if ((next = skip_non_code(at)) > at) continue;
     if (depth) {
       depth += (*at == '{') - (*at == '}');
       continue;

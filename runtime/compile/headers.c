@@ -52,15 +52,15 @@ static void scan_text(header_scan *scan, const char *text, const char *folder) {
 }
 
 static bool may_read_files(const char *option) {
-  static const char *const signs[] = {"-I",         "-L",
-                                      "-include",   "-imacros",
-                                      "-isystem",   "-iquote",
-                                      "-idirafter", "-library-path",
-                                      "-optf",      "-options-file",
-                                      "-Wl,",       "-Xlinker",
-                                      "@"};
-  for (size_t i = 0; i < GB_COUNT(signs); i++)
-    if (strstr(option, signs[i])) return true;
+  static const char *const patterns[] = {"-I",         "-L",
+                                         "-include",   "-imacros",
+                                         "-isystem",   "-iquote",
+                                         "-idirafter", "-library-path",
+                                         "-optf",      "-options-file",
+                                         "-Wl,",       "-Xlinker",
+                                         "@"};
+  for (size_t i = 0; i < GB_COUNT(patterns); i++)
+    if (strstr(option, patterns[i])) return true;
   return gb_is_file(option);
 }
 

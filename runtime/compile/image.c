@@ -108,8 +108,8 @@ char *gb_image_variable(const gb_text *image) {
 }
 
 /* The section that is named `prefix` and then `symbol`. */
-static bool kernel_section(const gb_text *image, const char *prefix, const char *symbol,
-                           Elf64_Shdr *out) {
+static bool named_section(const gb_text *image, const char *prefix, const char *symbol,
+                          Elf64_Shdr *out) {
   Elf64_Ehdr header;
   for (size_t i = 0; read_at(image, 0, &header, sizeof header) && section(image, i, out); i++) {
     const char *name = string_in(image, header.e_shstrndx, out->sh_name);
@@ -122,18 +122,18 @@ static bool kernel_section(const gb_text *image, const char *prefix, const char 
 bool gb_image_loaded_section(const gb_text *image, const char *name, uint64_t *address,
                              uint64_t *bytes) {
   Elf64_Shdr found;
-  if (!kernel_section(image, name, "", &found) || !(found.sh_flags & SHF_ALLOC)) return false;
+  if (!named_section(image, name, "", &found) || !(found.sh_flags & SHF_ALLOC)) return false;
   *address = found.sh_addr, *bytes = found.sh_size;
   return true;
 }
 
 bool gb_image_has_kernel(const gb_text *cubin, const char *symbol) {
-  return kernel_section(cubin, ".text.", symbol, &(Elf64_Shdr){0});
+  return named_section(cubin, ".text.", symbol, &(Elf64_Shdr){0});
 }
 
 uint64_t gb_image_code_hash(const gb_text *image, const char *symbol) {
   Elf64_Shdr code;
-  return kernel_section(image, ".text.", symbol, &code)
+  return named_section(image, ".text.", symbol, &code)
              ? gb_hash(0, image->data + code.sh_offset, code.sh_size)
              : gb_hash(0, gb_text_get(image), image->length);
 }
@@ -143,7 +143,7 @@ uint64_t gb_image_data_hash(const gb_text *image) {
   uint64_t hash = 0;
   Elf64_Shdr data;
   for (size_t i = 0; i < GB_COUNT(sections); i++)
-    if (kernel_section(image, sections[i], "", &data))
+    if (named_section(image, sections[i], "", &data))
       hash = gb_hash(hash, image->data + data.sh_offset, data.sh_size);
   return hash;
 }
@@ -157,7 +157,7 @@ int gb_image_max_threads(const gb_text *image, const char *symbol) {
   } attribute;
   uint32_t threads[3];
   Elf64_Shdr info;
-  if (!kernel_section(image, ".nv.info.", symbol, &info)) return 0;
+  if (!named_section(image, ".nv.info.", symbol, &info)) return 0;
   for (uint64_t at = 0;
        at < info.sh_size && read_at(image, info.sh_offset + at, &attribute, sizeof attribute);) {
     at += sizeof attribute;

@@ -54,7 +54,7 @@ static void name_parameters(const gb_source *source, gb_signature *signature) {
 }
 
 /* Holds a declared signature against the sizes that the compiler or the driver gives. */
-static bool adopt_signature(gb_kernel *kernel, const gb_signature *declared, gb_error *err) {
+static bool use_declared_signature(gb_kernel *kernel, const gb_signature *declared, gb_error *err) {
   size_t sizes[GB_MAX_PARAMS];
   int count = kernel->signature.count;
   for (int i = 0; i < count; i++) sizes[i] = kernel->signature.params[i].bytes;
@@ -100,7 +100,7 @@ bool gb_kernel_load(gb_kernel *kernel, gb_device *device, const gb_source *sourc
   const gb_function *f = &kernel->function;
   kernel->image_hash = gb_hash(f->code_hash + gb_image_data_hash(&compiled->image),
                                (const int[]){f->registers, f->shared_bytes}, 2 * sizeof(int));
-  if (declared && !adopt_signature(kernel, declared, err)) return false;
+  if (declared && !use_declared_signature(kernel, declared, err)) return false;
   if (!precompiled) name_parameters(source, &kernel->signature);
   return true;
 }

@@ -102,9 +102,9 @@ bool gb_library_load(gb_library *library, gb_device *device, const gb_source *so
   bool ok = path && ((library->handle = dlopen(path, RTLD_NOW)) || cannot_load(source, path, err));
   if (ok) library->code = gb_library_code_of(path, library->handle);
   if (descriptor >= 0) close(descriptor);
-  bool may_spare = path && !ready_made && !source->bare && !gb_ends_with(source->path, ".c");
+  bool may_retry_bare = path && !ready_made && !source->bare && !gb_ends_with(source->path, ".c");
   free(path);
-  if (!ok && may_spare) return load_bare(library, source, events, err);
+  if (!ok && may_retry_bare) return load_bare(library, source, events, err);
   if (!ok) return false;
   *(void **)&library->last_error = dlsym(library->handle, "gbrun_last_error");
   gb_refusal *(*refusal)(void);

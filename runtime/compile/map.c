@@ -128,9 +128,9 @@ bool gb_map_trial_source(const gb_map *map, gb_text *source) {
 static gb_map_inputs noted(const char *log, const char *use) {
   gb_map_inputs inputs = 0;
   for (int i = 0; i < GB_MAX_MAP_INPUTS; i++) {
-    char sign[32];
-    snprintf(sign, sizeof sign, "<%s %d>", use, i);
-    if (strstr(log, sign)) inputs |= 1U << i;
+    char marker[32];
+    snprintf(marker, sizeof marker, "<%s %d>", use, i);
+    if (strstr(log, marker)) inputs |= 1U << i;
   }
   return inputs;
 }

@@ -5,7 +5,7 @@
 #include <string.h>
 
 /* The length of the comment or literal that starts at `at`, or 0. */
-static size_t prose_length(const char *text, const char *at) {
+static size_t non_code_length(const char *text, const char *at) {
   if (gb_starts_with(at, "//")) return strcspn(at, "\n");
   if (gb_starts_with(at, "/*")) {
     const char *end = strstr(at + 2, "*/");
@@ -18,10 +18,10 @@ static size_t prose_length(const char *text, const char *at) {
   return length + (at[length] != 0);
 }
 
-static char *without_prose(const char *text) {
+static char *blank_non_code(const char *text) {
   char *bare = gb_strdup(text);
   for (const char *at = text; *at;) {
-    size_t length = prose_length(text, at);
+    size_t length = non_code_length(text, at);
     memset(bare + (at - text), ' ', length);
     at += length ? length : 1;
   }
@@ -128,7 +128,7 @@ static bool read_indices(reader *r, gb_strings *indices, gb_error *err) {
 }
 
 bool gb_map_code_read(const char *text, gb_map_code *code, gb_error *err) {
-  code->bare = without_prose(text);
+  code->bare = blank_non_code(text);
   reader r = {text, code->bare, code->bare, &code->cuda};
   return read_indices(&r, &code->indices, err) && translate(&r, strchr(r.bare, 0), err);
 }

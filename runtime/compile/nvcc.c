@@ -39,17 +39,17 @@ uint64_t gb_host_compiler_identity(const gb_source *source) {
 typedef struct {
   char *folder, *input, *ptx, *output;
   gb_strings includes;
-} workplace;
+} build_folder;
 
 /* nvcc splits a path at commas and gives it to a shell, so an awkward folder goes by a link. */
-static bool link_includes(workplace *work, gb_error *err) {
+static bool link_includes(build_folder *build, gb_error *err) {
   bool ok = true;
-  for (size_t i = 0; ok && i < work->includes.count; i++) {
-    char **include = &work->includes.items[i];
+  for (size_t i = 0; ok && i < build->includes.count; i++) {
+    char **include = &build->includes.items[i];
     if (!strpbrk(*include, ",'\"`$\\")) continue;
     char *target = gb_path_absolute(*include);
     free(*include);
-    *include = gb_format("%s/include%zu", work->folder, i);
+    *include = gb_format("%s/include%zu", build->folder, i);
     ok = symlink(target, *include) == 0 ||
          gb_fail(err, "cannot make %s: %s", *include, strerror(errno));
     free(target);
@@ -58,39 +58,40 @@ static bool link_includes(workplace *work, gb_error *err) {
 }
 
 /* Writes the source there, under the user's name and line numbers. */
-static bool open_workplace(workplace *work, const gb_source *source, const char *head,
-                           const char *text, const char *tail, gb_error *err) {
-  *work = (workplace){gb_path_join(gb_scratch_folder(), "gbrun-XXXXXX")};
-  gb_source_add_folders(source, &work->includes);
-  bool made = mkdtemp(work->folder) ||
+static bool make_build_folder(build_folder *build, const gb_source *source, const char *head,
+                              const char *text, const char *tail, gb_error *err) {
+  *build = (build_folder){gb_path_join(gb_scratch_folder(), "gbrun-XXXXXX")};
+  gb_source_add_folders(source, &build->includes);
+  bool made = mkdtemp(build->folder) ||
               gb_fail(err, "cannot make a folder in %s: %s", gb_scratch_folder(), strerror(errno));
-  work->input =
-      gb_path_join(work->folder, is_plain_c(source) ? "gbrun_source.c" : "gbrun_source.cu");
-  work->ptx = gb_path_join(work->folder, "kernel.ptx");
-  work->output = gb_path_join(work->folder, "output");
+  build->input =
+      gb_path_join(build->folder, is_plain_c(source) ? "gbrun_source.c" : "gbrun_source.cu");
+  build->ptx = gb_path_join(build->folder, "kernel.ptx");
+  build->output = gb_path_join(build->folder, "output");
   gb_text whole = {0};
   gb_text_printf(&whole, "%s#line 1 \"", head);
   for (const char *c = source->path; *c; c++)
     gb_text_printf(&whole, strchr("\"\\", *c) ? "\\%c" : "%c", *c);
   gb_text_printf(&whole, "\"\n%s\n%s\n", text, tail);
-  bool ok =
-      made && link_includes(work, err) && gb_file_write(work->input, whole.data, whole.length, err);
+  bool ok = made && link_includes(build, err) &&
+            gb_file_write(build->input, whole.data, whole.length, err);
   gb_text_free(&whole);
   return ok;
 }
 
-static void close_workplace(workplace *work) {
-  gb_remove_tree(work->folder);
-  gb_strings_free(&work->includes);
-  free(work->input);
-  free(work->ptx);
-  free(work->output);
-  free(work->folder);
+static void remove_build_folder(build_folder *build) {
+  gb_remove_tree(build->folder);
+  gb_strings_free(&build->includes);
+  free(build->input);
+  free(build->ptx);
+  free(build->output);
+  free(build->folder);
 }
 
 /* The source's options come last, where a linker wants its libraries. */
-static bool run_compiler(const gb_source *source, const workplace *work, const char *const *flags,
-                         const char *input, const char *output, gb_compiled *out, gb_error *err) {
+static bool run_compiler(const gb_source *source, const build_folder *build,
+                         const char *const *flags, const char *input, const char *output,
+                         gb_compiled *out, gb_error *err) {
   gb_strings argv = {0};
   gb_list_push(&argv, compiler_path(source));
   for (; *flags; flags++) gb_strings_add(&argv, *flags);
@@ -99,8 +100,8 @@ static bool run_compiler(const gb_source *source, const workplace *work, const c
     gb_list_push(&argv,
                  gb_format("-gencode=arch=compute_%s,code=%s", source->arch + 3, source->arch));
   }
-  for (size_t i = 0; i < work->includes.count; i++)
-    gb_list_push(&argv, gb_format("-I%s", work->includes.items[i]));
+  for (size_t i = 0; i < build->includes.count; i++)
+    gb_list_push(&argv, gb_format("-I%s", build->includes.items[i]));
   gb_strings_add(&argv, input);
   gb_strings_add(&argv, "-o");
   gb_strings_add(&argv, output);
@@ -152,14 +153,14 @@ static bool compile_together(const gb_source *source, const char *text, gb_compi
     gb_text_printf(&tail, "#line 1 \"gbrun sibling %zu\"\n", i);
     add_variables(&tail, siblings->items[i].name, i + 1);
   }
-  workplace work;
+  build_folder build;
   gb_text_add(&out->compiler, "nvcc");
-  bool ok = open_workplace(&work, source, "", text, tail.data, err) &&
-            run_compiler(source, &work, to_ptx, work.input, work.ptx, out, err) &&
-            read_symbols(work.ptx, out, siblings, err) &&
-            run_compiler(source, &work, to_cubin, work.ptx, work.output, out, err) &&
-            gb_file_read(work.output, &out->image, err);
-  close_workplace(&work);
+  bool ok = make_build_folder(&build, source, "", text, tail.data, err) &&
+            run_compiler(source, &build, to_ptx, build.input, build.ptx, out, err) &&
+            read_symbols(build.ptx, out, siblings, err) &&
+            run_compiler(source, &build, to_cubin, build.ptx, build.output, out, err) &&
+            gb_file_read(build.output, &out->image, err);
+  remove_build_folder(&build);
   gb_text_free(&tail);
   return ok;
 }
@@ -196,16 +197,17 @@ static bool link_together(const gb_source *source, const gb_strings *found, gb_c
   static const char *const for_c[] = {"-O2", "-shared", "-fPIC", NULL};
   static const char *const for_cuda[] = {"-O3", "-shared", "-Xcompiler=-fPIC", wraps, NULL};
   bool c = is_plain_c(source);
-  workplace work;
+  build_folder build;
   gb_text_add(&out->compiler, c ? "cc" : "nvcc");
   char *text =
       gb_format("%s#line 1\n%s", gb_text_get(&source->defines), gb_text_get(&source->text));
   gb_text head = {0}, tail = {0};
   if (!c) gb_functions_add_text(source, found, &head, &tail);
-  bool ok = open_workplace(&work, source, gb_text_get(&head), text, gb_text_get(&tail), err) &&
-            run_compiler(source, &work, c ? for_c : for_cuda, work.input, work.output, out, err) &&
-            gb_file_read(work.output, &out->image, err);
-  close_workplace(&work);
+  bool ok =
+      make_build_folder(&build, source, gb_text_get(&head), text, gb_text_get(&tail), err) &&
+      run_compiler(source, &build, c ? for_c : for_cuda, build.input, build.output, out, err) &&
+      gb_file_read(build.output, &out->image, err);
+  remove_build_folder(&build);
   gb_text_free(&head);
   gb_text_free(&tail);
   free(text);

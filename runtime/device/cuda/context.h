@@ -106,7 +106,7 @@ const gb_text *gb_cuda_module_with(gb_device *device, const char *symbol, size_t
 /* Calls `open` until it has once succeeded. Fails with GB_CAUSE_ABSENT. */
 bool gb_tracer_start_counters(gb_other_profiler other, bool (*open)(gb_error *err), gb_error *err);
 /* Leaves CUPTI for another client to take. */
-void gb_tracer_let_go(void);
+void gb_tracer_release(void);
 
 /* timing.c */
 extern const gb_timing_ops gb_cuda_timing_ops;

@@ -23,7 +23,7 @@ static void leave(gb_device *device, const gb_visit *outer) {
   gb_error ignored;
   gb_cuda_synchronize(device, &ignored);
   gb_cuda_trim_pool(device, GUESTS_POOL_BYTES);
-  gb_tracer_let_go();
+  gb_tracer_release();
   gb_cuda_of(device)->visit = *outer;
   gb_cu.CtxPopCurrent(&(CUcontext){NULL});
 }

@@ -61,7 +61,7 @@ static bool check(CUptiResult result, const char *call, gb_error *err) {
 }
 #define CUPTI(err, name, ...) check(cupti.name(__VA_ARGS__), #name, err)
 
-static void CUPTIAPI lend_buffer(uint8_t **buffer, size_t *size, size_t *most_records) {
+static void CUPTIAPI on_buffer_requested(uint8_t **buffer, size_t *size, size_t *most_records) {
   *buffer = gb_resize(NULL, BUFFER_BYTES, 1);
   *size = BUFFER_BYTES;
   *most_records = 0;
@@ -107,8 +107,8 @@ static void keep(const CUpti_Activity *record) {
   }
 }
 
-static void CUPTIAPI take_buffer(CUcontext context, uint32_t stream, uint8_t *buffer, size_t size,
-                                 size_t used) {
+static void CUPTIAPI on_buffer_completed(CUcontext context, uint32_t stream, uint8_t *buffer,
+                                         size_t size, size_t used) {
   pthread_mutex_lock(&process.lock);
   for (CUpti_Activity *record = NULL;
        cupti.cuptiActivityGetNextRecord(buffer, used, &record) == CUPTI_SUCCESS;)
@@ -157,7 +157,7 @@ static bool count_nanoseconds(gb_error *err) {
   return CUPTI(err, cuptiActivityRegisterTimestampCallback, read_clock);
 }
 
-static bool stake_claim(gb_other_profiler other, gb_error *err) {
+static bool subscribe(gb_other_profiler other, gb_error *err) {
 #define ROW(name) GB_FUNCTION_SYMBOL(cupti, name)
   static const gb_symbol symbols[] = {CUPTI_FUNCTIONS(ROW)};
   if (other == GB_ACTIVE_PROFILER)
@@ -171,13 +171,13 @@ static bool stake_claim(gb_other_profiler other, gb_error *err) {
                              CUPTI_CB_DOMAIN_DRIVER_API, CUPTI_DRIVER_TRACE_CBID_cuStreamGetFlags)
                      : err->cause == GB_CAUSE_UNFIT && other == GB_IDLE_PROFILER) &&
          count_nanoseconds(err) &&
-         CUPTI(err, cuptiActivityRegisterCallbacks, lend_buffer, take_buffer);
+         CUPTI(err, cuptiActivityRegisterCallbacks, on_buffer_requested, on_buffer_completed);
 }
 
-/* A refusal stands until CUPTI is let go. */
+/* A refusal stands until CUPTI is released. */
 static bool claim(gb_other_profiler other, gb_error *err) {
-  if (process.claim == UNCLAIMED && !stake_claim(other, &process.refusal)) {
-    gb_tracer_let_go();
+  if (process.claim == UNCLAIMED && !subscribe(other, &process.refusal)) {
+    gb_tracer_release();
     process.claim = REFUSED;
     process.refusal.cause = GB_CAUSE_OTHER;
   }
@@ -329,7 +329,7 @@ bool gb_tracer_start_counters(gb_other_profiler other, bool (*open)(gb_error *er
 }
 
 /* Buffers that are still lent would come back to the next client, which did not make them. */
-void gb_tracer_let_go(void) {
+void gb_tracer_release(void) {
   gb_activities rest = {0};
   gb_error ignored;
   switch_kinds(false, &ignored);
