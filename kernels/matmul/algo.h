@@ -28,8 +28,8 @@ typedef struct {
   bool (*run)(gb_device *device, const gb_product *product, char *workspace, gb_error *err);
   void (*offer)(const gb_device *device, const gb_product *product, const gb_plain_product *plain,
                 struct gb_routes *routes);
-  bool (*follow)(gb_device *device, const gb_product *product, const struct gb_route *route,
-                 char *workspace, gb_error *err);
+  bool (*run_route)(gb_device *device, const gb_product *product, const struct gb_route *route,
+                    char *workspace, gb_error *err);
 } gb_matmul_algo;
 
 extern const gb_matmul_algo gb_matmul_reference, gb_matmul_simt, gb_matmul_split_k, gb_matmul_mma,

@@ -46,22 +46,24 @@ static const gb_matmul_algo *general_algo(gb_device *device, const gb_product *p
              : &gb_matmul_simt;
 }
 
-static gb_route best_route(gb_device *device, const gb_product *product, const gb_wishes *wishes) {
-  gb_routes routes = routes_of(device, product, wishes->algo);
+static gb_route best_route(gb_device *device, const gb_product *product,
+                           const gb_route_request *request) {
+  gb_routes routes = routes_of(device, product, request->algo);
   gb_route best = {0};
   for (size_t i = 0; i < routes.count; i++)
-    if (wishes->route ? strcmp(gb_name_of_route(&routes.items[i]).text, wishes->route) == 0
-                      : !best.algo || goes_before(&routes.items[i], &best, wishes->room))
+    if (request->route ? strcmp(gb_name_of_route(&routes.items[i]).text, request->route) == 0
+                       : !best.algo || goes_before(&routes.items[i], &best, request->room))
       best = routes.items[i];
   gb_list_free(&routes);
   return best;
 }
 
 /* Of all that a route depends on. An address counts only by its alignment. */
-static uint64_t hash_of(const gb_product *p, const gb_wishes *wishes) {
+static uint64_t hash_of(const gb_product *p, const gb_route_request *request) {
   int64_t sizes[] = {
-      p->m, p->n, p->k, p->batch, p->compute, (int64_t)wishes->room, (intptr_t)wishes->algo};
-  uint64_t hash = gb_hash(wishes->route ? gb_hash_text(1, wishes->route) : 0, sizes, sizeof sizes);
+      p->m, p->n, p->k, p->batch, p->compute, (int64_t)request->room, (intptr_t)request->algo};
+  uint64_t hash =
+      gb_hash(request->route ? gb_hash_text(1, request->route) : 0, sizes, sizeof sizes);
   const gb_operand *operands[] = {&p->a, &p->b, &p->c};
   for (size_t i = 0; i < GB_COUNT(operands); i++) {
     const gb_operand *o = operands[i];
@@ -80,17 +82,17 @@ typedef struct {
 
 static void forget_choice(gb_device *device, void *object) {}
 
-bool gb_choose_route(gb_device *device, const gb_product *product, const gb_wishes *wishes,
+bool gb_choose_route(gb_device *device, const gb_product *product, const gb_route_request *request,
                      gb_route *route, gb_error *err) {
   last_choice *last = gb_device_attachment(device, sizeof *last, forget_choice);
-  uint64_t hash = hash_of(product, wishes);
-  if (last->hash != hash) *last = (last_choice){hash, best_route(device, product, wishes)};
+  uint64_t hash = hash_of(product, request);
+  if (last->hash != hash) *last = (last_choice){hash, best_route(device, product, request)};
   *route = last->route;
   if (route->algo) return true;
-  route->algo = wishes->algo ? wishes->algo : general_algo(device, product);
+  route->algo = request->algo ? request->algo : general_algo(device, product);
   return can_run(route->algo, device, product, &route->workspace_bytes, err) &&
-         (!wishes->route ||
-          gb_fail(err, "'%s' is not among those that gb.ops.matmul.routes lists", wishes->route));
+         (!request->route ||
+          gb_fail(err, "'%s' is not among those that gb.ops.matmul.routes lists", request->route));
 }
 
 static int by_cost(const void *first, const void *second) {

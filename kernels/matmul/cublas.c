@@ -157,7 +157,7 @@ typedef struct {
 #define SET(err, setter, object, attribute, type, value) \
   CUBLAS(err, setter, object, attribute, &(type){(type)(value)}, sizeof(type))
 
-static bool lt_describe(const gb_product *p, lt_plan *plan, cublasLtMatmulPreference_t wishes,
+static bool lt_describe(const gb_product *p, lt_plan *plan, cublasLtMatmulPreference_t preference,
                         gb_error *err) {
   const gb_operand *operands[] = {&p->b, &p->a, &p->c};
   const gb_plain *plains[] = {&plan->t.plain.b, &plan->t.plain.a, &plan->t.plain.c};
@@ -172,9 +172,9 @@ static bool lt_describe(const gb_product *p, lt_plan *plan, cublasLtMatmulPrefer
              int32_t, p->batch) ||
         !SET(err, cublasLtMatrixLayoutSetAttribute, layout,
              CUBLASLT_MATRIX_LAYOUT_STRIDED_BATCH_OFFSET, int64_t, operands[i]->batch_stride) ||
-        !SET(err, cublasLtMatmulPreferenceSetAttribute, wishes,
+        !SET(err, cublasLtMatmulPreferenceSetAttribute, preference,
              CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_A_BYTES + i, uint32_t, alignment) ||
-        !SET(err, cublasLtMatmulPreferenceSetAttribute, wishes,
+        !SET(err, cublasLtMatmulPreferenceSetAttribute, preference,
              CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_D_BYTES, uint32_t, alignment))
       return false;
   }
@@ -184,15 +184,15 @@ static bool lt_describe(const gb_product *p, lt_plan *plan, cublasLtMatmulPrefer
              int32_t, plan->t.first) &&
          SET(err, cublasLtMatmulDescSetAttribute, &plan->operation, CUBLASLT_MATMUL_DESC_TRANSB,
              int32_t, plan->t.second) &&
-         SET(err, cublasLtMatmulPreferenceSetAttribute, wishes,
+         SET(err, cublasLtMatmulPreferenceSetAttribute, preference,
              CUBLASLT_MATMUL_PREF_MAX_WORKSPACE_BYTES, uint64_t, WORKSPACE_BYTES) &&
-         SET(err, cublasLtMatmulPreferenceSetAttribute, wishes,
+         SET(err, cublasLtMatmulPreferenceSetAttribute, preference,
              CUBLASLT_MATMUL_PREF_REDUCTION_SCHEME_MASK, uint32_t,
              CUBLASLT_REDUCTION_SCHEME_COMPUTE_TYPE);
 }
 
 static bool lt_choose(gb_device *device, const gb_product *p, lt_plan *plan, gb_error *err) {
-  cublasLtMatmulPreferenceOpaque_t wishes;
+  cublasLtMatmulPreferenceOpaque_t preference;
   int found = 0;
   if (!translate(p, &plan->t, err)) return false;
   /* The heuristic offers kernels for these that then refuse to run. */
@@ -202,12 +202,12 @@ static bool lt_choose(gb_device *device, const gb_product *p, lt_plan *plan, gb_
   if (device->dry) return true;
   handles *own = handles_of(device);
   if ((!own->lt && !CUBLAS(err, cublasLtCreate, &own->lt)) ||
-      !CUBLAS(err, cublasLtMatmulPreferenceInit_internal, &wishes, sizeof wishes) ||
-      !lt_describe(p, plan, &wishes, err))
+      !CUBLAS(err, cublasLtMatmulPreferenceInit_internal, &preference, sizeof preference) ||
+      !lt_describe(p, plan, &preference, err))
     return false;
   lib.cublasLtMatmulAlgoGetHeuristic(own->lt, &plan->operation, &plan->layouts[0],
                                      &plan->layouts[1], &plan->layouts[2], &plan->layouts[2],
-                                     &wishes, 1, &plan->choice, &found);
+                                     &preference, 1, &plan->choice, &found);
   return found || gb_fail(err, "it has no kernel for these sizes, strides and dtypes");
 }
 

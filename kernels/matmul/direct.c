@@ -150,11 +150,11 @@ static bool launch_dots(gb_device *device, const gb_product *p, const gb_route *
                            (void *[]){&all, &a, &b, &(int){(int)p->k}}, err);
 }
 
-static bool follow(gb_device *device, const gb_product *p, const gb_route *route, char *workspace,
-                   gb_error *err) {
+static bool run_route(gb_device *device, const gb_product *p, const gb_route *route,
+                      char *workspace, gb_error *err) {
   gb_plain_product plain;
   if (!gb_product_as_plain(p, &plain, err)) return false;
-  if (route->shallow) return gb_follow_shallow(device, p, &plain.c, route, err);
+  if (route->shallow) return gb_run_shallow(device, p, &plain.c, route, err);
   if (route->parts)
     return launch_tiles(device, *p, plain, route, gb_output_for_parts(p, workspace), err) &&
            gb_add_parts(device, p, &plain.c, route->parts, workspace, err);
@@ -163,4 +163,4 @@ static bool follow(gb_device *device, const gb_product *p, const gb_route *route
                          : launch_dots(device, p, route, c, err);
 }
 
-const gb_matmul_algo gb_matmul_direct = {available, plan, .offer = offer, .follow = follow};
+const gb_matmul_algo gb_matmul_direct = {available, plan, .offer = offer, .run_route = run_route};

@@ -171,11 +171,11 @@ static bool read_product(const gb_op_call *call, gb_product *product, gb_error *
 
 static bool choose(const gb_op_call *call, gb_product *product, gb_route *route, gb_error *err) {
   const gb_arg *args = call->args;
-  gb_wishes wishes = {algos[args[ALGO].integer], args[ROUTE].text,
-                      args[WORKSPACE].given ? gb_workspace_room(&args[WORKSPACE].tensor)
-                                            : SIZE_MAX};
+  gb_route_request request = {algos[args[ALGO].integer], args[ROUTE].text,
+                              args[WORKSPACE].given ? gb_workspace_room(&args[WORKSPACE].tensor)
+                                                    : SIZE_MAX};
   return read_product(call, product, err) &&
-         (gb_choose_route(call->device, product, &wishes, route, err) ||
+         (gb_choose_route(call->device, product, &request, route, err) ||
           gb_fail_within(err, "%s cannot run this: ", algo_names[args[ALGO].integer]));
 }
 
@@ -192,8 +192,9 @@ static bool run(const gb_op_call *call, char *workspace, gb_error *err) {
   gb_route route;
   if (!choose(call, &product, &route, err)) return false;
   if (gb_product_is_empty(&product)) return true;
-  return route.algo->follow ? route.algo->follow(call->device, &product, &route, workspace, err)
-                            : route.algo->run(call->device, &product, workspace, err);
+  return route.algo->run_route
+             ? route.algo->run_route(call->device, &product, &route, workspace, err)
+             : route.algo->run(call->device, &product, workspace, err);
 }
 
 static void list_routes(const gb_op_call *call, gb_strings *names) {

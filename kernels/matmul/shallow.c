@@ -61,8 +61,8 @@ void gb_offer_shallow(const gb_device *device, const gb_product *p, const gb_pla
   if (p->n <= WIDEST) offer_width(device, p, c, rounded_up(p->n, GB_SHALLOW_UNIT_COLUMNS), routes);
 }
 
-bool gb_follow_shallow(gb_device *device, const gb_product *p, const gb_plain *c,
-                       const gb_route *route, gb_error *err) {
+bool gb_run_shallow(gb_device *device, const gb_product *p, const gb_plain *c,
+                    const gb_route *route, gb_error *err) {
   gb_shallow_params params = params_of(p, c, route);
   char symbol[64];
   snprintf(symbol, sizeof symbol, "gb_direct_%s_shallow", gb_dtype_names[p->a.dtype]);

@@ -160,8 +160,8 @@ static bool describe_all(gb_device *device, const gb_product *p, const gb_plain_
             describe(device, &c, &rows, matrices, 16, 64, params->half_c, err))));
 }
 
-static bool follow(gb_device *device, const gb_product *product, const gb_route *route,
-                   char *workspace, gb_error *err) {
+static bool run_route(gb_device *device, const gb_product *product, const gb_route *route,
+                      char *workspace, gb_error *err) {
   gb_product p = *product;
   gb_plain_product plain;
   if (!gb_product_as_plain(&p, &plain, err) ||
@@ -198,4 +198,4 @@ static bool follow(gb_device *device, const gb_product *product, const gb_route 
          (!route->parts || gb_add_parts(device, &p, &plain.c, route->parts, workspace, err));
 }
 
-const gb_matmul_algo gb_matmul_wgmma = {available, plan, .offer = offer, .follow = follow};
+const gb_matmul_algo gb_matmul_wgmma = {available, plan, .offer = offer, .run_route = run_route};
