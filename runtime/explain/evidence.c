@@ -29,10 +29,10 @@ gb_load gb_busiest_memory(const gb_evidence *e) { return busiest_of(e, 0, FIRST_
 gb_load gb_busiest_pipe(const gb_evidence *e) { return busiest_of(e, FIRST_PIPE, PAST_PIPES); }
 gb_load gb_busiest(const gb_evidence *e) { return busiest_of(e, 0, GB_COUNT(units)); }
 
-gb_occupancy gb_room_for(const gb_evidence *e) {
+gb_occupancy gb_kernel_occupancy(const gb_evidence *e) {
   return gb_occupancy_of(e->card, e->threads, e->registers, e->shared_bytes);
 }
 
 double gb_waves(const gb_evidence *e) {
-  return (double)e->blocks / (double)(gb_max(gb_room_for(e).blocks, 1) * e->card->sm_count);
+  return (double)e->blocks / (double)(gb_max(gb_kernel_occupancy(e).blocks, 1) * e->card->sm_count);
 }

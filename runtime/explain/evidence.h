@@ -75,6 +75,6 @@ gb_load gb_busiest_pipe(const gb_evidence *e);
 /* Of any unit, or of the schedulers that feed them. */
 gb_load gb_busiest(const gb_evidence *e);
 
-gb_occupancy gb_room_for(const gb_evidence *e);
+gb_occupancy gb_kernel_occupancy(const gb_evidence *e);
 /* How many times the grid fills the card. */
 double gb_waves(const gb_evidence *e);

@@ -39,7 +39,7 @@ static gb_explained kernel_of(const gb_summary *summary, int number, const gb_de
   return kernel;
 }
 
-static void deal_counters(gb_explanation *x, const gb_summary *summary, const double *values) {
+static void assign_counters(gb_explanation *x, const gb_summary *summary, const double *values) {
   for (size_t i = 0; i < summary->timeline.count; i++) {
     const gb_event *event = &summary->timeline.items[i];
     if (!event->activity.block[0]) continue;
@@ -70,7 +70,7 @@ static bool count(gb_explanation *x, const gb_summary *summary, const gb_side *s
        gb_read_counters(side->workload, summary->mode,
                         (gb_counting){metrics, GB_METRIC_COUNT, .kernels = launches}, values, err));
   if (read)
-    deal_counters(x, summary, values);
+    assign_counters(x, summary, values);
   else
     gb_strings_note(&x->lacks,
                     "no counters, so only the launch and the machine code are judged: %s",

@@ -8,7 +8,7 @@ static json_t *kernel_json(const gb_explained *kernel) {
   const gb_evidence *e = &kernel->evidence;
   json_t *json = json_pack("{si sf}", "launches", kernel->launches, "seconds", kernel->seconds);
   if (!e->threads) return json;
-  gb_occupancy room = gb_room_for(e);
+  gb_occupancy room = gb_kernel_occupancy(e);
   json_object_update_new(json, json_pack("{sf sI sI si si sI sf ss sf}", "longest", e->seconds,
                                          "blocks", (json_int_t)e->blocks, "threads",
                                          (json_int_t)e->threads, "registers", e->registers,

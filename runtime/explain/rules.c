@@ -81,8 +81,8 @@ RULE(spills_in_code) {
              : 0;
 }
 
-static double say_room(const gb_evidence *e, gb_text *figure) {
-  gb_occupancy room = gb_room_for(e);
+static double say_occupancy(const gb_evidence *e, gb_text *figure) {
+  gb_occupancy room = gb_kernel_occupancy(e);
   gb_text_printf(
       figure,
       "%.0f %% of an SM's warps fit, limited by %s (%d registers, %s shared, blocks of %lld)",
@@ -93,12 +93,13 @@ static double say_room(const gb_evidence *e, gb_text *figure) {
 
 /* Kernels for tensor cores hide their waits in other ways. */
 RULE(low_occupancy) {
-  double room = say_room(e, figure);
+  double room = say_occupancy(e, figure);
   return room <= 0.35 && !uses_tensor_cores(e) ? fmin(idleness(e), 1 - room) - idle_sms(e) / 2 : 0;
 }
 
 RULE(low_occupancy_by_launch) {
-  return say_room(e, figure) <= 0.2 && e->mix.instructions && !e->mix.tensor ? least_of_kernel : 0;
+  return say_occupancy(e, figure) <= 0.2 && e->mix.instructions && !e->mix.tensor ? least_of_kernel
+                                                                                  : 0;
 }
 
 RULE(few_blocks_by_launch) {
@@ -120,7 +121,7 @@ RULE(few_blocks) {
 static double predicted_tail(const gb_evidence *e, gb_text *figure) {
   double waves = gb_waves(e);
   gb_text_printf(figure, "the grid is %.2f waves of %lld blocks", waves,
-                 (long long)gb_room_for(e).blocks * e->card->sm_count);
+                 (long long)gb_kernel_occupancy(e).blocks * e->card->sm_count);
   return waves > 1 ? 1 - waves / ceil(waves) : 0;
 }
 
@@ -133,7 +134,7 @@ RULE(idle_last_wave) {
 /* Blocks that have an SM more to themselves run faster, so only lone ones are sure to leave it
  * idle. */
 RULE(idle_last_wave_by_launch) {
-  return gb_room_for(e).blocks == 1 ? predicted_tail(e, figure) : 0;
+  return gb_kernel_occupancy(e).blocks == 1 ? predicted_tail(e, figure) : 0;
 }
 
 RULE(divergence) {

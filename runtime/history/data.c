@@ -16,7 +16,7 @@ static json_t *file_data(const gb_history_file *file) {
                    file->rank > 0);
 }
 
-static json_t *place_data(const gb_history *history, const gb_timeline *track, size_t point,
+static json_t *place_data(const gb_history *history, const gb_history_track *track, size_t point,
                           double level) {
   const gb_history_file *file = &history->files.items[track->points.items[point].file];
   return json_pack("{sI so so so}", "index", (json_int_t)point, "commit",
@@ -24,7 +24,7 @@ static json_t *place_data(const gb_history *history, const gb_timeline *track, s
                    gb_json_number(exp(level)));
 }
 
-static json_t *shift_data(const gb_history *history, const gb_timeline *track,
+static json_t *shift_data(const gb_history *history, const gb_history_track *track,
                           const gb_shift *shift) {
   return json_pack("{ss so ss so so}", "kind", shift->is_drift ? "drift" : "step", "change",
                    gb_json_number(expm1(shift->size)), "state",
@@ -40,7 +40,7 @@ static json_t *segment_data(const gb_segment *segment) {
                    "end", gb_json_number(exp(gb_segment_at(segment, (double)last))));
 }
 
-static json_t *track_data(const gb_history *history, const gb_timeline *track) {
+static json_t *track_data(const gb_history *history, const gb_history_track *track) {
   static const char *const parts[] = {"device", "script", "id", "name", "mode", "timer"};
   json_t *data = json_object();
   for (int i = 0; i < GB_NAME_PARTS; i++) gb_json_set_text(data, parts[i], gb_track_name(track, i));

@@ -4,7 +4,7 @@
 
 #include <time.h>
 
-const char *gb_track_name(const gb_timeline *track, int part) {
+const char *gb_track_name(const gb_history_track *track, int part) {
   const char *name = track->key;
   while (part--) name += strlen(name) + 1;
   return name;
@@ -15,7 +15,7 @@ static size_t *slot_for(const gb_history *history, const char *key, size_t lengt
   for (size_t at = gb_hash(0, key, length);; at++) {
     size_t *slot = &history->slots[at & (history->slot_count - 1)];
     if (!*slot) return slot;
-    const gb_timeline *track = &history->tracks.items[*slot - 1];
+    const gb_history_track *track = &history->tracks.items[*slot - 1];
     if (track->key_length == length && memcmp(track->key, key, length) == 0) return slot;
   }
 }
@@ -29,15 +29,16 @@ static void make_room(gb_history *history) {
     *slot_for(history, history->tracks.items[i].key, history->tracks.items[i].key_length) = i + 1;
 }
 
-static gb_timeline *track_for(gb_history *history, const gb_text *key) {
+static gb_history_track *track_for(gb_history *history, const gb_text *key) {
   make_room(history);
   size_t *slot = slot_for(history, key->data, key->length);
   if (!*slot) {
     if (gb_strings_find(&history->devices, key->data) < 0)
       gb_strings_add(&history->devices, key->data);
     gb_list_push(&history->tracks,
-                 (gb_timeline){memcpy(gb_alloc(key->length, 1), key->data, key->length),
-                               key->length, (size_t)gb_strings_find(&history->devices, key->data)});
+                 (gb_history_track){memcpy(gb_alloc(key->length, 1), key->data, key->length),
+                                    key->length,
+                                    (size_t)gb_strings_find(&history->devices, key->data)});
     *slot = history->tracks.count;
   }
   return &history->tracks.items[*slot - 1];
@@ -67,8 +68,8 @@ void gb_history_add(gb_history *history, const char *path, double modified,
     gb_text_truncate(&key, 0);
     gb_text_put(&key, device, strlen(device) + 1);
     gb_text_put(&key, medians->names.data + median->at, median->length);
-    gb_timeline *track = track_for(history, &key);
-    gb_list_push(&track->points, (gb_point){id, median->seconds});
+    gb_history_track *track = track_for(history, &key);
+    gb_list_push(&track->points, (gb_history_point){id, median->seconds});
   }
   gb_text_free(&key);
 }
@@ -85,7 +86,7 @@ void gb_history_free(gb_history *history) {
     free(history->files.items[i].started);
   }
   for (size_t i = 0; i < history->tracks.count; i++) {
-    gb_timeline *track = &history->tracks.items[i];
+    gb_history_track *track = &history->tracks.items[i];
     free(track->key);
     free(track->points.items);
     free(track->trend.segments.items);

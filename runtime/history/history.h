@@ -19,7 +19,7 @@ typedef struct {
 typedef struct {
   size_t file;
   double seconds;
-} gb_point;
+} gb_history_point;
 
 enum { GB_OF_DEVICE, GB_OF_SCRIPT, GB_OF_ID, GB_OF_NAME, GB_OF_MODE, GB_OF_TIMER, GB_NAME_PARTS };
 
@@ -29,7 +29,7 @@ typedef enum { GB_STEADY, GB_FASTER_RUNS, GB_UNDONE, GB_GONE, GB_OLD, GB_STANDS 
 typedef struct {
   char *key; /* the parts of its name, each ended by a NUL */
   size_t key_length, device;
-  GB_LIST(gb_point) points;
+  GB_LIST(gb_history_point) points;
   gb_trend trend;
   gb_shifts shifts;
   size_t first_recent; /* a point */
@@ -37,14 +37,14 @@ typedef struct {
   double unconfirmed; /* how much slower than the trend the last run is, if it stands out; or 0 */
   gb_standing standing;
   double worst; /* the largest shift of that standing */
-} gb_timeline;
+} gb_history_track;
 
 typedef struct {
   double tolerance; /* a percentage */
   int64_t recent;
   GB_LIST(gb_history_file) files;
   gb_strings bad_paths, bad_reasons, devices;
-  GB_LIST(gb_timeline) tracks; /* worst first, once judged */
+  GB_LIST(gb_history_track) tracks; /* worst first, once judged */
   size_t *slots, slot_count;
   size_t standing; /* how many tracks have a recent slowdown that stands */
 } gb_history;
@@ -54,14 +54,14 @@ void gb_history_add(gb_history *history, const char *path, double modified,
                     const gb_medians *medians);
 void gb_history_pass_over(gb_history *history, const char *path, const char *reason);
 void gb_history_free(gb_history *history);
-const char *gb_track_name(const gb_timeline *track, int part);
+const char *gb_track_name(const gb_history_track *track, int part);
 
 /* order.c: asks the git of each folder, and follows the one that knows the most commits. */
 void gb_history_order(gb_history *history, const gb_strings *folders);
 
 /* judge.c */
 void gb_history_judge(gb_history *history);
-gb_standing gb_standing_of(const gb_timeline *track, const gb_shift *shift);
+gb_standing gb_standing_of(const gb_history_track *track, const gb_shift *shift);
 extern const char *const gb_standing_names[];
 
 /* data.c and terminal.c. Write errors are left on the stream. */

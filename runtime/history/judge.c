@@ -12,8 +12,8 @@ static size_t number_runs(const gb_history *history, size_t device, size_t *runs
   /* For each file, one past the latest earlier file with which it shares a track. */
   size_t *shared = gb_alloc(count, sizeof(size_t));
   for (size_t t = 0; t < history->tracks.count; t++) {
-    const gb_timeline *track = &history->tracks.items[t];
-    const gb_point *points = track->points.items;
+    const gb_history_track *track = &history->tracks.items[t];
+    const gb_history_point *points = track->points.items;
     for (size_t i = 1; track->device == device && i < track->points.count; i++)
       if (shared[points[i].file] <= points[i - 1].file)
         shared[points[i].file] = points[i - 1].file + 1;
@@ -30,7 +30,8 @@ static size_t number_runs(const gb_history *history, size_t device, size_t *runs
 }
 
 /* A track is gone when it has been away for longer than it ever was before. */
-static void place_in_time(gb_timeline *track, const size_t *runs, size_t last_run, size_t recent) {
+static void place_in_time(gb_history_track *track, const size_t *runs, size_t last_run,
+                          size_t recent) {
   size_t longest_gap = 2, run = 0;
   for (size_t i = 0; i < track->points.count; i++) {
     size_t now = runs[track->points.items[i].file];
@@ -41,14 +42,14 @@ static void place_in_time(gb_timeline *track, const size_t *runs, size_t last_ru
   track->gone = last_run - run > longest_gap;
 }
 
-gb_standing gb_standing_of(const gb_timeline *track, const gb_shift *shift) {
+gb_standing gb_standing_of(const gb_history_track *track, const gb_shift *shift) {
   if (shift->size < 0) return GB_FASTER_RUNS;
   if (shift->undone) return GB_UNDONE;
   if (track->gone) return GB_GONE;
   return shift->to < track->first_recent ? GB_OLD : GB_STANDS;
 }
 
-static void find_shifts(gb_timeline *track, double tolerance) {
+static void find_shifts(gb_history_track *track, double tolerance) {
   size_t count = track->points.count;
   double *values = gb_alloc(count, sizeof(double));
   for (size_t i = 0; i < count; i++) values[i] = log(track->points.items[i].seconds);
@@ -69,7 +70,7 @@ static void find_shifts(gb_timeline *track, double tolerance) {
 }
 
 static int worst_first(const void *a, const void *b) {
-  const gb_timeline *x = a, *y = b;
+  const gb_history_track *x = a, *y = b;
   if (x->standing != y->standing) return x->standing < y->standing ? 1 : -1;
   if (x->worst != y->worst) return x->worst < y->worst ? 1 : -1;
   if (x->unconfirmed != y->unconfirmed) return x->unconfirmed < y->unconfirmed ? 1 : -1;
@@ -84,7 +85,7 @@ void gb_history_judge(gb_history *history) {
   for (size_t device = 0; device < history->devices.count; device++) {
     size_t last_run = number_runs(history, device, runs);
     for (size_t t = 0; t < history->tracks.count; t++) {
-      gb_timeline *track = &history->tracks.items[t];
+      gb_history_track *track = &history->tracks.items[t];
       if (track->device != device) continue;
       place_in_time(track, runs, last_run, (size_t)history->recent);
       find_shifts(track, log1p(history->tolerance / 100));
@@ -92,5 +93,5 @@ void gb_history_judge(gb_history *history) {
     }
   }
   free(runs);
-  qsort(history->tracks.items, history->tracks.count, sizeof(gb_timeline), worst_first);
+  qsort(history->tracks.items, history->tracks.count, sizeof(gb_history_track), worst_first);
 }

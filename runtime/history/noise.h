@@ -1,4 +1,4 @@
-/* How much a series of logarithms scatters, and which of its values are strays. Both come from
+/* How much a series of logarithms scatters, and which of its values are outliers. Both come from
  * neighbouring values, so neither needs to know where the series changes. */
 #pragma once
 

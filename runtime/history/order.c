@@ -16,7 +16,7 @@ static int by_rank(const void *a, const void *b) {
 }
 
 static int by_file(const void *a, const void *b) {
-  const gb_point *x = a, *y = b;
+  const gb_history_point *x = a, *y = b;
   return (x->file > y->file) - (x->file < y->file);
 }
 
@@ -101,19 +101,20 @@ static void follow_git(gb_history *history, const gb_strings *folders) {
 }
 
 /* A copy of a file, or a shard beside the file that it was merged into, is no second opinion. */
-static bool is_copy(const gb_history *history, const gb_point *a, const gb_point *b) {
+static bool is_copy(const gb_history *history, const gb_history_point *a,
+                    const gb_history_point *b) {
   const gb_history_file *x = &history->files.items[a->file], *y = &history->files.items[b->file];
   return a->seconds == b->seconds && strcmp(x->commit, y->commit) == 0 &&
          (x->is_shard != y->is_shard || (*x->started && strcmp(x->started, y->started) == 0));
 }
 
 /* Leaves one point for each file: the median, where several GPUs of one model ran the case. */
-static void merge_points(const gb_history *history, gb_timeline *track) {
-  gb_point *points = track->points.items;
+static void merge_points(const gb_history *history, gb_history_track *track) {
+  gb_history_point *points = track->points.items;
   gb_series together = {0};
   size_t kept = 0;
   for (size_t i = 0; i < track->points.count; i++) {
-    gb_point point = points[i];
+    gb_history_point point = points[i];
     gb_list_push(&together, point.seconds);
     if (i + 1 < track->points.count && points[i + 1].file == point.file) continue;
     if (together.count > 1) point.seconds = gb_median(together.items, together.count);
@@ -130,10 +131,10 @@ void gb_history_order(gb_history *history, const gb_strings *folders) {
   size_t *places = gb_alloc(history->files.count, sizeof(size_t));
   for (size_t i = 0; i < history->files.count; i++) places[history->files.items[i].id] = i;
   for (size_t t = 0; t < history->tracks.count; t++) {
-    gb_timeline *track = &history->tracks.items[t];
+    gb_history_track *track = &history->tracks.items[t];
     for (size_t i = 0; i < track->points.count; i++)
       track->points.items[i].file = places[track->points.items[i].file];
-    qsort(track->points.items, track->points.count, sizeof(gb_point), by_file);
+    qsort(track->points.items, track->points.count, sizeof(gb_history_point), by_file);
     merge_points(history, track);
   }
   free(places);

@@ -10,7 +10,7 @@ static double step_between(const gb_trend *trend, const gb_segment *left, double
   double place = (double)right->from - 0.5;
   double jump = gb_segment_at(right, place) - gb_segment_at(left, place);
   double variance = gb_segment_variance(left, place) + gb_segment_variance(right, place);
-  return fabs(jump) >= tolerance && jump * jump > 14 * trend->caution * variance ? jump : 0;
+  return fabs(jump) >= tolerance && jump * jump > 14 * trend->inflation * variance ? jump : 0;
 }
 
 /* `rest` is the trend without its steps. A drift runs from one of its extremes to the next, and

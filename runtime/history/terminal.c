@@ -33,7 +33,8 @@ static void say_line(const screen *s, const char *color, char *line) {
 
 static const char *plural(size_t count) { return count == 1 ? "" : "s"; }
 
-static const gb_history_file *file_at(const screen *s, const gb_timeline *track, size_t point) {
+static const gb_history_file *file_at(const screen *s, const gb_history_track *track,
+                                      size_t point) {
   return &s->history->files.items[track->points.items[point].file];
 }
 
@@ -47,7 +48,7 @@ static void add_end(gb_text *text, const gb_history_file *file, const gb_history
     gb_text_printf(text, "%.12s", file->commit);
 }
 
-static void say_shift(const screen *s, const gb_timeline *track, const gb_shift *shift) {
+static void say_shift(const screen *s, const gb_history_track *track, const gb_shift *shift) {
   gb_standing standing = gb_standing_of(track, shift);
   if (s->style->quiet && standing != GB_STANDS) return;
   const gb_history_file *from = file_at(s, track, shift->from), *to = file_at(s, track, shift->to);
@@ -66,7 +67,7 @@ static void say_shift(const screen *s, const gb_timeline *track, const gb_shift 
   say_line(s, standings[standing].color, line.data);
 }
 
-static void say_track(const screen *s, const gb_timeline *track) {
+static void say_track(const screen *s, const gb_history_track *track) {
   say_line(s, PLAIN,
            gb_format("  %s › %s  (%s; %s; timer: %s)", gb_track_name(track, GB_OF_SCRIPT),
                      gb_track_name(track, GB_OF_ID), gb_track_name(track, GB_OF_NAME),
@@ -81,7 +82,7 @@ static void say_track(const screen *s, const gb_timeline *track) {
 static void say_device(const screen *s, size_t device) {
   bool named = false;
   for (size_t i = 0; i < s->history->tracks.count; i++) {
-    const gb_timeline *track = &s->history->tracks.items[i];
+    const gb_history_track *track = &s->history->tracks.items[i];
     bool shown = s->style->quiet ? track->standing == GB_STANDS
                                  : track->shifts.count || track->unconfirmed > 0;
     if (track->device != device || !shown) continue;

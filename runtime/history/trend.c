@@ -27,10 +27,10 @@ static double residual(const fitting *f, const gb_segment *segment, size_t at) {
 }
 
 /* A short series knows its own noise badly, so it needs more evidence. */
-static double doubt_of(const fitting *f) { return 1 + 20 / (double)f->count; }
+static double small_sample_factor(const fitting *f) { return 1 + 20 / (double)f->count; }
 
 static gb_penalties penalties_of(const fitting *f) {
-  double count = (double)f->count, scale = f->trend.caution * doubt_of(f);
+  double count = (double)f->count, scale = f->trend.inflation * small_sample_factor(f);
   return (gb_penalties){scale * (2 * log(count) + 7), scale * 13};
 }
 
@@ -63,9 +63,9 @@ static bool drop_bursts(fitting *f) {
   return dropped;
 }
 
-static bool drop_strays(fitting *f) {
+static bool drop_outliers(fitting *f) {
   bool dropped = false;
-  double far = GB_OUTLIER_SIGMAS * sqrt(doubt_of(f)) * pow(f->trend.caution, 0.25);
+  double far = GB_OUTLIER_SIGMAS * sqrt(small_sample_factor(f)) * pow(f->trend.inflation, 0.25);
   for (size_t s = 0; s < f->trend.segments.count; s++) {
     const gb_segment *segment = &f->trend.segments.items[s];
     for (size_t i = segment->from; i < segment->to; i++)
@@ -75,7 +75,7 @@ static bool drop_strays(fitting *f) {
 }
 
 /* Noise that lingers from run to run makes levels of its own, which are no changes. */
-static bool raise_caution(fitting *f) {
+static bool raise_inflation(fitting *f) {
   double squares = 0, products = 0, last = 0;
   for (size_t s = 0; s < f->trend.segments.count; s++) {
     const gb_segment *segment = &f->trend.segments.items[s];
@@ -89,9 +89,9 @@ static bool raise_caution(fitting *f) {
   }
   double kept = (double)f->kept;
   double correlation = fmin(0.8, products / (squares + 1e-9) - 0.5 / sqrt(kept));
-  double caution = squares / kept * (1 + correlation) / (1 - correlation);
-  if (f->kept < FEWEST_TO_CORRELATE || caution < 1.15 * f->trend.caution) return false;
-  f->trend.caution = caution;
+  double inflation = squares / kept * (1 + correlation) / (1 - correlation);
+  if (f->kept < FEWEST_TO_CORRELATE || inflation < 1.15 * f->trend.inflation) return false;
+  f->trend.inflation = inflation;
   return true;
 }
 
@@ -137,19 +137,19 @@ static void judge_the_end(fitting *f, double tolerance) {
 gb_trend gb_trend_of(const double *values, size_t count, double tolerance) {
   fitting f = {values, count, count, gb_alloc(count, sizeof(double)),
                gb_alloc(count, sizeof(double))};
-  f.trend.caution = 1;
+  f.trend.inflation = 1;
   f.trend.noise = gb_noise_of(values, count, fmax(1e-4, fmin(tolerance / 10, 2e-3)), f.sigmas);
   for (size_t i = 0; i < count; i++) {
     f.weights[i] = 1 / (f.sigmas[i] * f.sigmas[i]);
-    if (gb_is_spike(values, count, i, f.sigmas[i] * sqrt(doubt_of(&f)))) drop(&f, i);
+    if (gb_is_spike(values, count, i, f.sigmas[i] * sqrt(small_sample_factor(&f)))) drop(&f, i);
   }
   gb_segments *segments = &f.trend.segments;
   for (int round = 1;; round++) {
     gb_segments_find(segments, values, f.weights, count, penalties_of(&f));
     if (round == MOST_ROUNDS) break;
     if (drop_bursts(&f)) continue;
-    bool dropped = drop_strays(&f);
-    if (!raise_caution(&f) && !dropped) break;
+    bool dropped = drop_outliers(&f);
+    if (!raise_inflation(&f) && !dropped) break;
   }
   for (size_t s = 1; s < segments->count; s++)
     place_cut(&f, &segments->items[s - 1], &segments->items[s]);

@@ -6,8 +6,8 @@
 typedef struct {
   gb_segments segments; /* the owner frees them */
   double noise;
-  double caution;  /* the factor by which correlated noise raises every variance */
-  size_t trailing; /* how many values at the end are outliers so far */
+  double inflation; /* the factor by which correlated noise raises every variance */
+  size_t trailing;  /* how many values at the end are outliers so far */
 } gb_trend;
 
 /* There is at least one value. Detail far below `tolerance`, a logarithm too, counts as noise. */

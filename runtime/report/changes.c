@@ -8,7 +8,7 @@ const char *const gb_change_titles[] = {"case",          "baseline", "now",     
                                         "95 % interval", "verdict",  "also changed"};
 
 static int worst_first(const void *a, const void *b) {
-  const gb_change *x = a, *y = b;
+  const gb_change_row *x = a, *y = b;
   if (x->rank != y->rank) return x->rank - y->rank;
   return x->change != y->change ? (x->change < y->change) - (x->change > y->change)
                                 : (x->at > y->at) - (x->at < y->at);
@@ -35,8 +35,8 @@ static void add_case(gb_changes *changes, const json_t *record, int64_t at) {
          improved = gb_json_has(change, "verdict", "improved");
     changes->regressed += regressed;
     changes->improved += improved;
-    gb_list_push(&changes->list, (gb_change){gb_json_get_number(change, "change"),
-                                             improved - regressed, at, measurement_index});
+    gb_list_push(&changes->list, (gb_change_row){gb_json_get_number(change, "change"),
+                                                 improved - regressed, at, measurement_index});
   }
   bool matched = changes->list.count > before;
   GB_JSON_EACH (measurement, record, "measurements") {
@@ -58,7 +58,7 @@ bool gb_changes_of(const gb_results *results, gb_changes *changes) {
   for (size_t i = 0; i < changes->list.count; i++) logs += log1p(changes->list.items[i].change);
   changes->geometric_mean = exp(logs / (double)changes->list.count);
   if (changes->list.count)
-    qsort(changes->list.items, changes->list.count, sizeof(gb_change), worst_first);
+    qsort(changes->list.items, changes->list.count, sizeof(gb_change_row), worst_first);
   return true;
 }
 
@@ -75,7 +75,7 @@ void gb_changes_add_summary(gb_text *text, const gb_results *results, const gb_c
     gb_text_printf(text, "; geometric mean %+.2f %%", 100 * (changes->geometric_mean - 1));
 }
 
-void gb_change_cells(const gb_results *results, const gb_change *change, gb_strings *cells) {
+void gb_change_cells(const gb_results *results, const gb_change_row *change, gb_strings *cells) {
   json_t *record = gb_results_read(results, change->at);
   const json_t *all = json_object_get(record, "measurements"),
                *now = json_array_get(all, change->measurement),

@@ -132,12 +132,12 @@ static void say_body(const page *p) {
   }
 }
 
-/* Of the kernel that takes longest. */
-static double chief_figure(const json_t *explanation, const char *key) {
-  const json_t *chief = NULL;
+static double of_longest_kernel(const json_t *explanation, const char *key) {
+  const json_t *longest = NULL;
   GB_JSON_EACH (kernel, explanation, "kernels")
-    if (!(number(kernel, "seconds") <= number(chief, "seconds"))) chief = kernel;
-  return number(json_object_get(chief, key) ? chief : json_object_get(chief, "counters"), key);
+    if (!(number(kernel, "seconds") <= number(longest, "seconds"))) longest = kernel;
+  return number(json_object_get(longest, key) ? longest : json_object_get(longest, "counters"),
+                key);
 }
 
 static double launches_of(const json_t *explanation, const char *key) {
@@ -167,14 +167,14 @@ static void say_differences(const page *p, const json_t *first) {
   } figures[] = {{"launches", "launches", "", launches_of, 1},
                  {"gaps", "gaps", "s", number, 1e-6},
                  {"DRAM traffic", "dram_bytes", "B", number, 1 << 20},
-                 {"DRAM", "dram_pct", "%", chief_figure, 5},
-                 {"L2", "l2_pct", "%", chief_figure, 10},
-                 {"L1", "l1_pct", "%", chief_figure, 10},
-                 {"tensor cores", "tensor_pct", "%", chief_figure, 5},
-                 {"instruction issue", "issue_pct", "%", chief_figure, 10},
-                 {"occupancy reached", "occupancy_pct", "%", chief_figure, 10},
-                 {"registers", "registers", "", chief_figure, 8},
-                 {"blocks", "blocks", "", chief_figure, 1}};
+                 {"DRAM", "dram_pct", "%", of_longest_kernel, 5},
+                 {"L2", "l2_pct", "%", of_longest_kernel, 10},
+                 {"L1", "l1_pct", "%", of_longest_kernel, 10},
+                 {"tensor cores", "tensor_pct", "%", of_longest_kernel, 5},
+                 {"instruction issue", "issue_pct", "%", of_longest_kernel, 10},
+                 {"occupancy reached", "occupancy_pct", "%", of_longest_kernel, 10},
+                 {"registers", "registers", "", of_longest_kernel, 8},
+                 {"blocks", "blocks", "", of_longest_kernel, 1}};
   const json_t *base = json_object_get(first, "explanation");
   gb_text text = {0};
   add_causes_absent_from(&text, "rid of", base, p->explanation);

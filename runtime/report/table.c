@@ -6,7 +6,7 @@
 #include <locale.h>
 #include <wchar.h>
 
-enum { MOST_NAMES_ABREAST = 3, MOST_SERIES_ABREAST = 6, MOST_KEYS = 64 };
+enum { MOST_NAMES_SIDE_BY_SIDE = 3, MOST_SERIES_SIDE_BY_SIDE = 6, MOST_KEYS = 64 };
 
 int gb_display_width(const char *text) {
   static locale_t utf8;
@@ -73,8 +73,9 @@ static void survey(gb_table *table) {
     }
   }
   size_t series = json_object_size(set_of(table, "series"));
-  table->by_measurement = series < 2 || series > most_in_a_case || series > MOST_SERIES_ABREAST ||
-                          json_object_size(set_of(table, "names")) > MOST_NAMES_ABREAST;
+  table->by_measurement = series < 2 || series > most_in_a_case ||
+                          series > MOST_SERIES_SIDE_BY_SIDE ||
+                          json_object_size(set_of(table, "names")) > MOST_NAMES_SIDE_BY_SIDE;
 }
 
 #define FILLER(name)                                                             \

@@ -4,13 +4,13 @@
 #include "runtime/core/random.h"
 #include "runtime/search/outcomes.h"
 
-enum { SHORTLIST = 64, CHOICES_AT_ONCE = 32, PARENTS = 16, LONGEST_REST = 8 };
+enum { SHORTLIST = 64, CHOICES_AT_ONCE = 32, PARENTS = 16, LONGEST_UNCHANGED = 8 };
 /* Effort, in about nanoseconds: what each source of candidates gets, and what the steps cost. */
 enum { SHARE = 500000, LOOKING_UP = 200, ASKING = 3000 };
 
 typedef struct {
   gb_point point;
-  double promise;
+  double improvement; /* that is expected */
 } candidate;
 
 typedef struct {
@@ -42,7 +42,7 @@ static void shortlist(chooser *c, const gb_point *point) {
   if (c->moved >= 0 && point->at[c->moved] == gb_outcomes_at(c->outcomes, 0)->at[c->moved]) return;
   candidate new = {*point, expected_improvement(c->model, point)};
   size_t at = c->count;
-  for (; at && c->best[at - 1].promise < new.promise; at--) c->best[at] = c->best[at - 1];
+  for (; at && c->best[at - 1].improvement < new.improvement; at--) c->best[at] = c->best[at - 1];
   c->best[at] = new;
   if (c->count < SHORTLIST) c->count++;
 }
@@ -109,9 +109,9 @@ static void gather(chooser *c, const gb_points *pool) {
 
 /* The model is content to vary dimensions that do not matter, as that is sure to match the best.
  * So one that has long stood at the best point's choice is made to move. -1 if there is none. */
-static int longest_at_rest(const gb_space *space, const gb_outcomes *outcomes) {
+static int longest_unchanged(const gb_space *space, const gb_outcomes *outcomes) {
   const gb_point *best = gb_outcomes_at(outcomes, 0), *told = outcomes->points.items;
-  size_t count = outcomes->points.count, longest = LONGEST_REST - 1;
+  size_t count = outcomes->points.count, longest = LONGEST_UNCHANGED - 1;
   int found = -1;
   for (size_t d = 0; d < space->count; d++) {
     if (space->dimensions[d].size <= 2) continue;
@@ -127,7 +127,7 @@ size_t gb_choose(const gb_outcomes *outcomes, const gb_model *model, const gb_po
   chooser *c = gb_alloc(1, sizeof *c);
   c->space = pool->space, c->outcomes = outcomes, c->model = model;
   c->seed = gb_random_bits(~pool->seed, outcomes->points.count);
-  c->moved = longest_at_rest(c->space, outcomes);
+  c->moved = longest_unchanged(c->space, outcomes);
   gather(c, &pool->points);
   if (!c->count && c->moved >= 0) {
     c->moved = -1;

@@ -4,7 +4,7 @@
 #include <string.h>
 
 /* The noise as a share of the variance; the variance of the settings' prior; and how they move. */
-static const double usual_noise = 0.02, prior = 1, inertia = 0.5, pace = 0.3;
+static const double usual_noise = 0.02, prior = 1, momentum_decay = 0.5, learning_rate = 0.3;
 
 static size_t padded(size_t count) {
   return (count + GB_MODEL_LANES - 1) & ~(size_t)(GB_MODEL_LANES - 1);
@@ -116,7 +116,7 @@ gb_prediction gb_model_predict(const gb_model *model, const gb_point *point) {
 }
 
 /* Adds the slope of the log likelihood along each setting. */
-static void add_slopes(const gb_model *model, double *slopes) {
+static void add_gradient(const gb_model *model, double *gradient) {
   size_t count = model->count, features = model->features->count;
   gb_model_row pull = {0};
   for (size_t i = 0; i < count; i++)
@@ -126,7 +126,7 @@ static void add_slopes(const gb_model *model, double *slopes) {
     add_scaled(by_pair, pull, pull[i] / model->variance, i + 1);
     for (size_t j = i; j < count; j++)
       add_scaled(by_pair, model->whitener[j], -model->whitener[j][i], i + 1);
-    slopes[features] += 0.5 * model->noise * by_pair[i];
+    gradient[features] += 0.5 * model->noise * by_pair[i];
     for (size_t j = 0; j < padded(i); j++) {
       float correlation = model->correlations[i][j];
       by_pair[j] *= correlation * sqrtf(sqrtf(correlation));
@@ -135,17 +135,18 @@ static void add_slopes(const gb_model *model, double *slopes) {
       gb_model_row distances;
       memset(distances, 0, padded(i) * sizeof *distances);
       add_distances(distances, model->places[f], model->places[f][i], model->weights[f], i);
-      slopes[f] -= dot(by_pair, distances, i);
+      gradient[f] -= dot(by_pair, distances, i);
     }
   }
 }
 
 void gb_model_learn(gb_model *model) {
-  double slopes[GB_MAX_FEATURES + 1] = {0};
-  add_slopes(model, slopes);
+  double gradient[GB_MAX_FEATURES + 1] = {0};
+  add_gradient(model, gradient);
   for (size_t s = 0; s <= model->features->count; s++) {
-    double slope = slopes[s] - model->settings[s] / prior;
-    model->momentum[s] = inertia * model->momentum[s] + pace * slope / (1 + fabs(slope));
+    double slope = gradient[s] - model->settings[s] / prior;
+    model->momentum[s] =
+        momentum_decay * model->momentum[s] + learning_rate * slope / (1 + fabs(slope));
     model->settings[s] = fmin(fmax(model->settings[s] + model->momentum[s], -3), 4);
   }
 }

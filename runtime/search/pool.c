@@ -8,7 +8,7 @@ enum {
   FIRST_STEPS = 4096,
   FIRST_POINTS = 64,
   LATER_STEPS = 256,
-  PATIENCE = 1 << 20
+  MOST_FAILED_STEPS = 1 << 20
 };
 
 static uint64_t product_of(const gb_space *space) {
@@ -44,7 +44,7 @@ static gb_point point_at(const gb_pool *pool, uint64_t step) {
 }
 
 static void walk(gb_pool *pool, int steps, const gb_point_set *tried) {
-  for (int step = 0; step < (pool->points.count ? steps : PATIENCE); step++) {
+  for (int step = 0; step < (pool->points.count ? steps : MOST_FAILED_STEPS); step++) {
     if (pool->walked == pool->product || pool->points.count == CAPACITY) return;
     gb_point point = point_at(pool, pool->walked++);
     if (!gb_point_set_has(tried, pool->space, &point) && gb_space_allows(pool->space, &point))

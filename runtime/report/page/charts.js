@@ -78,10 +78,10 @@ function clipped({ y, lo = y, hi = y, ...rest }) {
 }
 
 /** Nothing lies between two categories, so no line joins them, and their series stand side by side.
- * @param {Series} series @param {string} color @param {Scale} across @param {Scale} y @param {number} aside from -0.5 to 0.5 */
-function drawSeries(series, color, across, y, aside) {
+ * @param {Series} series @param {string} color @param {Scale} across @param {Scale} y @param {number} offset from -0.5 to 0.5 */
+function drawSeries(series, color, across, y, offset) {
   const apart = across.step && !series.guide,
-    x = { at: (value) => across.at(value) + (apart ? aside * Math.min(0.6 * across.step, 40) : 0) };
+    x = { at: (value) => across.at(value) + (apart ? offset * Math.min(0.6 * across.step, 40) : 0) };
   const points = [...series.points].sort((a, b) => x.at(a.x) - x.at(b.x));
   const line = el("svg:polyline", {
     points: points.map((p) => `${x.at(p.x)},${y.at(p.y)}`).join(" "),

@@ -382,16 +382,16 @@ function benchSection(group, rows, index) {
       el("small", {}, [group.about.script, group.about.counts, ...methods].join(" · ")),
     ),
   );
-  const watcher = new IntersectionObserver(
+  const observer = new IntersectionObserver(
     (entries) => entries.some((entry) => entry.isIntersecting) && fill(),
     { rootMargin: "600px" },
   );
   function fill() {
-    watcher.disconnect();
+    observer.disconnect();
     section.append(...benchContent(group, rows));
   }
   if (index < 30) fill();
-  else watcher.observe(section);
+  else observer.observe(section);
   return section;
 }
 
