@@ -1,7 +1,5 @@
 #include "runtime/history/history.h"
 
-#include "runtime/core/hash.h"
-
 #include <time.h>
 
 const char *gb_track_name(const gb_history_track *track, int part) {
@@ -10,38 +8,18 @@ const char *gb_track_name(const gb_history_track *track, int part) {
   return name;
 }
 
-/* A slot holds the number of a track from 1, or 0 if it is free. */
-static size_t *slot_for(const gb_history *history, const char *key, size_t length) {
-  for (size_t at = gb_hash(0, key, length);; at++) {
-    size_t *slot = &history->slots[at & (history->slot_count - 1)];
-    if (!*slot) return slot;
-    const gb_history_track *track = &history->tracks.items[*slot - 1];
-    if (track->key_length == length && memcmp(track->key, key, length) == 0) return slot;
-  }
-}
-
-static void make_room(gb_history *history) {
-  if (2 * history->tracks.count < history->slot_count) return;
-  free(history->slots);
-  history->slot_count = history->slot_count ? 2 * history->slot_count : 64;
-  history->slots = gb_alloc(history->slot_count, sizeof(size_t));
-  for (size_t i = 0; i < history->tracks.count; i++)
-    *slot_for(history, history->tracks.items[i].key, history->tracks.items[i].key_length) = i + 1;
-}
-
 static gb_history_track *track_for(gb_history *history, const gb_text *key) {
-  make_room(history);
-  size_t *slot = slot_for(history, key->data, key->length);
-  if (!*slot) {
-    if (gb_strings_find(&history->devices, key->data) < 0)
-      gb_strings_add(&history->devices, key->data);
-    gb_list_push(&history->tracks,
-                 (gb_history_track){memcpy(gb_alloc(key->length, 1), key->data, key->length),
-                                    key->length,
-                                    (size_t)gb_strings_find(&history->devices, key->data)});
-    *slot = history->tracks.count;
-  }
-  return &history->tracks.items[*slot - 1];
+  const json_t *known = json_object_getn(history->positions, key->data, key->length);
+  if (known) return &history->tracks.items[json_integer_value(known)];
+  if (!history->positions) history->positions = json_object();
+  json_object_setn_new_nocheck(history->positions, key->data, key->length,
+                               json_integer((json_int_t)history->tracks.count));
+  if (gb_strings_find(&history->devices, key->data) < 0)
+    gb_strings_add(&history->devices, key->data);
+  gb_list_push(&history->tracks,
+               (gb_history_track){memcpy(gb_alloc(key->length, 1), key->data, key->length),
+                                  (size_t)gb_strings_find(&history->devices, key->data)});
+  return &history->tracks.items[history->tracks.count - 1];
 }
 
 static double time_of(const char *started, double otherwise) {
@@ -94,7 +72,7 @@ void gb_history_free(gb_history *history) {
   }
   free(history->files.items);
   free(history->tracks.items);
-  free(history->slots);
+  json_decref(history->positions);
   gb_strings_free(&history->bad_paths);
   gb_strings_free(&history->bad_reasons);
   gb_strings_free(&history->devices);

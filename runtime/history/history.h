@@ -28,7 +28,7 @@ typedef enum { GB_STEADY, GB_FASTER_RUNS, GB_UNDONE, GB_GONE, GB_OLD, GB_STANDS 
 
 typedef struct {
   char *key; /* the parts of its name, each ended by a NUL */
-  size_t key_length, device;
+  size_t device;
   GB_LIST(gb_history_point) points;
   gb_trend trend;
   gb_shifts shifts;
@@ -45,8 +45,8 @@ typedef struct {
   GB_LIST(gb_history_file) files;
   gb_strings bad_paths, bad_reasons, devices;
   GB_LIST(gb_history_track) tracks; /* worst first, once judged */
-  size_t *slots, slot_count;
-  size_t standing; /* how many tracks have a recent slowdown that stands */
+  json_t *positions;                /* of the tracks by key, until they are judged */
+  size_t standing;                  /* how many tracks have a recent slowdown that stands */
 } gb_history;
 
 /* `modified` stands in for the time of a file that does not say when it started. */
