@@ -131,12 +131,12 @@ static void add_titles(gb_text *page, const gb_table *table) {
 }
 
 static void add_ranking(gb_text *page, gb_table *table) {
-  add_text(page, table->ranking.title.data);
+  add_text(page, table->winners_title.data);
   gb_text_add(page, ":\n\n");
   add_titles(page, table);
   row_writer writer = {page};
   gb_table_each_winner(table, add_row, &writer);
-  size_t left_out = table->ranking.winners.count - (size_t)writer.shown;
+  size_t left_out = table->winners.count - (size_t)writer.shown;
   if (left_out) gb_text_printf(page, "\n%zu more winners are left out.\n", left_out);
   gb_text_add(page, "\nall cases:\n\n");
 }
@@ -170,7 +170,7 @@ static void add_group(gb_text *page, const gb_results *results, const gb_group *
   gb_text_add(page, "</summary>\n\n");
   gb_text_truncate(&text, 0);
   gb_table_add_method(&text, &table);
-  if (table.ranking.winners.count) add_ranking(page, &table);
+  if (table.winners.count) add_ranking(page, &table);
   if (table.rows) add_table(page, &table);
   gb_text_add(page, "\n");
   if (text.length) add_item(page, "mode", text.data);

@@ -4,6 +4,7 @@
 
 #include <ctype.h>
 #include <locale.h>
+#include <math.h>
 #include <wchar.h>
 
 enum { MOST_NAMES_SIDE_BY_SIDE = 3, MOST_SERIES_SIDE_BY_SIDE = 6, MOST_KEYS = 64 };
@@ -58,13 +59,36 @@ static void survey_measurement(gb_table *table, const json_t *measurement) {
   free(key);
 }
 
+/* Results that do not say what a case was tuned by were tuned by the median. */
+static void add_if_winner(gb_table *table, const json_t *record, int64_t at) {
+  if (!gb_json_get_flag(record, "best") || gb_record_status(record) > GB_MISS) return;
+  const json_t *tuned = json_object_get(record, "tuned");
+  gb_objective objective = {tuned ? gb_json_get_text(tuned, "by") : "median",
+                            gb_json_get_flag(tuned, "maximize")};
+  double cost = gb_tuned_cost(objective, record);
+  if (isnan(cost)) return;
+  gb_list_push(&table->winners, (struct gb_winner){cost, at});
+  if (table->winners_title.length) return;
+  if (strcmp(objective.name, "median") == 0 && !objective.maximize)
+    gb_text_add(&table->winners_title, "the winners, fastest first");
+  else
+    gb_text_printf(&table->winners_title, "the winners, %s %s first",
+                   objective.maximize ? "highest" : "lowest", objective.name);
+}
+
+static int by_cost(const void *left, const void *right) {
+  const struct gb_winner *a = left, *b = right;
+  if (a->cost != b->cost) return a->cost < b->cost ? -1 : 1;
+  return (a->at > b->at) - (a->at < b->at);
+}
+
 static void survey(gb_table *table) {
   size_t most_in_a_case = 0;
   table->shape = json_pack("{s{} s{} s{} s{} s{} s{} s{} s{}}", "params", "records", "counters",
                            "series", "names", "modes", "timers", "checks");
   GB_EACH_CASE_IN (c, table->results, table->group) {
     const json_t *record = shown_record(&c);
-    gb_ranking_offer(&table->ranking, record, c.lines.line_at);
+    add_if_winner(table, record, c.lines.line_at);
     gb_json_add_keys(set_of(table, "params"), json_object_get(record, "params"), MOST_KEYS);
     gb_json_add_keys(set_of(table, "records"), json_object_get(record, "records"), MOST_KEYS);
     GB_JSON_EACH (measurement, record, "measurements") {
@@ -183,8 +207,8 @@ void gb_table_each(gb_table *table, gb_row_visitor *visit, void *context) {
 }
 
 void gb_table_each_winner(gb_table *table, gb_row_visitor *visit, void *context) {
-  for (size_t i = 0; i < table->ranking.winners.count && i < GB_MOST_RANKED; i++) {
-    json_t *record = gb_results_read(table->results, table->ranking.winners.items[i].at);
+  for (size_t i = 0; i < table->winners.count && i < GB_MOST_WINNERS; i++) {
+    json_t *record = gb_results_read(table->results, table->winners.items[i].at);
     fill_row(table, record, gb_tuned_measurement(record));
     visit(context, table, record);
     json_decref(record);
@@ -210,8 +234,9 @@ void gb_table_make(gb_table *table, const gb_results *results, const gb_group *g
   table->by_measurement |= style->a_row_each;
   choose_columns(table, style);
   gb_table_each(table, measure_row, NULL);
-  if (table->rows < 2) gb_ranking_free(&table->ranking);
-  gb_ranking_sort(&table->ranking);
+  if (table->rows < 2) table->winners.count = 0;
+  if (table->winners.count)
+    qsort(table->winners.items, table->winners.count, sizeof *table->winners.items, by_cost);
   size_t kept = 0;
   for (size_t i = 0; i < table->columns.count; i++) {
     if (table->columns.items[i].width)
@@ -241,6 +266,7 @@ void gb_table_add_method(gb_text *text, const gb_table *table) {
 void gb_table_free(gb_table *table) {
   for (size_t i = 0; i < table->columns.count; i++) gb_text_free(&table->columns.items[i].cell);
   free(table->columns.items);
-  gb_ranking_free(&table->ranking);
+  free(table->winners.items);
+  gb_text_free(&table->winners_title);
   json_decref(table->shape);
 }

@@ -4,8 +4,9 @@
 #pragma once
 
 #include "runtime/report/fields.h"
-#include "runtime/report/ranking.h"
 #include "runtime/report/report.h"
+
+enum { GB_MOST_WINNERS = 100 }; /* that a report shows */
 
 typedef struct gb_column {
   void (*fill)(gb_text *cell, const struct gb_column *column, const json_t *record,
@@ -26,7 +27,13 @@ typedef struct {
   bool by_measurement, has_flops;
   int64_t rows, measurements;
   GB_LIST(gb_column) columns;
-  gb_ranking ranking; /* empty where it would only repeat the one row */
+  /* Of the tuned groups, best first; none where they would only repeat the one row. */
+  GB_LIST(struct gb_winner {
+    double cost;
+    int64_t at; /* in the results; it settles ties */
+  })
+  winners;
+  gb_text winners_title; /* such as "the winners, fastest first" */
 } gb_table;
 
 void gb_table_make(gb_table *table, const gb_results *results, const gb_group *group,
@@ -34,7 +41,7 @@ void gb_table_make(gb_table *table, const gb_results *results, const gb_group *g
 typedef void gb_row_visitor(void *context, gb_table *table, const json_t *record);
 /* Fills the columns' cells with each row in turn. */
 void gb_table_each(gb_table *table, gb_row_visitor *visit, void *context);
-/* The same with one row for each of the ranking's first GB_MOST_RANKED. */
+/* The same with one row for each of the first GB_MOST_WINNERS winners. */
 void gb_table_each_winner(gb_table *table, gb_row_visitor *visit, void *context);
 /* Appends such as "cold; timer: cupti". */
 void gb_table_add_method(gb_text *text, const gb_table *table);

@@ -99,15 +99,15 @@ static void say_table(const screen *s, gb_table *table) {
   gb_table_each(table, say_row, (void *)s);
 }
 
-static void say_ranking(const screen *s, gb_table *table) {
-  size_t count = table->ranking.winners.count;
+static void say_winners(const screen *s, gb_table *table) {
+  size_t count = table->winners.count;
   fputs("\n  ", s->out);
-  say(s, BOLD, table->ranking.title.data);
+  say(s, BOLD, table->winners_title.data);
   fputc('\n', s->out);
   say_titles(s, table);
   gb_table_each_winner(table, say_row, (void *)s);
-  if (count > GB_MOST_RANKED)
-    fprintf(s->out, "  and %zu more, which --best lists\n", count - GB_MOST_RANKED);
+  if (count > GB_MOST_WINNERS)
+    fprintf(s->out, "  and %zu more, which --best lists\n", count - GB_MOST_WINNERS);
 }
 
 static void say_failure(const screen *s, const json_t *record, int64_t alike) {
@@ -198,7 +198,7 @@ void gb_terminal_group(FILE *out, const gb_results *results, const gb_group *gro
   if (!style->quiet) gb_table_make(&table, results, group, style);
   say_heading(&s, group, &table);
   if (table.rows) say_table(&s, &table);
-  if (table.ranking.winners.count) say_ranking(&s, &table);
+  if (table.winners.count) say_winners(&s, &table);
   gb_table_free(&table);
   gb_notes skips = {0}, warnings = {0};
   json_t *errors = count_errors(results, group);
