@@ -107,7 +107,7 @@ typedef struct {
   int64_t shown;
 } row_writer;
 
-static void add_row(void *context, gb_table *table, const json_t *record) {
+static void add_row(void *context, gb_table *table) {
   row_writer *writer = context;
   if (writer->page->length >= TABLES_END) return;
   for (size_t i = 0; i < table->columns.count; i++)
@@ -130,24 +130,15 @@ static void add_titles(gb_text *page, const gb_table *table) {
   gb_text_add(page, "|\n");
 }
 
-static void add_ranking(gb_text *page, gb_table *table) {
-  add_text(page, table->winners_title.data);
-  gb_text_add(page, ":\n\n");
+/* `each` visits `count` rows, which are called `noun`. */
+static void add_table(gb_text *page, gb_table *table,
+                      void (*each)(gb_table *, gb_row_visitor *, void *), int64_t count,
+                      const char *noun) {
   add_titles(page, table);
   row_writer writer = {page};
-  gb_table_each_winner(table, add_row, &writer);
-  size_t left_out = table->winners.count - (size_t)writer.shown;
-  if (left_out) gb_text_printf(page, "\n%zu more winners are left out.\n", left_out);
-  gb_text_add(page, "\nall cases:\n\n");
-}
-
-static void add_table(gb_text *page, gb_table *table) {
-  add_titles(page, table);
-  row_writer writer = {page};
-  gb_table_each(table, add_row, &writer);
-  if (writer.shown < table->rows)
-    gb_text_printf(page, "\n%lld more rows are left out.\n",
-                   (long long)(table->rows - writer.shown));
+  each(table, add_row, &writer);
+  if (writer.shown < count)
+    gb_text_printf(page, "\n%lld more %s are left out.\n", (long long)(count - writer.shown), noun);
 }
 
 static void add_notes(gb_text *page, gb_notes *notes, const char *label) {
@@ -170,8 +161,13 @@ static void add_group(gb_text *page, const gb_results *results, const gb_group *
   gb_text_add(page, "</summary>\n\n");
   gb_text_truncate(&text, 0);
   gb_table_add_method(&text, &table);
-  if (table.winners.count) add_ranking(page, &table);
-  if (table.rows) add_table(page, &table);
+  if (table.winners.count) {
+    add_text(page, table.winners_title.data);
+    gb_text_add(page, ":\n\n");
+    add_table(page, &table, gb_table_each_winner, (int64_t)table.winners.count, "winners");
+    gb_text_add(page, "\nall cases:\n\n");
+  }
+  if (table.rows) add_table(page, &table, gb_table_each, table.rows, "rows");
   gb_text_add(page, "\n");
   if (text.length) add_item(page, "mode", text.data);
   gb_notes skips = {0}, warnings = {0};

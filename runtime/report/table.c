@@ -143,18 +143,17 @@ static void add_keyed_columns(gb_table *table, const char *set, gb_column column
   }
 }
 
+static void add_field_column(gb_table *table, const gb_field *field, const json_t *series) {
+  gb_list_push(&table->columns, (gb_column){fill_field, field->key, field->title, field, series});
+}
+
 static void add_measurement_columns(gb_table *table, const json_t *series, const gb_style *style) {
   gb_error ignored;
-  for (size_t i = 0; style->columns.count ? i < style->columns.count : gb_fields[i].key != NULL;
-       i++) {
-    const gb_field *field =
-        style->columns.count ? gb_field_named(style->columns.items[i], &ignored) : &gb_fields[i];
-    if (style->columns.count || field->shown >= (!series            ? GB_IF_ALONE
-                                                 : table->has_flops ? GB_ALWAYS
-                                                                    : GB_IF_NO_FLOPS))
-      gb_list_push(&table->columns,
-                   (gb_column){fill_field, field->key, field->title, field, series});
-  }
+  for (size_t i = 0; i < style->columns.count; i++)
+    add_field_column(table, gb_field_named(style->columns.items[i], &ignored), series);
+  unsigned least = !series ? GB_IF_ALONE : table->has_flops ? GB_ALWAYS : GB_IF_NO_FLOPS;
+  for (const gb_field *field = gb_fields; !style->columns.count && field->key; field++)
+    if (field->shown >= least) add_field_column(table, field, series);
   add_keyed_columns(table, "counters", (gb_column){fill_counter, .series = series});
 }
 
@@ -201,7 +200,7 @@ void gb_table_each(gb_table *table, gb_row_visitor *visit, void *context) {
     for (size_t i = 0;
          record && (!i || (table->by_measurement && i < json_array_size(measurements))); i++) {
       fill_row(table, record, json_array_get(measurements, i));
-      visit(context, table, record);
+      visit(context, table);
     }
   }
 }
@@ -210,12 +209,12 @@ void gb_table_each_winner(gb_table *table, gb_row_visitor *visit, void *context)
   for (size_t i = 0; i < table->winners.count && i < GB_MOST_WINNERS; i++) {
     json_t *record = gb_results_read(table->results, table->winners.items[i].at);
     fill_row(table, record, gb_tuned_measurement(record));
-    visit(context, table, record);
+    visit(context, table);
     json_decref(record);
   }
 }
 
-static void measure_row(void *unused, gb_table *table, const json_t *record) {
+static void measure_row(void *unused, gb_table *table) {
   table->rows++;
   for (size_t i = 0; i < table->columns.count; i++) {
     gb_column *column = &table->columns.items[i];

@@ -38,7 +38,7 @@ typedef struct {
 
 void gb_table_make(gb_table *table, const gb_results *results, const gb_group *group,
                    const gb_style *style);
-typedef void gb_row_visitor(void *context, gb_table *table, const json_t *record);
+typedef void gb_row_visitor(void *context, gb_table *table);
 /* Fills the columns' cells with each row in turn. */
 void gb_table_each(gb_table *table, gb_row_visitor *visit, void *context);
 /* The same with one row for each of the first GB_MOST_WINNERS winners. */

@@ -46,7 +46,7 @@ static const char *color_of_word(const char *word) {
   return DIM;
 }
 
-static void say_row(void *context, gb_table *table, const json_t *record) {
+static void say_row(void *context, gb_table *table) {
   for (size_t i = 0; i < table->columns.count; i++) {
     const gb_column *column = &table->columns.items[i];
     const char *cell = gb_text_get(&column->cell);
