@@ -47,6 +47,21 @@ static void add_case(gb_changes *changes, const json_t *record, int64_t at) {
   }
 }
 
+static void summarize(gb_changes *changes, const json_t *baseline) {
+  gb_text_printf(&changes->summary,
+                 "Against %s, at a tolerance of %g %%: %lld regressed, %lld improved, %lld "
+                 "unchanged, %lld new, %lld missing",
+                 gb_json_get_text(baseline, "file"), gb_json_get_number(baseline, "tolerance"),
+                 (long long)changes->regressed, (long long)changes->improved,
+                 (long long)changes->list.count - changes->regressed - changes->improved,
+                 (long long)changes->new_count, (long long)changes->missing_count);
+  double logs = 0;
+  for (size_t i = 0; i < changes->list.count; i++) logs += log1p(changes->list.items[i].change);
+  if (changes->list.count)
+    gb_text_printf(&changes->summary, "; geometric mean %+.2f %%",
+                   100 * (exp(logs / (double)changes->list.count) - 1));
+}
+
 bool gb_changes_of(const gb_results *results, gb_changes *changes) {
   const json_t *baseline = json_object_get(results->header, "baseline");
   if (!baseline) return false;
@@ -54,25 +69,10 @@ bool gb_changes_of(const gb_results *results, gb_changes *changes) {
   GB_JSON_EACH (missing, baseline, "missing") list_case(&changes->missing_cases, missing, missing);
   GB_EACH_CASE (c, results)
     if (!gb_cursor_is_plain(&c)) add_case(changes, gb_cursor_record(&c), c.lines.line_at);
-  double logs = 0;
-  for (size_t i = 0; i < changes->list.count; i++) logs += log1p(changes->list.items[i].change);
-  changes->geometric_mean = exp(logs / (double)changes->list.count);
+  summarize(changes, baseline);
   if (changes->list.count)
     qsort(changes->list.items, changes->list.count, sizeof(gb_change_row), worst_first);
   return true;
-}
-
-void gb_changes_add_summary(gb_text *text, const gb_results *results, const gb_changes *changes) {
-  const json_t *baseline = json_object_get(results->header, "baseline");
-  gb_text_printf(text,
-                 "Against %s, at a tolerance of %g %%: %lld regressed, %lld improved, %lld "
-                 "unchanged, %lld new, %lld missing",
-                 gb_json_get_text(baseline, "file"), gb_json_get_number(baseline, "tolerance"),
-                 (long long)changes->regressed, (long long)changes->improved,
-                 (long long)changes->list.count - changes->regressed - changes->improved,
-                 (long long)changes->new_count, (long long)changes->missing_count);
-  if (changes->list.count)
-    gb_text_printf(text, "; geometric mean %+.2f %%", 100 * (changes->geometric_mean - 1));
 }
 
 void gb_change_cells(const gb_results *results, const gb_change_row *change, gb_strings *cells) {
@@ -106,6 +106,7 @@ void gb_change_cells(const gb_results *results, const gb_change_row *change, gb_
 
 void gb_changes_free(gb_changes *changes) {
   free(changes->list.items);
+  gb_text_free(&changes->summary);
   gb_strings_free(&changes->new_cases);
   gb_strings_free(&changes->missing_cases);
 }

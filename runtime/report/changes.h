@@ -17,13 +17,11 @@ typedef struct {
   int64_t regressed, improved, new_count;
   gb_strings new_cases, missing_cases; /* the first GB_LISTED_CASES */
   int64_t missing_count;
-  double geometric_mean; /* of new time over old */
+  gb_text summary; /* one sentence with the counts and the geometric mean */
 } gb_changes;
 
 /* False, with nothing to free, if the results were held against no baseline. */
 bool gb_changes_of(const gb_results *results, gb_changes *changes);
-/* Appends one sentence with the counts and the geometric mean. */
-void gb_changes_add_summary(gb_text *text, const gb_results *results, const gb_changes *changes);
 
 extern const char *const gb_change_titles[GB_CHANGE_CELLS];
 /* Appends the GB_CHANGE_CELLS cells of a change's row. */

@@ -96,19 +96,16 @@ static void write_group(FILE *out, const gb_results *results, const gb_group *gr
 }
 
 static void write_results(FILE *out, const gb_results *results) {
-  gb_text counts = {0}, summary = {0};
-  gb_changes changes;
+  gb_text counts = {0};
+  gb_changes changes = {0};
   gb_add_counts(&counts, &results->counts);
-  if (gb_changes_of(results, &changes)) {
-    gb_changes_add_summary(&summary, results, &changes);
-    gb_changes_free(&changes);
-  }
+  gb_changes_of(results, &changes);
   gb_write_page_data(out, "{\"header\":", json_incref(results->header));
   gb_write_page_data(out, ",\"about\":",
                      json_pack("{ss ss ss}", "verdict", gb_verdict_of(results), "counts",
-                               counts.data, "changes", gb_text_get(&summary)));
+                               counts.data, "changes", gb_text_get(&changes.summary)));
   gb_text_free(&counts);
-  gb_text_free(&summary);
+  gb_changes_free(&changes);
   fputs(",\"groups\":[", out);
   for (size_t i = 0; i < results->groups.count; i++) {
     if (i) fputc(',', out);

@@ -74,12 +74,9 @@ static void add_failures(gb_text *page, const gb_results *results) {
 static void add_changes(gb_text *page, const gb_results *results) {
   gb_changes changes;
   if (!gb_changes_of(results, &changes)) return;
-  gb_text text = {0};
-  gb_changes_add_summary(&text, results, &changes);
   gb_text_add(page, "\n");
-  add_text(page, text.data);
+  add_text(page, changes.summary.data);
   gb_text_add(page, ".\n\n");
-  gb_text_free(&text);
   for (size_t i = 0; i < changes.new_cases.count && page->length < CHANGES_END; i++)
     add_item(page, "new", changes.new_cases.items[i]);
   for (size_t i = 0; i < changes.missing_cases.count && page->length < CHANGES_END; i++)

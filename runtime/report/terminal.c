@@ -285,15 +285,12 @@ static void say_change_table(const screen *s, const gb_results *results,
 static void say_changes(const screen *s, const gb_results *results) {
   gb_changes changes;
   if (!gb_changes_of(results, &changes)) return;
-  gb_text text = {0};
-  gb_changes_add_summary(&text, results, &changes);
   fputc('\n', s->out);
-  say(s, BOLD, text.data);
+  say(s, BOLD, changes.summary.data);
   fputc('\n', s->out);
   say_change_table(s, results, &changes);
   say_cases(s, "new", &changes.new_cases, changes.new_count);
   say_cases(s, "missing", &changes.missing_cases, changes.missing_count);
-  gb_text_free(&text);
   gb_changes_free(&changes);
 }
 
