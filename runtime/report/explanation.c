@@ -4,27 +4,9 @@
 #include "runtime/report/report.h"
 
 #include <math.h>
-#include <stdarg.h>
-
-typedef struct {
-  FILE *out;
-  const gb_style *style;
-  const json_t *measurement, *explanation;
-} page;
 
 /* Kernels under this share of a call are only counted. */
 static const double slight_share = 0.02;
-
-static void say(const page *p, const char *color, const char *format, ...) GB_PRINTF(3, 4);
-static void say(const page *p, const char *color, const char *format, ...) {
-  gb_text text = {0};
-  va_list args;
-  va_start(args, format);
-  gb_text_vprintf(&text, format, args);
-  va_end(args);
-  gb_terminal_say(p->out, p->style, color, text.data, NULL);
-  gb_text_free(&text);
-}
 
 static double number(const json_t *owner, const char *key) {
   return gb_json_get_number(owner, key);
@@ -34,33 +16,33 @@ static gb_quantity seconds(const json_t *owner, const char *key) {
 }
 
 /* `kernel` is -1 for those of the call as a whole. */
-static void say_findings(const page *p, int64_t kernel, const char *indent) {
-  GB_JSON_EACH (finding, p->explanation, "findings") {
+static void say_findings(const gb_screen *s, const json_t *explanation, int64_t kernel,
+                         const char *indent) {
+  GB_JSON_EACH (finding, explanation, "findings") {
     if ((json_object_get(finding, "kernel") ? gb_json_get_integer(finding, "kernel") : -1) !=
         kernel)
       continue;
-    fprintf(p->out, "%s%zu. ", indent, finding_index + 1);
-    say(p, YELLOW, "%s", gb_json_get_text(finding, "cause"));
-    say(p, PLAIN, ", about %.0f %% of the call: %s", 100 * number(finding, "cost"),
-        gb_json_get_text(finding, "figure"));
-    fprintf(p->out, "\n%s   ", indent);
-    say(p, DIM, "remedy: %s", gb_json_get_text(finding, "remedy"));
-    fputc('\n', p->out);
+    fprintf(s->out, "%s%zu. ", indent, finding_index + 1);
+    gb_say(s, YELLOW, "%s", gb_json_get_text(finding, "cause"));
+    gb_say(s, PLAIN, ", about %.0f %% of the call: %s\n", 100 * number(finding, "cost"),
+           gb_json_get_text(finding, "figure"));
+    fprintf(s->out, "%s   ", indent);
+    gb_say(s, DIM, "remedy: %s\n", gb_json_get_text(finding, "remedy"));
   }
 }
 
-static void say_limits(const page *p, const json_t *kernel) {
+static void say_limits(const gb_screen *s, const json_t *kernel) {
   const json_t *counters = json_object_get(kernel, "counters"),
                *pipe = json_object_get(kernel, "pipe"),
                *busiest = json_object_get(kernel, "busiest");
   if (!counters) return;
-  say(p, PLAIN, "      of the card's limits: DRAM %.0f %%, L2 %.0f %%, L1 %.0f %%, %s %.0f %%",
-      number(counters, "dram_pct"), number(counters, "l2_pct"), number(counters, "l1_pct"),
-      gb_json_get_text(pipe, "unit"), 100 * number(pipe, "busy"));
+  gb_say(s, PLAIN, "      of the card's limits: DRAM %.0f %%, L2 %.0f %%, L1 %.0f %%, %s %.0f %%",
+         number(counters, "dram_pct"), number(counters, "l2_pct"), number(counters, "l1_pct"),
+         gb_json_get_text(pipe, "unit"), 100 * number(pipe, "busy"));
   if (number(busiest, "busy") >= 0.5)
-    say(p, PLAIN, "; at most %.2f× to gain without less work for %s",
-        fmax(1 / number(busiest, "busy"), 1), gb_json_get_text(busiest, "unit"));
-  fputc('\n', p->out);
+    gb_say(s, PLAIN, "; at most %.2f× to gain without less work for %s",
+           fmax(1 / number(busiest, "busy"), 1), gb_json_get_text(busiest, "unit"));
+  fputc('\n', s->out);
 }
 
 void gb_add_explained_kernel(gb_text *text, const json_t *measurement, size_t index) {
@@ -68,68 +50,67 @@ void gb_add_explained_kernel(gb_text *text, const json_t *measurement, size_t in
   gb_add_kernel_name(text, gb_json_get_text(kernel, "name"), 60);
 }
 
-static void say_kernel(const page *p, const json_t *kernel, size_t index) {
-  fputs("    ", p->out);
+static void say_kernel(const gb_screen *s, const json_t *measurement, const json_t *kernel,
+                       size_t index) {
+  fputs("    ", s->out);
   gb_text name = {0};
-  gb_add_explained_kernel(&name, p->measurement, index);
-  say(p, BOLD, "%s", gb_text_get(&name));
+  gb_add_explained_kernel(&name, measurement, index);
+  gb_say(s, BOLD, "%s", gb_text_get(&name));
   gb_text_free(&name);
-  say(p, PLAIN, "  %s, %.0f %% of the call", seconds(kernel, "seconds").text,
-      fmin(100 * number(kernel, "seconds") / number(p->measurement, "median"), 100));
+  gb_say(s, PLAIN, "  %s, %.0f %% of the call", seconds(kernel, "seconds").text,
+         fmin(100 * number(kernel, "seconds") / number(measurement, "median"), 100));
   if (number(kernel, "launches") > 1)
-    say(p, PLAIN, ", in %.0f launches", number(kernel, "launches"));
+    gb_say(s, PLAIN, ", in %.0f launches", number(kernel, "launches"));
   if (json_object_get(kernel, "blocks"))
-    say(p, DIM, "  (%.0f × %.0f threads, %.0f registers, %s shared, occupancy %.0f %%, %.2f waves)",
-        number(kernel, "blocks"), number(kernel, "threads"), number(kernel, "registers"),
-        gb_bytes_text(number(kernel, "shared_bytes")).text, 100 * number(kernel, "occupancy"),
-        number(kernel, "waves"));
-  fputc('\n', p->out);
-  say_limits(p, kernel);
-  say_findings(p, (int64_t)index, "      ");
+    gb_say(s, DIM,
+           "  (%.0f × %.0f threads, %.0f registers, %s shared, occupancy %.0f %%, %.2f waves)",
+           number(kernel, "blocks"), number(kernel, "threads"), number(kernel, "registers"),
+           gb_bytes_text(number(kernel, "shared_bytes")).text, 100 * number(kernel, "occupancy"),
+           number(kernel, "waves"));
+  fputc('\n', s->out);
+  say_limits(s, kernel);
+  say_findings(s, json_object_get(measurement, "explanation"), (int64_t)index, "      ");
   if (!json_object_get(kernel, "sass")) return;
-  fputs("        ", p->out);
-  gb_terminal_say(p->out, p->style, PLAIN, gb_json_get_text(kernel, "sass"), "        ");
-  fputc('\n', p->out);
+  fputs("        ", s->out);
+  gb_terminal_say(s->out, s->style, PLAIN, gb_json_get_text(kernel, "sass"), "        ");
+  fputc('\n', s->out);
 }
 
-static void say_call(const page *p) {
-  const json_t *x = p->explanation;
-  double median = number(p->measurement, "median"), moved = number(x, "dram_bytes"),
-         declared = number(p->measurement, "bytes");
-  say(p, PLAIN, "  %s", gb_seconds_text(median).text);
-  if (number(x, "gaps") > 0)
-    say(p, PLAIN, ", of which %s between launches", seconds(x, "gaps").text);
-  if (moved > 0) say(p, PLAIN, "; its kernels move %s of DRAM", gb_bytes_text(moved).text);
-  if (moved > 0 && declared > 0) say(p, PLAIN, ", %.2f× the bytes declared", moved / declared);
-  fputc('\n', p->out);
-  if (!(number(x, "least_seconds") > 0)) return;
-  say(p, PLAIN,
-      "    at the card's peaks the declared work takes %s, so at most %.2f× could be gained",
-      seconds(x, "least_seconds").text, fmax(median / number(x, "least_seconds"), 1));
-  fputc('\n', p->out);
+static void say_call(const gb_screen *s, const json_t *measurement, const json_t *explanation) {
+  double median = number(measurement, "median"), moved = number(explanation, "dram_bytes"),
+         declared = number(measurement, "bytes");
+  gb_say(s, PLAIN, "  %s", gb_seconds_text(median).text);
+  if (number(explanation, "gaps") > 0)
+    gb_say(s, PLAIN, ", of which %s between launches", seconds(explanation, "gaps").text);
+  if (moved > 0) gb_say(s, PLAIN, "; its kernels move %s of DRAM", gb_bytes_text(moved).text);
+  if (moved > 0 && declared > 0) gb_say(s, PLAIN, ", %.2f× the bytes declared", moved / declared);
+  fputc('\n', s->out);
+  if (!(number(explanation, "least_seconds") > 0)) return;
+  gb_say(s, PLAIN,
+         "    at the card's peaks the declared work takes %s, so at most %.2f× could be gained\n",
+         seconds(explanation, "least_seconds").text,
+         fmax(median / number(explanation, "least_seconds"), 1));
 }
 
-static void say_body(const page *p) {
+static void say_body(const gb_screen *s, const json_t *measurement, const json_t *explanation) {
   int slight = 0;
-  say_call(p);
-  say_findings(p, -1, "    ");
-  GB_JSON_EACH (kernel, p->explanation, "kernels") {
-    if (number(kernel, "seconds") >= slight_share * number(p->measurement, "median") ||
+  say_call(s, measurement, explanation);
+  say_findings(s, explanation, -1, "    ");
+  GB_JSON_EACH (kernel, explanation, "kernels") {
+    if (number(kernel, "seconds") >= slight_share * number(measurement, "median") ||
         json_object_get(kernel, "sass"))
-      say_kernel(p, kernel, kernel_index);
+      say_kernel(s, measurement, kernel, kernel_index);
     else
       slight++;
   }
   if (slight)
-    fprintf(p->out, "    and %d more, each under %.0f %% of the call\n", slight,
+    fprintf(s->out, "    and %d more, each under %.0f %% of the call\n", slight,
             100 * slight_share);
-  if (json_array_size(json_object_get(p->explanation, "kernels")) &&
-      !json_array_size(json_object_get(p->explanation, "findings")))
-    fputs("    no cause stands out\n", p->out);
-  GB_JSON_EACH (lack, p->explanation, "lacks") {
-    say(p, YELLOW, "    %s", json_is_string(lack) ? json_string_value(lack) : "");
-    fputc('\n', p->out);
-  }
+  if (json_array_size(json_object_get(explanation, "kernels")) &&
+      !json_array_size(json_object_get(explanation, "findings")))
+    fputs("    no cause stands out\n", s->out);
+  GB_JSON_EACH (lack, explanation, "lacks")
+    gb_say(s, YELLOW, "    %s\n", json_is_string(lack) ? json_string_value(lack) : "");
 }
 
 static double of_longest_kernel(const json_t *explanation, const char *key) {
@@ -159,7 +140,7 @@ static void add_causes_absent_from(gb_text *text, const char *label, const json_
   gb_strings_free(&known);
 }
 
-static void say_differences(const page *p, const json_t *first) {
+static void say_differences(const gb_screen *s, const json_t *explanation, const json_t *first) {
   static const struct {
     const char *label, *key, *unit;
     double (*of)(const json_t *explanation, const char *key);
@@ -177,37 +158,36 @@ static void say_differences(const page *p, const json_t *first) {
                  {"blocks", "blocks", "", of_longest_kernel, 1}};
   const json_t *base = json_object_get(first, "explanation");
   gb_text text = {0};
-  add_causes_absent_from(&text, "rid of", base, p->explanation);
-  add_causes_absent_from(&text, "now has", p->explanation, base);
+  add_causes_absent_from(&text, "rid of", base, explanation);
+  add_causes_absent_from(&text, "now has", explanation, base);
   for (size_t i = 0; i < GB_COUNT(figures); i++) {
     double was = figures[i].of(base, figures[i].key),
-           now = figures[i].of(p->explanation, figures[i].key);
-    if (*figures[i].unit == '%') was = round(was), now = round(now);
+           now = figures[i].of(explanation, figures[i].key);
+    bool percent = *figures[i].unit == '%';
+    const char *unit = percent ? "" : figures[i].unit;
+    if (percent) was = round(was), now = round(now);
     if (fabs(now - was) >= fmax(figures[i].least, 0.08 * was))
-      gb_text_printf(&text, *figures[i].unit == '%' ? "; %s %s → %s %%" : "; %s %s → %s",
-                     figures[i].label,
-                     gb_quantity_of(was, *figures[i].unit == '%' ? "" : figures[i].unit).text,
-                     gb_quantity_of(now, *figures[i].unit == '%' ? "" : figures[i].unit).text);
+      gb_text_printf(&text, "; %s %s → %s%s", figures[i].label, gb_quantity_of(was, unit).text,
+                     gb_quantity_of(now, unit).text, percent ? " %" : "");
   }
-  say(p, PLAIN, "    against %s: %s", gb_json_get_text(first, "name"),
-      text.length ? text.data + 2 : "nothing that is measured here differs much");
-  fputc('\n', p->out);
+  gb_say(s, PLAIN, "    against %s: %s\n", gb_json_get_text(first, "name"),
+         text.length ? text.data + 2 : "nothing that is measured here differs much");
   gb_text_free(&text);
 }
 
-void gb_terminal_explanations(FILE *out, const json_t *record, const gb_style *style) {
+void gb_say_explanations(const gb_screen *s, const json_t *record) {
   const json_t *first = NULL;
   GB_JSON_EACH (measurement, record, "measurements") {
-    page p = {out, style, measurement, json_object_get(measurement, "explanation")};
-    if (!p.explanation) continue;
+    const json_t *explanation = json_object_get(measurement, "explanation");
+    if (!explanation) continue;
     bool is_side = json_object_get(measurement, "versus");
     if (!is_side) first = measurement;
-    fputs("\n  ", out);
-    say(&p, BOLD, "%s", gb_json_get_text(record, "id"));
+    fputs("\n  ", s->out);
+    gb_say(s, BOLD, "%s", gb_json_get_text(record, "id"));
     if (!gb_json_has(record, "bench", gb_json_get_text(measurement, "name")))
-      say(&p, BOLD, " › %s", gb_json_get_text(measurement, "name"));
-    say_body(&p);
-    if (is_side && first && json_array_size(json_object_get(p.explanation, "kernels")))
-      say_differences(&p, first);
+      gb_say(s, BOLD, " › %s", gb_json_get_text(measurement, "name"));
+    say_body(s, measurement, explanation);
+    if (is_side && first && json_array_size(json_object_get(explanation, "kernels")))
+      say_differences(s, explanation, first);
   }
 }

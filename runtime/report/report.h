@@ -34,13 +34,21 @@ void gb_write_page_data(FILE *out, const char *before, json_t *value);
 void gb_terminal_say(FILE *out, const gb_style *style, const char *color, const char *text,
                      const char *indent);
 
+typedef struct {
+  FILE *out;
+  const gb_style *style;
+} gb_screen;
+
+/* The same for formatted text, on one line. A newline at the end of `format` ends that line. */
+void gb_say(const gb_screen *s, const char *color, const char *format, ...) GB_PRINTF(3, 4);
+
 /* The terminal's report comes in pieces, so that a run can print each benchmark as it ends. */
 void gb_terminal_begin(FILE *out, const gb_results *results, const gb_style *style);
 void gb_terminal_group(FILE *out, const gb_results *results, const gb_group *group,
                        const gb_style *style);
 void gb_terminal_end(FILE *out, const gb_results *results, const gb_style *style);
 
-void gb_terminal_explanations(FILE *out, const json_t *record, const gb_style *style);
+void gb_say_explanations(const gb_screen *s, const json_t *record);
 
 /* A group's method, table and warnings alone, with a row for each measurement. */
 void gb_terminal_table(FILE *out, const gb_results *results, const gb_group *group);

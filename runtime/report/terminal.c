@@ -4,11 +4,6 @@
 #include "runtime/report/colors.h"
 #include "runtime/report/table.h"
 
-typedef struct {
-  FILE *out;
-  const gb_style *style;
-} screen;
-
 void gb_terminal_say(FILE *out, const gb_style *style, const char *color, const char *text,
                      const char *indent) {
   bool colored = style->color && *color;
@@ -24,15 +19,24 @@ void gb_terminal_say(FILE *out, const gb_style *style, const char *color, const 
   if (colored) fputs("\033[0m", out);
 }
 
-static void say(const screen *s, const char *color, const char *text) {
-  gb_terminal_say(s->out, s->style, color, text, NULL);
+void gb_say(const gb_screen *s, const char *color, const char *format, ...) {
+  gb_text text = {0};
+  va_list args;
+  va_start(args, format);
+  gb_text_vprintf(&text, format, args);
+  va_end(args);
+  bool ends_line = gb_ends_with(format, "\n");
+  if (ends_line) gb_text_truncate(&text, text.length - 1);
+  gb_terminal_say(s->out, s->style, color, text.data, NULL);
+  if (ends_line) fputc('\n', s->out);
+  gb_text_free(&text);
 }
 
-static void say_cell(const screen *s, const char *color, const char *text, int width, bool right,
+static void say_cell(const gb_screen *s, const char *color, const char *text, int width, bool right,
                      bool last) {
   int padding = width - gb_display_width(text);
   fprintf(s->out, "  %*s", right ? padding : 0, "");
-  say(s, color, text);
+  gb_terminal_say(s->out, s->style, color, text, NULL);
   fprintf(s->out, "%*s%s", right || last ? 0 : padding, "", last ? "\n" : "");
 }
 
@@ -58,7 +62,7 @@ static void say_row(void *context, gb_table *table) {
 }
 
 /* The name of each side or mode, over its columns, which are widened to hold it. */
-static void say_series(const screen *s, gb_table *table) {
+static void say_series(const gb_screen *s, gb_table *table) {
   gb_column *columns = table->columns.items;
   int gap = 0;
   for (size_t first = 0, end = 0; first < table->columns.count; first = end) {
@@ -74,14 +78,14 @@ static void say_series(const screen *s, gb_table *table) {
     int rest = span - gb_display_width(label);
     if (rest < 0) columns[first].width -= rest;
     fprintf(s->out, "%*s", gap, "");
-    say(s, BOLD, label);
+    gb_say(s, BOLD, "%s", label);
     for (int i = 0; i < rest; i++) fputs(i ? "─" : " ", s->out);
     gap = 0;
   }
   fputc('\n', s->out);
 }
 
-static void say_titles(const screen *s, gb_table *table) {
+static void say_titles(const gb_screen *s, gb_table *table) {
   for (size_t i = 0; i < table->columns.count; i++) {
     gb_column *column = &table->columns.items[i];
     if (gb_display_width(column->title) > column->width)
@@ -94,49 +98,46 @@ static void say_titles(const screen *s, gb_table *table) {
   }
 }
 
-static void say_table(const screen *s, gb_table *table) {
+static void say_table(const gb_screen *s, gb_table *table) {
   say_titles(s, table);
   gb_table_each(table, say_row, (void *)s);
 }
 
-static void say_winners(const screen *s, gb_table *table) {
+static void say_winners(const gb_screen *s, gb_table *table) {
   size_t count = table->winners.count;
   fputs("\n  ", s->out);
-  say(s, BOLD, table->winners_title.data);
-  fputc('\n', s->out);
+  gb_say(s, BOLD, "%s\n", table->winners_title.data);
   say_titles(s, table);
   gb_table_each_winner(table, say_row, (void *)s);
   if (count > GB_MOST_WINNERS)
     fprintf(s->out, "  and %zu more, which --best lists\n", count - GB_MOST_WINNERS);
 }
 
-static void say_failure(const screen *s, const json_t *record, int64_t alike) {
+static void say_failure(const gb_screen *s, const json_t *record, int64_t alike) {
   fputs("  ", s->out);
-  say(s, RED, gb_json_get_text(record, "status"));
+  gb_say(s, RED, "%s", gb_json_get_text(record, "status"));
   fputs("  ", s->out);
-  say(s, BOLD, gb_json_get_text(record, "id"));
+  gb_say(s, BOLD, "%s", gb_json_get_text(record, "id"));
   if (alike)
     fprintf(s->out, "  and %lld more case%s, with the same message", (long long)alike,
             alike > 1 ? "s" : "");
   fputs("\n    ", s->out);
   gb_terminal_say(s->out, s->style, PLAIN, gb_json_get_text(record, "message"), "    ");
-  if (json_object_get(record, "kept")) {
-    fputs("\n    kept: ", s->out);
-    say(s, PLAIN, gb_json_get_text(record, "kept"));
-  }
-  if (json_object_get(record, "rerun")) {
-    fputs("\n    rerun: ", s->out);
-    say(s, DIM, gb_json_get_text(record, "rerun"));
-  }
   fputc('\n', s->out);
+  if (json_object_get(record, "kept"))
+    gb_say(s, PLAIN, "    kept: %s\n", gb_json_get_text(record, "kept"));
+  if (json_object_get(record, "rerun")) {
+    fputs("    rerun: ", s->out);
+    gb_say(s, DIM, "%s\n", gb_json_get_text(record, "rerun"));
+  }
 }
 
-static void say_notes(const screen *s, gb_notes *notes, const char *color, const char *label) {
+static void say_notes(const gb_screen *s, gb_notes *notes, const char *color, const char *label) {
   const char *text;
   json_t *count;
   json_object_foreach (notes->counts, text, count) {
     fputs("  ", s->out);
-    say(s, color, label);
+    gb_say(s, color, "%s", label);
     if (json_integer_value(count) > 1) fprintf(s->out, " (%lld cases)", json_integer_value(count));
     fputs(": ", s->out);
     gb_terminal_say(s->out, s->style, PLAIN, text, "    ");
@@ -147,18 +148,18 @@ static void say_notes(const screen *s, gb_notes *notes, const char *color, const
   json_decref(notes->counts);
 }
 
-static void say_heading(const screen *s, const gb_group *group, const gb_table *table) {
+static void say_heading(const gb_screen *s, const gb_group *group, const gb_table *table) {
   static bool after_table = true;
   gb_text text = {0};
   if (table->rows || after_table) fputc('\n', s->out);
   after_table = table->rows;
-  say(s, DIM, group->script);
+  gb_say(s, DIM, "%s", group->script);
   if (*group->bench) fputs(" › ", s->out);
-  say(s, BOLD, group->bench);
+  gb_say(s, BOLD, "%s", group->bench);
   gb_table_add_method(&text, table);
   if (text.length) {
     fputs("  (", s->out);
-    say(s, DIM, text.data);
+    gb_say(s, DIM, "%s", text.data);
     fputc(')', s->out);
   }
   gb_text_truncate(&text, 0);
@@ -181,7 +182,7 @@ static json_t *count_errors(const gb_results *results, const gb_group *group) {
   return counts;
 }
 
-static void say_failure_once(const screen *s, const json_t *record, json_t *errors) {
+static void say_failure_once(const gb_screen *s, const json_t *record, json_t *errors) {
   json_t *count = gb_record_status(record) == GB_ERROR
                       ? json_object_get(errors, gb_json_get_text(record, "message"))
                       : NULL;
@@ -192,7 +193,7 @@ static void say_failure_once(const screen *s, const json_t *record, json_t *erro
 
 void gb_terminal_group(FILE *out, const gb_results *results, const gb_group *group,
                        const gb_style *style) {
-  const screen s = {out, style};
+  const gb_screen s = {out, style};
   if (style->quiet && !gb_some_failed(&group->counts)) return;
   gb_table table = {0};
   if (!style->quiet) gb_table_make(&table, results, group, style);
@@ -205,7 +206,7 @@ void gb_terminal_group(FILE *out, const gb_results *results, const gb_group *gro
   GB_EACH_CASE_IN (c, results, group) {
     if (gb_status_failed(c.status)) say_failure_once(&s, gb_cursor_record(&c), errors);
     if (style->quiet || gb_cursor_is_plain(&c)) continue;
-    gb_terminal_explanations(out, gb_cursor_record(&c), style);
+    gb_say_explanations(&s, gb_cursor_record(&c));
     if (c.status == GB_SKIP)
       gb_notes_add(&skips, gb_json_get_text(gb_cursor_record(&c), "message"));
     gb_notes_add_warnings(&warnings, gb_cursor_record(&c));
@@ -216,7 +217,7 @@ void gb_terminal_group(FILE *out, const gb_results *results, const gb_group *gro
 }
 
 void gb_terminal_table(FILE *out, const gb_results *results, const gb_group *group) {
-  const screen s = {out, &(gb_style){.a_row_each = true}};
+  const gb_screen s = {out, &(gb_style){.a_row_each = true}};
   gb_table table;
   gb_text method = {0};
   gb_notes warnings = {0};
@@ -224,8 +225,7 @@ void gb_terminal_table(FILE *out, const gb_results *results, const gb_group *gro
   gb_add_device(&method, json_array_get(json_object_get(results->header, "devices"), 0));
   gb_text_add(&method, ": ");
   gb_table_add_method(&method, &table);
-  say(&s, PLAIN, method.data);
-  fputc('\n', out);
+  gb_say(&s, PLAIN, "%s\n", method.data);
   say_table(&s, &table);
   GB_EACH_CASE_IN (c, results, group) gb_notes_add_warnings(&warnings, gb_cursor_record(&c));
   say_notes(&s, &warnings, YELLOW, "warning");
@@ -243,22 +243,18 @@ void gb_terminal_begin(FILE *out, const gb_results *results, const gb_style *sty
     if (json_object_get(device, "note"))
       gb_text_printf(&text, ": %s", gb_json_get_text(device, "note"));
   }
-  say(&(screen){out, style}, BOLD, text.data);
-  fputc('\n', out);
+  gb_say(&(gb_screen){out, style}, BOLD, "%s\n", text.data);
   gb_text_free(&text);
 }
 
-static void say_cases(const screen *s, const char *label, const gb_strings *cases, int64_t count) {
-  for (size_t i = 0; i < cases->count; i++) {
-    fprintf(s->out, "  %s: ", label);
-    say(s, PLAIN, cases->items[i]);
-    fputc('\n', s->out);
-  }
+static void say_cases(const gb_screen *s, const char *label, const gb_strings *cases,
+                      int64_t count) {
+  for (size_t i = 0; i < cases->count; i++) gb_say(s, PLAIN, "  %s: %s\n", label, cases->items[i]);
   if (count > (int64_t)cases->count)
     fprintf(s->out, "  %s: %lld more\n", label, (long long)count - (long long)cases->count);
 }
 
-static void say_change_table(const screen *s, const gb_results *results,
+static void say_change_table(const gb_screen *s, const gb_results *results,
                              const gb_changes *changes) {
   enum { VERDICT = 5, MOST_ROWS = 1000 };
   gb_strings cells = {0};
@@ -282,22 +278,21 @@ static void say_change_table(const screen *s, const gb_results *results,
   gb_strings_free(&cells);
 }
 
-static void say_changes(const screen *s, const gb_results *results) {
+static void say_changes(const gb_screen *s, const gb_results *results) {
   gb_changes changes;
   if (!gb_changes_of(results, &changes)) return;
   fputc('\n', s->out);
-  say(s, BOLD, changes.summary.data);
-  fputc('\n', s->out);
+  gb_say(s, BOLD, "%s\n", changes.summary.data);
   say_change_table(s, results, &changes);
   say_cases(s, "new", &changes.new_cases, changes.new_count);
   say_cases(s, "missing", &changes.missing_cases, changes.missing_count);
   gb_changes_free(&changes);
 }
 
-static void say_list(const screen *s, const json_t *header, const char *key, const char *color,
+static void say_list(const gb_screen *s, const json_t *header, const char *key, const char *color,
                      const char *label) {
   GB_JSON_EACH (text, header, key) {
-    say(s, color, label);
+    gb_say(s, color, "%s", label);
     gb_terminal_say(s->out, s->style, PLAIN, json_is_string(text) ? json_string_value(text) : "",
                     "  ");
     fputc('\n', s->out);
@@ -305,7 +300,7 @@ static void say_list(const screen *s, const json_t *header, const char *key, con
 }
 
 void gb_terminal_end(FILE *out, const gb_results *results, const gb_style *style) {
-  const screen s = {out, style};
+  const gb_screen s = {out, style};
   int code = gb_results_exit_code(results);
   bool weakened =
       json_object_get(results->header, "warnings") ||
@@ -324,7 +319,6 @@ void gb_terminal_end(FILE *out, const gb_results *results, const gb_style *style
   if (code == 5) gb_text_add(&text, "; nothing passed");
   if (code < 128 && gb_json_get_flag(results->header, "cut_short"))
     gb_text_add(&text, "; the rest did not run");
-  say(&s, code ? RED : BOLD ";" GREEN, text.data);
-  fputc('\n', out);
+  gb_say(&s, code ? RED : BOLD ";" GREEN, "%s\n", text.data);
   gb_text_free(&text);
 }
