@@ -2,8 +2,6 @@
 #include "runtime/report/report.h"
 #include "runtime/suite/tune.h"
 
-#include <math.h>
-
 /* Results that do not say what a case was tuned by were tuned by the median. */
 static json_t *winner_of(const gb_results *results, const json_t *record) {
   const json_t *tuned = json_object_get(record, "tuned"),
@@ -26,12 +24,10 @@ static json_t *winner_of(const gb_results *results, const json_t *record) {
       gb_json_get_flag(measurement, "proved"));
 }
 
-static json_t *winners_in(const gb_results *results, const gb_group *group) {
-  json_t *winners = json_array();
+static void add_winners(json_t *winners, const gb_results *results, const gb_group *group) {
   GB_EACH_CASE_IN (c, results, group)
     if (c.status <= GB_MISS && gb_json_get_flag(gb_cursor_record(&c), "best"))
       json_array_append_new(winners, winner_of(results, gb_cursor_record(&c)));
-  return winners;
 }
 
 /* A word of C and C++ that is not yet among `taken`, which then has it. */
@@ -58,14 +54,16 @@ static const char *identifier(const char *text, gb_strings *taken) {
 
 typedef enum { WHOLE, REAL, TEXT } c_type;
 
-static c_type type_of(const json_t *rows, const char *key) {
-  c_type type = WHOLE;
-  for (size_t i = 0; i < json_array_size(rows); i++) {
-    const json_t *value = json_object_get(json_array_get(rows, i), key);
-    c_type own = json_is_string(value) ? TEXT : json_is_real(value) ? REAL : WHOLE;
-    if (own > type) type = own;
-  }
-  return type;
+/* The widest type of each key's values. */
+static json_t *columns_of(const json_t *rows) {
+  json_t *columns = json_object(), *value;
+  const char *key;
+  for (size_t i = 0; i < json_array_size(rows); i++)
+    json_object_foreach (json_array_get(rows, i), key, value) {
+      c_type type = json_is_string(value) ? TEXT : json_is_real(value) ? REAL : WHOLE;
+      if (type >= gb_json_get_integer(columns, key)) gb_json_set_integer(columns, key, type);
+    }
+  return columns;
 }
 
 static void write_literal(FILE *out, const json_t *value, c_type type) {
@@ -88,17 +86,12 @@ static void write_literal(FILE *out, const json_t *value, c_type type) {
 /* The rows are a macro, so that they can also become template arguments. */
 static void write_table(FILE *out, const char *name, const json_t *rows) {
   static const char *const types[] = {"long long ", "double ", "const char *"};
-  json_t *columns = json_object(), *type;
+  json_t *columns = columns_of(rows), *type;
   const char *key;
   gb_strings fields = {0};
-  for (size_t i = 0; i < json_array_size(rows); i++)
-    gb_json_add_keys(columns, json_array_get(rows, i), SIZE_MAX);
   fprintf(out, "\nstruct gbrun_%s_row {\n", name);
-  json_object_foreach (columns, key, type) {
-    c_type own = type_of(rows, key);
-    json_object_set_new(columns, key, json_integer(own));
-    fprintf(out, "  %s%s;\n", types[own], identifier(key, &fields));
-  }
+  json_object_foreach (columns, key, type)
+    fprintf(out, "  %s%s;\n", types[json_integer_value(type)], identifier(key, &fields));
   fprintf(out, "};\n#define GBRUN_%s_ROWS(ROW)", name);
   for (size_t i = 0; i < json_array_size(rows); i++) {
     const char *separator = " \\\n  ROW(";
@@ -128,7 +121,8 @@ static void write_header(FILE *out, const gb_results *results) {
         "#define GBRUN_ROW(...) {__VA_ARGS__},\n",
         out);
   for (size_t g = 0; g < results->groups.count; g++) {
-    json_t *winners = winners_in(results, &results->groups.items[g]), *rows = json_array();
+    json_t *winners = json_array(), *rows = json_array();
+    add_winners(winners, results, &results->groups.items[g]);
     for (size_t i = 0; i < json_array_size(winners); i++) {
       json_t *winner = json_array_get(winners, i), *row = json_object();
       if (several) json_object_set(row, "device", json_object_get(winner, "device"));
@@ -151,11 +145,8 @@ void gb_write_best(FILE *out, const gb_results *results, const gb_style *style) 
     return;
   }
   json_t *all = json_array();
-  for (size_t g = 0; g < results->groups.count; g++) {
-    json_t *winners = winners_in(results, &results->groups.items[g]);
-    json_array_extend(all, winners);
-    json_decref(winners);
-  }
+  for (size_t g = 0; g < results->groups.count; g++)
+    add_winners(all, results, &results->groups.items[g]);
   json_dumpf(all, out, JSON_INDENT(2));
   fputc('\n', out);
   json_decref(all);
