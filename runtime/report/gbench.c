@@ -3,14 +3,10 @@
  */
 #include "runtime/report/report.h"
 
-#include <math.h>
-
 static json_t *run_of(const json_t *record, const json_t *measurement, bool several_devices) {
   gb_text name = {0};
-  gb_text_printf(&name, "%s/%s", gb_json_get_text(record, "script"),
-                 gb_json_get_text(record, "id"));
-  bool timed = json_object_get(measurement, "median");
-  gb_text_printf(&name, "/%s/%s", gb_json_get_text(measurement, "name"),
+  gb_text_printf(&name, "%s/%s/%s/%s", gb_json_get_text(record, "script"),
+                 gb_json_get_text(record, "id"), gb_json_get_text(measurement, "name"),
                  gb_json_get_text(measurement, "mode"));
   if (several_devices)
     gb_text_printf(&name, "/device:%lld", (long long)gb_json_get_integer(record, "device"));
@@ -18,6 +14,7 @@ static json_t *run_of(const json_t *record, const json_t *measurement, bool seve
                           "run_type", "iteration", "repetitions", 1, "repetition_index", 0,
                           "threads", 1, "time_unit", "ns");
   gb_text_free(&name);
+  bool timed = json_object_get(measurement, "median");
   double nanoseconds = timed ? 1e9 * gb_json_get_number(measurement, "median") : 0;
   gb_json_set_integer(run, "iterations", gb_json_get_integer(measurement, "samples"));
   gb_json_set_number(run, "real_time", nanoseconds);

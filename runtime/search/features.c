@@ -5,6 +5,19 @@
 #include <math.h>
 #include <string.h>
 
+/* How many of the sorted numbers are less than `value`. */
+static size_t count_below(const double *sorted, size_t count, double value) {
+  size_t low = 0;
+  while (low < count) {
+    size_t middle = (low + count) / 2;
+    if (sorted[middle] < value)
+      low = middle + 1;
+    else
+      count = middle;
+  }
+  return low;
+}
+
 static void rank(const struct gb_dimension *dimension, float *places) {
   double *sorted = gb_alloc(dimension->size, sizeof *sorted);
   size_t count = 0;
@@ -12,7 +25,7 @@ static void rank(const struct gb_dimension *dimension, float *places) {
     if (!isnan(dimension->values[i])) sorted[count++] = dimension->values[i];
   gb_sort_numbers(sorted, count);
   for (size_t i = 0; i < dimension->size; i++)
-    places[i] = (float)gb_count_below(sorted, count, dimension->values[i]);
+    places[i] = (float)count_below(sorted, count, dimension->values[i]);
   free(sorted);
 }
 

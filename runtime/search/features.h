@@ -18,19 +18,6 @@ typedef struct {
 void gb_features_open(gb_features *features, const gb_space *space);
 void gb_features_close(gb_features *features);
 
-/* How many of the sorted numbers are less than `value`. */
-static inline size_t gb_count_below(const double *sorted, size_t count, double value) {
-  size_t low = 0;
-  while (low < count) {
-    size_t middle = (low + count) / 2;
-    if (sorted[middle] < value)
-      low = middle + 1;
-    else
-      count = middle;
-  }
-  return low;
-}
-
 static inline float gb_feature_place(const struct gb_feature *feature, const gb_point *point) {
   uint32_t choice = point->at[feature->dimension];
   return feature->places ? feature->places[choice] : (float)choice;

@@ -6,9 +6,7 @@ bool gb_outcomes_add(gb_outcomes *outcomes, const gb_space *space, const gb_poin
                      double cost) {
   if (!gb_point_set_add(&outcomes->tried, space, point)) return false;
   struct gb_ranked added = {isnan(cost) ? INFINITY : cost, outcomes->points.count};
-  gb_point clean = {0};
-  for (size_t d = 0; d < space->count; d++) clean.at[d] = point->at[d];
-  gb_list_push(&outcomes->points, clean);
+  gb_list_push(&outcomes->points, *point);
   gb_list_push(&outcomes->ranked, added);
   struct gb_ranked *ranked = outcomes->ranked.items;
   size_t at = added.index;

@@ -1,8 +1,6 @@
 /* The hints are tried first, then a few points at random, then what a model expects most of. */
 #include "runtime/search/outcomes.h"
 
-#include <math.h>
-
 struct gb_search {
   const gb_space *space;
   size_t at_random; /* how many outcomes the model waits for */
