@@ -1,30 +1,25 @@
 #include "runtime/watch/needs.h"
 
-#define EACH_PART(part, needs)                                                          \
-  for (size_t part##_at = 0;                                                            \
-       part##_at < (needs)->parts.count && ((part) = &(needs)->parts.items[part##_at]); \
-       part##_at++)
-
 static gb_part_needs *find(const gb_needs *needs, size_t script, const char *bench) {
-  gb_part_needs *part;
-  EACH_PART(part, needs)
-  if (part->script == script &&
-      (bench && part->bench ? strcmp(part->bench, bench) == 0 : bench == part->bench))
-    return part;
+  for (size_t i = 0; i < needs->parts.count; i++) {
+    gb_part_needs *part = &needs->parts.items[i];
+    if (part->script == script &&
+        (bench && part->bench ? strcmp(part->bench, bench) == 0 : bench == part->bench))
+      return part;
+  }
   return NULL;
 }
 
 bool gb_needs_is_due(const gb_needs *needs, size_t script, const char *bench) {
-  const gb_part_needs *own = find(needs, script, bench), *part;
-  bool due = !own || own->due;
-  EACH_PART(part, needs) due |= !bench && part->script == script && part->due;
-  return due;
+  const gb_part_needs *own = find(needs, script, bench);
+  for (size_t i = 0; !bench && i < needs->parts.count; i++)
+    if (needs->parts.items[i].script == script && needs->parts.items[i].due) return true;
+  return !own || own->due;
 }
 
 bool gb_needs_any_due(const gb_needs *needs) {
-  const gb_part_needs *part;
-  EACH_PART(part, needs)
-  if (part->due) return true;
+  for (size_t i = 0; i < needs->parts.count; i++)
+    if (needs->parts.items[i].due) return true;
   return false;
 }
 
@@ -36,9 +31,9 @@ static void free_part(gb_part_needs *part) {
 
 /* Another text may declare other benchmarks. */
 static void forget_benches(gb_needs *needs, size_t script) {
-  gb_part_needs *part;
   size_t kept = 0;
-  EACH_PART(part, needs) {
+  for (size_t i = 0; i < needs->parts.count; i++) {
+    gb_part_needs *part = &needs->parts.items[i];
     if (part->script == script && part->bench)
       free_part(part);
     else
@@ -79,23 +74,24 @@ void gb_needs_cut_short(gb_needs *needs) {
 
 /* A failed build is remembered, so a part with an error may not have read what caused it. */
 void gb_needs_changed(gb_needs *needs, size_t file) {
-  gb_part_needs *part, *other;
-  EACH_PART(part, needs) {
+  for (size_t i = 0; i < needs->parts.count; i++) {
+    gb_part_needs *part = &needs->parts.items[i];
     for (const struct gb_need *need = part->needs.items;
          need < part->needs.items + part->needs.count; need++) {
       if (need->file != file) continue;
       part->due |= part->bench || need->how != GB_BUILDS;
-      EACH_PART(other, needs)
-      other->due |= other->script == part->script &&
-                    (other->errors.length || (need->how == GB_READS && other > part));
+      for (gb_part_needs *other = needs->parts.items;
+           other < needs->parts.items + needs->parts.count; other++)
+        other->due |= other->script == part->script &&
+                      (other->errors.length || (need->how == GB_READS && other > part));
     }
   }
 }
 
 bool gb_needs_saved(gb_needs *needs, const char *name) {
-  gb_part_needs *part;
   bool named = false;
-  EACH_PART(part, needs) {
+  for (size_t i = 0; i < needs->parts.count; i++) {
+    gb_part_needs *part = &needs->parts.items[i];
     const char *errors = gb_text_get(&part->errors);
     for (const char *at = errors; (at = strstr(at, name)); at++)
       if ((at == errors || !gb_is_word(at[-1])) && !gb_is_word(at[strlen(name)]))
@@ -105,7 +101,6 @@ bool gb_needs_saved(gb_needs *needs, const char *name) {
 }
 
 void gb_needs_free(gb_needs *needs) {
-  gb_part_needs *part;
-  EACH_PART(part, needs) free_part(part);
+  for (size_t i = 0; i < needs->parts.count; i++) free_part(&needs->parts.items[i]);
   free(needs->parts.items);
 }
