@@ -72,10 +72,44 @@ function shown(column, row) {
   return value === undefined ? "" : column.show ? column.show(value, row) : String(value);
 }
 
-/** Only a page of rows is ever in the document, which keeps a large table quick.
- * @param {Column[]} candidates @param {any[]} rows @returns {Element} */
+/** Draws into `container` the items whose text has each word of a filter. It draws a page at first
+ * and more on request, which keeps a long list quick. `show` takes the items.
+ * @param {{container: Element, page: number, noun: string, label: string, textOf: (item: any) => string, draw: (item: any) => Element}} spec
+ * @returns {{show: (items: any[]) => void, controls: Element}} */
+function pager({ container, page, noun, label, textOf, draw }) {
+  let all = [],
+    words = [],
+    kept = [];
+  const count = el("span", {});
+  const more = el("button", { onclick: () => extend(2 * container.children.length) }, "Show more");
+
+  function extend(most) {
+    container.append(...kept.slice(container.children.length, most).map(draw));
+    count.textContent = `${container.children.length} of ${kept.length} ${noun}`;
+    more.hidden = kept.length <= most;
+  }
+
+  function show(items) {
+    all = items;
+    kept = all.filter((item) => words.every((word) => textOf(item).includes(word)));
+    container.replaceChildren();
+    extend(page);
+  }
+
+  const filter = el("input", {
+    type: "search",
+    placeholder: "Filter, such as n=4096",
+    "aria-label": label,
+    oninput: (event) => {
+      words = event.target.value.toLowerCase().split(/\s+/).filter(Boolean);
+      show(all);
+    },
+  });
+  return { show, controls: el("div", { class: "controls" }, filter, count, more) };
+}
+
+/** @param {Column[]} candidates @param {any[]} rows @returns {Element} */
 function table(candidates, rows) {
-  const PAGE = 50;
   const columns = candidates.filter((column) =>
     rows.some((row) => (column.value(row) ?? "") !== ""),
   );
@@ -87,12 +121,7 @@ function table(candidates, rows) {
         : "",
   );
   const body = el("tbody", {}),
-    count = el("span", {}),
     searched = new Map();
-  let sorted = rows,
-    words = [],
-    limit = PAGE;
-  const more = el("button", { onclick: () => draw(limit * 2) }, "Show more");
 
   function textOf(row) {
     if (!searched.has(row)) {
@@ -104,34 +133,25 @@ function table(candidates, rows) {
     return searched.get(row);
   }
 
-  function draw(most) {
-    limit = most;
-    const kept = sorted.filter((row) => words.every((word) => textOf(row).includes(word)));
-    body.replaceChildren(
-      ...kept.slice(0, limit).map((row) =>
-        el(
-          "tr",
-          {},
-          columns.map((column, i) =>
-            el("td", { class: `${kinds[i]} ${column.tone?.(row) ?? ""}` }, shown(column, row)),
-          ),
-        ),
-      ),
+  function draw(row) {
+    const cells = columns.map((column, i) =>
+      el("td", { class: `${kinds[i]} ${column.tone?.(row) ?? ""}` }, shown(column, row)),
     );
-    count.textContent = `${Math.min(limit, kept.length)} of ${kept.length} rows`;
-    more.hidden = kept.length <= limit;
+    return el("tr", {}, cells);
   }
+
+  const list = pager({ container: body, page: 50, noun: "rows", label: "Filter", textOf, draw });
 
   function sortBy(column, heading) {
     const sign = heading.getAttribute("aria-sort") === "ascending" ? -1 : 1;
     for (const other of heading.parentNode.children) other.removeAttribute("aria-sort");
     heading.setAttribute("aria-sort", sign > 0 ? "ascending" : "descending");
-    sorted = [...rows].sort((a, b) => {
+    const sorted = [...rows].sort((a, b) => {
       const x = column.value(a),
         y = column.value(b);
       return (x === undefined) - (y === undefined) || sign * ((x > y) - (x < y));
     });
-    draw(PAGE);
+    list.show(sorted);
   }
 
   const headings = columns.map((column, i) =>
@@ -146,27 +166,13 @@ function table(candidates, rows) {
       column.title,
     ),
   );
-  draw(PAGE);
-  const filter = filterBox("Filter", (typed) => {
-    words = typed;
-    draw(PAGE);
-  });
+  list.show(rows);
   return el(
     "div",
     {},
-    rows.length > 1 && el("div", { class: "controls" }, filter, count, more),
+    rows.length > 1 && list.controls,
     el("div", { class: "scroll" }, el("table", {}, el("thead", {}, el("tr", {}, headings)), body)),
   );
-}
-
-/** A search field, which gives `onwords` what is typed, as words in lower case. */
-function filterBox(label, onwords) {
-  return el("input", {
-    type: "search",
-    placeholder: "Filter, such as n=4096",
-    "aria-label": label,
-    oninput: (event) => onwords(event.target.value.toLowerCase().split(/\s+/).filter(Boolean)),
-  });
 }
 
 /** Sets the reader's own theme, and returns the button that switches it. */

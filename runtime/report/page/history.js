@@ -110,33 +110,21 @@ function seriesChart(series) {
 }
 
 function seriesSection() {
-  const PAGE = 60;
-  const charts = el("div", { class: "charts" }),
-    count = el("span", {});
-  let kept = data.series;
-  const more = el("button", { onclick: () => draw(2 * charts.children.length) }, "Show more");
-
-  function draw(most) {
-    for (const series of kept.slice(charts.children.length, most))
-      charts.append(seriesChart(series));
-    count.textContent = `${charts.children.length} of ${kept.length} series`;
-    more.hidden = kept.length <= most;
-  }
-
-  const filter = filterBox("Filter the series", (words) => {
-    kept = data.series.filter((s) => {
-      const text = `${titleOf(s)} ${methodOf(s)} ${s.device} ${s.state}`.toLowerCase();
-      return words.every((word) => text.includes(word));
-    });
-    charts.replaceChildren();
-    draw(PAGE);
+  const charts = el("div", { class: "charts" });
+  const list = pager({
+    container: charts,
+    page: 60,
+    noun: "series",
+    label: "Filter the series",
+    textOf: (s) => `${titleOf(s)} ${methodOf(s)} ${s.device} ${s.state}`.toLowerCase(),
+    draw: seriesChart,
   });
-  draw(PAGE);
+  list.show(data.series);
   return el(
     "section",
     { id: "series" },
     el("h2", {}, "Series", el("small", {}, "worst first")),
-    el("div", { class: "controls" }, filter, count, more),
+    list.controls,
     charts,
   );
 }
