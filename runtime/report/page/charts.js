@@ -71,6 +71,20 @@ function acrossScale(values, continuous) {
   };
 }
 
+/** @param {number} x @param {number} y @param {"start" | "middle" | "end"} anchor @param {string} text */
+function svgText(x, y, anchor, text) {
+  return el("svg:text", { x, y, "text-anchor": anchor }, text);
+}
+
+/** A rule across the chart for each tick, with its value.
+ * @param {Scale} scale @param {string} unit @param {number} digits @returns {Element[]} */
+function gridLines({ at, ticks }, unit, digits) {
+  return ticks.flatMap((tick) => [
+    el("svg:path", { d: `M${LEFT},${at(tick)}H${WIDTH - RIGHT}`, style: "stroke: var(--rule)" }),
+    svgText(LEFT - 6, at(tick) + 4, "end", quantity(tick, unit, digits)),
+  ]);
+}
+
 /** One wide interval may not flatten a whole chart.
  * @param {Point} point @returns {Point} */
 function clipped({ y, lo = y, hi = y, ...rest }) {
@@ -130,14 +144,6 @@ function chart({ title, across, unit, series, continuous = false }) {
     continuous ? "log" : unit === "×" ? "fit" : "zero",
   );
   const colorOf = (s) => (s.guide || s.color < 0 ? `var(--${s.tone ?? "dim"})` : `var(--s${s.color})`);
-  const grid = y.ticks.flatMap((tick) => [
-    el("svg:path", { d: `M${LEFT},${y.at(tick)}H${WIDTH - RIGHT}`, style: "stroke: var(--rule)" }),
-    el(
-      "svg:text",
-      { x: LEFT - 6, y: y.at(tick) + 4, "text-anchor": "end" },
-      quantity(tick, unit, 3),
-    ),
-  ]);
   const below = x.ticks.map((tick, i) =>
     el(
       "svg:text",
@@ -168,9 +174,9 @@ function chart({ title, across, unit, series, continuous = false }) {
     el(
       "svg:svg",
       { viewBox: `0 0 ${WIDTH} ${HEIGHT}`, role: "img", "aria-label": title },
-      grid,
+      gridLines(y, unit, 3),
       below,
-      el("svg:text", { x: (LEFT + WIDTH) / 2, y: HEIGHT - 3, "text-anchor": "middle" }, across),
+      svgText((LEFT + WIDTH) / 2, HEIGHT - 3, "middle", across),
       drawn.map((s, i) => drawSeries(s, colorOf(s), x, y, (i + 0.5) / colored.length - 0.5)),
     ),
   );
@@ -181,8 +187,8 @@ function chart({ title, across, unit, series, continuous = false }) {
 function roofline(series, peakBytes, peaks) {
   const intensities = series.flatMap((s) => s.points.map((p) => p.x));
   const ridges = peakBytes ? [...peaks.keys()].map((peak) => peak / peakBytes) : [];
-  const from = [...intensities, ...ridges].reduce((a, b) => Math.min(a, b)) / 2,
-    to = [...intensities, ...ridges].reduce((a, b) => Math.max(a, b)) * 2;
+  const from = least([...intensities, ...ridges]) / 2,
+    to = greatest([...intensities, ...ridges]) * 2;
   const roof = (peak, name) => ({
     name,
     guide: true,

@@ -37,6 +37,10 @@ function percent(fraction) {
   return `${fraction >= 0 ? "+" : ""}${(100 * fraction).toFixed(2)} %`;
 }
 
+// Math.min and Math.max cannot take very long lists.
+const least = (values) => values.reduce((a, b) => Math.min(a, b));
+const greatest = (values) => values.reduce((a, b) => Math.max(a, b));
+
 /** @template T @param {T[]} items @param {(item: T) => any} keyOf @returns {Map<any, T[]>} */
 function groupBy(items, keyOf) {
   const groups = new Map();

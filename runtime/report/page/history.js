@@ -23,11 +23,9 @@ function rangeOf({ trend, medians, noise }) {
   const lo = Math.min(...levels),
     hi = Math.max(...levels),
     room = Math.max(1.1, 1 + 6 * noise);
-  const least = medians.reduce((a, b) => Math.min(a, b)),
-    most = medians.reduce((a, b) => Math.max(a, b));
   return [
-    Math.min(lo / 1.01, Math.max(least, lo / room)),
-    Math.max(hi * 1.01, Math.min(most, hi * room)),
+    Math.min(lo / 1.01, Math.max(least(medians), lo / room)),
+    Math.max(hi * 1.01, Math.min(greatest(medians), hi * room)),
   ];
 }
 
@@ -61,8 +59,7 @@ function seriesChart(series) {
     at = (index, value) =>
       `${x(index).toFixed(1)},${scale.at(Math.min(hi, Math.max(lo, value))).toFixed(1)}`;
   const runAt = (index) => placeOf(data.files[series.files[index]]);
-  const label = (x, y, anchor, text) => el("svg:text", { x, y, "text-anchor": anchor }, text);
-  const pointed = label((LEFT + right) / 2, floor + 32, "middle", `runs: ${medians.length}`);
+  const pointed = svgText((LEFT + right) / 2, floor + 32, "middle", `runs: ${medians.length}`);
   const onpointermove = ({ currentTarget, clientX }) => {
     const box = currentTarget.getBoundingClientRect(),
       along = (((clientX - box.left) * WIDTH) / box.width - LEFT) / (right - LEFT),
@@ -89,10 +86,7 @@ function seriesChart(series) {
         "aria-label": titleOf(series),
         onpointermove,
       },
-      scale.ticks.flatMap((tick) => [
-        el("svg:path", { d: `M${LEFT},${scale.at(tick)}H${right}`, style: "stroke: var(--rule)" }),
-        label(LEFT - 6, scale.at(tick) + 4, "end", quantity(tick, "s")),
-      ]),
+      gridLines(scale, "s", 4),
       changes.map((change) => changeMark(change, x, floor)),
       el("svg:path", {
         d: medians.map((median, i) => `M${at(i, median)}h0`).join(""),
@@ -102,8 +96,8 @@ function seriesChart(series) {
         d: series.trend.map((t) => `M${at(t.first, t.start)}L${at(t.last, t.end)}`).join(""),
         style: "stroke: var(--ink); stroke-width: 1.4",
       }),
-      label(LEFT, floor + 15, "start", runAt(0).slice(-24)),
-      label(right, floor + 15, "end", runAt(last).slice(-24)),
+      svgText(LEFT, floor + 15, "start", runAt(0).slice(-24)),
+      svgText(right, floor + 15, "end", runAt(last).slice(-24)),
       pointed,
     ),
   );

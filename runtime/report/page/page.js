@@ -193,8 +193,7 @@ function tuningPanel(timed) {
   );
   const groupOf = (row) =>
     JSON.stringify([row.c.device, Object.entries(row.params).filter(([k]) => !axes.includes(k))]);
-  const least = (values) => values.reduce((a, b) => Math.min(a, b)),
-    middle = (values) => values.sort((a, b) => a - b)[values.length >> 1];
+  const middle = (values) => values.sort((a, b) => a - b)[values.length >> 1];
   const points = [...groupBy(tuned, groupOf)].flatMap(([group, rows]) => {
     const best = least(rows.map((row) => row.m.median));
     return rows.map((row) => ({ group, params: row.params, y: row.m.median / best }));
