@@ -186,3 +186,9 @@ function themeButton() {
   const onclick = () => (root.theme = root.theme === "dark" ? "light" : "dark");
   return el("button", { onclick }, "Light / dark");
 }
+
+/** @param {string} title @param {(Element | false | undefined)[]} sections */
+function showPage(title, sections) {
+  document.title = title;
+  document.querySelector("main").replaceChildren(...sections.filter(Boolean));
+}

@@ -161,7 +161,4 @@ function verdictSection(verdict) {
 const verdict = data.standing
   ? `A recent slowdown still stands in ${data.standing} series`
   : "No recent slowdown stands";
-document.title = `gbrun history: ${verdict}`;
-document
-  .querySelector("main")
-  .replaceChildren(...[verdictSection(verdict), changeSection(), seriesSection()].filter(Boolean));
+showPage(`gbrun history: ${verdict}`, [verdictSection(verdict), changeSection(), seriesSection()]);

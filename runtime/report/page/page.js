@@ -85,72 +85,52 @@ function chartsOf(rows, axes, along, [key, title, unit]) {
       points: own.map(pointOf),
     }));
   const across = names.join(" × ");
-  const charts = [
-    chart({
-      title,
-      across,
-      unit,
-      series: seriesOf(
-        rows.filter((row) => row.m[key] > 0),
-        (row) => {
-          const { median, ci_lo = median, ci_hi = median, [key]: y } = row.m,
-            ends =
-              key === "joules"
-                ? [row.m.joules_lo, row.m.joules_hi]
-                : [ci_lo, ci_hi].map((end) => (key === "median" ? end : (y * median) / end));
-          return {
-            x: xOf(row),
-            y,
-            lo: Math.min(...ends),
-            hi: Math.max(...ends),
-            label: `${row.id}: ${quantity(y, unit)}`,
-          };
-        },
-      ),
-    }),
-  ];
+  const pointOf = (row) => {
+    const { median, ci_lo = median, ci_hi = median, [key]: y } = row.m;
+    const ends =
+      key === "joules"
+        ? [row.m.joules_lo, row.m.joules_hi]
+        : [ci_lo, ci_hi].map((end) => (key === "median" ? end : (y * median) / end));
+    const label = `${row.id}: ${quantity(y, unit)}`;
+    return { x: xOf(row), y, lo: Math.min(...ends), hi: Math.max(...ends), label };
+  };
+  const measuredRows = rows.filter((row) => row.m[key] > 0);
+  return [
+    chart({ title, across, unit, series: seriesOf(measuredRows, pointOf) }),
+    speedupChart(rows, seriesOf, xOf, across),
+    rooflineChart(rows, seriesOf),
+  ].filter(Boolean);
+}
+
+/** @param {Row[]} rows @returns {Element | false} */
+function speedupChart(rows, seriesOf, xOf, across) {
   const contrasted = rows.filter((row) => row.m.versus !== undefined && row.m.speedup > 0);
-  if (contrasted.length) {
-    const series = seriesOf(contrasted, (row) => ({
-      x: xOf(row),
-      y: row.m.speedup,
-      lo: row.m.speedup_lo,
-      hi: row.m.speedup_hi,
-      label: `${row.id}: ${quantity(row.m.speedup, "×")}`,
-    }));
-    const level = { name: "", guide: true, points: series[0].points.map(({ x }) => ({ x, y: 1 })) };
-    charts.push(
-      chart({
-        title: `Speed-up over ${contrasted[0].m.versus}`,
-        across,
-        unit: "×",
-        series: [...series, level],
-      }),
-    );
-  }
+  if (!contrasted.length) return false;
+  const series = seriesOf(contrasted, (row) => ({
+    x: xOf(row),
+    y: row.m.speedup,
+    lo: row.m.speedup_lo,
+    hi: row.m.speedup_hi,
+    label: `${row.id}: ${quantity(row.m.speedup, "×")}`,
+  }));
+  const level = { name: "", guide: true, points: series[0].points.map(({ x }) => ({ x, y: 1 })) };
+  const title = `Speed-up over ${contrasted[0].m.versus}`;
+  return chart({ title, across, unit: "×", series: [...series, level] });
+}
+
+/** @param {Row[]} rows @returns {Element | false} */
+function rooflineChart(rows, seriesOf) {
   const both = rows.filter((row) => row.m.flops_per_s > 0 && row.m.bytes_per_s > 0);
+  if (!both.length) return false;
   const dots = seriesOf(both, (row) => ({
     x: row.m.flops_per_s / row.m.bytes_per_s,
     y: row.m.flops_per_s,
     label: row.id,
-  }));
-  const peaks = new Map(
-    [
-      ...groupBy(
-        both.filter((row) => row.m.peak_flops_per_s > 0),
-        (row) => row.m.peak_flops_per_s,
-      ),
-    ].map(([peak, own]) => [peak, [...new Set(own.map((row) => row.m.arithmetic))].join(", ")]),
-  );
-  if (both.length)
-    charts.push(
-      roofline(
-        dots.map((s) => ({ ...s, dots: true })),
-        devices[both[0].c.device]?.peak_bytes_per_s,
-        peaks,
-      ),
-    );
-  return charts.filter(Boolean);
+  })).map((series) => ({ ...series, dots: true }));
+  const peaks = new Map();
+  for (const [peak, own] of groupBy(both, (row) => row.m.peak_flops_per_s))
+    if (peak > 0) peaks.set(peak, [...new Set(own.map((row) => row.m.arithmetic))].join(", "));
+  return roofline(dots, devices[both[0].c.device]?.peak_bytes_per_s, peaks);
 }
 
 /** @param {Row[]} rows @returns {Element} */
@@ -229,25 +209,20 @@ function tuningPanel(timed) {
 function findingsTable(rows) {
   const found = rows.flatMap((row) => (row.m.findings ?? []).map((f) => ({ ...row, f })));
   const told = (key) => ({ title: key, value: (row) => row.f[key], long: key !== "cause" });
-  return (
-    found.length > 0 &&
-    table(
-      [
-        { title: "case", value: (row) => row.id, long: true },
-        measured("name", "name"),
-        told("kernel"),
-        told("cause"),
-        {
-          title: "of the call",
-          value: (row) => row.f.cost,
-          show: (cost) => `about ${Math.round(100 * cost)} %`,
-        },
-        told("figure"),
-        told("remedy"),
-      ],
-      found,
-    )
-  );
+  const columns = [
+    { title: "case", value: (row) => row.id, long: true },
+    measured("name", "name"),
+    told("kernel"),
+    told("cause"),
+    {
+      title: "of the call",
+      value: (row) => row.f.cost,
+      show: (cost) => `about ${Math.round(100 * cost)} %`,
+    },
+    told("figure"),
+    told("remedy"),
+  ];
+  return found.length > 0 && table(columns, found);
 }
 
 /** @returns {Column} */
@@ -395,40 +370,26 @@ function benchSection(group, rows, index) {
 }
 
 function failureSection(rows) {
-  const failed = [
-    ...groupBy(
-      rows.filter((row) => toneOf(row.c.status) === "bad"),
-      (row) => row.c,
-    ).values(),
-  ].map(([first]) => first);
-  return (
-    failed.length > 0 &&
-    el(
-      "section",
-      {},
-      el("h2", {}, "Failures"),
-      table(
-        [
-          { title: "status", value: (row) => row.c.status, tone: () => "bad" },
-          ...caseColumns,
-          { title: "message", value: (row) => row.c.message, long: true },
-          {
-            title: "errors",
-            value: (row) => row.c.heat_maps?.map((map) => map.of).join(),
-            show: (_, row) => el("span", {}, row.c.heat_maps.map(heatMap)),
-          },
-          { title: "kept", value: (row) => row.c.kept, long: true },
-          {
-            title: "rerun",
-            value: (row) => row.c.rerun,
-            show: (command) => el("code", {}, command),
-            long: true,
-          },
-        ],
-        failed,
-      ),
-    )
-  );
+  const bad = rows.filter((row) => toneOf(row.c.status) === "bad");
+  const failed = [...groupBy(bad, (row) => row.c).values()].map(([first]) => first);
+  const columns = [
+    { title: "status", value: (row) => row.c.status, tone: () => "bad" },
+    ...caseColumns,
+    { title: "message", value: (row) => row.c.message, long: true },
+    {
+      title: "errors",
+      value: (row) => row.c.heat_maps?.map((map) => map.of).join(),
+      show: (_, row) => el("span", {}, row.c.heat_maps.map(heatMap)),
+    },
+    { title: "kept", value: (row) => row.c.kept, long: true },
+    {
+      title: "rerun",
+      value: (row) => row.c.rerun,
+      show: (command) => el("code", {}, command),
+      long: true,
+    },
+  ];
+  return failed.length > 0 && el("section", {}, el("h2", {}, "Failures"), table(columns, failed));
 }
 
 function changeSection(rows) {
@@ -501,14 +462,9 @@ function verdictSection() {
 
 const rowsByGroup = groups.map(rowsOf),
   allRows = rowsByGroup.flat();
-document.title = `gbrun: ${about.verdict}`;
-document
-  .querySelector("main")
-  .replaceChildren(
-    ...[
-      verdictSection(),
-      failureSection(allRows),
-      header.baseline && changeSection(allRows),
-      ...groups.map((group, i) => benchSection(group, rowsByGroup[i], i)),
-    ].filter(Boolean),
-  );
+showPage(`gbrun: ${about.verdict}`, [
+  verdictSection(),
+  failureSection(allRows),
+  header.baseline && changeSection(allRows),
+  ...groups.map((group, i) => benchSection(group, rowsByGroup[i], i)),
+]);
