@@ -2,13 +2,23 @@
 
 #include <math.h>
 #include <stdarg.h>
+#include <string.h>
 
 json_t *gb_json_text(const char *text) {
   json_t *value = json_string(text);
   if (value) return value;
   gb_text escaped = {0};
-  for (const unsigned char *c = (const unsigned char *)text; *c; c++)
-    gb_text_printf(&escaped, *c < 0x80 ? "%c" : "\\x%02X", *c);
+  for (const char *c = text; *c;) {
+    unsigned char lead = (unsigned char)*c;
+    size_t length = strnlen(c, lead < 0xC0 ? 1 : lead < 0xE0 ? 2 : lead < 0xF0 ? 3 : 4);
+    json_t *character = json_stringn(c, length);
+    if (character)
+      gb_text_add(&escaped, json_string_value(character));
+    else
+      gb_text_printf(&escaped, "\\x%02X", lead);
+    c += character ? length : 1;
+    json_decref(character);
+  }
   value = json_string(escaped.data);
   gb_text_free(&escaped);
   return value;

@@ -7,7 +7,7 @@
 #include <jansson.h>
 #include <string.h>
 
-/* Text that is not UTF-8 has its high bytes written as \xNN. */
+/* A byte that is not part of a UTF-8 character is written as \xNN. */
 json_t *gb_json_text(const char *text);
 json_t *gb_json_texts(const gb_strings *texts);
 /* null for NaN and infinity, which JSON cannot hold. */

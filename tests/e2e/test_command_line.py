@@ -270,9 +270,9 @@ def test_the_command_line_wins_over_the_script(gbrun):
 def test_a_script_cannot_spoil_the_results(gbrun):
     script = gbrun.script(
         running("""print "noise"; io.write "{"; io.stderr:write "more"; os.setlocale ""
-      gb.record("x", 1.5); gb.record("nan", 0 / 0); gb.record("bytes", "\\255")""")
+      gb.record("x", 1.5); gb.record("nan", 0 / 0); gb.record("bytes", "é\\255→\\226\\134")""")
     )
-    assert gbrun.cases(script)[0]["records"] == {"x": 1.5, "nan": None, "bytes": "\\xFF"}
+    assert gbrun.cases(script)[0]["records"] == {"x": 1.5, "nan": None, "bytes": "é\\xFF→\\xE2\\x86"}
     assert "noise" in gbrun(script).out
 
 
