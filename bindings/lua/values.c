@@ -236,12 +236,10 @@ void gb_lua_keys(lua_State *L, int table, gb_strings *keys) {
 }
 
 void gb_lua_push_json(lua_State *L, const json_t *value) {
-  const char *key;
-  json_t *item;
   luaL_checkstack(L, 3, NULL);
   if (json_is_object(value)) {
     lua_createtable(L, 0, (int)json_object_size(value));
-    json_object_foreach ((json_t *)value, key, item) {
+    GB_JSON_MEMBERS (key, item, value) {
       gb_lua_push_json(L, item);
       lua_setfield(L, -2, key);
     }

@@ -20,9 +20,7 @@ void gb_print_tables(const gb_options *options, const gb_results *results) {
 }
 
 static bool was_read(const char *path, const json_t *header) {
-  const char *name;
-  json_t *hash;
-  json_object_foreach (json_object_get(header, "files"), name, hash) {
+  GB_JSON_MEMBERS (name, hash, json_object_get(header, "files")) {
     char *file = gb_input_file(name);
     bool same = gb_is_same_file(path, file);
     free(file);

@@ -70,9 +70,7 @@ void gb_json_note(json_t *object, const char *key, const char *format, ...) {
 }
 
 void gb_json_add_keys(json_t *set, json_t *object, size_t most) {
-  const char *key;
-  json_t *value;
-  json_object_foreach (object, key, value)
+  GB_JSON_MEMBERS (key, value, object)
     if (json_object_size(set) < most) json_object_set_new(set, key, json_true());
 }
 

@@ -39,6 +39,12 @@ static inline bool gb_json_has(const json_t *object, const char *key, const char
     for (json_t * item; ((item) = json_array_get(json_object_get(object, key), item##_index)); \
          item##_index++)
 
+/* Loops over an object's members. */
+#define GB_JSON_MEMBERS(key, value, object)     \
+  for (const char *key = ""; key; key = NULL)   \
+    for (json_t *value = NULL; key; key = NULL) \
+      json_object_foreach ((json_t *)(object), key, value)
+
 /* Appends the value on one line. */
 void gb_json_dump(gb_text *text, const json_t *value);
 /* Writes "tag value" as one line, and takes the reference to `value`, which may be NULL. */

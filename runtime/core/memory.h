@@ -29,6 +29,12 @@ char *gb_strndup(const char *text, size_t length) __attribute__((returns_nonnull
     (list)->count++;                                                                         \
   } while (0)
 
+/* Loops over a list, with `item` pointing at each element. */
+#define GB_EACH(item, list)                                                    \
+  for (size_t item##_index = 0, item##_more = 1; item##_more; item##_more = 0) \
+    for (__typeof__(&*(list).items) item;                                      \
+         item##_index < (list).count && ((item) = &(list).items[item##_index]); item##_index++)
+
 #define gb_list_free(list) \
   (free((list)->items), (list)->items = NULL, (list)->count = (list)->capacity = 0)
 

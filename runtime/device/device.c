@@ -47,8 +47,7 @@ void gb_device_detach(gb_device *device) {
 }
 
 char *gb_device_locate(const gb_device *device, char *address) {
-  for (size_t i = 0; i < device->moves.count; i++) {
-    const gb_move *move = &device->moves.items[i];
+  GB_EACH (move, device->moves) {
     uintptr_t offset = (uintptr_t)address - (uintptr_t)move->from;
     if (offset < move->bytes) return move->to + offset;
   }
@@ -56,8 +55,7 @@ char *gb_device_locate(const gb_device *device, char *address) {
 }
 
 char *gb_device_home_of(const gb_device *device, char *address) {
-  for (size_t i = 0; i < device->moves.count; i++) {
-    const gb_move *move = &device->moves.items[i];
+  GB_EACH (move, device->moves) {
     uintptr_t offset = (uintptr_t)address - (uintptr_t)move->to;
     if (offset < move->bytes) return move->from + offset;
   }

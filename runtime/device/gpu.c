@@ -117,8 +117,7 @@ typedef GB_LIST(builtin) builtins;
 
 static void unload_builtins(gb_device *device, void *object) {
   builtins *loaded = object;
-  for (size_t i = 0; i < loaded->count; i++) {
-    const builtin *known = &loaded->items[i];
+  GB_EACH (known, *loaded) {
     if (known->owns_module) device->gpu->unload_module(device, known->module);
     free((char *)known->function.symbol);
   }
@@ -129,8 +128,7 @@ static gb_function *find_builtin(gb_device *device, const gb_embedded *fatbin, c
                                  gb_error *err) {
   builtins *loaded = gb_device_attachment(device, sizeof *loaded, unload_builtins);
   builtin fresh = {fatbin, .function = {.symbol = symbol, .spill_bytes = -1}};
-  for (size_t i = 0; i < loaded->count; i++) {
-    builtin *known = &loaded->items[i];
+  GB_EACH (known, *loaded) {
     if (known->fatbin != fatbin) continue;
     if (strcmp(known->function.symbol, symbol) == 0) return &known->function;
     fresh.module = known->module;

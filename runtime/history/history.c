@@ -40,8 +40,7 @@ void gb_history_add(gb_history *history, const char *path, double modified,
                                  gb_strdup(started), time_of(started, modified), medians->is_shard,
                                  .id = id});
   gb_text key = {0};
-  for (size_t i = 0; i < medians->list.count; i++) {
-    const gb_named_median *median = &medians->list.items[i];
+  GB_EACH (median, medians->list) {
     const char *device = medians->devices.items[median->device];
     gb_text_truncate(&key, 0);
     gb_text_put(&key, device, strlen(device) + 1);
@@ -63,8 +62,7 @@ void gb_history_free(gb_history *history) {
     free(history->files.items[i].commit);
     free(history->files.items[i].started);
   }
-  for (size_t i = 0; i < history->tracks.count; i++) {
-    gb_history_track *track = &history->tracks.items[i];
+  GB_EACH (track, history->tracks) {
     free(track->key);
     free(track->points.items);
     free(track->trend.segments.items);

@@ -11,8 +11,7 @@ static size_t number_runs(const gb_history *history, size_t device, size_t *runs
   size_t count = history->files.count, run = 1, start = 0;
   /* For each file, one past the latest earlier file with which it shares a track. */
   size_t *shared = gb_alloc(count, sizeof(size_t));
-  for (size_t t = 0; t < history->tracks.count; t++) {
-    const gb_history_track *track = &history->tracks.items[t];
+  GB_EACH (track, history->tracks) {
     const gb_history_point *points = track->points.items;
     for (size_t i = 1; track->device == device && i < track->points.count; i++)
       if (shared[points[i].file] <= points[i - 1].file)
@@ -84,8 +83,7 @@ void gb_history_judge(gb_history *history) {
   size_t *runs = gb_alloc(history->files.count, sizeof(size_t));
   for (size_t device = 0; device < history->devices.count; device++) {
     size_t last_run = number_runs(history, device, runs);
-    for (size_t t = 0; t < history->tracks.count; t++) {
-      gb_history_track *track = &history->tracks.items[t];
+    GB_EACH (track, history->tracks) {
       if (track->device != device) continue;
       place_in_time(track, runs, last_run, (size_t)history->recent);
       find_shifts(track, log1p(history->tolerance / 100));

@@ -130,8 +130,7 @@ void gb_history_order(gb_history *history, const gb_strings *folders) {
   follow_git(history, folders);
   size_t *places = gb_alloc(history->files.count, sizeof(size_t));
   for (size_t i = 0; i < history->files.count; i++) places[history->files.items[i].id] = i;
-  for (size_t t = 0; t < history->tracks.count; t++) {
-    gb_history_track *track = &history->tracks.items[t];
+  GB_EACH (track, history->tracks) {
     for (size_t i = 0; i < track->points.count; i++)
       track->points.items[i].file = places[track->points.items[i].file];
     qsort(track->points.items, track->points.count, sizeof(gb_history_point), by_file);

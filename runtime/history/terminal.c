@@ -81,8 +81,7 @@ static void say_track(const screen *s, const gb_history_track *track) {
 
 static void say_device(const screen *s, size_t device) {
   bool named = false;
-  for (size_t i = 0; i < s->history->tracks.count; i++) {
-    const gb_history_track *track = &s->history->tracks.items[i];
+  GB_EACH (track, s->history->tracks) {
     bool shown = s->style->quiet ? track->standing == GB_STANDS
                                  : track->shifts.count || track->unconfirmed > 0;
     if (track->device != device || !shown) continue;

@@ -66,8 +66,7 @@ static bool drop_bursts(fitting *f) {
 static bool drop_outliers(fitting *f) {
   bool dropped = false;
   double far = GB_OUTLIER_SIGMAS * sqrt(small_sample_factor(f)) * pow(f->trend.inflation, 0.25);
-  for (size_t s = 0; s < f->trend.segments.count; s++) {
-    const gb_segment *segment = &f->trend.segments.items[s];
+  GB_EACH (segment, f->trend.segments) {
     for (size_t i = segment->from; i < segment->to; i++)
       if (fabs(residual(f, segment, i)) > far) dropped |= drop(f, i);
   }
@@ -77,8 +76,7 @@ static bool drop_outliers(fitting *f) {
 /* Noise that lingers from run to run makes levels of its own, which are no changes. */
 static bool raise_inflation(fitting *f) {
   double squares = 0, products = 0, last = 0;
-  for (size_t s = 0; s < f->trend.segments.count; s++) {
-    const gb_segment *segment = &f->trend.segments.items[s];
+  GB_EACH (segment, f->trend.segments) {
     for (size_t i = segment->from; i < segment->to; i++) {
       if (f->weights[i] == 0) continue;
       double now = residual(f, segment, i);

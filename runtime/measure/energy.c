@@ -11,8 +11,7 @@ bool gb_power_between(const gb_energy_steps *steps, double from, double to, gb_i
   enum { FEWEST_SPANS = 5 };
   const struct gb_energy_step *first = NULL, *last = NULL;
   gb_series spans = {0};
-  for (size_t i = 0; i < steps->count; i++) {
-    const struct gb_energy_step *step = &steps->items[i];
+  GB_EACH (step, *steps) {
     if (step->at < from || step->at > to) continue;
     if (last) gb_list_push(&spans, (step->joules - last->joules) / (step->at - last->at));
     if (!first) first = step;

@@ -80,8 +80,7 @@ bool gb_placer_close(gb_placer *placer, bool keep, gb_error *err) {
   gb_device *device = placer->device;
   bool ok = true;
   if (!device) return true;
-  for (size_t i = 0; i < placer->movers.count; i++) {
-    gb_mover *mover = &placer->movers.items[i];
+  GB_EACH (mover, placer->movers) {
     char *now = gb_device_locate(device, mover->home);
     if (ok && keep && now != mover->home && gb_tensor_is_live(&mover->tensor))
       ok = copy(device, mover->home, now, mover->bytes, err);

@@ -132,8 +132,7 @@ static bool guess_shifted(sample *s, gb_text *text) {
 /* It has to take most of the error away, or any error just past the tolerance would fit. */
 static bool fits_line(const sample *s, double factor, double offset) {
   size_t fits = 0;
-  for (size_t i = 0; i < s->count; i++) {
-    const struct element *e = &s->items[i];
+  GB_EACH (e, *s) {
     double value = factor * e->wanted + offset, rest = fabs(e->got - value);
     fits += rest <= fabs(e->got - e->wanted) / 4 &&
             rest <= (s->m->expectation->allowance.rule.x * fabs(e->wanted) + e->floor) *

@@ -56,10 +56,9 @@ typedef enum { WHOLE, REAL, TEXT } c_type;
 
 /* The widest type of each key's values. */
 static json_t *columns_of(const json_t *rows) {
-  json_t *columns = json_object(), *value;
-  const char *key;
+  json_t *columns = json_object();
   for (size_t i = 0; i < json_array_size(rows); i++)
-    json_object_foreach (json_array_get(rows, i), key, value) {
+    GB_JSON_MEMBERS (key, value, json_array_get(rows, i)) {
       c_type type = json_is_string(value) ? TEXT : json_is_real(value) ? REAL : WHOLE;
       if (type >= gb_json_get_integer(columns, key)) gb_json_set_integer(columns, key, type);
     }
@@ -86,16 +85,15 @@ static void write_literal(FILE *out, const json_t *value, c_type type) {
 /* The rows are a macro, so that they can also become template arguments. */
 static void write_table(FILE *out, const char *name, const json_t *rows) {
   static const char *const types[] = {"long long ", "double ", "const char *"};
-  json_t *columns = columns_of(rows), *type;
-  const char *key;
+  json_t *columns = columns_of(rows);
   gb_strings fields = {0};
   fprintf(out, "\nstruct gbrun_%s_row {\n", name);
-  json_object_foreach (columns, key, type)
+  GB_JSON_MEMBERS (key, type, columns)
     fprintf(out, "  %s%s;\n", types[json_integer_value(type)], identifier(key, &fields));
   fprintf(out, "};\n#define GBRUN_%s_ROWS(ROW)", name);
   for (size_t i = 0; i < json_array_size(rows); i++) {
     const char *separator = " \\\n  ROW(";
-    json_object_foreach (columns, key, type) {
+    GB_JSON_MEMBERS (key, type, columns) {
       fputs(separator, out);
       write_literal(out, json_object_get(json_array_get(rows, i), key),
                     (c_type)json_integer_value(type));

@@ -80,10 +80,9 @@ static void choose_columns(const gb_results *results, json_t **columns) {
 
 /* What has no column of its own, as JSON. */
 static void write_rest(FILE *out, json_t *columns, const json_t *object) {
-  json_t *rest = json_copy((json_t *)object), *unused;
-  const char *key;
+  json_t *rest = json_copy((json_t *)object);
   gb_text text = {0};
-  json_object_foreach (columns, key, unused) json_object_del(rest, key);
+  GB_JSON_MEMBERS (key, unused, columns) json_object_del(rest, key);
   if (json_object_size(rest)) gb_json_dump(&text, rest);
   write_text(out, "", gb_text_get(&text));
   gb_text_free(&text);
@@ -92,11 +91,10 @@ static void write_rest(FILE *out, json_t *columns, const json_t *object) {
 
 /* With no record, the titles. */
 static void write_row(FILE *out, json_t **columns, json_t *record, json_t *measurement) {
-  const char *key, *separator = "";
-  json_t *unused;
+  const char *separator = "";
   for (source from = 0; from < SOURCE_COUNT; from++) {
     const json_t *object = source_in(from, record, measurement);
-    json_object_foreach (columns[from], key, unused) {
+    GB_JSON_MEMBERS (key, unused, columns[from]) {
       fputs(separator, out);
       separator = ",";
       if (record)

@@ -38,8 +38,7 @@ void gb_write_gbench(FILE *out, const gb_results *results, const gb_style *style
                 0, "cpu_scaling_enabled", false, "caches", "library_build_type", "release"));
   fputs(",\"benchmarks\": [\n", out);
   const char *separator = "";
-  for (size_t g = 0; g < results->groups.count; g++) {
-    const gb_group *group = &results->groups.items[g];
+  GB_EACH (group, results->groups) {
     json_t *usual = gb_usual_measurements(results, group);
     GB_EACH_CASE_IN (c, results, group) {
       const json_t *record = gb_cursor_is_plain(&c) ? NULL : gb_cursor_record(&c),

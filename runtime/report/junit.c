@@ -107,8 +107,7 @@ void gb_write_junit(FILE *out, const gb_results *results, const gb_style *style)
   fputs("<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites name=\"gbrun\"", out);
   write_counts(out, &results->counts, fault.length > 0);
   fputs(">\n", out);
-  for (size_t i = 0; i < results->groups.count; i++) {
-    const gb_group *group = &results->groups.items[i];
+  GB_EACH (group, results->groups) {
     char *name = gb_format("%s%s%s", group->script, *group->bench ? ": " : "", group->bench);
     fputs("  <testsuite", out);
     write_attribute(out, "name", name);

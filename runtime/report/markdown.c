@@ -114,8 +114,7 @@ static void add_row(void *context, gb_table *table) {
 }
 
 static void add_titles(gb_text *page, const gb_table *table) {
-  for (size_t i = 0; i < table->columns.count; i++) {
-    const gb_column *column = &table->columns.items[i];
+  GB_EACH (column, table->columns) {
     char *title = gb_format("%s%s%s", gb_json_get_text(column->series, "label"),
                             column->series ? " " : "", column->title);
     add_cell(page, title);
@@ -139,9 +138,7 @@ static void add_table(gb_text *page, gb_table *table,
 }
 
 static void add_notes(gb_text *page, gb_notes *notes, const char *label) {
-  const char *text;
-  json_t *count;
-  json_object_foreach (notes->counts, text, count)
+  GB_JSON_MEMBERS (text, count, notes->counts)
     if (page->length < TABLES_END) add_item(page, label, text);
   json_decref(notes->counts);
 }

@@ -35,19 +35,18 @@ static const json_t *states_of(gb_cursor *c, const json_t *usual) {
 }
 
 static json_t *survey_axes(const gb_results *results, const gb_group *group, const json_t *usual) {
-  json_t *axes = json_object(), *value;
-  const char *name;
+  json_t *axes = json_object();
   int64_t cases = 0;
   GB_EACH_CASE_IN (c, results, group) {
     const json_t *states = states_of(&c, usual);
     if (!json_array_size(states)) continue;
     cases++;
-    json_object_foreach (json_object_get(gb_cursor_record(&c), "params"), name, value)
+    GB_JSON_MEMBERS (name, value, json_object_get(gb_cursor_record(&c), "params"))
       note_value(axes, name, value);
     for (size_t i = 0; i < json_array_size(states); i++)
       note_value(axes, side_axis, json_object_get(json_array_get(states, i), "name"));
   }
-  json_object_foreach (axes, name, value)
+  GB_JSON_MEMBERS (name, value, axes)
     if (gb_json_get_integer(value, "states") < cases) gb_json_set_text(value, "type", "string");
   if (json_object_size(json_object_get(json_object_get(axes, side_axis), "values")) < 2)
     json_object_del(axes, side_axis);
@@ -55,12 +54,11 @@ static json_t *survey_axes(const gb_results *results, const gb_group *group, con
 }
 
 static json_t *axes_json(json_t *axes) {
-  json_t *list = json_array(), *axis, *value;
-  const char *name, *text;
-  json_object_foreach (axes, name, axis) {
+  json_t *list = json_array();
+  GB_JSON_MEMBERS (name, axis, axes) {
     json_t *entry = json_pack("{ss sO ss s[]}", "name", name, "type", json_object_get(axis, "type"),
                               "flags", "", "values");
-    json_object_foreach (json_object_get(axis, "values"), text, value)
+    GB_JSON_MEMBERS (text, value, json_object_get(axis, "values"))
       gb_json_push(
           entry, "values",
           json_pack("{ss ss so}", "input_string", text, "description", "", "value",
@@ -97,12 +95,10 @@ static void add_summaries(json_t *state, const char *family, const json_t *measu
 static json_t *state_of(const json_t *record, const json_t *measurement, json_t *axes) {
   json_int_t device = gb_json_get_integer(record, "device");
   json_t *state = json_pack("{sI si s[] sb}", "device", device, "type_config_index", 0,
-                            "axis_values", "is_skipped", is_skipped(gb_record_status(record))),
-         *axis;
-  const char *name, *id = gb_json_get_text(record, "id"),
-                    *side = gb_json_get_text(measurement, "name");
+                            "axis_values", "is_skipped", is_skipped(gb_record_status(record)));
+  const char *id = gb_json_get_text(record, "id"), *side = gb_json_get_text(measurement, "name");
   json_object_set_new(state, "name", json_sprintf("Device=%lld %s %s", device, id, side));
-  json_object_foreach (axes, name, axis) {
+  GB_JSON_MEMBERS (name, axis, axes) {
     gb_text text = {0};
     gb_json_add_plain(&text, strcmp(name, side_axis) == 0
                                  ? json_object_get(measurement, "name")

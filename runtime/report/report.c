@@ -77,10 +77,9 @@ static void gather(json_t *distinct, const json_t *owner) {
 }
 
 void gb_notes_add_warnings(gb_notes *notes, const json_t *record) {
-  json_t *distinct = json_object(), *unused;
-  const char *text;
+  json_t *distinct = json_object();
   gather(distinct, record);
   GB_JSON_EACH (measurement, record, "measurements") gather(distinct, measurement);
-  json_object_foreach (distinct, text, unused) gb_notes_add(notes, text);
+  GB_JSON_MEMBERS (text, unused, distinct) gb_notes_add(notes, text);
   json_decref(distinct);
 }

@@ -168,9 +168,7 @@ static void choose_columns(gb_table *table, const gb_style *style) {
     if (modes) gb_list_push(&table->columns, (gb_column){fill_label, "mode", "mode"});
     add_measurement_columns(table, NULL, style);
   }
-  const char *key;
-  json_t *series;
-  json_object_foreach (table->by_measurement ? NULL : set_of(table, "series"), key, series) {
+  GB_JSON_MEMBERS (key, series, table->by_measurement ? NULL : set_of(table, "series")) {
     json_object_set_new(series, "label",
                         json_sprintf("%s%s%s", names ? gb_json_get_text(series, "name") : "",
                                      names && modes ? ", " : "",
@@ -182,8 +180,7 @@ static void choose_columns(gb_table *table, const gb_style *style) {
 }
 
 static void fill_row(gb_table *table, const json_t *record, const json_t *own) {
-  for (size_t i = 0; i < table->columns.count; i++) {
-    gb_column *column = &table->columns.items[i];
+  GB_EACH (column, table->columns) {
     const json_t *series = column->series;
     gb_text_truncate(&column->cell, 0);
     column->fill(&column->cell, column, record,
@@ -216,8 +213,7 @@ void gb_table_each_winner(gb_table *table, gb_row_visitor *visit, void *context)
 
 static void measure_row(void *unused, gb_table *table) {
   table->rows++;
-  for (size_t i = 0; i < table->columns.count; i++) {
-    gb_column *column = &table->columns.items[i];
+  GB_EACH (column, table->columns) {
     const char *cell = gb_text_get(&column->cell);
     int width = gb_display_width(cell);
     if (width > column->width) column->width = width;
@@ -250,9 +246,8 @@ void gb_table_add_method(gb_text *text, const gb_table *table) {
   static const char *const sets[][2] = {
       {"modes", ""}, {"timers", "; timer: "}, {"checks", "; checks: "}};
   for (size_t i = 0; i < GB_COUNT(sets); i++) {
-    const char *key, *separator = sets[i][1];
-    json_t *count;
-    json_object_foreach (set_of(table, sets[i][0]), key, count) {
+    const char *separator = sets[i][1];
+    GB_JSON_MEMBERS (key, count, set_of(table, sets[i][0])) {
       gb_text_printf(text, "%s%s", separator, key);
       if (json_is_integer(count) && json_integer_value(count) < table->measurements)
         gb_text_printf(text, " in %lld of %lld", json_integer_value(count),

@@ -86,11 +86,9 @@ static void say_series(const gb_screen *s, gb_table *table) {
 }
 
 static void say_titles(const gb_screen *s, gb_table *table) {
-  for (size_t i = 0; i < table->columns.count; i++) {
-    gb_column *column = &table->columns.items[i];
+  GB_EACH (column, table->columns)
     if (gb_display_width(column->title) > column->width)
       column->width = gb_display_width(column->title);
-  }
   if (!table->by_measurement) say_series(s, table);
   for (size_t i = 0; i < table->columns.count; i++) {
     const gb_column *column = &table->columns.items[i];
@@ -133,9 +131,7 @@ static void say_failure(const gb_screen *s, const json_t *record, int64_t alike)
 }
 
 static void say_notes(const gb_screen *s, gb_notes *notes, const char *color, const char *label) {
-  const char *text;
-  json_t *count;
-  json_object_foreach (notes->counts, text, count) {
+  GB_JSON_MEMBERS (text, count, notes->counts) {
     fputs("  ", s->out);
     gb_say(s, color, "%s", label);
     if (json_integer_value(count) > 1) fprintf(s->out, " (%lld cases)", json_integer_value(count));

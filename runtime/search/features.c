@@ -54,12 +54,10 @@ static bool normalise(float *places, size_t size) {
 }
 
 static bool is_known(const gb_features *features, size_t d, const float *places, size_t size) {
-  for (size_t f = 0; f < features->count; f++) {
-    const struct gb_feature *known = &features->items[f];
+  GB_EACH (known, *features)
     if (known->dimension == d && known->places &&
         !memcmp(known->places, places, size * sizeof *places))
       return true;
-  }
   return false;
 }
 

@@ -139,8 +139,7 @@ bool gb_baseline_is_unmet(gb_baseline *baseline, gb_cursor *c) {
 /* Ranks the earlier cases of the record's benchmark, by the axes that are tuned now. */
 static void rank(gb_baseline *baseline, const json_t *record, const json_t *device) {
   const gb_results *results = &baseline->results;
-  for (size_t i = 0; i < results->groups.count; i++) {
-    const gb_group *group = &results->groups.items[i];
+  GB_EACH (group, results->groups) {
     if (!gb_json_has(record, "script", group->script) ||
         !gb_json_has(record, "bench", group->bench))
       continue;

@@ -102,21 +102,19 @@ void gb_change_free(gb_change *change) {
 }
 
 void gb_note_libraries(gb_strings *differences, const json_t *was, const json_t *now) {
-  json_t *old_libraries = json_object_get(was, "libraries"), *hash, *old_hash;
-  const char *name, *old_name;
-  json_object_foreach (json_object_get(now, "libraries"), name, hash) {
+  json_t *old_libraries = json_object_get(was, "libraries");
+  GB_JSON_MEMBERS (name, hash, json_object_get(now, "libraries")) {
     bool same = !old_libraries;
-    json_object_foreach (old_libraries, old_name, old_hash) same |= json_equal(hash, old_hash);
+    GB_JSON_MEMBERS (old_name, old_hash, old_libraries) same |= json_equal(hash, old_hash);
     if (!same) gb_strings_note(differences, "library %s", name);
   }
 }
 
 void gb_note_defines(gb_strings *differences, const json_t *was, const json_t *now) {
   json_t *before = json_object_get(was, "defines"), *after = json_object_get(now, "defines"),
-         *all = json_copy(before), *value;
-  const char *name;
+         *all = json_copy(before);
   json_object_update(all, after);
-  json_object_foreach (all, name, value) {
+  GB_JSON_MEMBERS (name, value, all) {
     char *label = gb_format("-D %s", name);
     note_setting(differences, label, before, after, name);
     free(label);

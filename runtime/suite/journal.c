@@ -64,11 +64,9 @@ static void append_json(gb_journal *journal, const char *tag, json_t *value) {
 }
 
 static bool check_start(const json_t *was, json_t *now, gb_error *err) {
-  const char *key;
-  json_t *value;
   if (gb_json_get_integer(was, "format") != GB_RESULTS_FORMAT)
     return gb_fail(err, "it is no journal that this gbrun reads");
-  json_object_foreach (now, key, value)
+  GB_JSON_MEMBERS (key, value, now)
     if (!json_equal(value, json_object_get(was, key)))
       return gb_fail(err, "the %s changed, from [%.1500s] to [%.1500s]", key,
                      gb_json_get_text(was, key), json_string_value(value));
@@ -76,9 +74,7 @@ static bool check_start(const json_t *was, json_t *now, gb_error *err) {
 }
 
 bool gb_files_are_unchanged(json_t *files, gb_error *err) {
-  const char *path;
-  json_t *hash;
-  json_object_foreach (files, path, hash)
+  GB_JSON_MEMBERS (path, hash, files)
     if (!gb_json_has(files, path, gb_hash_hex(gb_input_hash(path)).text))
       return gb_fail(err, "%s changed", path);
   return true;

@@ -39,10 +39,10 @@ static bool check_alike(const gb_part *first, const gb_part *other, gb_error *er
 /* Shards may run in other folders, so a file goes by its path from the first script's. `seen` keeps
  * each file's hash and the first shard that read it. */
 static bool check_files(const gb_part *parts, size_t index, json_t *seen, gb_error *err) {
-  json_t *files = json_object_get(parts[index].results.header, "files"), *hash;
-  const char *path, *script = json_object_iter_key(json_object_iter(files));
+  json_t *files = json_object_get(parts[index].results.header, "files");
+  const char *script = json_object_iter_key(json_object_iter(files));
   size_t root = script ? (size_t)(gb_path_name(script) - script) : 0;
-  json_object_foreach (files, path, hash) {
+  GB_JSON_MEMBERS (path, hash, files) {
     const char *name = script && strncmp(path, script, root) == 0 ? path + root : path;
     const json_t *first = json_object_get(seen, name);
     if (!first)

@@ -30,11 +30,9 @@ static void add_measurements(gb_baseline *baseline, const gb_results *results, j
 
 /* Whether the run was given the folder that is `root` among the baseline's files. */
 static bool is_folder_of(const char *root, json_t *old_files, const json_t *header) {
-  const char *path;
-  json_t *hash;
   bool found = false;
   GB_JSON_EACH (folder, header, "folders") {
-    json_object_foreach (old_files, path, hash) {
+    GB_JSON_MEMBERS (path, hash, old_files) {
       if (found || !json_is_string(folder) || !gb_starts_with(path, root)) continue;
       char *here = gb_path_join(json_string_value(folder), path + strlen(root));
       found = strcmp(here, path) == 0 || json_object_get(json_object_get(header, "files"), here);
@@ -46,10 +44,9 @@ static bool is_folder_of(const char *root, json_t *old_files, const json_t *head
 
 /* A script that did not run was asked for if its folder was. */
 static bool was_asked_for(const char *script, const json_t *old_header, const json_t *header) {
-  json_t *old_files = json_object_get(old_header, "files"), *hash;
-  const char *path;
+  json_t *old_files = json_object_get(old_header, "files");
   bool known = false, asked = !json_object_get(header, "folders");
-  json_object_foreach (old_files, path, hash) {
+  GB_JSON_MEMBERS (path, hash, old_files) {
     if (asked || !gb_ends_with(path, script)) continue;
     char *root = gb_strndup(path, strlen(path) - strlen(script));
     if (!*root || gb_ends_with(root, "/")) {
@@ -93,8 +90,7 @@ static bool was_searched(const gb_results *results, int64_t at) {
 
 static void add_cases(gb_baseline *baseline, const gb_results *results, json_t *summary) {
   json_t *scripts = index_groups(results);
-  for (size_t i = 0; i < baseline->results.groups.count; i++) {
-    const gb_group *group = &baseline->results.groups.items[i];
+  GB_EACH (group, baseline->results.groups) {
     const json_t *benches = json_object_get(scripts, group->script),
                  *at = json_object_get(benches, group->bench);
     if (at ? was_searched(results, json_integer_value(at))

@@ -145,9 +145,7 @@ void gb_old_take_turn(gb_run *run) {
 
 /* Any case of a tuned benchmark may have been its best. */
 void gb_old_end_bench(gb_run *run, const gb_bench_info *bench) {
-  const char *id;
-  json_t *position;
-  json_object_foreach (run->against.waiting, id, position) {
+  GB_JSON_MEMBERS (id, position, run->against.waiting) {
     if (bench && bench->tune.count)
       add_to_baseline(run, id);
     else

@@ -30,8 +30,7 @@ static bool is_known(const char *what, const char *name, const gb_strings *names
 static void check_axes(gb_run *run) {
   const gb_selection *selection = &run->options->selection;
   gb_error err;
-  for (size_t i = 0; i < selection->axes.count; i++) {
-    const gb_axis_spec *spec = &selection->axes.items[i];
+  GB_EACH (spec, selection->axes) {
     for (size_t n = 0; spec->scope < 0 && n < spec->names.count; n++)
       if (!is_known("axis", spec->names.items[n], &run->seen.axes, &err))
         gb_results_problem(run->results, "%s: -a %.200s: %s", run->seen.origin, spec->text,

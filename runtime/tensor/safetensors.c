@@ -74,8 +74,7 @@ static bool check_tiling(gb_safetensors_entries *entries, const char *data, size
                          gb_error *err) {
   const char *end = data;
   if (entries->count) qsort(entries->items, entries->count, sizeof *entries->items, by_place);
-  for (size_t i = 0; i < entries->count; i++) {
-    const gb_safetensors_entry *entry = &entries->items[i];
+  GB_EACH (entry, *entries) {
     if (entry->data < end)
       return gb_fail(err, "tensors '%.200s' and '%.200s' overlap", entry[-1].key, entry->key);
     if (entry->data > end) return gb_fail(err, "there is a gap before tensor '%.200s'", entry->key);
@@ -110,10 +109,9 @@ bool gb_safetensors_parse(gb_safetensors *file, const char *bytes, size_t size, 
   if (!file->header)
     return gb_fail(err, "its header of %" PRIu64 " bytes is malformed: %s", length, fault.text);
   if (!json_is_object(file->header)) return gb_fail(err, "its header is not a JSON object");
-  const char *key, *data = bytes + sizeof length + length;
+  const char *data = bytes + sizeof length + length;
   size_t data_bytes = size - sizeof length - length;
-  json_t *fields;
-  json_object_foreach (file->header, key, fields) {
+  GB_JSON_MEMBERS (key, fields, file->header) {
     gb_safetensors_entry entry = {key};
     if (strcmp(key, GB_SAFETENSORS_METADATA) == 0) continue;
     if (!parse_entry(fields, data, data_bytes, &entry, err))
@@ -183,8 +181,7 @@ static bool view_of(const gb_safetensors_entry *entry, gb_view *view, gb_error *
 bool gb_safetensors_find(const gb_safetensors *file, const char *key, gb_stored_tensor *stored,
                          gb_error *err) {
   if (!file->entries.count) return gb_fail(err, "it holds no tensors");
-  for (size_t i = 0; i < file->entries.count; i++) {
-    const gb_safetensors_entry *entry = &file->entries.items[i];
+  GB_EACH (entry, file->entries) {
     if (key ? strcmp(entry->key, key) != 0 : file->entries.count > 1) continue;
     *stored = (gb_stored_tensor){entry->key, .bytes = entry->bytes};
     return view_of(entry, &stored->view, err) ||

@@ -27,8 +27,7 @@ static void make_header(const gb_safetensors *content, gb_text *text) {
          *metadata = json_object_get(content->header, GB_SAFETENSORS_METADATA);
   if (metadata) json_object_set(header, GB_SAFETENSORS_METADATA, metadata);
   json_int_t at = 0;
-  for (size_t i = 0; i < content->entries.count; i++) {
-    const gb_safetensors_entry *entry = &content->entries.items[i];
+  GB_EACH (entry, content->entries) {
     json_int_t end = at + (json_int_t)entry->bytes;
     json_object_set_new(header, entry->key,
                         json_pack("{ss sO s[II]}", "dtype", entry->dtype, "shape", entry->shape,

@@ -57,8 +57,7 @@ bool gb_check_output(gb_diagnosis *diagnosis, gb_heap *heap, const gb_expectatio
 
 /* A failure that was later explained away has left a heat map too, but is not in the message. */
 void gb_diagnosis_close(gb_diagnosis *diagnosis, const char *message, json_t *record) {
-  for (size_t i = 0; i < diagnosis->heat_maps.count; i++) {
-    struct gb_heat_map *map = &diagnosis->heat_maps.items[i];
+  GB_EACH (map, diagnosis->heat_maps) {
     if (message && strstr(message, map->of))
       gb_json_push(record, "heat_maps", json_incref(map->json));
     json_decref(map->json);

@@ -10,8 +10,7 @@ static bool can_hide(const gb_workload *workload, const gb_expectation *expectat
 }
 
 bool gb_hide_references(gb_workload *workload, gb_error *err) {
-  for (size_t i = 0; i < workload->expectations.count; i++) {
-    const gb_expectation *expectation = &workload->expectations.items[i];
+  GB_EACH (expectation, workload->expectations) {
     if (!can_hide(workload, expectation)) continue;
     if (!gb_poison_blindly(&expectation->source, GB_BLIND_POISON, err)) return false;
     gb_log_entry_of(expectation->source.storage)->hidden_by = expectation;

@@ -45,8 +45,7 @@ bool gb_note_use(void *context, const gb_tensor *tensor, gb_access how, gb_error
 }
 
 bool gb_note_changes(gb_workload *workload, gb_error *err) {
-  for (size_t i = 0; i < workload->uses.count; i++) {
-    gb_use *use = &workload->uses.items[i];
+  GB_EACH (use, workload->uses) {
     gb_storage *storage = use->whole.storage;
     if (!use->before.storage || !gb_tensor_is_live(&use->whole)) continue;
     if (!gb_count_differences(&use->whole, &use->before, &use->changes, err)) return false;
@@ -97,8 +96,7 @@ static bool try_from_original(gb_workload *workload, const gb_use *use, bool cal
 /* What an earlier measurement left may be this one's input, unless this one writes it too. If it is
  * integers, it may be indices, which no call could be given at their original. */
 bool gb_refuse_leftovers(gb_workload *workload, gb_error *err) {
-  for (size_t i = 0; i < workload->uses.count; i++) {
-    gb_use *use = &workload->uses.items[i];
+  GB_EACH (use, workload->uses) {
     gb_tensor original = original_of(use);
     if (!use->inherited || !original.storage) continue;
     bool by_a_side = original.storage->serial >= workload->born;
@@ -128,8 +126,7 @@ static bool try_as_scratch(gb_workload *workload, gb_use *use, gb_error *err) {
 /* A table that the first call alone fills is no scratch. The plain proof comes first, because
  * putting back an input that the function overwrites would hide that it does. */
 bool gb_find_scratch(gb_workload *workload, gb_error *err) {
-  for (size_t i = 0; i < workload->uses.count; i++) {
-    gb_use *use = &workload->uses.items[i];
+  GB_EACH (use, workload->uses) {
     if (!original_of(use).storage || !use->changes || !gb_is_float(use->whole.view.dtype) ||
         2 * use->changes < gb_tensor_count(&use->whole))
       continue;
@@ -139,8 +136,7 @@ bool gb_find_scratch(gb_workload *workload, gb_error *err) {
 }
 
 bool gb_reset_scratch(const gb_workload *workload, gb_error *err) {
-  for (size_t i = 0; i < workload->uses.count; i++) {
-    const gb_use *use = &workload->uses.items[i];
+  GB_EACH (use, workload->uses) {
     gb_tensor original = original_of(use);
     if (use->scratch && original.storage &&
         !gb_tensor_copy(workload->heap, &use->whole, &original, err))
@@ -164,8 +160,7 @@ static bool is_cure(gb_workload *workload, const gb_use *use, bool call) {
 /* A first call had its inputs whole, so only a judge that reads one afterwards can be misled. */
 bool gb_blame_overwritten_input(gb_workload *workload, gb_error *wrong) {
   bool first = workload->proof.count == 1;
-  for (size_t i = 0; i < workload->uses.count; i++) {
-    const gb_use *use = &workload->uses.items[i];
+  GB_EACH (use, workload->uses) {
     bool call = !first || use->inherited;
     if (!original_of(use).storage || (!call && !workload->judge) || !is_cure(workload, use, call))
       continue;

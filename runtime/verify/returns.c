@@ -75,11 +75,9 @@ bool gb_fetch_results(const gb_workload *workload, gb_error *err) {
   if (results.count != wanted)
     return gb_fail_as(err, GB_WRONG, "the function returned %zu tensor%s, not %zu", results.count,
                       results.count == 1 ? "" : "s", wanted);
-  for (size_t i = 0; i < workload->expectations.count; i++) {
-    gb_expectation *expectation = &workload->expectations.items[i];
+  GB_EACH (expectation, workload->expectations)
     if (expectation->returned && !take(workload, expectation, &results.items[next++], err))
       return false;
-  }
   return true;
 }
 
@@ -89,25 +87,21 @@ bool gb_fetch_results_to_poison(const gb_workload *workload, gb_error *err) {
 
 /* The result of work in place is the next function's input. */
 static bool restore_under(const gb_workload *workload, const gb_tensor *result, gb_error *err) {
-  for (size_t i = 0; i < workload->restored.count; i++) {
-    const gb_restored *restored = &workload->restored.items[i];
+  GB_EACH (restored, workload->restored)
     if (gb_tensors_may_overlap(&restored->tensor, result) &&
         !gb_tensor_copy(workload->heap, &restored->tensor, &restored->saved, err))
       return false;
-  }
   return true;
 }
 
 bool gb_give_up_results(const gb_workload *workload, gb_error *err) {
   if (!workload->fetch || !workload->forget) return true;
   if (!gb_fetch_results_to_poison(workload, err)) return false;
-  for (size_t i = 0; i < workload->expectations.count; i++) {
-    const gb_expectation *expectation = &workload->expectations.items[i];
+  GB_EACH (expectation, workload->expectations)
     if (expectation->returned && !gb_is_nowhere(&expectation->out) &&
         !(gb_expectation_poison(expectation, err) &&
           restore_under(workload, &expectation->out, err)))
       return false;
-  }
   workload->forget(workload->context);
   return true;
 }

@@ -9,8 +9,7 @@ bool gb_doubt_idle_pass(gb_workload *workload, gb_error *err) {
   if (!is_testable(workload) || !gb_workload_needs_preparing(workload)) return true;
   const gb_tensor *unchanged = NULL;
   bool some_fail = false;
-  for (size_t i = 0; i < workload->expectations.count; i++) {
-    const gb_expectation *expectation = &workload->expectations.items[i];
+  GB_EACH (expectation, workload->expectations) {
     gb_tally tally;
     if (!gb_expectation_tally(workload->heap, expectation, &expectation->out, &tally, err))
       return false;
@@ -77,8 +76,7 @@ bool gb_doubt_references(gb_workload *workload, gb_error *err) {
   const gb_tensor *some = NULL;
   bool all_zero = true;
   if (!is_testable(workload) || !workload->expectations.count) return true;
-  for (size_t i = 0; i < workload->expectations.count; i++) {
-    const gb_expectation *expectation = &workload->expectations.items[i];
+  GB_EACH (expectation, workload->expectations) {
     if (gb_tensor_count(&expectation->out)) some = &expectation->out;
     all_zero &= expectation->allowance.all_zero;
     if (expectation->allowance.scale == GB_SCALE_GIVEN && !expectation->allowance.all_zero &&
@@ -133,8 +131,7 @@ static bool doubt_outputs(gb_workload *workload, const gb_tensors *outputs, bool
                           gb_error *err) {
   const gb_tensor *some = NULL;
   bool all_zero = true, zero;
-  for (size_t i = 0; i < outputs->count; i++) {
-    const gb_tensor *out = &outputs->items[i];
+  GB_EACH (out, *outputs) {
     if (!gb_tensor_count(out) || !gb_tensor_is_live(out)) continue;
     some = out;
     if (!is_all_zero(out, &zero, err) || !spoil_each_way(workload, out, !zero, err)) return false;

@@ -101,10 +101,8 @@ void gb_workload_doubt(gb_workload *workload, const char *format, ...) {
 }
 
 bool gb_workload_prepare(const gb_workload *workload, gb_error *err) {
-  for (size_t i = 0; i < workload->restored.count; i++) {
-    const gb_restored *restored = &workload->restored.items[i];
+  GB_EACH (restored, workload->restored)
     if (!gb_tensor_copy(workload->heap, &restored->tensor, &restored->saved, err)) return false;
-  }
   return !workload->setup || workload->setup(workload->context, err);
 }
 
@@ -218,12 +216,10 @@ bool gb_workload_prove_once(gb_workload *workload, gb_error *err) {
 bool gb_workload_produce_outputs(const gb_workload *workload, bool by_references, gb_error *err) {
   if (!gb_workload_prepare(workload, err)) return false;
   if (!by_references) return workload->call(workload->context, GB_CALL_PLAIN, err);
-  for (size_t i = 0; i < workload->expectations.count; i++) {
-    const gb_expectation *expectation = &workload->expectations.items[i];
+  GB_EACH (expectation, workload->expectations)
     if (!expectation->returned &&
         !gb_tensor_copy(workload->heap, &expectation->out, &expectation->ref, err))
       return false;
-  }
   return true;
 }
 

@@ -1,12 +1,10 @@
 #include "runtime/watch/needs.h"
 
 static gb_part_needs *find(const gb_needs *needs, size_t script, const char *bench) {
-  for (size_t i = 0; i < needs->parts.count; i++) {
-    gb_part_needs *part = &needs->parts.items[i];
+  GB_EACH (part, needs->parts)
     if (part->script == script &&
         (bench && part->bench ? strcmp(part->bench, bench) == 0 : bench == part->bench))
       return part;
-  }
   return NULL;
 }
 
@@ -32,8 +30,7 @@ static void free_part(gb_part_needs *part) {
 /* Another text may declare other benchmarks. */
 static void forget_benches(gb_needs *needs, size_t script) {
   size_t kept = 0;
-  for (size_t i = 0; i < needs->parts.count; i++) {
-    gb_part_needs *part = &needs->parts.items[i];
+  GB_EACH (part, needs->parts) {
     if (part->script == script && part->bench)
       free_part(part);
     else
@@ -74,8 +71,7 @@ void gb_needs_cut_short(gb_needs *needs) {
 
 /* A failed build is remembered, so a part with an error may not have read what caused it. */
 void gb_needs_changed(gb_needs *needs, size_t file) {
-  for (size_t i = 0; i < needs->parts.count; i++) {
-    gb_part_needs *part = &needs->parts.items[i];
+  GB_EACH (part, needs->parts) {
     for (const struct gb_need *need = part->needs.items;
          need < part->needs.items + part->needs.count; need++) {
       if (need->file != file) continue;
@@ -90,8 +86,7 @@ void gb_needs_changed(gb_needs *needs, size_t file) {
 
 bool gb_needs_saved(gb_needs *needs, const char *name) {
   bool named = false;
-  for (size_t i = 0; i < needs->parts.count; i++) {
-    gb_part_needs *part = &needs->parts.items[i];
+  GB_EACH (part, needs->parts) {
     const char *errors = gb_text_get(&part->errors);
     for (const char *at = errors; (at = strstr(at, name)); at++)
       if ((at == errors || !gb_is_word(at[-1])) && !gb_is_word(at[strlen(name)]))

@@ -78,8 +78,7 @@ static void selection(wire *w, gb_selection *s) {
   texts(w, &s->benchmarks);
   texts(w, &s->cases);
   LIST(w, s->axes);
-  for (size_t i = 0; i < s->axes.count; i++) {
-    gb_axis_spec *spec = &s->axes.items[i];
+  GB_EACH (spec, s->axes) {
     PLAIN_UP_TO(w, spec, text);
     text(w, &spec->text);
     texts(w, &spec->names);
@@ -103,8 +102,7 @@ static void answer(wire *w, gb_answer *a) {
   texts(w, &a->names);
   PLAIN_LIST(w, a->ordinals);
   LIST(w, a->benches);
-  for (size_t i = 0; i < a->benches.count; i++) {
-    gb_bench_info *bench = &a->benches.items[i];
+  GB_EACH (bench, a->benches) {
     PLAIN_UP_TO(w, bench, name);
     text(w, &bench->name);
     text(w, &bench->origin);

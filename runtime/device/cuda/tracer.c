@@ -279,8 +279,7 @@ static bool take_activities(bool forced, gb_activities *activities, gb_error *er
 bool gb_cuda_collect(gb_device *device, gb_activities *activities, gb_error *err) {
   const uint32_t *own = gb_cuda_of(device)->traced_streams;
   if (!take_activities(device->foreign_work, activities, err)) return false;
-  for (size_t i = 0; i < activities->count; i++) {
-    gb_activity *activity = &activities->items[i];
+  GB_EACH (activity, *activities) {
     activity->other_stream = activity->stream != own[0] && activity->stream != own[1];
     activity->default_stream = activity->stream != own[0] && activity->stream == own[1];
   }
