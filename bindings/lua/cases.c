@@ -212,7 +212,6 @@ static int drop_cache(lua_State *L) {
 /* Whatever gave a wrong answer may also have spoilt the tensors in the cache. */
 static void close_instance(gb_instance *instance) {
   gb_script *first = instance->source->face, *copy = instance->state;
-  gb_error ignored;
   if (copy && copy != first) {
     if (copy->L) lua_close(copy->L);
     if (copy->originals) luaL_unref(first->L, LUA_REGISTRYINDEX, copy->originals);
@@ -226,8 +225,9 @@ static void close_instance(gb_instance *instance) {
   first->device = first->context->device;
   gb_lua_tidy_python(first, false);
   first->python->strict = first->context->measure->strict;
-  if (instance->was_wrong) enter(first, drop_cache, NULL, &ignored);
-  if (first->builds >= MOST_IDLE_KERNELS) enter(first, gb_lua_unload_idle_kernels, NULL, &ignored);
+  if (instance->was_wrong) enter(first, drop_cache, NULL, GB_IGNORED);
+  if (first->builds >= MOST_IDLE_KERNELS)
+    enter(first, gb_lua_unload_idle_kernels, NULL, GB_IGNORED);
 }
 
 const gb_script_host gb_lua_host = {load,

@@ -110,9 +110,8 @@ static bool ask_protected(lua_State *L, const char *operation, gb_error *err) {
 bool gb_lua_scrub_python(lua_State *L, gb_error *err) { return ask_protected(L, "scrub", err); }
 
 void gb_lua_tidy_python(gb_script *script, bool closing) {
-  gb_error ignored;
   script->python->used |= closing && script->python->has_modules;
   script->python->has_modules |= script->python->used;
-  ask_protected(script->L, closing ? "close" : "tidy", &ignored);
+  ask_protected(script->L, closing ? "close" : "tidy", GB_IGNORED);
   script->python->used = false;
 }

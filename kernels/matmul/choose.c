@@ -17,12 +17,11 @@ static gb_routes routes_of(gb_device *device, const gb_product *product,
   static const gb_matmul_algo *const algos[] = {&gb_matmul_direct, &gb_matmul_wgmma};
   gb_routes routes = {0};
   gb_plain_product plain;
-  gb_error ignored;
   size_t bytes;
-  if (gb_product_is_empty(product) || !gb_product_as_plain(product, &plain, &ignored))
+  if (gb_product_is_empty(product) || !gb_product_as_plain(product, &plain, GB_IGNORED))
     return routes;
   for (size_t i = 0; i < GB_COUNT(algos); i++)
-    if ((!only || only == algos[i]) && can_run(algos[i], device, product, &bytes, &ignored))
+    if ((!only || only == algos[i]) && can_run(algos[i], device, product, &bytes, GB_IGNORED))
       algos[i]->offer(device, product, &plain, &routes);
   return routes;
 }
@@ -36,10 +35,9 @@ static bool goes_before(const gb_route *a, const gb_route *b, size_t room) {
  * split of k where the output alone is too small to occupy the GPU. */
 static const gb_matmul_algo *general_algo(gb_device *device, const gb_product *product) {
   size_t bytes;
-  gb_error ignored;
   if (!device->gpu) return &gb_matmul_reference;
   if (gb_tile_count(product, 64, 64) >= 16 &&
-      can_run(&gb_matmul_mma, device, product, &bytes, &ignored))
+      can_run(&gb_matmul_mma, device, product, &bytes, GB_IGNORED))
     return &gb_matmul_mma;
   return product->k >= 2048 && gb_tile_count(product, 16, 16) < device->info.sm_count
              ? &gb_matmul_split_k

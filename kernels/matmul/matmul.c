@@ -199,15 +199,13 @@ static bool run(const gb_op_call *call, char *workspace, gb_error *err) {
 
 static void list_routes(const gb_op_call *call, gb_strings *names) {
   gb_product product;
-  gb_error ignored;
-  if (read_product(call, &product, &ignored))
+  if (read_product(call, &product, GB_IGNORED))
     gb_list_routes(call->device, &product, algos[call->args[ALGO].integer], names);
 }
 
 static void list_algos(gb_device *device, gb_strings *names) {
-  gb_error ignored;
   for (size_t i = REFERENCE; i < GB_COUNT(algos); i++)
-    if (algos[i]->available(device, &ignored)) gb_strings_add(names, algo_names[i]);
+    if (algos[i]->available(device, GB_IGNORED)) gb_strings_add(names, algo_names[i]);
   gb_strings_add(names, algo_names[AUTO]);
 }
 

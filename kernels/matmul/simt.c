@@ -33,11 +33,10 @@ static bool is_in_vectors(const gb_operand *operand, const gb_plain *plain) {
 
 static bool suits_sgemm(const gb_device *device, const gb_product *product,
                         gb_plain_product *plain) {
-  gb_error ignored;
   return product->a.dtype == GB_F32 && product->k < 1 << 30 &&
          gb_min(product->m, product->n) > (product->k > 64 ? 16 : 32) &&
          gb_tile_count(product, 16, 16) > INT64_C(3) * device->info.sm_count &&
-         gb_product_as_plain(product, plain, &ignored) && is_in_vectors(&product->a, &plain->a) &&
+         gb_product_as_plain(product, plain, GB_IGNORED) && is_in_vectors(&product->a, &plain->a) &&
          is_in_vectors(&product->b, &plain->b) && is_in_vectors(&product->c, &plain->c);
 }
 

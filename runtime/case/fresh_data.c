@@ -101,7 +101,6 @@ static void judge_time(side_state *s) {
 
 /* A wrong answer on new data stands, unless the function was not given all of that data. */
 static bool judge_failure(const draw *d, side_state *s, gb_workload *second, gb_error *err) {
-  gb_error ignored;
   gb_error_prefix(err, "wrong on data that it had not seen, so it may remember its answers: ");
   s->fresh = 0;
   if (d->pairing.left_scratch) {
@@ -109,7 +108,7 @@ static bool judge_failure(const draw *d, side_state *s, gb_workload *second, gb_
     return s->with_scratch = true;
   }
   second->diagnosis->muted++;
-  gb_workload_prove_once(second, &ignored);
+  gb_workload_prove_once(second, GB_IGNORED);
   second->diagnosis->muted--;
   return second->proof.arguments != s->side->workload->proof.arguments &&
          give_up(s, "the numbers that it passes to its launches depend on the data");

@@ -23,10 +23,9 @@ bool gb_instance_run(gb_instance *instance, gb_step_handler *handler, void *clie
 /* Whatever gave a wrong answer may also have spoilt the guards of tensors that outlive its case. */
 void gb_instance_close(gb_instance *instance) {
   gb_heap *heap = instance->source->heap;
-  gb_error ignored;
   if (!instance->nested) gb_heap_clear(heap, GB_FOR_CASE);
   instance->source->ops->close(instance);
-  if (!instance->nested && instance->was_wrong) gb_repaint(heap, &ignored);
+  if (!instance->nested && instance->was_wrong) gb_repaint(heap, GB_IGNORED);
   gb_record_discard(&instance->record);
 }
 

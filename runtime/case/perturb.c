@@ -20,7 +20,7 @@ static void add_inputs(inputs *found, const gb_pair *pairs, size_t count, const 
 
 static bool differ(const gb_tensor *a, const gb_tensor *b) {
   int64_t count = 1;
-  gb_count_differences(a, b, &count, &(gb_error){0});
+  gb_count_differences(a, b, &count, GB_IGNORED);
   return count;
 }
 
@@ -28,11 +28,10 @@ static bool differ(const gb_tensor *a, const gb_tensor *b) {
 static bool is_as_drawn(gb_heap *heap, const gb_pair *p) {
   const gb_sweep *fill = gb_log_entry_of(p->filled)->fill;
   gb_tensor drawn = {0};
-  gb_error ignored;
   bool same = fill &&
               gb_tensor_make_internal(heap, gb_tensor_device(&p->other), p->other.view.dtype,
-                                      &p->other.view.layout, &drawn, &ignored) &&
-              gb_tensor_sweep(&drawn, *fill, NULL, &ignored) && !differ(&drawn, &p->other);
+                                      &p->other.view.layout, &drawn, GB_IGNORED) &&
+              gb_tensor_sweep(&drawn, *fill, NULL, GB_IGNORED) && !differ(&drawn, &p->other);
   gb_tensor_release(&drawn);
   return same;
 }

@@ -37,8 +37,7 @@ static uint64_t word_at(const char *bytes) {
 bool gb_cache_load(uint64_t key, gb_compiled *out) {
   char *path = entry_path(key);
   gb_text entry = {0};
-  gb_error ignored;
-  bool intact = path && gb_file_read(path, &entry, &ignored) && entry.length > WORD &&
+  bool intact = path && gb_file_read(path, &entry, GB_IGNORED) && entry.length > WORD &&
                 word_at(entry.data) == gb_hash(key, entry.data + WORD, entry.length - WORD);
   if (intact) {
     gb_text *parts[] = PARTS(out);
@@ -110,13 +109,12 @@ static void update_ledger(DIR *listing, int64_t added) {
 /* Writers take turns. Otherwise each could count and evict what another is storing, and leave
  * nothing. Readers need no lock, because entries appear by rename. */
 static void write_and_evict(const char *path, const gb_text *entry) {
-  gb_error ignored;
   char *folder = gb_path_folder(path);
-  DIR *listing = gb_make_folders(folder, &ignored) ? opendir(folder) : NULL;
+  DIR *listing = gb_make_folders(folder, GB_IGNORED) ? opendir(folder) : NULL;
   free(folder);
   if (!listing) return;
   flock(dirfd(listing), LOCK_EX);
-  gb_file_write(path, entry->data, entry->length, &ignored);
+  gb_file_write(path, entry->data, entry->length, GB_IGNORED);
   rewinddir(listing);
   update_ledger(listing, (int64_t)entry->length);
   closedir(listing);
@@ -143,8 +141,7 @@ void gb_cache_store(uint64_t key, const gb_compiled *compiled) {
 /* The lock is on one byte, far past the ledger's end. */
 int gb_cache_lock(uint64_t key) {
   char *folder = cache_path(""), *path = cache_path(ledger_name);
-  gb_error ignored;
-  int lock = folder && path && gb_make_folders(folder, &ignored)
+  int lock = folder && path && gb_make_folders(folder, GB_IGNORED)
                  ? open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0666)
                  : -1;
   struct flock byte = {.l_type = F_WRLCK, .l_start = (off_t)(key >> 2), .l_len = 1};

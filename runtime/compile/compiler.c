@@ -260,11 +260,10 @@ void gb_compiler_warm_up(int sm) {
   gb_arch arch = gb_arch_of(sm, false);
   gb_source source = {.path = "source", .folder = "/", .name = "k", .arch = arch.text};
   gb_compiled compiled = {0};
-  gb_error ignored;
   int version;
   gb_text_add(&source.text, "__global__ void k(float *x) { *x += 1; }");
-  if (gb_nvrtc_version(&version, &ignored))
-    build_kernel(&source, &compiled, &(gb_siblings){0}, &ignored);
+  if (gb_nvrtc_version(&version, GB_IGNORED))
+    build_kernel(&source, &compiled, &(gb_siblings){0}, GB_IGNORED);
   gb_compiled_free(&compiled);
   gb_source_free(&source);
 }

@@ -38,8 +38,7 @@ static void search_header(void *context, const char *path, uint64_t hash) {
   const search *s = context;
   char *folder = gb_path_folder(path);
   gb_text text = {0};
-  gb_error ignored;
-  if (gb_is_same_file(folder, s->source->folder) && gb_file_read(path, &text, &ignored))
+  if (gb_is_same_file(folder, s->source->folder) && gb_file_read(path, &text, GB_IGNORED))
     gb_scan_functions(gb_text_get(&text), s->names);
   gb_text_free(&text);
   free(folder);

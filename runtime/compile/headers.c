@@ -17,9 +17,8 @@ static void scan_text(header_scan *scan, const char *text, const char *folder);
 static bool visit(header_scan *scan, const char *folder, const char *name) {
   char *path = gb_path_join(folder, name), *real = gb_is_file(path) ? realpath(path, NULL) : NULL;
   gb_text text = {0};
-  gb_error ignored;
   bool found = real;
-  if (found && gb_strings_find(&scan->seen, real) < 0 && gb_file_read(path, &text, &ignored)) {
+  if (found && gb_strings_find(&scan->seen, real) < 0 && gb_file_read(path, &text, GB_IGNORED)) {
     gb_strings_add(&scan->seen, real);
     scan->hash = gb_hash(gb_hash_text(scan->hash, name), text.data, text.length);
     if (scan->events) scan->events->reads(scan->events->context, path, gb_file_hash(path));

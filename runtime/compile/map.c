@@ -137,8 +137,7 @@ static gb_map_inputs noted(const char *log, const char *use) {
 
 gb_map_uses gb_map_try(const gb_source *trial, const gb_build_events *events) {
   gb_compiled compiled = {0};
-  gb_error ignored;
-  gb_compile_kernel(trial, events, &compiled, &ignored);
+  gb_compile_kernel(trial, events, &compiled, GB_IGNORED);
   const char *log = gb_text_get(&compiled.log);
   gb_map_uses uses = {noted(log, "integer")};
   uses.ambiguous = noted(log, "fraction") & ~uses.integers;

@@ -30,6 +30,9 @@ typedef struct {
   int side; /* from 1, the one at fault of several that are measured together; else 0 */
 } gb_error;
 
+/* For a caller that has no use for the cause of a failure. */
+#define GB_IGNORED (&(gb_error){0})
+
 void gb_error_set(gb_error *err, gb_status status, gb_cause cause, const char *format, ...)
     GB_PRINTF(4, 5);
 

@@ -63,10 +63,9 @@ static void trim_signature(char *name) {
 char *gb_demangle(const char *symbol) {
   static const gb_symbol wanted = {"__cxa_demangle", 0};
   static char *(*demangle)(const char *, char *, size_t *, int *);
-  gb_error ignored;
   char *name = NULL;
   if (gb_starts_with(symbol, "_Z") &&
-      (demangle || gb_library_open("libstdc++.so.6", &wanted, 1, &demangle, &ignored)))
+      (demangle || gb_library_open("libstdc++.so.6", &wanted, 1, &demangle, GB_IGNORED)))
     name = demangle ? demangle(symbol, NULL, NULL, NULL) : NULL;
   if (!name) return gb_strdup(symbol);
   trim_signature(name);

@@ -53,9 +53,8 @@ static bool list_commits(const gb_history *history, const char *folder, gb_text 
     if (is_hash(commit) && strcmp(commit, argv[count - 1]) != 0) argv[count++] = commit;
   }
   argv[count] = "--";
-  gb_error ignored;
   bool listed = false;
-  if (count > GB_COUNT(start)) gb_command_run(argv, output, &listed, &ignored);
+  if (count > GB_COUNT(start)) gb_command_run(argv, output, &listed, GB_IGNORED);
   free(argv);
   return listed && output->length;
 }

@@ -78,14 +78,13 @@ static bool observe(gb_sampler *sampler, gb_track *track, bool traced, gb_error 
 void gb_blame_other_streams(gb_sampler *sampler, gb_track *track) {
   gb_device *device = sampler->device;
   gb_marks marks = {0};
-  gb_error ignored;
-  if (!device->timing->trace(device, true, &ignored)) return;
+  if (!device->timing->trace(device, true, GB_IGNORED)) return;
   marks.from = device->timing->mark(device);
-  bool ok = gb_workload_prepare(track->side->workload, &ignored) &&
-            gb_sampler_call(sampler, track, GB_CALL_PLAIN, &ignored);
+  bool ok = gb_workload_prepare(track->side->workload, GB_IGNORED) &&
+            gb_sampler_call(sampler, track, GB_CALL_PLAIN, GB_IGNORED);
   marks.to = device->timing->mark(device);
-  if (!ok || !device->ops->synchronize(device, &ignored) ||
-      !gb_collect_activities(sampler, NULL, 0, &ignored) ||
+  if (!ok || !device->ops->synchronize(device, GB_IGNORED) ||
+      !gb_collect_activities(sampler, NULL, 0, GB_IGNORED) ||
       !gb_uses_other_streams(&sampler->activities, marks))
     return;
   track->audit.explained = true;

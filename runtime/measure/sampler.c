@@ -120,11 +120,10 @@ bool gb_sampler_stop(gb_sampler *sampler, gb_error *err) {
 
 void gb_sampler_finish(gb_sampler *sampler) {
   const gb_timing_ops *timing = sampler->device->timing;
-  gb_error ignored;
   sampler->device->sampling -= sampler->started;
-  gb_sampler_stop(sampler, &ignored);
+  gb_sampler_stop(sampler, GB_IGNORED);
   free(sampler->placements.items);
-  if (timing) timing->trace(sampler->device, false, &ignored);
+  if (timing) timing->trace(sampler->device, false, GB_IGNORED);
   for (size_t i = 0; i < sampler->count; i++) {
     gb_track *track = &sampler->tracks[i];
     if (timing && track->graph) timing->free_graph(sampler->device, track->graph);

@@ -148,9 +148,8 @@ static void add_field_column(gb_table *table, const gb_field *field, const json_
 }
 
 static void add_measurement_columns(gb_table *table, const json_t *series, const gb_style *style) {
-  gb_error ignored;
   for (size_t i = 0; i < style->columns.count; i++)
-    add_field_column(table, gb_field_named(style->columns.items[i], &ignored), series);
+    add_field_column(table, gb_field_named(style->columns.items[i], GB_IGNORED), series);
   unsigned least = !series ? GB_IF_ALONE : table->has_flops ? GB_ALWAYS : GB_IF_NO_FLOPS;
   for (const gb_field *field = gb_fields; !style->columns.count && field->key; field++)
     if (field->shown >= least) add_field_column(table, field, series);

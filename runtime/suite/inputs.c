@@ -18,9 +18,8 @@ char *gb_input_file(const char *name) {
 static uint64_t hash_of_key(const char *path, const char *key) {
   gb_safetensors file = {0};
   gb_stored_tensor stored;
-  gb_error ignored;
-  bool found = gb_safetensors_open(&file, path, &ignored) &&
-               gb_safetensors_find(&file, key, &stored, &ignored);
+  bool found = gb_safetensors_open(&file, path, GB_IGNORED) &&
+               gb_safetensors_find(&file, key, &stored, GB_IGNORED);
   uint64_t hash = found ? gb_stored_hash(&stored) : 0;
   gb_safetensors_close(&file);
   return hash;

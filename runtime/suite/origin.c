@@ -7,11 +7,10 @@
 
 static void add_commit(json_t *header, const char *folder) {
   gb_text output = {0};
-  gb_error ignored;
   bool found = false;
   if (gb_command_run(
           (const char *const[]){"git", "-C", folder, "rev-parse", "--verify", "HEAD", NULL},
-          &output, &found, &ignored) &&
+          &output, &found, GB_IGNORED) &&
       found)
     json_object_set_new(header, "commit",
                         json_stringn(gb_text_get(&output), strcspn(gb_text_get(&output), "\n")));

@@ -75,11 +75,10 @@ static void choose_cases(gb_plan *plan, const gb_script_host *host, gb_script *s
   const gb_bench *bench = plan->bench;
   plan->chosen = gb_alloc(gb_chosen_words(bench->case_count), sizeof(uint64_t));
   gb_case c = {0};
-  gb_error ignored;
   for (int64_t index = 0; index < bench->case_count; index++) {
     bool keep = true;
     gb_case_at(bench, index, &c);
-    if (bench->has_where && !host->keeps(script, &c, &keep, &ignored))
+    if (bench->has_where && !host->keeps(script, &c, &keep, GB_IGNORED))
       keep = plan->where_failed = true;
     if (!keep) continue;
     if (ids && gb_strings_find(ids, c.id.data) < 0) {

@@ -42,10 +42,9 @@ bool gb_space_keeps(const gb_script_host *host, gb_script *script, const gb_benc
                     int64_t index) {
   if (!bench->has_where) return true;
   gb_case c = {0};
-  gb_error ignored;
   bool keep;
   gb_case_at(bench, index, &c);
-  keep = !host->keeps(script, &c, &keep, &ignored) || keep;
+  keep = !host->keeps(script, &c, &keep, GB_IGNORED) || keep;
   gb_text_free(&c.id);
   return keep;
 }

@@ -134,8 +134,7 @@ static bool add_path(gb_revision *revision, const char *path, gb_error *err) {
 static void find_vanished(gb_revision *revision, const char *folder) {
   char *old = gb_revision_path(revision, folder);
   gb_script_files found = {0};
-  gb_error ignored;
-  if (old) gb_find_scripts(&(gb_strings){.items = &old, .count = 1}, &found, &ignored);
+  if (old) gb_find_scripts(&(gb_strings){.items = &old, .count = 1}, &found, GB_IGNORED);
   for (size_t i = 0; i < found.count; i++)
     if (gb_strings_find(&revision->paths, found.items[i].path) < 0)
       gb_list_push(&revision->vanished, (gb_script_file){.name = gb_strdup(found.items[i].name)});

@@ -90,11 +90,10 @@ bool gb_run_load(gb_run *run, bool old, gb_error *err) {
 
 void gb_run_unload(gb_run *run, bool old) {
   gb_script_version *version = version_of(run, old);
-  gb_error ignored;
   gb_message_memory_free(&version->info.memory);
   if (run->supervisor.pid && !run->supervisor.faulted && (version->in_worker || !old)) {
     gb_run_send(run, (gb_request){GB_ASK_CLOSE, old});
-    gb_run_await_answer(run, &version->info, &ignored);
+    gb_run_await_answer(run, &version->info, GB_IGNORED);
   }
   *version = (gb_script_version){version->settings};
 }
@@ -146,7 +145,6 @@ bool gb_run_ready(gb_run *run, bool old, gb_error *err) {
 }
 
 void gb_run_idle(gb_run *run) {
-  gb_error ignored;
   run->ended = false;
-  gb_run_ask(run, (gb_request){GB_ASK_IDLE}, gb_run_await_answer, &(gb_answer){0}, &ignored);
+  gb_run_ask(run, (gb_request){GB_ASK_IDLE}, gb_run_await_answer, &(gb_answer){0}, GB_IGNORED);
 }

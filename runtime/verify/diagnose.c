@@ -27,11 +27,10 @@ static json_t *heat_map_of(const gb_mismatch *m) {
 /* The output may be changing still, and so be right by now. */
 static void describe(gb_diagnosis *diagnosis, gb_heap *heap, const gb_expectation *expectation,
                      gb_error *wrong) {
-  gb_error ignored;
   gb_text places = {0}, values = {0};
-  gb_mismatch *m = gb_mismatch_survey(heap, expectation, &ignored);
+  gb_mismatch *m = gb_mismatch_survey(heap, expectation, GB_IGNORED);
   if (m && m->count) gb_describe_places(m, &places);
-  if (m && m->count && gb_describe_values(m, !places.length, &values, &ignored)) {
+  if (m && m->count && gb_describe_values(m, !places.length, &values, GB_IGNORED)) {
     if (diagnosis->heat_maps.count < MOST_HEAT_MAPS)
       gb_list_push(&diagnosis->heat_maps,
                    (struct gb_heat_map){gb_strdup(wrong->message), heat_map_of(m)});

@@ -149,10 +149,9 @@ bool gb_reset_scratch(const gb_workload *workload, gb_error *err) {
 static bool is_cure(gb_workload *workload, const gb_use *use, bool call) {
   enum { TRIALS = 3 };
   trial t;
-  gb_error ignored;
   for (int i = 0; i < (call ? TRIALS : 1); i++)
-    if (!try_from_original(workload, use, call, &t, &ignored) || !t.passed ||
-        (call && t.changes && gb_workload_prove_once(workload, &ignored)))
+    if (!try_from_original(workload, use, call, &t, GB_IGNORED) || !t.passed ||
+        (call && t.changes && gb_workload_prove_once(workload, GB_IGNORED)))
       return false;
   return true;
 }

@@ -17,13 +17,12 @@ bool gb_work_escaped(const char *sign, gb_error *err) {
 bool gb_blame_late_work(gb_workload *workload, gb_error *wrong) {
   gb_device *device = workload->device;
   const struct timespec pause = gb_timespec(0.05);
-  gb_error ignored;
   if (!device->foreign_work) return false;
   nanosleep(&pause, NULL);
   device->epoch++;
   workload->diagnosis->muted++;
   bool right =
-      device->ops->synchronize(device, &ignored) && gb_workload_check(workload, true, &ignored);
+      device->ops->synchronize(device, GB_IGNORED) && gb_workload_check(workload, true, GB_IGNORED);
   workload->diagnosis->muted--;
   return right && !gb_work_escaped("the output became right only", wrong);
 }
@@ -37,13 +36,12 @@ typedef struct {
 
 static attempt keep_attempt(gb_workload *workload) {
   attempt kept = {0};
-  gb_error ignored;
   for (size_t i = 0; !kept.wrong && i < workload->expectations.count; i++) {
     const gb_expectation *e = &workload->expectations.items[i];
     gb_tally tally;
     if (!e->unordered && !gb_is_nowhere(&e->out) &&
-        gb_expectation_tally(workload->heap, e, &e->out, &tally, &ignored) && tally.count &&
-        gb_tensor_duplicate(workload->heap, &e->out, &kept.copy, &ignored))
+        gb_expectation_tally(workload->heap, e, &e->out, &tally, GB_IGNORED) && tally.count &&
+        gb_tensor_duplicate(workload->heap, &e->out, &kept.copy, GB_IGNORED))
       kept.expectation = e, kept.wrong = tally.count;
   }
   return kept;
@@ -54,10 +52,9 @@ static bool differs_from(const attempt *earlier) {
   if (!earlier->wrong || gb_is_nowhere(&earlier->expectation->out)) return false;
   gb_sweep sweep = earlier->expectation->allowance.rule;
   gb_tally tally;
-  gb_error ignored;
   sweep.b = earlier->copy.view;
   if (!gb_is_float(sweep.b.dtype)) sweep.op = GB_SWEEP_DIFFER;
-  return gb_tensor_sweep(&earlier->expectation->out, sweep, &tally, &ignored) &&
+  return gb_tensor_sweep(&earlier->expectation->out, sweep, &tally, GB_IGNORED) &&
          10 * tally.count >= earlier->wrong;
 }
 

@@ -125,12 +125,11 @@ typedef struct {
 static bool prove_again(gb_workload *workload, bool *recycled, gb_error *err) {
   size_t count = workload->expectations.count;
   earlier_result *earlier = gb_alloc(count, sizeof *earlier);
-  gb_error ignored;
   for (size_t i = 0; i < count; i++) {
     const gb_tensor *out = &workload->expectations.items[i].out;
     if (!workload->expectations.items[i].returned || gb_is_nowhere(out)) continue;
     earlier[i].view = out->view;
-    gb_tensor_duplicate(workload->heap, out, &earlier[i].held, &ignored);
+    gb_tensor_duplicate(workload->heap, out, &earlier[i].held, GB_IGNORED);
   }
   bool ok = gb_workload_prove_once(workload, err);
   *recycled = true;
@@ -140,7 +139,7 @@ static bool prove_again(gb_workload *workload, bool *recycled, gb_error *err) {
     bool same = out->view.data == earlier[i].view.data;
     *recycled &= same;
     if (!ok && err->status == GB_WRONG && same && earlier[i].held.storage)
-      gb_tensor_copy(workload->heap, out, &earlier[i].held, &ignored);
+      gb_tensor_copy(workload->heap, out, &earlier[i].held, GB_IGNORED);
     gb_tensor_release(&earlier[i].held);
   }
   free(earlier);

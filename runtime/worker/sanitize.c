@@ -48,8 +48,7 @@ static void add_source_line(gb_text *finding, const char *line, const gb_strings
     size_t number = at ? strtoul(at + strlen(place), NULL, 10) : 0;
     gb_text source = {0};
     gb_strings lines = {0};
-    gb_error ignored;
-    if (number && gb_file_read(files->items[i], &source, &ignored))
+    if (number && gb_file_read(files->items[i], &source, GB_IGNORED))
       gb_strings_split(&lines, gb_text_get(&source), '\n');
     bool found = number && number <= lines.count;
     if (found) gb_text_printf(finding, "\n    | %.160s", lines.items[number - 1]);

@@ -23,8 +23,7 @@ static bool has_nvml;
 static void open_nvml(void) {
 #define ROW(name) GB_FUNCTION_SYMBOL(nvml, name)
   static const gb_symbol symbols[] = {NVML_FUNCTIONS(ROW)};
-  gb_error ignored;
-  has_nvml = gb_library_open("libnvidia-ml.so.1", symbols, GB_COUNT(symbols), &nvml, &ignored) &&
+  has_nvml = gb_library_open("libnvidia-ml.so.1", symbols, GB_COUNT(symbols), &nvml, GB_IGNORED) &&
              nvml.nvmlInit_v2() == 0;
 }
 

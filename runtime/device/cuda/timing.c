@@ -20,8 +20,7 @@ static bool enter(gb_device *device, gb_visit *visit, gb_error *err) {
 
 static void leave(gb_device *device, const gb_visit *outer) {
   enum { GUESTS_POOL_BYTES = 128 << 20 };
-  gb_error ignored;
-  gb_cuda_synchronize(device, &ignored);
+  gb_cuda_synchronize(device, GB_IGNORED);
   gb_cuda_trim_pool(device, GUESTS_POOL_BYTES);
   gb_tracer_release();
   gb_cuda_of(device)->visit = *outer;

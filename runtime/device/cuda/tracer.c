@@ -299,8 +299,7 @@ bool gb_cuda_check_launches(gb_device *device, bool on, gb_error *err) {
 }
 
 void gb_cuda_keep_modules(gb_device *device) {
-  gb_error ignored;
-  if (claim(GB_NO_OTHER_PROFILER, &ignored) && process.claim == SUBSCRIBED)
+  if (claim(GB_NO_OTHER_PROFILER, GB_IGNORED) && process.claim == SUBSCRIBED)
     cupti.cuptiEnableCallback(1, process.subscriber, CUPTI_CB_DOMAIN_RESOURCE,
                               CUPTI_CBID_RESOURCE_MODULE_LOADED);
 }
@@ -330,9 +329,8 @@ bool gb_tracer_start_counters(gb_other_profiler other, bool (*open)(gb_error *er
 /* Buffers that are still lent would come back to the next client, which did not make them. */
 void gb_tracer_release(void) {
   gb_activities rest = {0};
-  gb_error ignored;
-  switch_kinds(false, &ignored);
-  if (process.has_recorded) take_activities(true, &rest, &ignored);
+  switch_kinds(false, GB_IGNORED);
+  if (process.has_recorded) take_activities(true, &rest, GB_IGNORED);
   free(rest.items);
   if (process.claim == SUBSCRIBED) cupti.cuptiUnsubscribe(process.subscriber);
   process.claim = UNCLAIMED;
