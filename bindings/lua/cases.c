@@ -39,9 +39,9 @@ static void close_script(gb_script *script) {
   if (script->L) gb_lua_tidy_python(script, true);
   if (script->L) lua_close(script->L);
   gb_heap_clear(&script->context->heap, GB_FOR_SCRIPT);
-  for (size_t i = 0; i < script->benches.count; i++) {
-    gb_bench_free(script->benches.items[i]);
-    free(script->benches.items[i]);
+  GB_EACH (bench, script->benches) {
+    gb_bench_free(*bench);
+    free(*bench);
   }
   free(script->benches.items);
   free(script->folder);

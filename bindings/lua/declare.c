@@ -68,13 +68,13 @@ static void copy_axes(lua_State *L, gb_bench *bench, gb_strings *members) {
     gb_axis *copy = &bench->axes[bench->axis_count++];
     lua_rawgeti(L, -1, (lua_Integer)bench->axis_count);
     const gb_axis *axis = gb_lua_object(L, -1, "gb.axis", "each of axes");
-    for (size_t i = 0; i < axis->names.count; i++) {
-      const char *name = axis->names.items[i];
+    GB_EACH (item, axis->names) {
+      const char *name = *item;
       if (gb_strings_find(members, name) >= 0) gb_lua_fail(L, "two axes are named '%s'", name);
       gb_strings_add(members, name);
       gb_strings_add(&copy->names, name);
     }
-    for (size_t i = 0; i < axis->cells.count; i++) gb_axis_add(copy, &axis->cells.items[i]);
+    GB_EACH (cell, axis->cells) gb_axis_add(copy, cell);
   }
 }
 

@@ -14,9 +14,8 @@ static void note_use(const gb_script *script, gb_lua_kernel *kernel) {
   const void *user = lasts ? (const void *)script : script->bench;
   if (kernel->user == user || kernel->user == script) return;
   kernel->user = user;
-  for (size_t i = 0; i < kernel->files.count; i++)
-    context->touches(context->events.context, kernel->files.items[i],
-                     lasts ? GB_READS : GB_LAUNCHES);
+  GB_EACH (file, kernel->files)
+    context->touches(context->events.context, *file, lasts ? GB_READS : GB_LAUNCHES);
 }
 
 /* One that was asked for at the top level of a script, on the cpu, is empty, and skips its users.

@@ -179,7 +179,7 @@ static int l_library(lua_State *L) {
   gb_lua_source *made = gb_lua_read_source(L, "gb.library");
   gb_source *source = &made->source;
   gb_lua_opt_texts(L, 1, "functions", &source->functions);
-  for (size_t i = 0; i < source->functions.count; i++) check_name(L, source->functions.items[i]);
+  GB_EACH (function, source->functions) check_name(L, *function);
   if (source->functions.count && !is_cuda(source))
     gb_lua_fail(L, "functions is for C++ and CUDA source, not for %s", source->path);
   if (is_cuda(source) && !script->loaded && !script->device->gpu) {

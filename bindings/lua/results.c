@@ -50,9 +50,8 @@ void gb_lua_expect_results(lua_State *L, gb_lua_workload *w, gb_tolerance tolera
 }
 
 static gb_dtype dtype_wanted(const gb_workload *workload, size_t number) {
-  for (size_t i = 0; i < workload->expectations.count; i++)
-    if (workload->expectations.items[i].returned && !number--)
-      return workload->expectations.items[i].out.view.dtype;
+  GB_EACH (expectation, workload->expectations)
+    if (expectation->returned && !number--) return expectation->out.view.dtype;
   return GB_F64;
 }
 

@@ -88,12 +88,9 @@ void *gb_lua_build_once(lua_State *L, gb_lua_source *made, const char *extra, gb
   gb_text_printf(key, "%s\1%s\1%s\1%s\1%s\1%s\1%s", gb_device_kind(gb_script_of(L)->device),
                  source->path, gb_text_get(&source->text), source->name ? source->name : "",
                  source->arch, gb_text_get(&source->defines), extra);
-  for (size_t i = 0; i < source->options.count; i++)
-    gb_text_printf(key, "\1%s", source->options.items[i]);
-  for (size_t i = 0; i < source->include.count; i++)
-    gb_text_printf(key, "\2%s", source->include.items[i]);
-  for (size_t i = 0; i < source->functions.count; i++)
-    gb_text_printf(key, "\3%s", source->functions.items[i]);
+  GB_EACH (option, source->options) gb_text_printf(key, "\1%s", *option);
+  GB_EACH (item, source->include) gb_text_printf(key, "\2%s", *item);
+  GB_EACH (function, source->functions) gb_text_printf(key, "\3%s", *function);
   luaL_getsubtable(L, LUA_REGISTRYINDEX, "gb.builds");
   int builds = lua_gettop(L);
   if (!gb_lua_has(L, builds, key->data)) {

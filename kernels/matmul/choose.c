@@ -48,10 +48,10 @@ static gb_route best_route(gb_device *device, const gb_product *product,
                            const gb_route_request *request) {
   gb_routes routes = routes_of(device, product, request->algo);
   gb_route best = {0};
-  for (size_t i = 0; i < routes.count; i++)
-    if (request->route ? strcmp(gb_name_of_route(&routes.items[i]).text, request->route) == 0
-                       : !best.algo || goes_before(&routes.items[i], &best, request->room))
-      best = routes.items[i];
+  GB_EACH (route, routes)
+    if (request->route ? strcmp(gb_name_of_route(route).text, request->route) == 0
+                       : !best.algo || goes_before(route, &best, request->room))
+      best = *route;
   gb_list_free(&routes);
   return best;
 }
@@ -102,7 +102,6 @@ void gb_list_routes(gb_device *device, const gb_product *product, const gb_matmu
                     gb_strings *names) {
   gb_routes routes = routes_of(device, product, algo);
   if (routes.count) qsort(routes.items, routes.count, sizeof(gb_route), by_cost);
-  for (size_t i = 0; i < routes.count; i++)
-    gb_strings_add(names, gb_name_of_route(&routes.items[i]).text);
+  GB_EACH (route, routes) gb_strings_add(names, gb_name_of_route(route).text);
   gb_list_free(&routes);
 }

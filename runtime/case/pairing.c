@@ -9,8 +9,8 @@ static gb_tensor elements_of(gb_storage *storage) {
 }
 
 static bool is_kept(const gb_pairing *pairing, const gb_storage *storage) {
-  for (size_t i = 0; i < pairing->shared.count; i++) {
-    const gb_tensor *kept = &pairing->shared.items[i].own;
+  GB_EACH (item, pairing->shared) {
+    const gb_tensor *kept = &item->own;
     if (kept->view.data == storage->body.data && kept->storage->device == storage->device)
       return true;
   }
@@ -79,8 +79,7 @@ static bool pair_storages(gb_pairing *pairing, const gb_workload *own, bool with
 static bool answers_differ(const gb_pairing *pairing, const gb_workload *own,
                            const gb_workload *second, bool *differs, gb_error *err) {
   bool ok = true, has_input = own->restored.count;
-  for (size_t i = 0; i < own->uses.count; i++)
-    has_input |= !gb_workload_has_output(own, own->uses.items[i].whole.storage);
+  GB_EACH (use, own->uses) has_input |= !gb_workload_has_output(own, use->whole.storage);
   int64_t count = !has_input;
   for (size_t i = 0; ok && i < own->expectations.count; i++) {
     const gb_tensor *a = &own->expectations.items[i].ref, *b = &second->expectations.items[i].ref;

@@ -83,8 +83,7 @@ void gb_record_library(gb_record *record, const char *name, uint64_t hash) {
 }
 
 void gb_record_add_check(gb_record *record, gb_check check) {
-  for (size_t i = 0; i < record->measurements.count; i++)
-    gb_summary_add_check(record->measurements.items[i], check);
+  GB_EACH (measurement, record->measurements) gb_summary_add_check(*measurement, check);
 }
 
 static void add_number(gb_text *text, const json_t *value, int digits) {
@@ -141,8 +140,7 @@ json_t *gb_record_finish(gb_record *record, json_t *head) {
   gb_json_set_text(head, "message", gb_text_get(&record->message));
   if (record->status >= GB_WRONG) gb_record_discard(record);
   json_object_update(head, gb_record_fields(record));
-  for (size_t i = 0; i < record->measurements.count; i++)
-    store_measurement(head, record->measurements.items[i]);
+  GB_EACH (measurement, record->measurements) store_measurement(head, *measurement);
   gb_record_withdraw_proofs(head);
   gb_record_discard(record);
   return head;

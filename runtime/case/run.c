@@ -2,9 +2,8 @@
 
 static bool leaves_only_references(const gb_workload *workload) {
   bool only = workload->expectations.count;
-  for (size_t i = 0; i < workload->uses.count; i++) only &= !workload->uses.items[i].changes;
-  for (size_t i = 0; i < workload->restored.count; i++)
-    only &= gb_workload_has_output(workload, workload->restored.items[i].tensor.storage);
+  GB_EACH (use, workload->uses) only &= !use->changes;
+  GB_EACH (item, workload->restored) only &= gb_workload_has_output(workload, item->tensor.storage);
   return only;
 }
 
@@ -65,8 +64,7 @@ gb_record gb_run_case(gb_case_run run) {
   gb_instance_close(&first);
   if (!ok) gb_record_fail(&record, err.status, err.message);
   if (ok && run.varies && !run.source->heap->dry) gb_vary_data(&run, &record);
-  for (size_t i = 0; i < run.outcomes.count; i++)
-    gb_summaries_free(&run.outcomes.items[i].summaries);
+  GB_EACH (outcome, run.outcomes) gb_summaries_free(&outcome->summaries);
   free(run.outcomes.items);
   return record;
 }

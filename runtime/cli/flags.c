@@ -48,9 +48,8 @@ static bool add_device(gb_options *options, const char *name, gb_error *err) {
         device < GB_MAX_DEVICES))
     return gb_fail(err, "a device is cpu, cuda, all, or a GPU's number below %d, not '%.100s'",
                    GB_MAX_DEVICES, name);
-  for (size_t i = 0; i < options->run.devices.count; i++)
-    if (options->run.devices.items[i] == device || device == GB_ALL_GPUS ||
-        options->run.devices.items[i] == GB_ALL_GPUS)
+  GB_EACH (item, options->run.devices)
+    if (*item == device || device == GB_ALL_GPUS || *item == GB_ALL_GPUS)
       return gb_fail(err, "a device is named twice");
   gb_list_push(&options->run.devices, (int)device);
   return true;
@@ -140,8 +139,8 @@ SETTER(set_arch) {
 SETTER(set_columns) {
   gb_strings *columns = &options->run.style.columns;
   gb_strings_split(columns, text, ',');
-  for (size_t i = 0; i < columns->count; i++)
-    if (!gb_field_named(columns->items[i], err)) return false;
+  GB_EACH (column, *columns)
+    if (!gb_field_named(*column, err)) return false;
   return true;
 }
 

@@ -15,8 +15,8 @@ static bool write_whole(const char *path, const gb_report *report, const gb_resu
 
 void gb_print_tables(const gb_options *options, const gb_results *results) {
   gb_terminal_begin(gb_console(), results, &options->run.style);
-  for (size_t i = 0; i < results->groups.count; i++)
-    gb_terminal_group(gb_console(), results, &results->groups.items[i], &options->run.style);
+  GB_EACH (group, results->groups)
+    gb_terminal_group(gb_console(), results, group, &options->run.style);
 }
 
 static bool was_read(const char *path, const json_t *header) {

@@ -83,8 +83,7 @@ static void add_task_command(gb_text *command, const submission *s) {
                  options->spread ? " --spread" : "", s->parts.count);
   gb_text_add_shell_word(command, s->folder);
   gb_text_add(command, "/\"$SLURM_ARRAY_TASK_ID\".json --");
-  for (size_t i = 0; i < options->inputs.count; i++)
-    gb_text_add_shell_word(command, options->inputs.items[i]);
+  GB_EACH (input, options->inputs) gb_text_add_shell_word(command, *input);
 }
 
 /* Slurm reads "%" in a log's name as the start of a pattern. */
@@ -184,8 +183,8 @@ static bool await_job(const submission *s, gb_error *err) {
 static bool has_every_part(const submission *s) {
   DIR *folder = opendir(s->folder); /* which makes NFS look again */
   if (folder) closedir(folder);
-  for (size_t shard = 0; shard < s->parts.count; shard++)
-    if (!gb_is_file(s->parts.items[shard])) return false;
+  GB_EACH (part, s->parts)
+    if (!gb_is_file(*part)) return false;
   return true;
 }
 

@@ -103,9 +103,8 @@ static void say(const watch *w, const char *color, char *text) {
 static bool find_changes(watch *w, const gb_strings *saved) {
   for (size_t i = 0; i < w->watched.files.count; i++)
     if (gb_watched_has_changed(&w->watched, i, true)) note_change(w, i);
-  for (size_t i = 0; i < saved->count; i++)
-    if (gb_needs_saved(&w->needs, saved->items[i]))
-      gb_strings_note(&w->causes, "%s", saved->items[i]);
+  GB_EACH (item, *saved)
+    if (gb_needs_saved(&w->needs, *item)) gb_strings_note(&w->causes, "%s", *item);
   return w->causes.count && gb_needs_any_due(&w->needs);
 }
 
@@ -124,9 +123,9 @@ static void await_changes(watch *w) {
   gb_run_idle(&w->run);
   if (find_changes(w, &saved) || gb_interrupted()) return;
   size_t count = 0;
-  for (size_t i = 0; i < w->watched.files.count; i++) {
-    count += !w->watched.files.items[i].own;
-    w->watched.files.items[i].surprises = 0;
+  GB_EACH (file, w->watched.files) {
+    count += !file->own;
+    file->surprises = 0;
   }
   say(w, DIM, gb_format("watching %zu file%s; Ctrl-C ends", count, count == 1 ? "" : "s"));
   do {

@@ -81,13 +81,13 @@ static int64_t evict(DIR *listing, double most) {
                                           status.st_size});
   if (entries.count) qsort(entries.items, entries.count, sizeof(entry_info), newest_first);
   int64_t counted = 0, kept = 0;
-  for (size_t i = 0; i < entries.count; i++) {
-    counted += entries.items[i].bytes;
+  GB_EACH (entry, entries) {
+    counted += entry->bytes;
     if ((double)counted > most)
-      unlinkat(dirfd(listing), entries.items[i].name, 0);
+      unlinkat(dirfd(listing), entry->name, 0);
     else
       kept = counted;
-    free(entries.items[i].name);
+    free(entry->name);
   }
   free(entries.items);
   return kept;

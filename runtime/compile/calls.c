@@ -77,8 +77,8 @@ static bool check_outcome(const gb_library_function *function, const call_outcom
 }
 
 static void log_code(gb_library_codes *log, const gb_library_code *code) {
-  for (size_t i = 0; i < log->count; i++)
-    if (log->items[i].fatbins.data == code->fatbins.data) return;
+  GB_EACH (item, *log)
+    if (item->fatbins.data == code->fatbins.data) return;
   gb_list_push(log, *code);
 }
 

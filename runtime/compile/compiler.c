@@ -148,7 +148,7 @@ static bool build_kernel(const gb_source *source, gb_compiled *out, gb_siblings 
 }
 
 static uint64_t hash_strings(uint64_t hash, const gb_strings *list) {
-  for (size_t i = 0; i < list->count; i++) hash = gb_hash_text(hash, list->items[i]);
+  GB_EACH (item, *list) hash = gb_hash_text(hash, *item);
   return gb_hash_text(hash, "end of list");
 }
 
@@ -165,11 +165,10 @@ static uint64_t hash_file(const gb_source *source, uint64_t key) {
 }
 
 static void store_siblings(uint64_t file, gb_compiled compiled, const gb_siblings *siblings) {
-  for (size_t i = 0; i < siblings->count; i++) {
-    compiled.symbol = siblings->items[i].symbol;
-    compiled.probe = siblings->items[i].probe;
-    if (compiled.symbol.length)
-      gb_cache_store(gb_hash_name(file, siblings->items[i].name), &compiled);
+  GB_EACH (sibling, *siblings) {
+    compiled.symbol = sibling->symbol;
+    compiled.probe = sibling->probe;
+    if (compiled.symbol.length) gb_cache_store(gb_hash_name(file, sibling->name), &compiled);
   }
 }
 
@@ -207,9 +206,9 @@ static bool build_or_await(const job *j, gb_compiled *out, gb_error *err) {
   gb_siblings siblings = {0};
   uint64_t key = gb_hash_name(j->file, source->name), lock_key = key;
   if (source->name && j->cacheable) gb_scan_instances(gb_text_get(&source->text), &all);
-  for (size_t i = 0; i < all.count; i++) {
-    if (gb_hash_name(j->file, all.items[i]) != key)
-      gb_list_push(&siblings, (gb_sibling){all.items[i]});
+  GB_EACH (item, all) {
+    if (gb_hash_name(j->file, *item) != key)
+      gb_list_push(&siblings, (gb_sibling){*item});
     else if (needs_host_compiler(source, &out->log))
       lock_key = j->file;
   }
@@ -218,9 +217,9 @@ static bool build_or_await(const job *j, gb_compiled *out, gb_error *err) {
   if (!ok && !(j->cacheable && gb_cache_load(failure_key(j), out)))
     ok = build_and_store(j, &siblings, out, err);
   gb_cache_unlock(lock);
-  for (size_t i = 0; i < siblings.count; i++) {
-    gb_text_free(&siblings.items[i].symbol);
-    gb_text_free(&siblings.items[i].probe);
+  GB_EACH (sibling, siblings) {
+    gb_text_free(&sibling->symbol);
+    gb_text_free(&sibling->probe);
   }
   free(siblings.items);
   gb_strings_free(&all);

@@ -24,8 +24,8 @@ gb_function_symbol gb_function_symbol_of(const char *name) {
 }
 
 static bool is_listed(const gb_strings *names, const char *name) {
-  for (size_t i = 0; i < names->count; i++)
-    if (gb_hash_name(0, names->items[i]) == gb_hash_name(0, name)) return true;
+  GB_EACH (item, *names)
+    if (gb_hash_name(0, *item) == gb_hash_name(0, name)) return true;
   return false;
 }
 
@@ -55,12 +55,12 @@ void gb_functions_find(const gb_source *source, gb_strings *names) {
 
 /* Each has a file name of its own, by which the compiler's messages tell it. */
 static void add_exports(const gb_strings *names, gb_strings *done, gb_text *tail) {
-  for (size_t i = 0; i < names->count; i++) {
-    if (is_listed(done, names->items[i])) continue;
-    gb_function_symbol symbol = gb_function_symbol_of(names->items[i]);
+  GB_EACH (name, *names) {
+    if (is_listed(done, *name)) continue;
+    gb_function_symbol symbol = gb_function_symbol_of(*name);
     gb_text_printf(tail, "#line 1 \"%s\"\nGBRUN_FUNCTION(%s, %s)\n", symbol.text, symbol.text,
-                   names->items[i]);
-    gb_strings_add(done, names->items[i]);
+                   *name);
+    gb_strings_add(done, *name);
   }
 }
 

@@ -66,8 +66,8 @@ static bool may_read_files(const char *option) {
 bool gb_scan_headers(const gb_source *source, const gb_build_events *events, uint64_t *hash) {
   header_scan scan = {.events = events, .hash = *hash, .knowable = true};
   gb_source_add_folders(source, &scan.folders);
-  for (size_t i = 0; i < source->options.count; i++) {
-    const char *option = source->options.items[i];
+  GB_EACH (item, source->options) {
+    const char *option = *item;
     if (gb_starts_with(option, "-I") && option[2])
       gb_strings_add(&scan.folders, option + 2);
     else if (may_read_files(option))

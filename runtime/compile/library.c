@@ -56,8 +56,7 @@ static bool cannot_load(const gb_source *source, const char *path, gb_error *err
 static uint64_t hash_of(const gb_source *source, const gb_text *image) {
   uint64_t hash = gb_hash_text(0, gb_text_get(&source->text));
   hash = gb_hash_text(gb_hash_text(hash, gb_text_get(&source->defines)), source->arch);
-  for (size_t i = 0; i < source->options.count; i++)
-    hash = gb_hash_text(hash, source->options.items[i]);
+  GB_EACH (option, source->options) hash = gb_hash_text(hash, *option);
   return gb_scan_headers(source, NULL, &hash) ? hash : gb_hash(0, image->data, image->length);
 }
 

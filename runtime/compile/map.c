@@ -53,8 +53,7 @@ static void add_body(gb_text *source, const gb_map *map, gb_map_inputs wholes) {
   gb_text_printf(source, "__device__ %s gb_body(long long%s",
                  map->dtype == GB_BOOL ? "bool" : wide_type(map->dtype),
                  gb_strings_find(indices, "i") < 0 ? " i" : "");
-  for (size_t d = 0; d < indices->count; d++)
-    gb_text_printf(source, ", long long %s", indices->items[d]);
+  GB_EACH (name, *indices) gb_text_printf(source, ", long long %s", *name);
   for (int i = 0; i < map->count; i++) {
     gb_text_add(source, ", ");
     add_type(source, map, i, wholes);

@@ -100,8 +100,7 @@ static bool run_compiler(const gb_source *source, const build_folder *build,
     gb_list_push(&argv,
                  gb_format("-gencode=arch=compute_%s,code=%s", source->arch + 3, source->arch));
   }
-  for (size_t i = 0; i < build->includes.count; i++)
-    gb_list_push(&argv, gb_format("-I%s", build->includes.items[i]));
+  GB_EACH (include, build->includes) gb_list_push(&argv, gb_format("-I%s", *include));
   gb_strings_add(&argv, input);
   gb_strings_add(&argv, "-o");
   gb_strings_add(&argv, output);

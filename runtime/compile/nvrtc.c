@@ -79,8 +79,7 @@ static void add_flags(const gb_source *source, gb_strings *flags) {
   gb_strings_add(flags, "--ptxas-options=-v");
   gb_strings folders = {0};
   gb_source_add_folders(source, &folders);
-  for (size_t i = 0; i < folders.count; i++)
-    gb_list_push(flags, gb_format("-I%s", folders.items[i]));
+  GB_EACH (item, folders) gb_list_push(flags, gb_format("-I%s", *item));
   gb_strings_free(&folders);
   char *header = gb_toolkit_find("include/cuda_fp16.h");
   if (header) {

@@ -26,8 +26,7 @@ json_t *gb_json_text(const char *text) {
 
 json_t *gb_json_texts(const gb_strings *texts) {
   json_t *list = json_array();
-  for (size_t i = 0; i < texts->count; i++)
-    json_array_append_new(list, gb_json_text(texts->items[i]));
+  GB_EACH (text, *texts) json_array_append_new(list, gb_json_text(*text));
   return list;
 }
 

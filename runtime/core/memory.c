@@ -56,12 +56,12 @@ void gb_strings_sort(gb_strings *list) {
 }
 
 void gb_strings_free(gb_strings *list) {
-  for (size_t i = 0; i < list->count; i++) free(list->items[i]);
+  GB_EACH (item, *list) free(*item);
   gb_list_free(list);
 }
 
 void gb_strings_extend(gb_strings *list, const gb_strings *more) {
-  for (size_t i = 0; i < more->count; i++) gb_strings_add(list, more->items[i]);
+  GB_EACH (item, *more) gb_strings_add(list, *item);
 }
 
 static int ascending(const void *a, const void *b) {

@@ -31,17 +31,17 @@ void gb_device_close(gb_device *device) {
 
 void *gb_device_attachment(gb_device *device, size_t bytes,
                            void (*release)(gb_device *device, void *object)) {
-  for (size_t i = 0; i < device->attachments.count; i++)
-    if (device->attachments.items[i].release == release) return device->attachments.items[i].object;
+  GB_EACH (attachment, device->attachments)
+    if (attachment->release == release) return attachment->object;
   void *object = gb_alloc(1, bytes);
   gb_list_push(&device->attachments, (gb_attachment){release, object});
   return object;
 }
 
 void gb_device_detach(gb_device *device) {
-  for (size_t i = 0; i < device->attachments.count; i++) {
-    device->attachments.items[i].release(device, device->attachments.items[i].object);
-    free(device->attachments.items[i].object);
+  GB_EACH (attachment, device->attachments) {
+    attachment->release(device, attachment->object);
+    free(attachment->object);
   }
   gb_list_free(&device->attachments);
 }

@@ -6,8 +6,8 @@
 #define unfit(err, ...) gb_fail_because(err, GB_CAUSE_UNFIT, __VA_ARGS__)
 
 gb_kernel_note *gb_kernel_notes_find(const gb_kernel_notes *notes, const char *symbol) {
-  for (size_t i = 0; i < notes->count; i++)
-    if (strcmp(notes->items[i].symbol, symbol) == 0) return &notes->items[i];
+  GB_EACH (note, *notes)
+    if (strcmp(note->symbol, symbol) == 0) return note;
   return NULL;
 }
 
@@ -22,9 +22,9 @@ void gb_kernel_notes_put(gb_kernel_notes *notes, gb_kernel_note note) {
 }
 
 void gb_kernel_notes_free(gb_kernel_notes *notes) {
-  for (size_t i = 0; i < notes->count; i++) {
-    free((char *)notes->items[i].symbol);
-    free((char *)notes->items[i].name);
+  GB_EACH (note, *notes) {
+    free((char *)note->symbol);
+    free((char *)note->name);
   }
   gb_list_free(notes);
 }

@@ -60,8 +60,7 @@ static bool count(gb_explanation *x, const gb_summary *summary, const gb_side *s
 #define METRIC(constant, name, metric) metric,
   const char *metrics[] = {GB_METRICS(METRIC)};
   size_t launches = 0;
-  for (size_t i = 0; i < summary->timeline.count; i++)
-    launches += summary->timeline.items[i].activity.block[0] > 0;
+  GB_EACH (item, summary->timeline) launches += item->activity.block[0] > 0;
   double *values = gb_alloc(launches + 1, GB_METRIC_COUNT * sizeof *values);
   bool read =
       !launches ||
@@ -109,9 +108,8 @@ static void judge(gb_explanation *x, const gb_summary *summary, gb_device *devic
     if (!listed) gb_text_free(&kernel->listing);
     gb_find_causes(&x->findings, &kernel->evidence, (int)k, fmin(kernel->seconds / median, 1));
   }
-  for (size_t i = 0; i < summary->timeline.count; i++)
-    if (summary->timeline.items[i].kernel < 0)
-      busy += seconds_of(&summary->timeline.items[i]), launches++;
+  GB_EACH (item, summary->timeline)
+    if (item->kernel < 0) busy += seconds_of(item), launches++;
   bool traced = summary->timer == GB_TIMER_CUPTI;
   if ((traced ? launches : (int64_t)summary->timeline.count) < summary->launches) {
     gb_strings_note(&x->lacks, "only the first %d launches were seen", GB_LONGEST_TIMELINE);
@@ -135,7 +133,7 @@ bool gb_explain(gb_summary *summary, const gb_side *side, gb_explain_level level
                                                       : "nothing can be explained without CUPTI");
   }
   summary->explanation = gb_explanation_json(&x);
-  for (size_t i = 0; i < x.kernels.count; i++) gb_text_free(&x.kernels.items[i].listing);
+  GB_EACH (kernel, x.kernels) gb_text_free(&kernel->listing);
   free(x.kernels.items);
   gb_findings_free(&x.findings);
   gb_strings_free(&x.lacks);

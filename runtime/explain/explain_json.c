@@ -37,11 +37,8 @@ json_t *gb_explanation_json(const gb_explanation *x) {
   json_t *json = json_pack("{s[] s[] sf}", "findings", "kernels", "gaps", x->gaps);
   if (x->dram_bytes) gb_json_set_number(json, "dram_bytes", x->dram_bytes);
   if (x->least_seconds) gb_json_set_number(json, "least_seconds", x->least_seconds);
-  for (size_t i = 0; i < x->findings.count; i++)
-    gb_json_push(json, "findings", finding_json(&x->findings.items[i]));
-  for (size_t i = 0; i < x->kernels.count; i++)
-    gb_json_push(json, "kernels", kernel_json(&x->kernels.items[i]));
-  for (size_t i = 0; i < x->lacks.count; i++)
-    gb_json_push(json, "lacks", gb_json_text(x->lacks.items[i]));
+  GB_EACH (finding, x->findings) gb_json_push(json, "findings", finding_json(finding));
+  GB_EACH (kernel, x->kernels) gb_json_push(json, "kernels", kernel_json(kernel));
+  GB_EACH (lack, x->lacks) gb_json_push(json, "lacks", gb_json_text(*lack));
   return json;
 }

@@ -29,9 +29,9 @@ const gb_text *gb_module_of(gb_device *device, const gb_kernel_note *kernel, gb_
 static void add_instructions(gb_text *listing, const char *output) {
   gb_strings lines = {0};
   gb_strings_split(&lines, output, '\n');
-  for (size_t i = 0; i < lines.count; i++) {
+  GB_EACH (line, lines) {
     char address[16], instruction[256];
-    if (sscanf(lines.items[i], " /*%15[0-9a-f]*/ %255[^;]", address, instruction) != 2) continue;
+    if (sscanf(*line, " /*%15[0-9a-f]*/ %255[^;]", address, instruction) != 2) continue;
     size_t length = strlen(instruction);
     while (length && instruction[length - 1] == ' ') length--;
     if (!gb_starts_with(instruction, "NOP"))
@@ -78,7 +78,7 @@ gb_instruction_mix gb_mix_of(const char *listing) {
   gb_instruction_mix mix = {0};
   gb_strings lines = {0};
   gb_strings_split(&lines, listing, '\n');
-  for (size_t i = 0; i < lines.count; i++) count_instruction(&mix, lines.items[i]);
+  GB_EACH (line, lines) count_instruction(&mix, *line);
   gb_strings_free(&lines);
   return mix;
 }

@@ -265,6 +265,6 @@ void gb_find_launch_overhead(gb_findings *findings, int64_t launches, double bus
 }
 
 void gb_findings_free(gb_findings *findings) {
-  for (size_t i = 0; i < findings->count; i++) free(findings->items[i].figure);
+  GB_EACH (finding, *findings) free(finding->figure);
   gb_list_free(findings);
 }

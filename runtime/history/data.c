@@ -48,13 +48,11 @@ static json_t *track_data(const gb_history *history, const gb_history_track *tra
   gb_json_set_number(data, "noise", track->trend.noise);
   if (track->unconfirmed > 0) gb_json_set_number(data, "unconfirmed", expm1(track->unconfirmed));
   json_object_set_new(data, "changes", json_array());
-  for (size_t i = 0; i < track->shifts.count; i++)
-    gb_json_push(data, "changes", shift_data(history, track, &track->shifts.items[i]));
-  for (size_t i = 0; i < track->trend.segments.count; i++)
-    gb_json_push(data, "trend", segment_data(&track->trend.segments.items[i]));
-  for (size_t i = 0; i < track->points.count; i++) {
-    gb_json_push(data, "files", json_integer((json_int_t)track->points.items[i].file));
-    gb_json_push(data, "medians", gb_json_number(track->points.items[i].seconds));
+  GB_EACH (shift, track->shifts) gb_json_push(data, "changes", shift_data(history, track, shift));
+  GB_EACH (segment, track->trend.segments) gb_json_push(data, "trend", segment_data(segment));
+  GB_EACH (point, track->points) {
+    gb_json_push(data, "files", json_integer((json_int_t)point->file));
+    gb_json_push(data, "medians", gb_json_number(point->seconds));
   }
   return data;
 }

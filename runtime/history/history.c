@@ -57,10 +57,10 @@ void gb_history_pass_over(gb_history *history, const char *path, const char *rea
 }
 
 void gb_history_free(gb_history *history) {
-  for (size_t i = 0; i < history->files.count; i++) {
-    free(history->files.items[i].path);
-    free(history->files.items[i].commit);
-    free(history->files.items[i].started);
+  GB_EACH (file, history->files) {
+    free(file->path);
+    free(file->commit);
+    free(file->started);
   }
   GB_EACH (track, history->tracks) {
     free(track->key);

@@ -58,9 +58,9 @@ static void find_shifts(gb_history_track *track, double tolerance) {
   double above = values[count - 1] - gb_segment_at(last, (double)count - 1);
   if (track->trend.trailing && above > tolerance && !track->gone) track->unconfirmed = above;
   free(values);
-  for (size_t i = 0; i < track->shifts.count; i++) {
-    gb_standing standing = gb_standing_of(track, &track->shifts.items[i]);
-    double size = fabs(track->shifts.items[i].size);
+  GB_EACH (shift, track->shifts) {
+    gb_standing standing = gb_standing_of(track, shift);
+    double size = fabs(shift->size);
     if (standing < track->standing || (standing == track->standing && size < track->worst))
       continue;
     track->standing = standing;

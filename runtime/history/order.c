@@ -48,8 +48,8 @@ static bool list_commits(const gb_history *history, const char *folder, gb_text 
   const char **argv = gb_alloc(GB_COUNT(start) + history->files.count + 2, sizeof(char *));
   memcpy(argv, start, sizeof start);
   size_t count = GB_COUNT(start);
-  for (size_t i = 0; i < history->files.count; i++) {
-    const char *commit = history->files.items[i].commit;
+  GB_EACH (file, history->files) {
+    const char *commit = file->commit;
     if (is_hash(commit) && strcmp(commit, argv[count - 1]) != 0) argv[count++] = commit;
   }
   argv[count] = "--";
@@ -130,8 +130,7 @@ void gb_history_order(gb_history *history, const gb_strings *folders) {
   size_t *places = gb_alloc(history->files.count, sizeof(size_t));
   for (size_t i = 0; i < history->files.count; i++) places[history->files.items[i].id] = i;
   GB_EACH (track, history->tracks) {
-    for (size_t i = 0; i < track->points.count; i++)
-      track->points.items[i].file = places[track->points.items[i].file];
+    GB_EACH (point, track->points) point->file = places[point->file];
     qsort(track->points.items, track->points.count, sizeof(gb_history_point), by_file);
     merge_points(history, track);
   }

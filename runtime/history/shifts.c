@@ -67,9 +67,8 @@ gb_shifts gb_shifts_of(const gb_trend *trend, const double *values, size_t count
   }
   add_drifts(&shifts, levels, rest, count, tolerance, 1);
   add_drifts(&shifts, levels, rest, count, tolerance, -1);
-  for (size_t i = 0; i < shifts.count; i++)
-    shifts.items[i].undone =
-        is_undone(&shifts.items[i], trend, levels, count, values[count - 1], tolerance);
+  GB_EACH (shift, shifts)
+    shift->undone = is_undone(shift, trend, levels, count, values[count - 1], tolerance);
   if (shifts.count) qsort(shifts.items, shifts.count, sizeof(gb_shift), by_end);
   free(levels);
   free(rest);

@@ -72,7 +72,7 @@ static void say_track(const screen *s, const gb_history_track *track) {
            gb_format("  %s › %s  (%s; %s; timer: %s)", gb_track_name(track, GB_OF_SCRIPT),
                      gb_track_name(track, GB_OF_ID), gb_track_name(track, GB_OF_NAME),
                      gb_track_name(track, GB_OF_MODE), gb_track_name(track, GB_OF_TIMER)));
-  for (size_t i = 0; i < track->shifts.count; i++) say_shift(s, track, &track->shifts.items[i]);
+  GB_EACH (shift, track->shifts) say_shift(s, track, shift);
   if (track->unconfirmed > 0 && !s->style->quiet)
     say_line(s, DIM,
              gb_format("    last  %+7.2f %%  in %s  unconfirmed", 100 * expm1(track->unconfirmed),
@@ -95,10 +95,9 @@ static void say_device(const screen *s, size_t device) {
 static void say_summary(const screen *s) {
   const gb_history *h = s->history;
   size_t in_git = 0, steps = 0, drifts = 0;
-  for (size_t i = 0; i < h->files.count; i++) in_git += h->files.items[i].rank > 0;
-  for (size_t t = 0; t < h->tracks.count; t++)
-    for (size_t i = 0; i < h->tracks.items[t].shifts.count; i++)
-      ++*(h->tracks.items[t].shifts.items[i].is_drift ? &drifts : &steps);
+  GB_EACH (file, h->files) in_git += file->rank > 0;
+  GB_EACH (track, h->tracks)
+    GB_EACH (shift, track->shifts) ++*(shift->is_drift ? &drifts : &steps);
   if (!s->style->quiet)
     say_line(s, PLAIN,
              gb_format("%zu step%s and %zu drift%s in %zu series, from %zu file%s (%zu ordered by "

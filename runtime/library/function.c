@@ -74,9 +74,8 @@ static bool setup(void *context, gb_error *err) {
 static bool judge(void *context, bool repeat, gb_error *err) {
   const gb_caller_function *caller = context;
   gb_device *device = caller->workload.device;
-  for (size_t i = 0; i < caller->judged.count; i++)
-    if (!gb_log_access(caller->workload.log, caller->workload.heap, &caller->judged.items[i],
-                       GB_INSPECT, err))
+  GB_EACH (item, caller->judged)
+    if (!gb_log_access(caller->workload.log, caller->workload.heap, item, GB_INSPECT, err))
       return false;
   return device->ops->synchronize(device, err) && call_back(caller, caller->function->judge, err) &&
          device->ops->synchronize(device, err);

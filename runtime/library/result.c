@@ -8,7 +8,7 @@ static void add_lists(gb_public_summary *shown, const gb_summary *own) {
   for (gb_check check = 0; gb_check_names[check]; check++)
     if (own->checks >> check & 1) *text++ = gb_check_names[check];
   shown->summary.warnings = ++text;
-  for (size_t i = 0; i < warnings->count; i++) *text++ = warnings->items[i];
+  GB_EACH (warning, *warnings) *text++ = *warning;
 
   shown->summary.kernels = shown->kernels = gb_alloc(own->kernels.count + 1, sizeof(gbrun_kernel));
   for (size_t i = 0; i < own->kernels.count; i++) {

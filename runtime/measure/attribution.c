@@ -49,10 +49,10 @@ bool gb_collect_activities(gb_sampler *sampler, const gb_marks *marks, size_t co
       return escaped(&activities->items[next], err) ||
              gb_fail_in_side(sampler->count, gb_sampler_track_at(sampler, slot)->side, err);
   }
-  for (size_t i = 0; i < activities->count; i++) {
-    if (activities->items[i].start && activities->items[i].end) continue;
+  GB_EACH (activity, *activities) {
+    if (activity->start && activity->end) continue;
     return device->foreign_work
-               ? escaped(&activities->items[i], err)
+               ? escaped(activity, err)
                : gb_fail(err, "CUPTI did not time some work, so the samples are not whole");
   }
   return true;

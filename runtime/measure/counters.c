@@ -20,10 +20,10 @@ static const char *metric_of(const char *name) {
 static void expand(const char *list, gb_strings *names) {
   gb_strings words = {0};
   gb_strings_split(&words, list, ',');
-  for (size_t w = 0; w < words.count; w++) {
-    bool all = strcmp(words.items[w], "default") == 0;
+  GB_EACH (word, words) {
+    bool all = strcmp(*word, "default") == 0;
     for (size_t i = 0; i < (all ? GB_COUNT(defaults) : 1); i++) {
-      const char *name = all ? defaults[i][0] : words.items[w];
+      const char *name = all ? defaults[i][0] : *word;
       if (gb_strings_find(names, name) < 0) gb_strings_add(names, name);
     }
   }

@@ -32,8 +32,7 @@ static bool read_trace(gb_sampler *sampler, gb_track *track, gb_marks marks, gb_
   *span = gb_attribute(&sampler->activities, marks, track, true);
   track->other_streams = gb_uses_other_streams(&sampler->activities, marks);
   track->held &= !track->other_streams;
-  for (size_t i = 0; i < track->timeline.count; i++)
-    track->default_stream |= track->timeline.items[i].default_stream;
+  GB_EACH (item, track->timeline) track->default_stream |= item->default_stream;
   return true;
 }
 
@@ -150,8 +149,8 @@ static bool start_back_to_back(gb_sampler *sampler, gb_error *err) {
 
 static bool launches_from_device(const gb_sampler *sampler) {
   for (const gb_track *track = sampler->tracks; track < sampler->tracks + sampler->count; track++)
-    for (size_t i = 0; i < track->library_log.count; i++)
-      if (track->library_log.items[i].launches_from_device) return true;
+    GB_EACH (item, track->library_log)
+      if (item->launches_from_device) return true;
   return false;
 }
 

@@ -76,8 +76,8 @@ void gb_sampler_truncate(gb_sampler *sampler, size_t count) {
   for (size_t i = 0; i < sampler->count; i++) {
     gb_track *track = &sampler->tracks[i];
     track->times.count = count;
-    for (size_t k = 0; k < track->kernels.count; k++)
-      if (track->kernels.items[k].times.count > count) track->kernels.items[k].times.count = count;
+    GB_EACH (kernel, track->kernels)
+      if (kernel->times.count > count) kernel->times.count = count;
   }
 }
 
@@ -127,7 +127,7 @@ void gb_sampler_finish(gb_sampler *sampler) {
   for (size_t i = 0; i < sampler->count; i++) {
     gb_track *track = &sampler->tracks[i];
     if (timing && track->graph) timing->free_graph(sampler->device, track->graph);
-    for (size_t k = 0; k < track->kernels.count; k++) free(track->kernels.items[k].times.items);
+    GB_EACH (kernel, track->kernels) free(kernel->times.items);
     free(track->kernels.items);
     free(track->times.items);
     free(track->timeline.items);

@@ -23,8 +23,7 @@ static void add_rates(gb_summary *summary, const gb_side *side, double peak) {
 static uint32_t dtypes_of(const gb_workload *workload, gb_mark since) {
   uint32_t dtypes = 0;
   const gb_tensor *out;
-  for (size_t i = 0; i < workload->uses.count; i++)
-    dtypes |= 1U << workload->uses.items[i].whole.view.dtype;
+  GB_EACH (use, workload->uses) dtypes |= 1U << use->whole.view.dtype;
   for (gb_storage *s = workload->heap->first; s && !workload->uses.count; s = s->next)
     if (!s->internal && gb_was_used(s, since)) dtypes |= 1U << s->body.dtype;
   for (size_t i = 0; (out = gb_workload_output(workload, i)); i++) dtypes |= 1U << out->view.dtype;
@@ -73,16 +72,15 @@ static void add_traced_kernel(gb_summary *summary, const gb_track *track,
 }
 
 static void add_kernels(gb_summary *summary, const gb_track *track, const gb_device_info *card) {
-  for (size_t k = 0; k < track->kernels.count; k++)
-    add_traced_kernel(summary, track, &track->kernels.items[k], card);
+  GB_EACH (kernel, track->kernels) add_traced_kernel(summary, track, kernel, card);
   for (size_t k = 0; !track->kernels.count && k < track->launch_log.count; k++)
     gb_kernel_notes_put(&summary->kernels, track->launch_log.items[k]);
 }
 
 static void add_timeline(gb_summary *summary, const gb_activities *timeline) {
   uint64_t origin = UINT64_MAX;
-  for (size_t i = 0; i < timeline->count; i++)
-    if (timeline->items[i].start < origin) origin = timeline->items[i].start;
+  GB_EACH (item, *timeline)
+    if (item->start < origin) origin = item->start;
   for (size_t i = 0; i < timeline->count; i++) {
     gb_activity activity = timeline->items[i];
     const gb_kernel_note *note = gb_kernel_notes_find(&summary->kernels, activity.symbol);
@@ -126,8 +124,7 @@ gb_summary *gb_summary_of(const gb_sampler *sampler, const gb_track *track, doub
                           .tolerance_used = -1};
   summary->conditions.warnings = (gb_strings){0};
   gb_strings_extend(&summary->conditions.warnings, &sampler->conditions.warnings);
-  for (size_t i = 0; i < track->times.count; i++)
-    gb_list_push(&summary->times, track->times.items[i]);
+  GB_EACH (item, track->times) gb_list_push(&summary->times, *item);
   if (summary->placements > 1) summary->placement_spread = gb_placement_spread(sampler, track);
   if (track != base) {
     summary->contrast = gb_contrast_of(&base->times, &track->times, tolerance);
@@ -143,9 +140,9 @@ gb_summary *gb_summary_of(const gb_sampler *sampler, const gb_track *track, doub
 
 void gb_summary_release(gb_summary *summary) {
   if (--summary->references) return;
-  for (size_t i = 0; i < summary->counters.count; i++) free(summary->counters.items[i].name);
+  GB_EACH (counter, summary->counters) free(counter->name);
   free(summary->counters.items);
-  for (size_t i = 0; i < summary->timeline.count; i++) free(summary->timeline.items[i].name);
+  GB_EACH (item, summary->timeline) free(item->name);
   free(summary->timeline.items);
   json_decref(summary->explanation);
   gb_kernel_notes_free(&summary->kernels);
@@ -164,7 +161,7 @@ void gb_summaries_extend(gb_summaries *list, const gb_summaries *more) {
 }
 
 void gb_summaries_free(gb_summaries *list) {
-  for (size_t i = 0; i < list->count; i++) gb_summary_release(list->items[i]);
+  GB_EACH (item, *list) gb_summary_release(*item);
   gb_list_free(list);
 }
 
@@ -175,8 +172,8 @@ void gb_summary_add_check(gb_summary *summary, gb_check check) {
 /* Foreign memory has none. */
 static bool has_guards(const gb_workload *workload) {
   const gb_tensor *out;
-  for (size_t i = 0; i < workload->uses.count; i++)
-    if (workload->uses.items[i].whole.storage->painted) return true;
+  GB_EACH (use, workload->uses)
+    if (use->whole.storage->painted) return true;
   for (size_t i = 0; (out = gb_workload_output(workload, i)); i++)
     if (!out->storage->foreign) return true;
   return false;

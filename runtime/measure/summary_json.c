@@ -46,8 +46,7 @@ static json_t *gpu_json(const gb_conditions *conditions) {
 }
 
 static void add_conditions(json_t *json, const gb_conditions *conditions) {
-  for (size_t i = 0; i < conditions->warnings.count; i++)
-    gb_json_push(json, "warnings", gb_json_text(conditions->warnings.items[i]));
+  GB_EACH (warning, conditions->warnings) gb_json_push(json, "warnings", gb_json_text(*warning));
   if (conditions->has_gpu) json_object_set_new(json, "gpu", gpu_json(conditions));
   if (conditions->throttled_samples)
     gb_json_set_integer(json, "throttled_samples", conditions->throttled_samples);
@@ -133,8 +132,7 @@ json_t *gb_summary_json(const gb_summary *summary, size_t most_times) {
   add_rates(json, summary);
   if (summary->contrasted) add_contrast(json, summary);
   json_object_set_new(json, "kernels", json_array());
-  for (size_t i = 0; i < summary->kernels.count; i++)
-    gb_json_push(json, "kernels", kernel_json(&summary->kernels.items[i]));
+  GB_EACH (kernel, summary->kernels) gb_json_push(json, "kernels", kernel_json(kernel));
   for (size_t i = 0; summary->timeline.count > 1 && i < summary->timeline.count; i++)
     gb_json_push(json, "timeline", event_json(&summary->timeline.items[i]));
   json_object_set(json, "explanation", summary->explanation);
@@ -142,9 +140,8 @@ json_t *gb_summary_json(const gb_summary *summary, size_t most_times) {
   for (size_t i = 0; i < kept; i++)
     gb_json_push(json, "times", json_real(summary->times.items[i * count / kept]));
   if (summary->counters.count) json_object_set_new(json, "counters", json_object());
-  for (size_t i = 0; i < summary->counters.count; i++)
-    gb_json_set_number(json_object_get(json, "counters"), summary->counters.items[i].name,
-                       summary->counters.items[i].value);
+  GB_EACH (counter, summary->counters)
+    gb_json_set_number(json_object_get(json, "counters"), counter->name, counter->value);
   add_proof(json, summary);
   return json;
 }

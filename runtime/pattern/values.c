@@ -55,7 +55,7 @@ static bool guess_fixed(sample *s, gb_text *text) {
       {is_poison, "never written"}, {is_not_finite, "NaN or infinite"}, {is_zero, "zeros"}};
   for (size_t k = 0; k < GB_COUNT(kinds); k++) {
     size_t fits = 0;
-    for (size_t i = 0; i < s->count; i++) fits += kinds[k].fits(s, &s->items[i]);
+    GB_EACH (item, *s) fits += kinds[k].fits(s, item);
     if (!nearly_all(fits, s->count) ||
         (gb_dtype_bytes(s->dtype) == 1 && s->dtype != GB_BOOL && s->count < 3))
       continue;
@@ -179,9 +179,9 @@ static bool guess_rounding(sample *s, gb_text *text) {
                {GB_E4M3, "e4m3"},
                {GB_E5M2, "e5m2"}};
   double errors = 0, values = 0, worst = 0, bias = 0;
-  for (size_t i = 0; i < s->count; i++) {
-    double error = s->items[i].got - s->items[i].wanted;
-    errors += error * error, values += s->items[i].wanted * s->items[i].wanted;
+  GB_EACH (item, *s) {
+    double error = item->got - item->wanted;
+    errors += error * error, values += item->wanted * item->wanted;
     worst = fmax(worst, fabs(error)), bias += error;
   }
   double count = (double)s->count, size = sqrt(errors / values), rms = sqrt(errors / count);

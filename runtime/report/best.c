@@ -118,9 +118,9 @@ static void write_header(FILE *out, const gb_results *results) {
         "static const\n#endif\n"
         "#define GBRUN_ROW(...) {__VA_ARGS__},\n",
         out);
-  for (size_t g = 0; g < results->groups.count; g++) {
+  GB_EACH (group, results->groups) {
     json_t *winners = json_array(), *rows = json_array();
-    add_winners(winners, results, &results->groups.items[g]);
+    add_winners(winners, results, group);
     for (size_t i = 0; i < json_array_size(winners); i++) {
       json_t *winner = json_array_get(winners, i), *row = json_object();
       if (several) json_object_set(row, "device", json_object_get(winner, "device"));
@@ -129,7 +129,7 @@ static void write_header(FILE *out, const gb_results *results) {
       json_array_append_new(rows, row);
     }
     if (json_object_size(json_array_get(rows, 0)))
-      write_table(out, identifier(results->groups.items[g].bench, &names), rows);
+      write_table(out, identifier(group->bench, &names), rows);
     json_decref(winners);
     json_decref(rows);
   }
@@ -143,8 +143,7 @@ void gb_write_best(FILE *out, const gb_results *results, const gb_style *style) 
     return;
   }
   json_t *all = json_array();
-  for (size_t g = 0; g < results->groups.count; g++)
-    add_winners(all, results, &results->groups.items[g]);
+  GB_EACH (group, results->groups) add_winners(all, results, group);
   json_dumpf(all, out, JSON_INDENT(2));
   fputc('\n', out);
   json_decref(all);

@@ -56,7 +56,7 @@ static void summarize(gb_changes *changes, const json_t *baseline) {
                  (long long)changes->list.count - changes->regressed - changes->improved,
                  (long long)changes->new_count, (long long)changes->missing_count);
   double logs = 0;
-  for (size_t i = 0; i < changes->list.count; i++) logs += log1p(changes->list.items[i].change);
+  GB_EACH (item, changes->list) logs += log1p(item->change);
   if (changes->list.count)
     gb_text_printf(&changes->summary, "; geometric mean %+.2f %%",
                    100 * (exp(logs / (double)changes->list.count) - 1));

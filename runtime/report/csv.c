@@ -64,8 +64,7 @@ static void choose_columns(const gb_results *results, json_t **columns) {
     gb_strings keys = {0};
     if (fixed[from]) gb_strings_split(&keys, fixed[from], ',');
     columns[from] = json_object();
-    for (size_t i = 0; i < keys.count; i++)
-      json_object_set_new(columns[from], keys.items[i], json_true());
+    GB_EACH (key, keys) json_object_set_new(columns[from], *key, json_true());
     gb_strings_free(&keys);
   }
   GB_EACH_CASE (c, results) {

@@ -89,7 +89,7 @@ static void add_changes(gb_text *page, const gb_results *results) {
   for (; shown < changes.list.count && page->length < CHANGES_END; shown++) {
     gb_strings cells = {0};
     gb_change_cells(results, &changes.list.items[shown], &cells);
-    for (size_t i = 0; i < cells.count; i++) add_cell(page, cells.items[i]);
+    GB_EACH (cell, cells) add_cell(page, *cell);
     gb_text_add(page, "|\n");
     gb_strings_free(&cells);
   }
@@ -107,8 +107,7 @@ typedef struct {
 static void add_row(void *context, gb_table *table) {
   row_writer *writer = context;
   if (writer->page->length >= TABLES_END) return;
-  for (size_t i = 0; i < table->columns.count; i++)
-    add_cell(writer->page, gb_text_get(&table->columns.items[i].cell));
+  GB_EACH (column, table->columns) add_cell(writer->page, gb_text_get(&column->cell));
   gb_text_add(writer->page, "|\n");
   writer->shown++;
 }
@@ -121,8 +120,7 @@ static void add_titles(gb_text *page, const gb_table *table) {
     free(title);
   }
   gb_text_add(page, "|\n");
-  for (size_t i = 0; i < table->columns.count; i++)
-    gb_text_add(page, table->columns.items[i].numeric ? "|--:" : "|---");
+  GB_EACH (item, table->columns) gb_text_add(page, item->numeric ? "|--:" : "|---");
   gb_text_add(page, "|\n");
 }
 

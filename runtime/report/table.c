@@ -148,8 +148,8 @@ static void add_field_column(gb_table *table, const gb_field *field, const json_
 }
 
 static void add_measurement_columns(gb_table *table, const json_t *series, const gb_style *style) {
-  for (size_t i = 0; i < style->columns.count; i++)
-    add_field_column(table, gb_field_named(style->columns.items[i], GB_IGNORED), series);
+  GB_EACH (column, style->columns)
+    add_field_column(table, gb_field_named(*column, GB_IGNORED), series);
   unsigned least = !series ? GB_IF_ALONE : table->has_flops ? GB_ALWAYS : GB_IF_NO_FLOPS;
   for (const gb_field *field = gb_fields; !style->columns.count && field->key; field++)
     if (field->shown >= least) add_field_column(table, field, series);
@@ -232,11 +232,11 @@ void gb_table_make(gb_table *table, const gb_results *results, const gb_group *g
   if (table->winners.count)
     qsort(table->winners.items, table->winners.count, sizeof *table->winners.items, by_cost);
   size_t kept = 0;
-  for (size_t i = 0; i < table->columns.count; i++) {
-    if (table->columns.items[i].width)
-      table->columns.items[kept++] = table->columns.items[i];
+  GB_EACH (column, table->columns) {
+    if (column->width)
+      table->columns.items[kept++] = *column;
     else
-      gb_text_free(&table->columns.items[i].cell);
+      gb_text_free(&column->cell);
   }
   table->columns.count = kept;
 }
@@ -257,7 +257,7 @@ void gb_table_add_method(gb_text *text, const gb_table *table) {
 }
 
 void gb_table_free(gb_table *table) {
-  for (size_t i = 0; i < table->columns.count; i++) gb_text_free(&table->columns.items[i].cell);
+  GB_EACH (column, table->columns) gb_text_free(&column->cell);
   free(table->columns.items);
   free(table->winners.items);
   gb_text_free(&table->winners_title);

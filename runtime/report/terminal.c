@@ -245,7 +245,7 @@ void gb_terminal_begin(FILE *out, const gb_results *results, const gb_style *sty
 
 static void say_cases(const gb_screen *s, const char *label, const gb_strings *cases,
                       int64_t count) {
-  for (size_t i = 0; i < cases->count; i++) gb_say(s, PLAIN, "  %s: %s\n", label, cases->items[i]);
+  GB_EACH (item, *cases) gb_say(s, PLAIN, "  %s: %s\n", label, *item);
   if (count > (int64_t)cases->count)
     fprintf(s->out, "  %s: %lld more\n", label, (long long)count - (long long)cases->count);
 }

@@ -87,7 +87,7 @@ void gb_features_open(gb_features *features, const gb_space *space) {
     if (numeric) add_numeric(features, dimension, d);
     varying++;
   }
-  for (size_t f = 0; f < features->count; f++) features->items[f].usual *= 0.5 / varying;
+  GB_EACH (feature, *features) feature->usual *= 0.5 / varying;
 }
 
 void gb_features_close(gb_features *features) {

@@ -74,8 +74,8 @@ void gb_axis_add_to_id(gb_text *id, const gb_axis *axis, size_t row) {
 }
 
 void gb_axis_free(gb_axis *axis) {
-  for (size_t i = 0; i < axis->cells.count; i++)
-    if (axis->cells.items[i].type == GB_STRING) free(axis->cells.items[i].string);
+  GB_EACH (cell, axis->cells)
+    if (cell->type == GB_STRING) free(cell->string);
   gb_list_free(&axis->cells);
   gb_strings_free(&axis->names);
 }

@@ -94,8 +94,8 @@ void gb_axis_spec_free(gb_axis_spec *spec) {
 }
 
 bool gb_axis_spec_fits(const gb_axis_spec *spec, const gb_axis *axis) {
-  for (size_t i = 0; i < spec->names.count; i++)
-    if (gb_strings_find(&axis->names, spec->names.items[i]) < 0) return false;
+  GB_EACH (name, spec->names)
+    if (gb_strings_find(&axis->names, *name) < 0) return false;
   return true;
 }
 
@@ -192,8 +192,8 @@ static bool has_row(const gb_axis *wanted, const gb_axis *axis, size_t row) {
 }
 
 static bool same_members(const gb_axis *a, const gb_axis *b) {
-  for (size_t i = 0; i < a->names.count; i++)
-    if (gb_strings_find(&b->names, a->names.items[i]) < 0) return false;
+  GB_EACH (name, a->names)
+    if (gb_strings_find(&b->names, *name) < 0) return false;
   return a->names.count == b->names.count;
 }
 
@@ -212,8 +212,7 @@ static void add_selected_rows(gb_axis *to, const gb_axis *from, const gb_axis *w
                               size_t count) {
   for (size_t row = 0; row < gb_axis_rows(from); row++)
     if (is_selected(from, row, wanted, count))
-      for (size_t i = 0; i < to->names.count; i++)
-        gb_axis_add(to, &gb_axis_row(from, row)[column_of(from, to->names.items[i])]);
+      GB_EACH (name, to->names) gb_axis_add(to, &gb_axis_row(from, row)[column_of(from, *name)]);
 }
 
 bool gb_axis_apply(gb_axis *axis, const gb_axis_spec *const *specs, size_t count, gb_error *err) {

@@ -117,8 +117,8 @@ gb_gate_verdict gb_gate_judge(gb_baseline *baseline, const json_t *record, const
 }
 
 void gb_gate_verdict_free(gb_gate_verdict *verdict) {
-  for (size_t i = 0; i < verdict->changes.count; i++) gb_change_free(&verdict->changes.items[i]);
-  for (size_t i = 0; i < verdict->objections.count; i++) free(verdict->objections.items[i].message);
+  GB_EACH (change, verdict->changes) gb_change_free(change);
+  GB_EACH (objection, verdict->objections) free(objection->message);
   free(verdict->changes.items);
   free(verdict->objections.items);
 }

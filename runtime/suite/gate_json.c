@@ -28,9 +28,8 @@ static void store_objection(json_t *record, const struct gb_objection *objection
 
 void gb_gate_store(gb_baseline *baseline, json_t *record, const json_t *device, bool confirmed) {
   gb_gate_verdict verdict = gb_gate_judge(baseline, record, device);
-  for (size_t i = 0; i < verdict.objections.count; i++)
-    if (confirmed || !verdict.objections.items[i].is_slowdown)
-      store_objection(record, &verdict.objections.items[i]);
+  GB_EACH (objection, verdict.objections)
+    if (confirmed || !objection->is_slowdown) store_objection(record, objection);
   GB_JSON_EACH (now, record, "measurements") {
     const gb_change *change = &verdict.changes.items[now_index];
     if (change->kind) json_object_set_new(now, "baseline", change_json(change, confirmed));

@@ -123,10 +123,10 @@ bool gb_journal_open(gb_journal *journal, const char *path, bool resume, json_t 
 void gb_journal_close(gb_journal *journal, bool keep) {
   if (journal->path && !keep) unlink(journal->path);
   if (journal->file) fclose(journal->file);
-  for (size_t i = 0; i < journal->entries.count; i++) {
-    json_decref(journal->entries.items[i].key);
-    json_decref(journal->entries.items[i].amendments);
-    json_decref(journal->entries.items[i].after);
+  GB_EACH (entry, journal->entries) {
+    json_decref(entry->key);
+    json_decref(entry->amendments);
+    json_decref(entry->after);
   }
   free(journal->entries.items);
   json_decref(journal->files);

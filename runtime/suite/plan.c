@@ -8,7 +8,7 @@
 #include <fnmatch.h>
 
 void gb_selection_free(gb_selection *selection) {
-  for (size_t i = 0; i < selection->axes.count; i++) gb_axis_spec_free(&selection->axes.items[i]);
+  GB_EACH (axis, selection->axes) gb_axis_spec_free(axis);
   gb_list_free(&selection->axes);
   gb_strings_free(&selection->benchmarks);
   gb_strings_free(&selection->cases);
@@ -20,10 +20,9 @@ bool gb_glob_matches(const char *glob, const char *name) {
 
 bool gb_selection_has(const gb_selection *selection, const char *bench) {
   bool named = !selection->benchmarks.count, has_case = !selection->cases.count;
-  for (size_t i = 0; i < selection->benchmarks.count; i++)
-    named |= gb_glob_matches(selection->benchmarks.items[i], bench);
-  for (size_t i = 0; i < selection->cases.count; i++) {
-    const char *id = selection->cases.items[i];
+  GB_EACH (benchmark, selection->benchmarks) named |= gb_glob_matches(*benchmark, bench);
+  GB_EACH (item, selection->cases) {
+    const char *id = *item;
     has_case |= gb_starts_with(id, bench) && strchr("/#", id[strlen(bench)]);
   }
   return named && has_case;

@@ -22,8 +22,8 @@ static uint64_t hash_value(uint64_t hash, const gb_value *value) {
 static uint64_t key_of(const gb_bench *bench) {
   uint64_t key = gb_hash_text(2U * bench->has_where + bench->has_after, bench->name);
   for (const gb_axis *axis = bench->axes; axis < bench->axes + bench->axis_count; axis++) {
-    for (size_t i = 0; i < axis->names.count; i++) key = gb_hash_text(key, axis->names.items[i]);
-    for (size_t i = 0; i < axis->cells.count; i++) key = hash_value(key, &axis->cells.items[i]);
+    GB_EACH (name, axis->names) key = gb_hash_text(key, *name);
+    GB_EACH (cell, axis->cells) key = hash_value(key, cell);
   }
   return key;
 }

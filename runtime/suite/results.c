@@ -47,9 +47,9 @@ bool gb_results_check(const gb_results *results, gb_error *err) {
 }
 
 void gb_results_free(gb_results *results) {
-  for (size_t i = 0; i < results->groups.count; i++) {
-    free(results->groups.items[i].script);
-    free(results->groups.items[i].bench);
+  GB_EACH (group, results->groups) {
+    free(group->script);
+    free(group->bench);
   }
   free(results->groups.items);
   json_decref(results->header);

@@ -46,10 +46,8 @@ bool gb_old_begin(gb_run *run, gb_error *err) {
   gb_json_push(header, "devices", json_incref(run->device));
   gb_json_set_text(header, "commit", revision->commit);
   json_object_set(header, "defines", json_object_get(run->results->header, "defines"));
-  for (size_t i = 0; i < revision->warnings.count; i++)
-    gb_results_warning(run->results, "%s", revision->warnings.items[i]);
-  for (size_t i = 0; i < revision->vanished.count; i++)
-    add_unrun(run, revision->vanished.items[i].name, "", "the whole script");
+  GB_EACH (warning, revision->warnings) gb_results_warning(run->results, "%s", *warning);
+  GB_EACH (item, revision->vanished) add_unrun(run, item->name, "", "the whole script");
   return true;
 }
 

@@ -20,9 +20,9 @@ void gb_add_deciding_options(gb_text *words, const gb_run_options *options) {
 static void add_request(json_t *header, const gb_selection *selection,
                         const gb_script_files *scripts) {
   json_object_set_new(header, "folders", json_array());
-  for (size_t i = 0; i < scripts->count; i++) {
-    gb_json_push(header, "scripts", gb_json_text(scripts->items[i].name));
-    if (scripts->items[i].folder) gb_json_note(header, "folders", "%s", scripts->items[i].folder);
+  GB_EACH (script, *scripts) {
+    gb_json_push(header, "scripts", gb_json_text(script->name));
+    if (script->folder) gb_json_note(header, "folders", "%s", script->folder);
   }
   if (selection->axes.count || selection->cases.count)
     gb_json_set_text(header, "selected", "cases");
@@ -32,8 +32,8 @@ static void add_request(json_t *header, const gb_selection *selection,
 
 static json_t *defines_json(const gb_strings *defines) {
   json_t *object = json_object();
-  for (size_t i = 0; i < defines->count; i++) {
-    const char *define = defines->items[i], *sign = strchr(define, '=');
+  GB_EACH (item, *defines) {
+    const char *define = *item, *sign = strchr(define, '=');
     json_object_setn_new(object, define, (size_t)(sign - define), gb_json_text(sign + 1));
   }
   return object;

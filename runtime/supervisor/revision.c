@@ -135,16 +135,16 @@ static void find_vanished(gb_revision *revision, const char *folder) {
   char *old = gb_revision_path(revision, folder);
   gb_script_files found = {0};
   if (old) gb_find_scripts(&(gb_strings){.items = &old, .count = 1}, &found, GB_IGNORED);
-  for (size_t i = 0; i < found.count; i++)
-    if (gb_strings_find(&revision->paths, found.items[i].path) < 0)
-      gb_list_push(&revision->vanished, (gb_script_file){.name = gb_strdup(found.items[i].name)});
+  GB_EACH (item, found)
+    if (gb_strings_find(&revision->paths, item->path) < 0)
+      gb_list_push(&revision->vanished, (gb_script_file){.name = gb_strdup(item->name)});
   gb_script_files_free(&found);
   free(old);
 }
 
 static bool find_files(gb_revision *revision, const gb_script_files *scripts, gb_error *err) {
-  for (size_t i = 0; i < scripts->count; i++)
-    if (!add_path(revision, scripts->items[i].path, err)) return false;
+  GB_EACH (script, *scripts)
+    if (!add_path(revision, script->path, err)) return false;
   for (size_t i = 0; i < scripts->count; i++)
     if (scripts->items[i].folder && (!i || scripts->items[i].input != scripts->items[i - 1].input))
       find_vanished(revision, scripts->items[i].folder);
@@ -161,8 +161,8 @@ static bool redirect_settings(gb_revision *revision, const gb_settings *settings
     free(revision->library_folder);
     revision->library_folder = NULL;
   }
-  for (size_t i = 0; i < defines->count; i++) {
-    const char *define = defines->items[i], *value = strchr(define, '=') + 1;
+  GB_EACH (item, *defines) {
+    const char *define = *item, *value = strchr(define, '=') + 1;
     bool leads_in = *value == '/' || strcmp(revision->old_folder, revision->new_folder) == 0;
     char *path = leads_in && strchr(value, '/') ? gb_revision_path(revision, value) : NULL;
     bool was_there = path && access(path, F_OK) == 0;

@@ -116,8 +116,8 @@ static void run_script(gb_run *run) {
 static bool check_script_paths(const gb_run *run, gb_error *err) {
   const gb_journal *journal = &run->journal;
   size_t at = 0;
-  for (size_t i = 0; i < journal->entries.count; i++) {
-    const json_t *key = journal->entries.items[i].key;
+  GB_EACH (entry, journal->entries) {
+    const json_t *key = entry->key;
     while (at < run->scripts->count && !gb_json_has(key, "script", run->scripts->items[at].name))
       at++;
     if (at < run->scripts->count && !json_object_get(journal->files, run->scripts->items[at].path))
@@ -133,8 +133,7 @@ static bool open_journal(gb_run *run, gb_error *err) {
   if (run->assignment.shards > 1)
     gb_text_printf(&options, " --shard %lld/%lld", (long long)run->assignment.shard,
                    (long long)run->assignment.shards);
-  for (size_t i = 0; i < run->scripts->count; i++)
-    gb_text_add_shell_word(&scripts, run->scripts->items[i].name);
+  GB_EACH (script, *run->scripts) gb_text_add_shell_word(&scripts, script->name);
   json_t *start =
       json_pack("{so so so}", "options", gb_json_text(options.data), "scripts",
                 gb_json_text(gb_text_get(&scripts)), "device", gb_json_text(run->card.name));

@@ -52,7 +52,7 @@ static bool not_found(const char *input, const char *bundled, gb_error *err) {
   gb_script_files known = {0};
   gb_strings names = {0};
   add_folder(bundled, input, &known, err);
-  for (size_t i = 0; i < known.count; i++) gb_strings_add(&names, known.items[i].name);
+  GB_EACH (item, known) gb_strings_add(&names, item->name);
   const char *nearest = gb_name_nearest(input, (const char *const *)names.items, names.count);
   gb_fail(err, "there is no script or folder '%s'%s%s%s", input, nearest ? "; did you mean '" : "",
           nearest ? nearest : "", nearest ? "'?" : "");
@@ -85,8 +85,8 @@ static bool add_input(const char *input, const char *bundled, gb_script_files *s
 /* A file named twice runs once. Another file of a name that is taken goes by its path. */
 static void make_names_unique(gb_script_files *scripts) {
   size_t kept = 0;
-  for (size_t i = 0; i < scripts->count; i++) {
-    gb_script_file script = scripts->items[i];
+  GB_EACH (item, *scripts) {
+    gb_script_file script = *item;
     bool repeated = false, taken = false;
     for (size_t j = 0; j < kept; j++) {
       const gb_script_file *other = &scripts->items[j];
@@ -118,10 +118,10 @@ bool gb_find_scripts(const gb_strings *inputs, gb_script_files *scripts, gb_erro
 }
 
 void gb_script_files_free(gb_script_files *scripts) {
-  for (size_t i = 0; i < scripts->count; i++) {
-    free(scripts->items[i].path);
-    free(scripts->items[i].name);
-    free(scripts->items[i].folder);
+  GB_EACH (script, *scripts) {
+    free(script->path);
+    free(script->name);
+    free(script->folder);
   }
   gb_list_free(scripts);
 }

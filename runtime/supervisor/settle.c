@@ -73,7 +73,7 @@ static void confirm_regressions(gb_run *run, const gb_share *share) {
   suspects found = {run};
   if (run->baseline) gb_journal_each(&run->journal, find_suspect, &found);
   if (found.cases.count && !run->options->against) gb_supervisor_kill(&run->supervisor);
-  for (size_t i = 0; i < found.cases.count; i++) confirm(run, share, &found.cases.items[i]);
+  GB_EACH (item, found.cases) confirm(run, share, item);
   free(found.cases.items);
 }
 

@@ -41,11 +41,10 @@ static void check_axes(gb_run *run) {
 static void check_benchmarks(gb_run *run) {
   const gb_strings *globs = &run->options->selection.benchmarks;
   gb_error err;
-  for (size_t i = 0; i < globs->count; i++) {
+  GB_EACH (glob, *globs) {
     bool matched = false;
-    for (size_t b = 0; b < run->seen.benches.count; b++)
-      matched |= gb_glob_matches(globs->items[i], run->seen.benches.items[b]);
-    if (!matched && !is_known("benchmark", globs->items[i], &run->seen.benches, &err))
+    GB_EACH (bench, run->seen.benches) matched |= gb_glob_matches(*glob, *bench);
+    if (!matched && !is_known("benchmark", *glob, &run->seen.benches, &err))
       gb_results_warning(run->results, "-b: %s", err.message);
   }
 }
@@ -58,9 +57,8 @@ static void check_defines(gb_run *run) {
               !json_object_get(run->results->header, "selected") && !options->resume &&
               !options->only_lists;
   gb_error err;
-  for (size_t i = 0; i < options->settings.defines.count; i++) {
-    char *name = gb_strndup(options->settings.defines.items[i],
-                            strcspn(options->settings.defines.items[i], "="));
+  GB_EACH (define, options->settings.defines) {
+    char *name = gb_strndup(*define, strcspn(*define, "="));
     if (!is_known("parameter", name, &run->seen.params, &err))
       gb_json_note(run->results->header,
                    sure && run->assignment.shards == 1 ? "problems" : "warnings", "-D: %s",
@@ -74,10 +72,10 @@ static void check_cases(gb_run *run) {
   json_t *ran = json_object();
   GB_EACH_CASE (c, run->results)
     json_object_set_new(ran, gb_json_get_text(gb_cursor_record(&c), "id"), json_true());
-  for (size_t i = 0; i < ids->count; i++)
-    if (!json_object_get(ran, ids->items[i]))
+  GB_EACH (id, *ids)
+    if (!json_object_get(ran, *id))
       gb_results_warning(run->results, "--case: there is no case '%s'; gbrun list prints the ids",
-                         ids->items[i]);
+                         *id);
   json_decref(ran);
 }
 

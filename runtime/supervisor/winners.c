@@ -64,10 +64,9 @@ static size_t count_to_rematch(const gb_run *run, gb_objective objective,
 /* Whether the selection leaves the tuned axes alone. */
 static bool groups_are_whole(const gb_run *run, const gb_share *share) {
   const gb_selection *selection = &run->options->selection;
-  for (size_t axis = 0; axis < share->bench->tune.count; axis++)
-    for (size_t i = 0; i < selection->axes.count; i++)
-      if (gb_strings_find(&selection->axes.items[i].names, share->bench->tune.items[axis]) >= 0)
-        return false;
+  GB_EACH (item, share->bench->tune)
+    GB_EACH (axis, selection->axes)
+      if (gb_strings_find(&axis->names, *item) >= 0) return false;
   return !selection->cases.count;
 }
 
@@ -114,8 +113,8 @@ static bool mark_best(gb_run *run, const gb_share *share, const gb_leaders *lead
 /* A run that was cut off while settling may have marked a winner already. */
 static bool is_decided(const gb_run *run, const gb_leaders *leaders) {
   bool decided = false;
-  for (size_t i = 0; i < leaders->count; i++) {
-    json_t *record = gb_journal_read(&run->journal, leaders->items[i].at);
+  GB_EACH (leader, *leaders) {
+    json_t *record = gb_journal_read(&run->journal, leader->at);
     decided |= gb_json_get_flag(record, "best");
     json_decref(record);
   }

@@ -49,8 +49,7 @@ static bool write_content(FILE *out, const gb_safetensors *content, gb_error *er
   if (fits) {
     fwrite(&length, sizeof length, 1, out);
     fwrite(header.data, 1, header.length, out);
-    for (size_t i = 0; i < content->entries.count; i++)
-      fwrite(content->entries.items[i].data, 1, content->entries.items[i].bytes, out);
+    GB_EACH (entry, content->entries) fwrite(entry->data, 1, entry->bytes, out);
   }
   gb_text_free(&header);
   return fits;

@@ -217,7 +217,7 @@ void gb_tensor_release(gb_tensor *tensor) {
 }
 
 void gb_tensors_free(gb_tensors *tensors) {
-  for (size_t i = 0; i < tensors->count; i++) gb_tensor_release(&tensors->items[i]);
+  GB_EACH (tensor, *tensors) gb_tensor_release(tensor);
   gb_list_free(tensors);
 }
 

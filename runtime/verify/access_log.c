@@ -61,7 +61,7 @@ bool gb_log_fill(const gb_tensor *tensor, gb_sweep fill, gb_error *err) {
 
 gb_code_uses gb_user_code_since(const gb_access_log *log, gb_mark since) {
   gb_code_uses found = {0};
-  for (size_t i = 0; i < log->user_code.count; i++)
-    if (log->user_code.items[i].at >= since) gb_list_push(&found, log->user_code.items[i]);
+  GB_EACH (item, log->user_code)
+    if (item->at >= since) gb_list_push(&found, *item);
   return found;
 }

@@ -30,8 +30,8 @@ bool gb_hide_second_references(const gb_workload *own, const gb_workload *second
 }
 
 bool gb_has_hidden_references(const gb_workload *workload) {
-  for (size_t i = 0; i < workload->expectations.count; i++) {
-    gb_storage *storage = workload->expectations.items[i].source.storage;
+  GB_EACH (expectation, workload->expectations) {
+    gb_storage *storage = expectation->source.storage;
     if (storage && gb_log_entry_of(storage)->hidden_by) return true;
   }
   return false;
@@ -46,7 +46,7 @@ bool gb_reveal(gb_heap *heap, gb_storage *storage, gb_error *err) {
 
 bool gb_reveal_references(const gb_workload *workload, gb_error *err) {
   bool ok = true;
-  for (size_t i = 0; i < workload->expectations.count; i++)
-    ok &= gb_reveal(workload->heap, workload->expectations.items[i].source.storage, err);
+  GB_EACH (expectation, workload->expectations)
+    ok &= gb_reveal(workload->heap, expectation->source.storage, err);
   return ok;
 }

@@ -11,8 +11,8 @@ static gb_tensor_text name_of(const gb_use *use) {
 }
 
 const gb_use *gb_use_of(const gb_workload *workload, const gb_storage *storage) {
-  for (size_t i = 0; i < workload->uses.count; i++)
-    if (workload->uses.items[i].whole.storage == storage) return &workload->uses.items[i];
+  GB_EACH (use, workload->uses)
+    if (use->whole.storage == storage) return use;
   return NULL;
 }
 

@@ -6,8 +6,7 @@
 
 size_t gb_workload_result_count(const gb_workload *workload) {
   size_t count = 0;
-  for (size_t i = 0; i < workload->expectations.count; i++)
-    count += workload->expectations.items[i].returned;
+  GB_EACH (expectation, workload->expectations) count += expectation->returned;
   return count;
 }
 
@@ -67,9 +66,8 @@ bool gb_fetch_results(const gb_workload *workload, gb_error *err) {
   if (!workload->fetch) return true;
   gb_results_of_call results = {.called = true};
   size_t wanted = gb_workload_result_count(workload), next = 0;
-  for (size_t i = 0; i < workload->expectations.count; i++)
-    if (workload->expectations.items[i].returned)
-      workload->expectations.items[i].out.view.data = NULL;
+  GB_EACH (item, workload->expectations)
+    if (item->returned) item->out.view.data = NULL;
   if (!workload->fetch(workload->context, &results, err)) return false;
   if (!results.called) return true;
   if (results.count != wanted)

@@ -36,8 +36,8 @@ static bool is_all_zero(const gb_tensor *tensor, bool *zero, gb_error *err) {
 
 /* Zeros are a true answer where the function is meant to clear something. */
 static bool doubt_zero_inputs(gb_workload *workload, const gb_tensor *out, gb_error *err) {
-  for (size_t i = 0; i < workload->uses.count; i++) {
-    gb_storage *storage = workload->uses.items[i].whole.storage;
+  GB_EACH (use, workload->uses) {
+    gb_storage *storage = use->whole.storage;
     gb_tensor input = {storage, storage->body};
     bool zero;
     if (!gb_tensor_is_live(&input) || !gb_tensor_count(&input) ||

@@ -65,8 +65,8 @@ bool gb_workload_has_output(const gb_workload *workload, const gb_storage *stora
 }
 
 bool gb_workload_restores(const gb_workload *workload, const gb_storage *storage) {
-  for (size_t i = 0; i < workload->restored.count; i++)
-    if (workload->restored.items[i].tensor.storage == storage) return true;
+  GB_EACH (item, workload->restored)
+    if (item->tensor.storage == storage) return true;
   return false;
 }
 
@@ -110,10 +110,8 @@ bool gb_workload_prepare(const gb_workload *workload, gb_error *err) {
  * copied before the call and after it, with whatever the call may write masked out. */
 static bool copy_view_gaps(const gb_workload *workload, gb_tensors *copies, gb_error *err) {
   gb_tensors writable = {0};
-  for (size_t i = 0; i < workload->expectations.count; i++)
-    gb_list_push(&writable, workload->expectations.items[i].out);
-  for (size_t i = 0; i < workload->restored.count; i++)
-    gb_list_push(&writable, workload->restored.items[i].tensor);
+  GB_EACH (expectation, workload->expectations) gb_list_push(&writable, expectation->out);
+  GB_EACH (item, workload->restored) gb_list_push(&writable, item->tensor);
   bool ok = true;
   for (size_t i = 0; ok && i < workload->expectations.count; i++) {
     const gb_tensor *out = &workload->expectations.items[i].out;
@@ -224,15 +222,14 @@ bool gb_workload_produce_outputs(const gb_workload *workload, bool by_references
 }
 
 void gb_workload_free(gb_workload *workload) {
-  for (size_t i = 0; i < workload->expectations.count; i++)
-    gb_expectation_free(&workload->expectations.items[i]);
-  for (size_t i = 0; i < workload->restored.count; i++) {
-    gb_tensor_release(&workload->restored.items[i].tensor);
-    gb_tensor_release(&workload->restored.items[i].saved);
+  GB_EACH (expectation, workload->expectations) gb_expectation_free(expectation);
+  GB_EACH (item, workload->restored) {
+    gb_tensor_release(&item->tensor);
+    gb_tensor_release(&item->saved);
   }
-  for (size_t i = 0; i < workload->uses.count; i++) {
-    gb_tensor_release(&workload->uses.items[i].whole);
-    gb_tensor_release(&workload->uses.items[i].before);
+  GB_EACH (use, workload->uses) {
+    gb_tensor_release(&use->whole);
+    gb_tensor_release(&use->before);
   }
   gb_list_free(&workload->uses);
   gb_list_free(&workload->proof.user_code);

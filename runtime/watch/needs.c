@@ -16,8 +16,8 @@ bool gb_needs_is_due(const gb_needs *needs, size_t script, const char *bench) {
 }
 
 bool gb_needs_any_due(const gb_needs *needs) {
-  for (size_t i = 0; i < needs->parts.count; i++)
-    if (needs->parts.items[i].due) return true;
+  GB_EACH (part, needs->parts)
+    if (part->due) return true;
   return false;
 }
 
@@ -51,8 +51,8 @@ void gb_needs_begin(gb_needs *needs, size_t script, const char *bench) {
 
 void gb_needs_add(gb_needs *needs, size_t file, gb_touch how) {
   gb_part_needs *part = &needs->parts.items[needs->running];
-  for (size_t i = 0; i < part->needs.count; i++)
-    if (part->needs.items[i].file == file && part->needs.items[i].how == how) return;
+  GB_EACH (need, part->needs)
+    if (need->file == file && need->how == how) return;
   gb_list_push(&part->needs, (struct gb_need){file, how});
 }
 
@@ -96,6 +96,6 @@ bool gb_needs_saved(gb_needs *needs, const char *name) {
 }
 
 void gb_needs_free(gb_needs *needs) {
-  for (size_t i = 0; i < needs->parts.count; i++) free_part(&needs->parts.items[i]);
+  GB_EACH (part, needs->parts) free_part(part);
   free(needs->parts.items);
 }

@@ -25,7 +25,7 @@ bool gb_watched_open(gb_watched *watched, gb_error *err) {
 
 void gb_watched_close(gb_watched *watched) {
   if (watched->descriptor >= 0) close(watched->descriptor);
-  for (size_t i = 0; i < watched->files.count; i++) free(watched->files.items[i].name);
+  GB_EACH (file, watched->files) free(file->name);
   free(watched->files.items);
 }
 

@@ -46,7 +46,7 @@ static void text(wire *w, const char **string) {
 
 static void texts(wire *w, gb_strings *strings) {
   LIST(w, *strings);
-  for (size_t i = 0; i < strings->count; i++) text(w, (const char **)&strings->items[i]);
+  GB_EACH (string, *strings) text(w, (const char **)string);
 }
 
 static void measure_options(wire *w, gb_measure_options *options) {
@@ -165,6 +165,6 @@ bool gb_read_notice(const char *line, gb_notice *n, gb_message_memory *memory) {
 }
 
 void gb_message_memory_free(gb_message_memory *memory) {
-  for (size_t i = 0; i < memory->count; i++) free(memory->items[i]);
+  GB_EACH (item, *memory) free(*item);
   gb_list_free(memory);
 }

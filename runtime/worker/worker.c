@@ -114,16 +114,16 @@ static void load(gb_worker *w) {
   }
   gb_plan_file_end(&at->plan_file);
   gb_worker_answer(w, at->script, answer, &err);
-  for (size_t i = 0; i < answer.benches.count; i++) {
-    free((char *)answer.benches.items[i].error);
-    gb_strings_free(&answer.benches.items[i].members);
+  GB_EACH (item, answer.benches) {
+    free((char *)item->error);
+    gb_strings_free(&item->members);
   }
   free(answer.benches.items);
   free(answer.names.items);
 }
 
 static void close_script(gb_worker *w) {
-  for (size_t i = 0; i < w->at->plans.count; i++) gb_plan_free(&w->at->plans.items[i]);
+  GB_EACH (plan, w->at->plans) gb_plan_free(plan);
   gb_list_free(&w->at->plans);
   gb_group_search_close(&w->at->search);
   gb_strings_free(&w->at->sources);
@@ -145,8 +145,7 @@ static void choose(gb_worker *w) {
     gb_group_search_open(search, w->at->context.seed, r->ordinals.items, r->ordinals.count);
   }
   if (!answer.lost) {
-    for (size_t i = 0; i < r->told.count; i++)
-      gb_group_search_tell(search, r->told.items[i].ordinal, r->told.items[i].cost);
+    GB_EACH (item, r->told) gb_group_search_tell(search, item->ordinal, item->cost);
     w->at->trials = r->from + (int64_t)r->told.count;
     answer.ordinals.count = gb_group_search_next(search, points, (size_t)r->count);
   }

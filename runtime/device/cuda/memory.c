@@ -52,10 +52,10 @@ static bool obtain(gb_device *device, gb_block *block, gb_error *err) {
 
 static void empty_pool(gb_device *device) {
   gb_cuda *cuda = gb_cuda_of(device);
-  for (size_t i = 0; i < cuda->pool.count; i++) {
-    CUdeviceptr address = (CUdeviceptr)cuda->pool.items[i].address;
-    size_t bytes = cuda->pool.items[i].bytes;
-    if (cuda->pool.items[i].guarded) {
+  GB_EACH (item, cuda->pool) {
+    CUdeviceptr address = (CUdeviceptr)item->address;
+    size_t bytes = item->bytes;
+    if (item->guarded) {
       gb_cu.MemUnmap(address, bytes);
       gb_cu.MemAddressFree(address - page_bytes(device), bytes + 2 * page_bytes(device));
     } else {
@@ -94,6 +94,6 @@ void gb_cuda_release(gb_device *device, const gb_block *block) {
 void gb_cuda_trim_pool(gb_device *device, size_t most) {
   const gb_cuda *cuda = gb_cuda_of(device);
   size_t bytes = 0;
-  for (size_t i = 0; i < cuda->pool.count; i++) bytes += cuda->pool.items[i].bytes;
+  GB_EACH (item, cuda->pool) bytes += item->bytes;
   if (cuda->pool.count > MOST_POOLED_BLOCKS || bytes > most) empty_pool(device);
 }

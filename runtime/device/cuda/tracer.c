@@ -243,16 +243,16 @@ static bool renumber(gb_activities *activities, gb_error *err) {
   if (count != (process.last_mark - process.collected_mark) / 2)
     return gb_fail(err, "CUPTI lost some marks, so the samples are not whole");
   if (count) qsort(process.marks.items, count, sizeof *marks, by_correlation);
-  for (size_t i = 0; i < activities->count; i++) {
+  GB_EACH (activity, *activities) {
     size_t low = 0, high = count;
     while (low < high) {
       size_t middle = (low + high) / 2;
-      if (marks[middle].correlation < activities->items[i].correlation)
+      if (marks[middle].correlation < activity->correlation)
         low = middle + 1;
       else
         high = middle;
     }
-    activities->items[i].correlation = (low ? marks[low - 1].number : process.collected_mark) + 1;
+    activity->correlation = (low ? marks[low - 1].number : process.collected_mark) + 1;
   }
   return true;
 }
