@@ -3,7 +3,6 @@
 #include "bindings/lua/measure.h"
 #include "bindings/lua/source.h"
 
-#include "runtime/core/files.h"
 #include "runtime/core/hash.h"
 
 #include <string.h>
@@ -189,7 +188,6 @@ static bool open_case(gb_instance *instance, gb_error *err) {
 }
 
 static bool open_after(gb_instance *instance, gb_error *err) {
-  if (gb_instance_is_second(instance)) return gb_fail(err, "`after` cannot be run again");
   attach(instance, instance->source->face, ((const gb_after *)instance->source->which)->bench);
   return true;
 }
@@ -234,5 +232,5 @@ const gb_script_host gb_lua_host = {load,
                                     bench_at,
                                     keeps,
                                     {open_case, run_case, close_instance},
-                                    {open_after, run_after, close_instance},
+                                    {open_after, run_after, close_instance, true},
                                     close_script};

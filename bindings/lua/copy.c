@@ -49,10 +49,16 @@ static void push_empty_userdata(const copier *c) {
   if (luaL_testudata(c->from, -1, LUA_FILEHANDLE) && file->closef) file->closef = leave_open;
 }
 
+static void list_original(copier *c) {
+  lua_pushvalue(c->to, -1);
+  lua_rawsetp(c->to, COPIES, lua_topointer(c->from, -1));
+  lua_pushvalue(c->from, -1);
+  lua_rawseti(c->from, ORIGINALS, ++c->count);
+}
+
 /* A coroutine cannot be copied, so it becomes a dead one. */
 static void push_object(copier *c) {
-  const void *address = lua_topointer(c->from, -1);
-  if (lua_rawgetp(c->to, COPIES, address) != LUA_TNIL) return;
+  if (lua_rawgetp(c->to, COPIES, lua_topointer(c->from, -1)) != LUA_TNIL) return;
   lua_pop(c->to, 1);
   switch (lua_type(c->from, -1)) {
   case LUA_TTABLE: lua_createtable(c->to, (int)lua_rawlen(c->from, -1), 0); break;
@@ -60,10 +66,7 @@ static void push_object(copier *c) {
   case LUA_TUSERDATA: push_empty_userdata(c); break;
   default: lua_newthread(c->to);
   }
-  lua_pushvalue(c->to, -1);
-  lua_rawsetp(c->to, COPIES, address);
-  lua_pushvalue(c->from, -1);
-  lua_rawseti(c->from, ORIGINALS, ++c->count);
+  list_original(c);
 }
 
 /* Pops a value from the one state, and pushes its copy on the other. */
@@ -150,6 +153,15 @@ static void fill(copier *c) {
   copy_metatable(c);
 }
 
+/* A tensor needs its finaliser from the start, so its metatable is made here and filled later. */
+static void adopt_tensor_methods(copier *c) {
+  gb_lua_push_tensor(c->to);
+  lua_getmetatable(c->to, -1);
+  if (luaL_getmetatable(c->from, "gb.tensor") != LUA_TNIL) list_original(c);
+  lua_pop(c->from, 1);
+  lua_pop(c->to, 2);
+}
+
 static int copy_all(lua_State *to) {
   copier *c = lua_touserdata(to, 1);
   const void *keys[] = {c->bench, c->bench->axes};
@@ -157,6 +169,7 @@ static int copy_all(lua_State *to) {
   lua_newtable(to);
   lua_pushvalue(c->from, LUA_REGISTRYINDEX);
   lua_pushvalue(to, LUA_REGISTRYINDEX);
+  adopt_tensor_methods(c);
   fill_table(c, GB_NAMES("gb.tensor", "gb.cache", "gb.names", "gb.stems", "gb.lent by the case",
                          "gb.lent by the script"));
   for (size_t i = 0; i < GB_COUNT(keys); i++) {

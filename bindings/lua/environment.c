@@ -1,8 +1,6 @@
 /* The world that a script runs in: its libraries, globals, seeds and paths. */
 #include "bindings/lua/values.h"
 
-#include "runtime/core/files.h"
-
 #include <lualib.h>
 #include <sys/stat.h>
 
@@ -142,12 +140,13 @@ static void make_globals_strict(lua_State *L) {
   lua_setfield(L, -3, "__newindex");
 }
 
-/* The upvalues are the function for outside a step, and the one for inside. */
+/* The upvalues are the function for outside a step, the one for inside, and their name. */
 static int use_generator(lua_State *L) {
   lua_pushvalue(L, lua_upvalueindex(gb_script_of(L)->caller ? 2 : 1));
   lua_insert(L, 1);
   if (lua_pcall(L, lua_gettop(L) - 1, LUA_MULTRET, 0) != LUA_OK)
-    gb_lua_fail(L, "math.random: %s", lua_tostring(L, -1));
+    gb_lua_fail(L, "%s",
+                luaL_gsub(L, lua_tostring(L, -1), "?", lua_tostring(L, lua_upvalueindex(3))));
   return lua_gettop(L);
 }
 
@@ -160,7 +159,8 @@ static void split_generators(lua_State *L) {
   for (const char *const *name = GB_NAMES("random", "randomseed"); *name; name++) {
     lua_getfield(L, -2, *name);
     lua_getfield(L, -2, *name);
-    lua_pushcclosure(L, use_generator, 2);
+    lua_pushstring(L, *name);
+    lua_pushcclosure(L, use_generator, 3);
     lua_setfield(L, -3, *name);
   }
   lua_getfield(L, -2, "randomseed");
@@ -171,6 +171,7 @@ void gb_lua_open_environment(lua_State *L) {
   int top = lua_gettop(L);
   luaL_openlibs(L);
   gb_lua_guard_files(L);
+  gb_lua_order_pairs(L);
   luaL_requiref(L, "gb", open_gb, false);
   lua_getglobal(L, "os");
   lua_pushcfunction(L, refuse_exit);

@@ -1,8 +1,6 @@
 /* gb.python, gb.kwargs, and the Python objects that scripts hold. */
 #include "bindings/lua/interpreter.h"
 
-#include "runtime/core/files.h"
-
 #include <inttypes.h>
 
 static const char handle_class[] = "gb.python", kwargs_class[] = "gb.kwargs";

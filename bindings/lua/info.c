@@ -2,7 +2,6 @@
 #include "bindings/lua/values.h"
 
 #include "runtime/core/dtype.h"
-#include "runtime/core/files.h"
 
 #include <string.h>
 

@@ -120,6 +120,9 @@ static void add_side(request *r, const char *name, int function, int own) {
 
 static void release_summaries(void *summaries) { gb_summaries_free(summaries); }
 
+/* What follows a pcall may tear down something that the first instance still needs. */
+static void refuse_to_go_on(lua_State *L, lua_Debug *where) { luaL_error(L, "stopped"); }
+
 const gb_summaries *gb_lua_take_step(lua_State *L, const char *function, gb_step *step) {
   gb_script *script = gb_script_of(L);
   gb_summaries *summaries = gb_lua_scoped(L, sizeof *summaries, release_summaries);
@@ -129,7 +132,10 @@ const gb_summaries *gb_lua_take_step(lua_State *L, const char *function, gb_step
   step->origin = gb_lua_where(L);
   gb_error err;
   gb_lua_enter_workload(L, function);
-  gb_lua_leave_workload(L, gb_instance_step(script->instance, step, summaries, &err), &err);
+  bool ok = gb_instance_step(script->instance, step, summaries, &err);
+  if (script->instance->stopped && script->instance->nested)
+    lua_sethook(L, refuse_to_go_on, LUA_MASKCOUNT, 1);
+  gb_lua_leave_workload(L, ok, &err);
   return summaries;
 }
 

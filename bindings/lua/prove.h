@@ -3,8 +3,6 @@
 
 #include "bindings/lua/tensor.h"
 
-#include "runtime/verify/workload.h"
-
 /* What a function lent to Python the last time that it ran. */
 typedef struct {
   bool has_run;

@@ -115,6 +115,8 @@ const char *gb_lua_input_file(lua_State *L, const char *name);
 
 /* files.c */
 void gb_lua_guard_files(lua_State *L);
+/* pairs.c */
+void gb_lua_order_pairs(lua_State *L);
 
 /* cases.c */
 

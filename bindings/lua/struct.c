@@ -1,8 +1,6 @@
 /* gb.struct and gb.tensor_map: arguments that are passed by value as bytes. */
 #include "bindings/lua/arguments.h"
 
-#include "runtime/device/gpu.h"
-
 #include <string.h>
 
 /* `tensors` is the index of its user value. */

@@ -3,8 +3,6 @@
 
 #include "bindings/lua/values.h"
 
-#include "runtime/tensor/access.h"
-
 /* Raises unless the value is a tensor whose memory is still there. */
 gb_tensor *gb_lua_tensor(lua_State *L, int index, const char *what);
 bool gb_lua_is_tensor(lua_State *L, int index);

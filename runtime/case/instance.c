@@ -4,6 +4,8 @@ bool gb_instance_open(gb_instance *instance, const gb_case_source *source, gb_da
                       gb_error *err) {
   *instance = (gb_instance){source, data, source->log->in_step};
   if (!instance->nested) source->log->set_up[GB_FOR_CASE] = source->log->user_code.count = 0;
+  if (source->ops->runs_once && gb_instance_is_second(instance))
+    return gb_fail(err, "this code cannot be run again");
   return source->ops->open(instance, err);
 }
 

@@ -21,6 +21,7 @@ typedef struct {
   bool (*run)(gb_instance *instance, gb_error *err);
   /* It is called even if `open` failed. */
   void (*close)(gb_instance *instance);
+  bool runs_once; /* so it has no second instance */
 } gb_case_ops;
 
 /* A case, as a face supplies it. It owns nothing. */

@@ -50,7 +50,7 @@ static bool take_step(gb_instance *instance, const gb_step *step, gb_summaries *
     outcome.leaves_only_references &= leaves_only_references(m->sides[i].workload);
   gb_summaries_extend(&outcome.summaries, summaries);
   gb_list_push(&run->outcomes, outcome);
-  run->varies |= m->options.vary_data;
+  run->varies |= m->options.vary_data && !run->source->ops->runs_once;
   return ok;
 }
 

@@ -192,3 +192,44 @@ def test_only_a_measurement_whose_data_was_varied_says_so(gbrun):
     for second, varied in [("x", False), ('gb.tensor("f32", 64)', True)]:
         found = checks(gbrun, "", body % (COPY, second))
         assert ["varied data" in each for each in found] == [False, varied]
+
+
+def test_pairs_has_one_order_in_every_instance(gbrun):
+    body = """local t, order = {}, {}
+      for name, n in pairs(sizes) do t[name] = gb.tensor("f32", n); order[#order + 1] = name end
+      assert(table.concat(order, " ") == "-1 2 1000 bias dst src weight")
+      for name in pairs(t) do if name ~= "src" and name ~= "dst" then t[name] = nil end end
+      gb.measure(function() t.dst:copy_from(t.src) end, { check = { [t.dst] = t.src } })"""
+    head = "local sizes = { src = 9, dst = 9, bias = 9, weight = 9, [1000] = 9, [2] = 9, [-1] = 9 }"
+    assert "fresh data" in checks(gbrun, head, body, "--strict")[0]
+
+
+@pytest.mark.parametrize(
+    "guarded",
+    [
+        "local ok, why = pcall(measure); set(0); assert(ok, why)",
+        "local _ <close> = setmetatable({}, { __close = function() set(0) end }); measure()",
+    ],
+)
+def test_a_second_instance_tears_nothing_down(gbrun, guarded):
+    gbrun.write("k.c", "static int on; void set(int n) { on = n; } int get(void) { return on; }")
+    head = """local lib = gb.library { file = "k.c" }
+      local set, get = lib:func("set", { "i32" }), lib:func("get", {}, "i32")"""
+    body = f"""local x, out = {MAKE}
+      local function measure()
+        gb.measure(function() if get() == 1 then out:copy_from(x) end end, {{ check = {{ [out] = x }} }})
+      end
+      set(1); {guarded}"""
+    assert "fresh data" in checks(gbrun, head, body, "--strict")[0]
+
+
+def test_a_second_instance_has_the_scripts_tensor_methods(gbrun):
+    head = """local methods = getmetatable(gb.tensor("f32", 1))
+      methods.__len = function(t) return t.count end"""
+    body = f"local x, out = {MAKE}; assert(#x == 64 and getmetatable(x) == methods); {COPY}"
+    assert "fresh data" in checks(gbrun, head, body, "--strict")[0]
+
+
+def test_random_names_itself_in_an_error(gbrun):
+    [case] = gbrun.cases(gbrun.script(BENCH % "math.random(0, -1)"), code=2)
+    assert "to 'random' (interval is empty)" in case["message"]
