@@ -2,7 +2,6 @@
  * To add one, write its folder and add its line in op.c. */
 #pragma once
 
-#include "runtime/core/memory.h"
 #include "runtime/device/gpu.h"
 #include "runtime/tensor/naming.h"
 

@@ -1,6 +1,5 @@
 /* The launcher of `direct`, and its routes. */
 #include "kernels/matmul/cost.h"
-#include "kernels/matmul/elements.h"
 #include "kernels/matmul/parts.h"
 
 #include "runtime/core/dtype.h"

@@ -168,7 +168,7 @@ enum {
   WRITES = RUNS | GATES | 1 << GB_VERB_REPORT,
   WATCHES = 1 << GB_VERB_WATCH,
   FOLLOWS = 1 << GB_VERB_HISTORY,
-  ANY = 0xFFFF,
+  ANY = (1 << GB_VERB_COUNT) - 1,
 };
 
 #define AT(member) offsetof(gb_options, member)

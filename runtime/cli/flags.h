@@ -12,7 +12,8 @@ typedef struct gb_flag {
   bool (*set)(gb_options *options, const struct gb_flag *flag, const char *text, gb_error *err);
   size_t offset;  /* of the option's field, for the setters that serve many */
   unsigned verbs; /* a bit for each verb that takes it */
-  /* An option that sets a case up also shapes it. */
+  /* SHAPING options must be the same for a run to be resumed or merged. SETTING_UP ones must too,
+   * and are also passed to a sanitizer's run. PICKING ones choose single cases. */
   enum { GB_INCIDENTAL, GB_SHAPING, GB_SETTING_UP, GB_PICKING } effect;
   const char *heading; /* of the section of --help that it starts */
 } gb_flag;

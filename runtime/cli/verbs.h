@@ -23,7 +23,7 @@ gb_verb_function gb_verb_run, gb_verb_list, gb_verb_check, gb_verb_compare, gb_v
 /* run.c: loads the baseline, finds the scripts and the revision, and has `work` use them. */
 int gb_with_scripts(gb_options *options,
                     int (*work)(gb_options *, const gb_script_files *, gb_baseline *));
-/* run.c: calls `conclude` as gb_conclude is called. */
+/* run.c: runs them, and hands the results to `conclude`, such as gb_conclude. */
 int gb_run_on_one_device(const gb_options *options, const gb_script_files *scripts,
                          gb_baseline *baseline,
                          int (*conclude)(const gb_options *, gb_results *, gb_baseline *,

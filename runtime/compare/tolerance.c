@@ -57,7 +57,7 @@ static bool sample(gb_heap *heap, const gb_tensor *ref, double ceiling, double *
 }
 
 typedef struct {
-  double scale, masks; /* no mask is as small as the second */
+  double scale, masks; /* every mask value is at least `masks` in magnitude */
 } whole;
 
 /* The root mean square, unless outliers or masks have moved it. */

@@ -5,6 +5,8 @@
 const char *const gb_dtype_names[] = {"f64", "f32", "f16", "bf16", "e4m3", "e5m2", "i64",  "i32",
                                       "i16", "i8",  "u64", "u32",  "u16",  "u8",   "bool", NULL};
 
+_Static_assert(GB_I64 == 6 && GB_BOOL == 14, "compile/include/probe.cuh spells these numbers");
+
 /* A narrow float's tolerance is one or two units in its last place. Those of f32 and f64 leave
  * room for a sum of some ten thousand terms taken in another order. */
 static const struct {

@@ -12,6 +12,7 @@
 #define GB_SHARED static inline
 #endif
 
+/* The floats, then the signed integers from GB_I64, then the unsigned from GB_U64. */
 typedef enum {
   GB_F64,
   GB_F32,
@@ -31,7 +32,7 @@ typedef enum {
 } gb_dtype;
 enum { GB_DTYPE_COUNT = GB_BOOL + 1 };
 
-GB_SHARED bool gb_is_float(gb_dtype dtype) { return dtype <= GB_E5M2; }
+GB_SHARED bool gb_is_float(gb_dtype dtype) { return dtype < GB_I64; }
 GB_SHARED bool gb_is_unsigned(gb_dtype dtype) { return dtype >= GB_U64; }
 
 GB_SHARED int gb_dtype_bytes(gb_dtype dtype) {

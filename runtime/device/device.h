@@ -3,7 +3,6 @@
 #pragma once
 
 #include "runtime/core/json.h"
-#include "runtime/core/memory.h"
 #include "runtime/device/sweep.h"
 
 typedef struct gb_device gb_device;

@@ -1,7 +1,6 @@
 #include "runtime/device/gpu.h"
 
 #include "runtime/core/hash.h"
-#include "runtime/core/memory.h"
 
 #define unfit(err, ...) gb_fail_because(err, GB_CAUSE_UNFIT, __VA_ARGS__)
 

@@ -3,7 +3,6 @@
 #pragma once
 
 #include "runtime/core/embedded.h"
-#include "runtime/core/text.h"
 #include "runtime/device/device.h"
 
 typedef struct {

@@ -1,7 +1,6 @@
 /* What a real GPU offers the measurement engine. */
 #pragma once
 
-#include "runtime/core/memory.h"
 #include "runtime/device/device.h"
 
 /* A kernel, copy or memset that ran, as CUPTI saw it. */

@@ -1,7 +1,6 @@
 /* What can hold a kernel back, and how to tell. */
 #pragma once
 
-#include "runtime/core/text.h"
 #include "runtime/explain/evidence.h"
 
 typedef struct {

@@ -2,7 +2,6 @@
 #include "runtime/history/history.h"
 
 #include "runtime/core/command.h"
-#include "runtime/core/stats.h"
 
 static int by_time(const void *a, const void *b) {
   const gb_history_file *x = a, *y = b;

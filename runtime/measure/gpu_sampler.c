@@ -1,7 +1,6 @@
 /* Samples on a GPU. Each is queued behind a held stream, released, and checked; the times of a
  * chunk of them are read together. */
 #include "runtime/core/clock.h"
-#include "runtime/device/gpu.h"
 #include "runtime/measure/attribution.h"
 
 enum { MOST_SLOTS = GB_EVENT_SLOTS / 2 };

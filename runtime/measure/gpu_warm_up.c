@@ -1,7 +1,6 @@
 /* What comes before the first GPU sample: an unheld call that loads the code, a traced call that
  * shows what the function does, and from those the choice of timer, hold and calls per sample. */
 #include "runtime/core/clock.h"
-#include "runtime/device/gpu.h"
 #include "runtime/measure/attribution.h"
 
 static bool refuse(gb_status status, const char *reason, gb_error *err) {

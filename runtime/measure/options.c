@@ -1,6 +1,5 @@
 #include "runtime/measure/options.h"
 
-#include "runtime/core/memory.h"
 #include "runtime/core/names.h"
 #include "runtime/core/text.h"
 #include "runtime/measure/stopping.h"

@@ -1,7 +1,6 @@
 /* What the samples and the proofs of one side in one mode came to. */
 #pragma once
 
-#include "runtime/core/json.h"
 #include "runtime/measure/contrast.h"
 #include "runtime/measure/sampler.h"
 

@@ -1,7 +1,6 @@
 #include "runtime/pattern/mismatch.h"
 
 #include "runtime/device/gpu.h"
-#include "runtime/tensor/access.h"
 
 /* A flat tensor is shown as lines of text are. */
 static void lay_out(gb_error_map *map, const gb_layout *layout, int64_t total) {

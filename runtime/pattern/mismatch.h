@@ -2,7 +2,6 @@
 #pragma once
 
 #include "runtime/compare/compare.h"
-#include "runtime/core/text.h"
 #include "runtime/device/error_map.h"
 
 typedef struct {

@@ -3,7 +3,6 @@
 #include "runtime/core/dtype.h"
 #include "runtime/core/stats.h"
 #include "runtime/pattern/mismatch.h"
-#include "runtime/tensor/access.h"
 
 enum { MOST = 64 };
 

@@ -1,6 +1,5 @@
 #include "runtime/report/fields.h"
 
-#include "runtime/case/record.h"
 #include "runtime/core/names.h"
 #include "runtime/core/units.h"
 #include "runtime/report/report.h"

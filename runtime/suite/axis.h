@@ -2,7 +2,6 @@
 #pragma once
 
 #include "runtime/core/json.h"
-#include "runtime/core/memory.h"
 
 enum { GB_MAX_BENCHES = 10000, GB_MAX_AXES = 32, GB_MAX_CASES = 10000000 };
 

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "runtime/core/json.h"
-#include "runtime/core/memory.h"
 
 typedef enum { GB_NOT_COMPARED, GB_UNCHANGED, GB_IMPROVED, GB_REGRESSED } gb_change_kind;
 

@@ -4,7 +4,6 @@
 
 #include "runtime/case/record.h"
 #include "runtime/core/lines.h"
-#include "runtime/core/memory.h"
 
 enum { GB_RESULTS_FORMAT = 1 };
 

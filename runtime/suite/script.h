@@ -3,7 +3,6 @@
 
 #include "runtime/case/run.h"
 #include "runtime/compile/compiler.h"
-#include "runtime/core/embedded.h"
 #include "runtime/core/files.h"
 #include "runtime/suite/cases.h"
 

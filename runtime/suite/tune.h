@@ -2,7 +2,6 @@
 #pragma once
 
 #include "runtime/core/json.h"
-#include "runtime/core/memory.h"
 
 enum { GB_LEADERS = 3 };
 

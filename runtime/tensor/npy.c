@@ -2,7 +2,6 @@
 
 #include "runtime/core/dtype.h"
 #include "runtime/core/files.h"
-#include "runtime/core/memory.h"
 #include "runtime/tensor/access.h"
 
 #include <errno.h>

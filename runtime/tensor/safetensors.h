@@ -2,7 +2,6 @@
  * tensor by its key, and the tensors' bytes. A file is mapped, so only what is used is read. */
 #pragma once
 
-#include "runtime/core/json.h"
 #include "runtime/tensor/tensor.h"
 
 #define GB_SAFETENSORS_SUFFIX ".safetensors"

@@ -3,7 +3,6 @@
  * script ends, whoever still refers to it; such a tensor is no longer "live". */
 #pragma once
 
-#include "runtime/core/memory.h"
 #include "runtime/device/device.h"
 
 typedef enum { GB_FOR_CASE, GB_FOR_SCRIPT } gb_lifetime;

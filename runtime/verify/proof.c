@@ -67,7 +67,7 @@ static void say_it_varies(const gb_workload *workload, const attempt *first, gb_
   free(text);
 }
 
-/* A function that is sometimes right is told from one that never is, for which this is false. */
+/* Calls it again, and adds how often it is wrong. False if it is wrong every time. */
 static bool say_how_often(gb_workload *workload, gb_error *wrong) {
   enum { CALLS = 20 };
   int calls = 1, failures = 1;
@@ -99,7 +99,7 @@ static void blame_hidden_reference(gb_workload *workload, gb_error *wrong) {
 }
 
 /* A stray write stays, so later calls would say nothing more about it. */
-static bool explain(gb_workload *workload, gb_error *wrong) {
+static bool find_cause(gb_workload *workload, gb_error *wrong) {
   workload->diagnosis->muted++;
   if (wrong->status == GB_WRONG && workload->guards_held && !gb_blame_late_work(workload, wrong) &&
       !gb_blame_overwritten_input(workload, wrong) && !say_how_often(workload, wrong))
@@ -111,16 +111,17 @@ static bool explain(gb_workload *workload, gb_error *wrong) {
 bool gb_prove(gb_workload *workload, gb_error *err) {
   bool first = !workload->proof.count;
   size_t known = workload->judged->count;
-  if (!gb_workload_prove_once(workload, err)) return explain(workload, err);
+  if (!gb_workload_prove_once(workload, err)) return find_cause(workload, err);
   if (!first) return true;
+  /* What follows is done before the timing only. */
   if (workload->judged->count > known && !gb_workload_prove_once(workload, err)) {
     gb_error_prefix(err, "with its outputs poisoned (list in restore any that is also an input): ");
-    return explain(workload, err);
+    return find_cause(workload, err);
   }
   return gb_refuse_stale_results(workload, err) && gb_doubt_references(workload, err) &&
          gb_refuse_leftovers(workload, err);
 }
 
 bool gb_prove_for_timing(gb_workload *workload, gb_error *err) {
-  return gb_prove(workload, err) && (gb_find_scratch(workload, err) || explain(workload, err));
+  return gb_prove(workload, err) && (gb_find_scratch(workload, err) || find_cause(workload, err));
 }

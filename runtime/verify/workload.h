@@ -18,10 +18,11 @@ typedef enum {
   GB_CHECK_VARIED_DATA,
   GB_CHECK_MEMCHECK,
   GB_CHECK_RACECHECK,
+  GB_CHECK_COUNT,
 } gb_check;
-enum { GB_CHECK_COUNT = GB_CHECK_RACECHECK + 1, GB_MAX_RESULTS = 32 };
+enum { GB_MAX_RESULTS = 32 };
 /* NULL-terminated. */
-extern const char *const gb_check_names[];
+extern const char *const gb_check_names[GB_CHECK_COUNT + 1];
 
 typedef struct {
   gb_tensor tensor, saved;
@@ -48,7 +49,7 @@ typedef struct {
   gb_view view;
 } gb_result;
 
-/* The tensors that the last call returned. Only the first of too many are given. */
+/* The tensors that the last call returned. `count` may be more than `items` holds. */
 typedef struct {
   bool called;
   size_t count;
@@ -61,7 +62,7 @@ typedef struct {
   double tolerance_used;  /* the worst error as a share of what was allowed; -1 if none was taken */
   char doubt[512];        /* why the check could not fail, or "" */
   uint64_t arguments;     /* a hash of the first call's launches, and the numbers passed to them */
-  gb_code_uses user_code; /* that it ran */
+  gb_code_uses user_code; /* the user's kernels and functions that the first call ran */
   bool fresh_data;        /* it was right and no slower on data that it had not seen */
 } gb_proof;
 
@@ -73,7 +74,7 @@ typedef struct gb_workload {
   gb_device *device;
   bool (*call)(void *context, int64_t position, gb_error *err);
   bool (*setup)(void *context, gb_error *err); /* may be NULL */
-  /* A check written as a function; may be NULL. A `repeat` leaves no mark on the case. */
+  /* The check function; may be NULL. In a `repeat`, what it records is dropped. */
   bool (*judge)(void *context, bool repeat, gb_error *err);
   /* Where results are expected. They last until the next call begins. */
   bool (*fetch)(void *context, gb_results_of_call *results, gb_error *err);
@@ -125,7 +126,7 @@ static inline bool gb_is_nowhere(const gb_tensor *out) { return !out->view.data;
 /* A hash of all the outputs. */
 bool gb_workload_digest(const gb_workload *workload, uint64_t *digest, gb_error *err);
 
-/* Takes the proof's standing away, for the first reason that is given. */
+/* Leaves the time unproved. The first reason that is given becomes a warning. */
 void gb_workload_doubt(gb_workload *workload, const char *format, ...) GB_PRINTF(2, 3);
 
 /* Restores and sets up: what comes before every call and is never timed. */

@@ -2,7 +2,6 @@
  * part is a benchmark, or with a NULL name the loading of a script. Files are known by number. */
 #pragma once
 
-#include "runtime/core/memory.h"
 #include "runtime/suite/script.h"
 
 typedef struct {
