@@ -1,5 +1,5 @@
--- Contrasts of a kernel that has one planted cause of slowness with its repaired version, and kernels
--- that have none.
+-- Contrasts of a kernel that has one planted cause of slowness with its repaired version, and
+-- kernels that have none.
 local gb = require "gb"
 
 local N, SMS = 2 ^ 24, gb.device.sm_count
