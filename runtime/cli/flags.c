@@ -79,28 +79,20 @@ SETTER(set_shard) {
                        GB_MAX_SHARDS, text);
 }
 
-SETTER(set_array_size) {
-  return (gb_parse_integer(text, &options->array_size) && options->array_size > 0 &&
-          options->array_size <= GB_MAX_SHARDS) ||
-         gb_fail(err, "it takes a whole number from 1 to %d, not '%.100s'", GB_MAX_SHARDS, text);
+static bool read_up_to(int most, const char *text, int64_t *number, gb_error *err) {
+  return (gb_parse_integer(text, number) && *number > 0 && *number <= most) ||
+         gb_fail(err, "it takes a whole number from 1 to %d, not '%.100s'", most, text);
 }
 
-SETTER(set_recent) {
-  return (gb_parse_integer(text, &options->recent) && options->recent > 0) ||
-         gb_fail(err, "it takes a number of runs, above 0, not '%.100s'", text);
+static bool read_count(const char *things, const char *text, int64_t *count, gb_error *err) {
+  return (gb_parse_integer(text, count) && *count > 0) ||
+         gb_fail(err, "it takes a number of %s, above 0, not '%.100s'", things, text);
 }
 
-SETTER(set_budget) {
-  return (gb_parse_integer(text, &options->run.selection.budget) &&
-          options->run.selection.budget > 0) ||
-         gb_fail(err, "it takes a number of points, above 0, not '%.100s'", text);
-}
-
-SETTER(set_jobs) {
-  return (gb_parse_integer(text, &options->run.jobs) && options->run.jobs > 0 &&
-          options->run.jobs <= GB_MAX_JOBS) ||
-         gb_fail(err, "it takes a whole number from 1 to %d, not '%.100s'", GB_MAX_JOBS, text);
-}
+SETTER(set_array_size) { return read_up_to(GB_MAX_SHARDS, text, &options->array_size, err); }
+SETTER(set_jobs) { return read_up_to(GB_MAX_JOBS, text, &options->run.jobs, err); }
+SETTER(set_recent) { return read_count("runs", text, &options->recent, err); }
+SETTER(set_budget) { return read_count("points", text, &options->run.selection.budget, err); }
 
 SETTER(set_seed) {
   return gb_parse_integer(text, &options->run.settings.seed) ||
