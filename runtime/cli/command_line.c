@@ -120,15 +120,9 @@ static void take_verb(gb_options *options) {
   }
 }
 
-static bool check_outputs(const gb_options *options, gb_error *err) {
-  const char *const *outputs = options->outputs;
-  for (size_t i = 0; i < GB_REPORT_COUNT; i++)
-    for (size_t j = 0; outputs[i] && j < i; j++)
-      if (outputs[j] && (strcmp(outputs[i], outputs[j]) == 0 ||
-                         (gb_is_standard_output(outputs[i]) && gb_is_standard_output(outputs[j]))))
-        return gb_fail(err, "--%s and --%s cannot both be written to %s", gb_reports[j].option,
-                       gb_reports[i].option, outputs[i]);
-  bool has_file = outputs[GB_REPORT_JSON] && !gb_is_standard_output(outputs[GB_REPORT_JSON]);
+static bool check_resume(const gb_options *options, gb_error *err) {
+  const char *results = options->outputs[GB_REPORT_JSON];
+  bool has_file = results && !gb_is_standard_output(results);
   return !options->run.resume || has_file || options->verb == GB_VERB_SUBMIT ||
          gb_fail(err, "--resume needs the --json FILE of the run that it goes on with");
 }
@@ -177,7 +171,7 @@ bool gb_options_parse(gb_options *options, int argc, char **argv, gb_error *err)
     if (options->outputs[i] && !gb_is_standard_output(options->outputs[i]))
       gb_strings_add(&options->run.settings.outputs, options->outputs[i]);
   if (!options->run.devices.count) gb_list_push(&options->run.devices, GB_DEFAULT_DEVICE);
-  return check_gate(options, err) && check_outputs(options, err);
+  return check_gate(options, err) && check_resume(options, err);
 }
 
 void gb_options_free(gb_options *options) {

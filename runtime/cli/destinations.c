@@ -65,13 +65,15 @@ static bool check_not_beside_results(const gb_options *options, const char *path
 
 /* What goes to a pipe, which /proc names, or to a terminal replaces nothing. */
 static bool check_outputs_differ(const gb_options *options, size_t a, size_t b, gb_error *err) {
-  char *first = place_of(options->outputs[a]), *second = place_of(options->outputs[b]);
-  bool ok = strcmp(first, second) != 0 || gb_is_stream(first) || gb_starts_with(first, "/proc/") ||
-            gb_fail(err, "--%s and --%s cannot both be written to %s", gb_reports[a].option,
-                    gb_reports[b].option, options->outputs[b]);
+  const char *x = options->outputs[a], *y = options->outputs[b];
+  char *first = place_of(x), *second = place_of(y);
+  bool same =
+      strcmp(x, y) == 0 || (gb_is_standard_output(x) && gb_is_standard_output(y)) ||
+      (strcmp(first, second) == 0 && !gb_is_stream(first) && !gb_starts_with(first, "/proc/"));
   free(first);
   free(second);
-  return ok;
+  return !same || gb_fail(err, "--%s and --%s cannot both be written to %s", gb_reports[a].option,
+                          gb_reports[b].option, y);
 }
 
 bool gb_outputs_prepare(const gb_options *options, gb_error *err) {
