@@ -28,11 +28,7 @@ int gb_verb_compare(gb_options *options) {
             gb_results_load(&results, options->inputs.items[1], &err) &&
             gb_results_can_be_compared(&results, options->inputs.items[1], &err) &&
             gb_judge_anew(&results, &baseline, &err);
-  if (ok) gb_terminal_begin(gb_console(), &results, &options->run.style);
-  for (size_t i = 0; ok && i < results.groups.count; i++)
-    gb_terminal_group(gb_console(), &results, &results.groups.items[i],
-                      &(gb_style){.color = options->run.style.color, .quiet = true});
-  int code = ok ? gb_conclude(options, &results, &baseline, NULL) : gb_complain(&err);
+  int code = ok ? gb_present(options, &results, &baseline, NULL) : gb_complain(&err);
   gb_results_free(&results);
   gb_baseline_free(&baseline);
   return code;

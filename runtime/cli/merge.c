@@ -21,8 +21,7 @@ int gb_merge_files(const gb_options *options, const gb_strings *paths, gb_baseli
   ok = ok &&
        (!baseline || options->verb == GB_VERB_SUBMIT || gb_judge_anew(&merged, baseline, &err));
   if (ok) gb_add_command(merged.header, &options->run);
-  if (ok) gb_print_tables(options, &merged);
-  int code = ok ? gb_conclude(options, &merged, baseline, saved) : gb_complain(&err);
+  int code = ok ? gb_present(options, &merged, baseline, saved) : gb_complain(&err);
   for (size_t i = 0; i < paths->count; i++) gb_results_free(&parts[i].results);
   free(parts);
   gb_results_free(&merged);

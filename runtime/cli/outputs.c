@@ -13,12 +13,6 @@ static bool write_whole(const char *path, const gb_report *report, const gb_resu
   return output.file == stdout || gb_output_commit(&output, err);
 }
 
-void gb_print_tables(const gb_options *options, const gb_results *results) {
-  gb_terminal_begin(gb_console(), results, &options->run.style);
-  GB_EACH (group, results->groups)
-    gb_terminal_group(gb_console(), results, group, &options->run.style);
-}
-
 static bool was_read(const char *path, const json_t *header) {
   GB_JSON_MEMBERS (name, hash, json_object_get(header, "files")) {
     char *file = gb_input_file(name);
@@ -64,4 +58,12 @@ int gb_conclude(const gb_options *options, gb_results *results, gb_baseline *bas
   }
   if (saved) *saved = !trouble;
   return trouble && (code < trouble || code == 5) ? trouble : code;
+}
+
+int gb_present(const gb_options *options, gb_results *results, gb_baseline *baseline, bool *saved) {
+  gb_style style = options->run.style;
+  gb_terminal_begin(gb_console(), results, &style);
+  if (options->verb == GB_VERB_COMPARE) style = (gb_style){.color = style.color, .quiet = true};
+  GB_EACH (group, results->groups) gb_terminal_group(gb_console(), results, group, &style);
+  return gb_conclude(options, results, baseline, saved);
 }

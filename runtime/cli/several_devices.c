@@ -91,8 +91,7 @@ static int merge_parts(const gb_options *options, const child *children, gb_base
   ok = ok && gb_merge(parts, count, options->spread ? GB_MERGE_SPREAD : GB_MERGE_COPIES,
                       options->run.shards, &merged, &err);
   if (ok) json_object_set(merged.header, "shard", json_object_get(parts->results.header, "shard"));
-  if (ok) gb_print_tables(options, &merged);
-  int code = ok ? gb_conclude(options, &merged, baseline, &saved) : gb_complain(&err);
+  int code = ok ? gb_present(options, &merged, baseline, &saved) : gb_complain(&err);
   for (size_t i = 0; i < count; i++) {
     if (saved && children[i].journal && !json_object_get(merged.header, "cut_short"))
       unlink(children[i].journal);
