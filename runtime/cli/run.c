@@ -40,9 +40,7 @@ int gb_with_scripts(gb_options *options,
 }
 
 int gb_run_on_one_device(const gb_options *options, const gb_script_files *scripts,
-                         gb_baseline *baseline,
-                         int (*conclude)(const gb_options *, gb_results *, gb_baseline *,
-                                         bool *saved)) {
+                         gb_baseline *baseline, gb_conclusion *conclude) {
   const gb_run_options *asked = &options->run;
   char *journal = gb_beside_results(options, ".journal");
   gb_results results = {0};

@@ -24,10 +24,9 @@ gb_verb_function gb_verb_run, gb_verb_list, gb_verb_check, gb_verb_compare, gb_v
 int gb_with_scripts(gb_options *options,
                     int (*work)(gb_options *, const gb_script_files *, gb_baseline *));
 /* run.c: runs them, and hands the results to `conclude`, such as gb_conclude. */
+typedef int gb_conclusion(const gb_options *, gb_results *, gb_baseline *, bool *saved);
 int gb_run_on_one_device(const gb_options *options, const gb_script_files *scripts,
-                         gb_baseline *baseline,
-                         int (*conclude)(const gb_options *, gb_results *, gb_baseline *,
-                                         bool *saved));
+                         gb_baseline *baseline, gb_conclusion *conclude);
 /* several_devices.c */
 int gb_run_on_devices(const gb_options *options, const gb_script_files *scripts,
                       gb_baseline *baseline);
