@@ -28,14 +28,13 @@ void gb_print_help(FILE *out) {
 
 /* getopt_long takes abbreviations, which a new option could make ambiguous. */
 static bool check_spelling(const char *word, gb_error *err) {
-  const char *names[GB_MAX_FLAGS] = {0};
-  for (size_t i = 0; gb_flags()[i].name; i++) names[i] = gb_flags()[i].name;
+  const char *names[GB_MAX_FLAGS] = {0}, *nearest = NULL;
   char *name = gb_strndup(word + 2, strcspn(word + 2, "="));
   size_t count = 0;
-  while (names[count]) count++;
-  const char *nearest = NULL;
-  for (size_t i = 0; !nearest && i < count; i++)
-    if (gb_starts_with(names[i], name)) nearest = names[i];
+  for (const gb_flag *flag = gb_flags(); flag->name; flag++) {
+    names[count++] = flag->name;
+    if (!nearest && gb_starts_with(flag->name, name)) nearest = flag->name;
+  }
   if (!nearest) nearest = gb_name_nearest(name, names, count);
   bool known =
       gb_name_index(names, name) >= 0 || gb_fail(err, "unknown option '--%.100s'; %s%s%s", name,
