@@ -17,7 +17,7 @@ typedef struct {
   char *folder;
   gb_strings parts; /* each shard's results file */
   char job[32];
-  char cluster[160]; /* the option that names it, or "" for the local one */
+  char *cluster; /* the option that names it, or NULL for the local one */
 } submission;
 
 static void remove_part(const submission *s, size_t shard) {
@@ -113,7 +113,7 @@ static bool submit(submission *s, const char *tasks, gb_error *err) {
   char cluster[128] = "";
   ok = ok && ((accepted && sscanf(last_line, "%31[0-9];%127s", s->job, cluster) >= 1) ||
               gb_fail(err, "sbatch refused the job: %s", said));
-  if (*cluster) snprintf(s->cluster, sizeof s->cluster, "--clusters=%s", cluster);
+  if (*cluster) s->cluster = gb_format("--clusters=%s", cluster);
   gb_strings_free(&argv);
   gb_text_free(&output);
   return ok;
@@ -131,14 +131,12 @@ static void forget_filters(void) {
   }
 }
 
-static const char *cluster_option(const submission *s) { return *s->cluster ? s->cluster : NULL; }
-
 /* The tasks that wait or run. Slurm forgets a job some time after its end. */
 static bool count_active(const submission *s, size_t *active, size_t *running, gb_error *err) {
   gb_text output = {0};
   bool answered = false,
        ok = gb_command_run((const char *const[]){"squeue", "--noheader", "--array", "--format=%T",
-                                                 "--jobs", s->job, cluster_option(s), NULL},
+                                                 "--jobs", s->job, s->cluster, NULL},
                            &output, &answered, err);
   const char *states = gb_text_get(&output);
   *active = *running = 0;
@@ -162,7 +160,7 @@ static bool await_job(const submission *s, gb_error *err) {
     if (gb_interrupted()) {
       gb_text output = {0};
       bool cancelled = false;
-      gb_command_run((const char *const[]){"scancel", s->job, cluster_option(s), NULL}, &output,
+      gb_command_run((const char *const[]){"scancel", s->job, s->cluster, NULL}, &output,
                      &cancelled, err);
       gb_text_free(&output);
       return gb_fail(err, "interrupted; job %s %s, and --resume goes on from here", s->job,
@@ -228,6 +226,7 @@ static int submit_and_merge(gb_options *options, const gb_script_files *scripts,
   rmdir(s.folder);
   gb_strings_free(&s.parts);
   free(s.folder);
+  free(s.cluster);
   return code;
 }
 
