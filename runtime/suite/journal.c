@@ -7,15 +7,7 @@
 #include <errno.h>
 #include <unistd.h>
 
-typedef struct {
-  char text[24];
-} position_key;
-
-static position_key key_of(int64_t position) {
-  position_key key;
-  snprintf(key.text, sizeof key.text, "%" PRId64, position);
-  return key;
-}
+static gb_hex key_of(int64_t position) { return gb_hash_hex((uint64_t)position); }
 
 static bool is_case(const char *body) {
   return body && body[0] >= '0' && body[0] < '0' + GB_STATUS_COUNT && body[1] == '{';
