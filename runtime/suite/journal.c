@@ -39,11 +39,11 @@ static bool apply(gb_journal *journal, const char *line, int64_t at) {
 }
 
 /* Takes the line's memory. */
-static void append(gb_journal *journal, gb_text *line) {
-  fprintf(journal->file, "%s\n", line->data);
+static void append(gb_journal *journal, char *line) {
+  fprintf(journal->file, "%s\n", line);
   fflush(journal->file);
-  apply(journal, line->data, journal->size);
-  gb_text_free(line);
+  apply(journal, line, journal->size);
+  free(line);
 }
 
 /* Takes the reference to `value`. */
@@ -52,7 +52,7 @@ static void append_json(gb_journal *journal, const char *tag, json_t *value) {
   gb_text_printf(&line, "%s%s", tag, value ? " " : "");
   gb_json_dump(&line, value);
   json_decref(value);
-  append(journal, &line);
+  append(journal, line.data);
 }
 
 static bool check_start(const json_t *was, json_t *now, gb_error *err) {
@@ -150,10 +150,7 @@ void gb_journal_file(gb_journal *journal, const char *path, const char *hash) {
 }
 
 void gb_journal_case(gb_journal *journal, gb_status status, const char *text) {
-  gb_text line = {0};
-  gb_text_printf(&line, "case %d", status);
-  gb_text_add(&line, text);
-  append(journal, &line);
+  append(journal, gb_format("case %d%s", status, text));
 }
 
 void gb_journal_amend(gb_journal *journal, int64_t position, const json_t *record) {
