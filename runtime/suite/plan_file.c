@@ -6,9 +6,9 @@
 
 /* The bits of the chosen cases follow it, and then the repeats of each axis that has some. */
 typedef struct {
-  uint64_t key, hash;
-  int64_t count;
-  bool partial, wants_after, where_failed, has_repeats[GB_MAX_AXES];
+  uint64_t key;
+  gb_plan plan; /* its pointers are of no use to the reader */
+  bool has_repeats[GB_MAX_AXES];
 } heading;
 
 static uint64_t hash_value(uint64_t hash, const gb_value *value) {
@@ -50,8 +50,7 @@ static void put(gb_plan_file *plans, const void *items, size_t size, size_t coun
 void gb_plan_store(gb_plan_file *plans, const gb_plan *plan) {
   if (!plans || plans->state != GB_PLANS_WRITING) return;
   const gb_bench *bench = plan->bench;
-  heading h = {key_of(bench), plan->hash,        plan->count,
-               plan->partial, plan->wants_after, plan->where_failed};
+  heading h = {key_of(bench), *plan};
   for (size_t a = 0; a < bench->axis_count; a++) h.has_repeats[a] = bench->repeats[a];
   put(plans, &h, sizeof h, 1);
   put(plans, plan->chosen, sizeof *plan->chosen, gb_chosen_words(bench->case_count));
@@ -85,13 +84,9 @@ bool gb_plan_recall(gb_plan_file *plans, gb_plan *plan) {
     return false;
   }
   memcpy(bench->repeats, repeats, sizeof repeats);
-  *plan = (gb_plan){bench,
-                    chosen,
-                    .count = h.count,
-                    .hash = h.hash,
-                    .partial = h.partial,
-                    .wants_after = h.wants_after,
-                    .where_failed = h.where_failed,
-                    .recalled = true};
+  *plan = h.plan;
+  plan->bench = bench;
+  plan->chosen = chosen;
+  plan->recalled = true;
   return true;
 }
