@@ -55,14 +55,6 @@ static bool check_files(const gb_part *parts, size_t index, json_t *seen, gb_err
   return true;
 }
 
-static bool check_same_files(const gb_part *parts, size_t count, gb_error *err) {
-  json_t *seen = json_object();
-  bool ok = true;
-  for (size_t i = 0; ok && i < count; i++) ok = check_files(parts, i, seen, err);
-  json_decref(seen);
-  return ok;
-}
-
 static bool check_none_missing(const gb_part *parts, size_t count, gb_error *err) {
   int64_t shards = shard_field(parts, "count");
   gb_text missing = {0};
@@ -80,7 +72,11 @@ static bool check_none_missing(const gb_part *parts, size_t count, gb_error *err
 }
 
 static bool check_shards(const gb_part *parts, size_t count, gb_error *err) {
-  if (!check_same_files(parts, count, err)) return false;
+  json_t *seen = json_object();
+  size_t checked = 0;
+  while (checked < count && check_files(parts, checked, seen, err)) checked++;
+  json_decref(seen);
+  if (checked < count) return false;
   for (size_t i = 0; i < count; i++) {
     int64_t index = shard_field(&parts[i], "index");
     if (index < 0 || index >= shard_field(&parts[i], "count"))
@@ -124,20 +120,19 @@ static void merge_headers(const gb_part *parts, size_t count, gb_merge_kind kind
 }
 
 typedef struct {
-  gb_cursor cursor;
-  bool ended;
+  gb_cursor cursor; /* it has no record at the end */
   int64_t order;
 } feed;
 
 static void advance(feed *f) {
-  f->ended = !gb_cursor_next(&f->cursor);
-  if (!f->ended) f->order = gb_json_get_integer(gb_cursor_record(&f->cursor), "order");
+  if (gb_cursor_next(&f->cursor))
+    f->order = gb_json_get_integer(gb_cursor_record(&f->cursor), "order");
 }
 
 static feed *earliest(feed *feeds, size_t count) {
   feed *first = NULL;
   for (size_t i = 0; i < count; i++)
-    if (!feeds[i].ended && (!first || feeds[i].order < first->order)) first = &feeds[i];
+    if (feeds[i].cursor.record && (!first || feeds[i].order < first->order)) first = &feeds[i];
   return first;
 }
 
