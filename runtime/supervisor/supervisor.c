@@ -119,8 +119,8 @@ static void relay(gb_supervisor *s, bool ending) {
   output->taken = output->buffer.length;
 }
 
-/* Returns the worker's wait status. */
-static int end_worker(gb_supervisor *s) {
+int gb_supervisor_kill(gb_supervisor *s) {
+  if (!s->pid) return 0;
   int status = 0;
   kill(-s->pid, SIGKILL);
   TEMP_FAILURE_RETRY(waitpid(s->pid, &status, 0));
@@ -136,13 +136,9 @@ static int end_worker(gb_supervisor *s) {
   return status;
 }
 
-void gb_supervisor_kill(gb_supervisor *s) {
-  if (s->pid) end_worker(s);
-}
-
 static bool report_death(gb_supervisor *s, gb_error *err) {
   const char *phase = s->phases[s->depth].name;
-  int status = end_worker(s);
+  int status = gb_supervisor_kill(s);
   if (WIFEXITED(status))
     return gb_fail_as(err, GB_CRASH, "the worker exited with code %d while %s", WEXITSTATUS(status),
                       phase);
@@ -163,13 +159,13 @@ static bool listen_to_worker(gb_supervisor *s, gb_error *err) {
       fflush(gb_console());
     }
     if (gb_interrupted()) {
-      end_worker(s);
+      gb_supervisor_kill(s);
       return gb_fail(err, "interrupted");
     }
     if (pipes[0].revents) return gb_lines_fill(&s->replies) || report_death(s, err);
     if (gb_now() < s->deadline) continue;
     const gb_phase *phase = &s->phases[s->depth];
-    end_worker(s);
+    gb_supervisor_kill(s);
     return gb_fail_as(
         err, GB_HANG,
         "%s took more than %g s, so the worker was ended; --case-timeout sets the limit",
@@ -198,7 +194,7 @@ static void take_notice(gb_supervisor *s, const gb_notice *notice) {
   case GB_ALIVE: s->deadline = gb_now() + s->phases[s->depth].limit; break;
   case GB_FAULTED: s->faulted = true; break;
   case GB_NEEDS_PYTHON:
-    end_worker(s);
+    gb_supervisor_kill(s);
     s->in_python = true;
     break;
   default: s->notice(s->context, notice);

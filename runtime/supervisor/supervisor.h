@@ -51,5 +51,5 @@ bool gb_supervisor_answer(gb_supervisor *s, gb_answer *answer, gb_error *err);
 
 /* Waits for a worker that was asked to quit, and frees what was kept for the next. */
 void gb_supervisor_close(gb_supervisor *s);
-/* Ends the worker, if there is one, and its children. */
-void gb_supervisor_kill(gb_supervisor *s);
+/* Ends the worker, if there is one, and its children. Returns its wait status. */
+int gb_supervisor_kill(gb_supervisor *s);
