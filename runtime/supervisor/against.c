@@ -108,8 +108,7 @@ void gb_old_begin_bench(gb_run *run, const gb_bench_info *bench) {
 static void look_up(gb_run *run, const char *id) {
   gb_request request = {GB_ASK_FIND, true, run->against.bench->number, .name = id};
   gb_answer answer;
-  gb_error err;
-  if (!gb_run_ask(run, request, gb_run_await_answer, &answer, &err)) return;
+  if (!gb_run_ask(run, request, gb_run_await_answer, &answer, GB_IGNORED)) return;
   if (answer.ordinals.count)
     gb_json_set_integer(run->against.positions, id, *answer.ordinals.items);
   gb_message_memory_free(&answer.memory);

@@ -81,8 +81,7 @@ static void keep_record(void *kept, gb_status status, const char *record) {
 
 json_t *gb_run_one(gb_run *run, const gb_share *share, int64_t position) {
   json_t *record = NULL;
-  gb_error err;
-  while (!record && gb_run_ready(run, share->old, &err))
+  while (!record && gb_run_ready(run, share->old, GB_IGNORED))
     gb_run_cases(run, share, position, 1, keep_record, &record);
   return record;
 }

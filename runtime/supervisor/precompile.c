@@ -47,15 +47,14 @@ static void precompile(const gb_run_options *options, const char *path,
                         .declares_param = ignore_name, .start_python = refuse_python};
   context.device->info = *card;
   gb_context_apply(&context, &options->settings);
-  gb_error err;
-  gb_script *script = host->load(&context, path, &err);
+  gb_script *script = host->load(&context, path, GB_IGNORED);
   GB_LIST(gb_plan) plans = {0};
   gb_bench *bench;
   for (size_t i = 0; script && (bench = host->bench(script, i)); i++) {
     if (!gb_selection_has(&options->selection, bench->name)) continue;
     gb_list_push(&plans, (gb_plan){0});
     gb_plan_make(&plans.items[plans.count - 1], host, script, bench, &options->selection, NULL,
-                 &err);
+                 GB_IGNORED);
   }
   gb_case c = {0};
   for (gb_precompile_job job; await_job(&job) && (size_t)job.bench < plans.count;) {

@@ -226,8 +226,7 @@ bool gb_supervisor_answer(gb_supervisor *s, gb_answer *answer, gb_error *err) {
 }
 
 void gb_supervisor_close(gb_supervisor *s) {
-  gb_error ended;
-  while (s->pid) gb_supervisor_await(s, &ended);
+  while (s->pid) gb_supervisor_await(s, GB_IGNORED);
   for (size_t i = 0; i < GB_COUNT(s->plan_files); i++)
     if (s->plan_files[i]) fclose(s->plan_files[i]);
 }

@@ -51,12 +51,11 @@ static void texts(wire *w, gb_strings *strings) {
 
 static void measure_options(wire *w, gb_measure_options *options) {
   const char *rule = options->rule ? options->rule->name : NULL, *counters = options->counters;
-  gb_error unused;
   PLAIN_UP_TO(w, options, rule);
   text(w, &rule);
   text(w, &counters);
   if (!w->in) return;
-  options->rule = rule ? gb_stop_rule_named(rule, &unused) : NULL;
+  options->rule = rule ? gb_stop_rule_named(rule, GB_IGNORED) : NULL;
   snprintf(options->counters, sizeof options->counters, "%s", counters);
 }
 
