@@ -68,12 +68,10 @@ static void copy_axes(lua_State *L, gb_bench *bench, gb_strings *members) {
     gb_axis *copy = &bench->axes[bench->axis_count++];
     lua_rawgeti(L, -1, (lua_Integer)bench->axis_count);
     const gb_axis *axis = gb_lua_object(L, -1, "gb.axis", "each of axes");
-    GB_EACH (item, axis->names) {
-      const char *name = *item;
-      if (gb_strings_find(members, name) >= 0) gb_lua_fail(L, "two axes are named '%s'", name);
-      gb_strings_add(members, name);
-      gb_strings_add(&copy->names, name);
-    }
+    GB_EACH (name, axis->names)
+      if (gb_strings_find(members, *name) >= 0) gb_lua_fail(L, "two axes are named '%s'", *name);
+    gb_strings_extend(members, &axis->names);
+    gb_strings_extend(&copy->names, &axis->names);
     GB_EACH (cell, axis->cells) gb_axis_add(copy, cell);
   }
 }

@@ -130,18 +130,17 @@ static bool run_cublas(gb_device *device, const gb_product *p, char *workspace, 
                        CUBLAS(err, cublasSetMathMode, own->plain,
                               CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION)))
     return false;
-  cublasHandle_t handle = own->plain;
   if (!translate(p, &t, err) ||
-      !CUBLAS(err, cublasSetWorkspace, handle, aligned(workspace), WORKSPACE_BYTES))
+      !CUBLAS(err, cublasSetWorkspace, own->plain, aligned(workspace), WORKSPACE_BYTES))
     return false;
   int m = (int)p->m, n = (int)p->n, k = (int)p->k, lda = (int)t.plain.a.leading,
       ldb = (int)t.plain.b.leading, ldc = (int)t.plain.c.leading;
   device->epoch++;
   if (p->batch == 1)
-    return CUBLAS(err, cublasGemmEx, handle, t.first, t.second, n, m, k, &t.one, p->b.data, t.in,
-                  ldb, p->a.data, t.in, lda, &t.zero, p->c.data, t.out, ldc, t.compute,
+    return CUBLAS(err, cublasGemmEx, own->plain, t.first, t.second, n, m, k, &t.one, p->b.data,
+                  t.in, ldb, p->a.data, t.in, lda, &t.zero, p->c.data, t.out, ldc, t.compute,
                   CUBLAS_GEMM_DEFAULT);
-  return CUBLAS(err, cublasGemmStridedBatchedEx, handle, t.first, t.second, n, m, k, &t.one,
+  return CUBLAS(err, cublasGemmStridedBatchedEx, own->plain, t.first, t.second, n, m, k, &t.one,
                 p->b.data, t.in, ldb, p->b.batch_stride, p->a.data, t.in, lda, p->a.batch_stride,
                 &t.zero, p->c.data, t.out, ldc, p->c.batch_stride, (int)p->batch, t.compute,
                 CUBLAS_GEMM_DEFAULT);

@@ -96,9 +96,8 @@ static bool read_all(gb_history *history, const gb_options *options, gb_error *e
 static void put_in_order(gb_history *history, const gb_strings *inputs) {
   gb_strings folders = {0};
   gb_strings_add(&folders, ".");
-  GB_EACH (item, *inputs) {
-    const char *input = *item;
-    char *folder = gb_is_folder(input) ? gb_strdup(input) : gb_path_folder(input);
+  GB_EACH (input, *inputs) {
+    char *folder = gb_is_folder(*input) ? gb_strdup(*input) : gb_path_folder(*input);
     if (gb_strings_find(&folders, folder) < 0) gb_strings_add(&folders, folder);
     free(folder);
   }

@@ -22,7 +22,7 @@ typedef struct {
  * kept until the merged results are saved. */
 static _Noreturn void run_part(const gb_options *options, gb_run run, const child *self,
                                size_t index) {
-  int64_t shards = options->run.shards ? options->run.shards : 1;
+  int64_t shards = gb_max(options->run.shards, 1);
   run.assignment = (gb_assignment){options->run.devices.items[index], options->run.shard, shards,
                                    self->journal, true};
   if (options->spread) {

@@ -63,10 +63,8 @@ static void note_change(watch *w, size_t file) {
 
 static void touch(void *context, const gb_notice *notice) {
   watch *w = context;
-  const char *path = notice->text;
   gb_touch how = notice->how;
-  uint64_t hash = notice->hash;
-  size_t number = gb_watched_find(&w->watched, path, hash);
+  size_t number = gb_watched_find(&w->watched, notice->text, notice->hash);
   gb_watched_file *file = &w->watched.files.items[number];
   for (size_t i = 0; how == GB_WRITES && i < w->watched.files.count; i++)
     w->watched.files.items[i].own |=
@@ -74,8 +72,8 @@ static void touch(void *context, const gb_notice *notice) {
   if (how == GB_WRITES || !w->needs.parts.count) return;
   /* It was read anew before its change was seen. Others may have had the earlier one. If that
    * keeps happening, it is some program of the script's that writes it. */
-  if (how != GB_LAUNCHES && hash != file->hash && !file->own) {
-    *file = (gb_watched_file){file->name, hash, 0, file->surprises + 1,
+  if (how != GB_LAUNCHES && notice->hash != file->hash && !file->own) {
+    *file = (gb_watched_file){file->name, notice->hash, 0, file->surprises + 1,
                               file->surprises >= MOST_CANCELS};
     note_change(w, number);
     w->needs.parts.items[w->needs.running].due = false;

@@ -21,10 +21,8 @@ bool gb_glob_matches(const char *glob, const char *name) {
 bool gb_selection_has(const gb_selection *selection, const char *bench) {
   bool named = !selection->benchmarks.count, has_case = !selection->cases.count;
   GB_EACH (benchmark, selection->benchmarks) named |= gb_glob_matches(*benchmark, bench);
-  GB_EACH (item, selection->cases) {
-    const char *id = *item;
-    has_case |= gb_starts_with(id, bench) && strchr("/#", id[strlen(bench)]);
-  }
+  GB_EACH (id, selection->cases)
+    has_case |= gb_starts_with(*id, bench) && strchr("/#", (*id)[strlen(bench)]);
   return named && has_case;
 }
 

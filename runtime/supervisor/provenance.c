@@ -32,9 +32,9 @@ static void add_request(json_t *header, const gb_selection *selection,
 
 static json_t *defines_json(const gb_strings *defines) {
   json_t *object = json_object();
-  GB_EACH (item, *defines) {
-    const char *define = *item, *sign = strchr(define, '=');
-    json_object_setn_new(object, define, (size_t)(sign - define), gb_json_text(sign + 1));
+  GB_EACH (define, *defines) {
+    const char *sign = strchr(*define, '=');
+    json_object_setn_new(object, *define, (size_t)(sign - *define), gb_json_text(sign + 1));
   }
   return object;
 }

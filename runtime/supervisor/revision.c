@@ -155,19 +155,18 @@ static bool find_files(gb_revision *revision, const gb_script_files *scripts, gb
 }
 
 static bool redirect_settings(gb_revision *revision, const gb_settings *settings) {
-  const gb_strings *defines = &settings->defines;
   revision->library_folder = gb_revision_path(revision, settings->library_folder);
   if (revision->library_folder && !gb_is_folder(revision->library_folder)) {
     free(revision->library_folder);
     revision->library_folder = NULL;
   }
-  GB_EACH (item, *defines) {
-    const char *define = *item, *value = strchr(define, '=') + 1;
+  GB_EACH (define, settings->defines) {
+    const char *value = strchr(*define, '=') + 1;
     bool leads_in = *value == '/' || strcmp(revision->old_folder, revision->new_folder) == 0;
     char *path = leads_in && strchr(value, '/') ? gb_revision_path(revision, value) : NULL;
     bool was_there = path && access(path, F_OK) == 0;
     gb_list_push(&revision->defines,
-                 gb_format("%.*s%s", (int)(value - define), define, was_there ? path : value));
+                 gb_format("%.*s%s", (int)(value - *define), *define, was_there ? path : value));
     free(path);
   }
   return true;

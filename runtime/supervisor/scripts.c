@@ -85,24 +85,24 @@ static bool add_input(const char *input, const char *bundled, gb_script_files *s
 /* A file named twice runs once. Another file of a name that is taken goes by its path. */
 static void make_names_unique(gb_script_files *scripts) {
   size_t kept = 0;
-  GB_EACH (item, *scripts) {
-    gb_script_file script = *item;
+  GB_EACH (script, *scripts) {
     bool repeated = false, taken = false;
     for (size_t j = 0; j < kept; j++) {
       const gb_script_file *other = &scripts->items[j];
-      if (other->input == script.input) break;
-      taken |= strcmp(other->name, script.name) == 0;
-      repeated |= strcmp(gb_path_name(other->path), gb_path_name(script.path)) == 0 &&
-                  gb_is_same_file(other->path, script.path);
+      if (other->input == script->input) break;
+      taken |= strcmp(other->name, script->name) == 0;
+      repeated |= strcmp(gb_path_name(other->path), gb_path_name(script->path)) == 0 &&
+                  gb_is_same_file(other->path, script->path);
     }
-    if (repeated || taken) free(script.name);
+    if (repeated || taken) free(script->name);
     if (repeated) {
-      free(script.path);
-      free(script.folder);
+      free(script->path);
+      free(script->folder);
       continue;
     }
-    if (taken) script.name = gb_format("%s%s", strchr(script.path, '/') ? "" : "./", script.path);
-    scripts->items[kept++] = script;
+    if (taken)
+      script->name = gb_format("%s%s", strchr(script->path, '/') ? "" : "./", script->path);
+    scripts->items[kept++] = *script;
   }
   scripts->count = kept;
 }

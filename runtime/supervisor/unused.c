@@ -28,9 +28,8 @@ static bool is_known(const char *what, const char *name, const gb_strings *names
 }
 
 static void check_axes(gb_run *run) {
-  const gb_selection *selection = &run->options->selection;
   gb_error err;
-  GB_EACH (spec, selection->axes) {
+  GB_EACH (spec, run->options->selection.axes) {
     for (size_t n = 0; spec->scope < 0 && n < spec->names.count; n++)
       if (!is_known("axis", spec->names.items[n], &run->seen.axes, &err))
         gb_results_problem(run->results, "%s: -a %.200s: %s", run->seen.origin, spec->text,
@@ -39,9 +38,8 @@ static void check_axes(gb_run *run) {
 }
 
 static void check_benchmarks(gb_run *run) {
-  const gb_strings *globs = &run->options->selection.benchmarks;
   gb_error err;
-  GB_EACH (glob, *globs) {
+  GB_EACH (glob, run->options->selection.benchmarks) {
     bool matched = false;
     GB_EACH (bench, run->seen.benches) matched |= gb_glob_matches(*glob, *bench);
     if (!matched && !is_known("benchmark", *glob, &run->seen.benches, &err))
@@ -68,11 +66,10 @@ static void check_defines(gb_run *run) {
 }
 
 static void check_cases(gb_run *run) {
-  const gb_strings *ids = &run->options->selection.cases;
   json_t *ran = json_object();
   GB_EACH_CASE (c, run->results)
     json_object_set_new(ran, gb_json_get_text(gb_cursor_record(&c), "id"), json_true());
-  GB_EACH (id, *ids)
+  GB_EACH (id, run->options->selection.cases)
     if (!json_object_get(ran, *id))
       gb_results_warning(run->results, "--case: there is no case '%s'; gbrun list prints the ids",
                          *id);
