@@ -4,25 +4,13 @@
 #include <lualib.h>
 #include <sys/stat.h>
 
-static const char *push_joined(lua_State *L, const char *folder, const char *name) {
-  gb_text *path = gb_lua_scoped_text(L);
-  path->data = gb_path_join(folder, name);
-  return lua_pushstring(L, path->data);
-}
-
-static int resolve(lua_State *L) {
-  const gb_script *script = gb_script_of(L);
-  const char *name = lua_tostring(L, 1), *own = push_joined(L, script->folder, name);
-  if (gb_is_file(own) || gb_is_folder(own) ||
-      !gb_is_file(push_joined(L, script->context->library_folder, name)))
-    lua_pushstring(L, own);
-  return 1;
-}
-
 const char *gb_lua_resolve(lua_State *L, const char *name) {
-  lua_pushcfunction(L, resolve);
-  lua_pushstring(L, name);
-  lua_call(L, 1, 1);
+  const gb_script *script = gb_script_of(L);
+  char *own = gb_path_join(script->folder, name),
+       *bundled = gb_path_join(script->context->library_folder, name);
+  lua_pushstring(L, gb_is_file(own) || gb_is_folder(own) || !gb_is_file(bundled) ? own : bundled);
+  free(own);
+  free(bundled);
   return lua_tostring(L, -1);
 }
 
