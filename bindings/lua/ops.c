@@ -101,11 +101,7 @@ static int l_workspace_bytes(lua_State *L) {
 }
 
 static int push_names(lua_State *L, const gb_strings *names) {
-  lua_newtable(L);
-  for (size_t i = 0; i < names->count; i++) {
-    lua_pushstring(L, names->items[i]);
-    lua_rawseti(L, -2, (lua_Integer)i + 1);
-  }
+  gb_lua_push_json(L, gb_lua_scoped_json(L, gb_json_texts(names)));
   return 1;
 }
 
