@@ -61,7 +61,7 @@ static int l_dtype(lua_State *L) {
 }
 
 static int push_device(lua_State *L) {
-  const gb_device *device = lua_touserdata(L, 1);
+  const gb_device *device = gb_script_of(L)->device;
   json_t *info = gb_lua_scoped_json(L, gb_device_json(gb_device_kind(device), &device->info));
   json_object_set_new(info, "dry", json_boolean(device->dry));
   gb_lua_push_json(L, info);
@@ -82,7 +82,6 @@ void gb_open_info(lua_State *L) {
   set_number(L, "us", 1e-6);
   set_number(L, "ms", 1e-3);
   lua_pushcfunction(L, push_device);
-  lua_pushlightuserdata(L, gb_script_of(L)->device);
-  lua_call(L, 1, 1);
+  lua_call(L, 0, 1);
   lua_setfield(L, -2, "device");
 }

@@ -3,19 +3,18 @@
 
 #include <string.h>
 
-/* `tensors` is the index of its user value. */
-static int push_struct(lua_State *L, const void *data, size_t bytes, size_t alignment,
-                       int tensors) {
+/* The stack index of the table that becomes a struct's user value. */
+enum { TENSORS = 2 };
+
+static int push_struct(lua_State *L, const void *data, size_t bytes, size_t alignment) {
   gb_struct *value = gb_lua_new(L, "gb.struct", sizeof *value + 2 * bytes, NULL);
   value->bytes = bytes;
   value->alignment = alignment;
   memcpy(value->data, data, bytes);
-  lua_pushvalue(L, tensors);
+  lua_pushvalue(L, TENSORS);
   lua_setiuservalue(L, -2, 1);
   return 1;
 }
-
-enum { TENSORS = 2 };
 
 typedef struct {
   unsigned char data[GB_MAX_PARAM_BYTES + 128];
@@ -116,7 +115,7 @@ static int l_struct(lua_State *L) {
     append_field(L, b, 4);
   }
   append(L, b, "", 0, b->alignment ? b->alignment : 1);
-  return push_struct(L, b->data, b->bytes, b->alignment, TENSORS);
+  return push_struct(L, b->data, b->bytes, b->alignment);
 }
 
 /* A size in bytes may be written 128, "128" or "128B", and no size as 0 or "none". */
@@ -147,7 +146,7 @@ static int l_tensor_map(lua_State *L) {
     spec.oob_fill = gb_lua_choice(L, -1, "oob_fill", GB_NAMES("zero", "nan", "none")) % 2;
   gb_tensor_map map;
   GB_TRY(L, gb_gpu_tensor_map(gb_script_of(L)->device, &spec, &map, &err));
-  return push_struct(L, map.bytes, sizeof map.bytes, 64, TENSORS);
+  return push_struct(L, map.bytes, sizeof map.bytes, 64);
 }
 
 const luaL_Reg gb_struct_functions[] = {{"struct", l_struct}, {"tensor_map", l_tensor_map}, {NULL}};
