@@ -75,7 +75,8 @@ static bool read_operand(const gb_op_call *call, int which, placement at, gb_ope
   return true;
 }
 
-static bool read_inputs(const gb_op_call *call, gb_product *product, bool *batched, gb_error *err) {
+static bool read_inputs(const gb_op_call *call, gb_product *product, gb_view *result,
+                        gb_error *err) {
   const gb_arg *args = call->args;
   int ta = (int)args[TRANS_A].integer, tb = (int)args[TRANS_B].integer,
       packed = pack_shift(call) > 0, dot = args[FORMAT].integer == MK4_DOT;
@@ -93,19 +94,15 @@ static bool read_inputs(const gb_op_call *call, gb_product *product, bool *batch
   product->n = b.rows;
   product->k = a.columns;
   product->batch = a.batch;
-  *batched = a.batched;
-  return true;
+  int shift = pack_shift(call);
+  int64_t shape[] = {product->batch, product->m >> shift, product->n, 1 << shift};
+  gb_dtype in = product->a.dtype;
+  *result = (gb_view){.dtype = gb_is_fp8(in) ? GB_BF16 : gb_is_float(in) ? in : GB_I32};
+  return gb_layout_make(&result->layout, 2 + a.batched + packed, shape + !a.batched, NULL, err);
 }
 
 static bool deduce(const gb_op_call *call, gb_view *result, gb_error *err) {
-  gb_product product;
-  bool batched;
-  if (!read_inputs(call, &product, &batched, err)) return false;
-  int shift = pack_shift(call);
-  int64_t shape[] = {product.batch, product.m >> shift, product.n, 1 << shift};
-  gb_dtype in = product.a.dtype;
-  *result = (gb_view){.dtype = gb_is_fp8(in) ? GB_BF16 : gb_is_float(in) ? in : GB_I32};
-  return gb_layout_make(&result->layout, 2 + batched + (shift > 0), shape + !batched, NULL, err);
+  return read_inputs(call, &(gb_product){0}, result, err);
 }
 
 /* The reference may also write any float product as f32 or f64, unrounded, to judge others by. */
@@ -152,8 +149,7 @@ static bool read_product(const gb_op_call *call, gb_product *product, gb_error *
   const gb_view *c = &call->args[C].tensor.view;
   gb_view wanted;
   extent unused;
-  bool batched;
-  if (!deduce(call, &wanted, err) || !read_inputs(call, product, &batched, err)) return false;
+  if (!read_inputs(call, product, &wanted, err)) return false;
   if (!gb_layout_same_shape(&c->layout, &wanted.layout))
     return gb_fail(err, "the shapes do not match: c is %s, but the product is %s",
                    gb_layout_shape_text(&c->layout).text,
