@@ -23,12 +23,15 @@ class Slot(NamedTuple):
     set: Callable[[Any], object]
 
 
-def _stack(size: Any, at: Any, pop: Any, push: Any) -> Slot:
+def _stack(c: Any, kind: str, *which: object) -> Slot:
+    """Of PyTorch's "function" or "dispatch" modes. `which` is passed to its pop."""
+    size, at = getattr(c, f"_len_torch_{kind}_stack"), getattr(c, f"_get_{kind}_stack_at")
+
     def put(modes: tuple[object, ...]) -> None:
         for _ in range(size()):
-            pop()
+            getattr(c, f"_pop_torch_{kind}_stack")(*which)
         for mode in modes:
-            push(mode)
+            getattr(c, f"_push_on_torch_{kind}_stack")(mode)
 
     return Slot(lambda: tuple(map(at, range(size()))), put)
 
@@ -104,12 +107,6 @@ def _autocast(torch: Any, device: str) -> list[Slot]:
 def torch_settings(torch: Any) -> dict[Slot, object]:
     """Those that this version has, with their values now."""
     c, modules = torch._C, torch.nn.modules.module
-    functions = (
-        c._get_function_stack_at,
-        c._pop_torch_function_stack,
-        c._push_on_torch_function_stack,
-    )
-    dispatch = c._get_dispatch_stack_at, lambda: c._pop_torch_dispatch_stack(None)
     precision = _Precision(c)
     slots = [
         Slot(torch.get_default_dtype, torch.set_default_dtype),
@@ -128,8 +125,8 @@ def torch_settings(torch: Any) -> dict[Slot, object]:
         *_autocast(torch, "cuda"),
         *(_flag(c, f"_get_{name}", f"_set_{name}") for name in _FLAGS),
         *(_flag(c, f"_get_{name}_sdp_enabled", f"_set_sdp_use_{name}") for name in _ATTENTIONS),
-        _stack(c._len_torch_function_stack, *functions),
-        _stack(c._len_torch_dispatch_stack, *dispatch, c._push_on_torch_dispatch_stack),
+        _stack(c, "function"),
+        _stack(c, "dispatch", None),
         _entries(modules._global_forward_hooks),
         _entries(modules._global_forward_pre_hooks),
     ]
