@@ -2,7 +2,6 @@
 
 import contextlib
 from collections.abc import Callable
-from functools import partial
 from typing import Any, NamedTuple
 
 # Each has a `_get_` and a `_set_` in torch._C, in the versions that have it at all.
@@ -12,6 +11,7 @@ _FLAGS = """cudnn_enabled cudnn_benchmark cudnn_deterministic mkldnn_enabled mkl
     math_sdp_allow_fp16_bf16_reduction blas_preferred_backend linalg_preferred_backend
     deterministic_fill_uninitialized_memory sm_carveout_experimental""".split()
 _ATTENTIONS = "flash mem_efficient math cudnn overrideable".split()
+_DEVICES = "cpu", "cuda"
 # Each comes after those that it inherits from.
 _PRECISIONS = [("generic", "all")] + [
     (backend, op) for backend in ("cuda", "mkldnn") for op in ("all", "matmul", "conv", "rnn")
@@ -51,11 +51,11 @@ def _read(slot: Slot) -> object:
         return None
 
 
-def _flag(c: Any, getter: str, setter: str) -> Slot:
+def _flag(owner: Any, getter: str, setter: str, *key: str) -> Slot:
     def put(value: object) -> None:
-        getattr(c, setter)(*value if isinstance(value, tuple) else (value,))
+        getattr(owner, setter)(*key, *value if isinstance(value, tuple) else (value,))
 
-    return Slot(lambda: getattr(c, getter)(), put)
+    return Slot(lambda: getattr(owner, getter)(*key), put)
 
 
 class _Precision:
@@ -68,8 +68,8 @@ class _Precision:
         names = "float32_matmul_precision", "cudnn_allow_tf32"
         self._parts = [_flag(c, f"_get_{name}", f"_set_{name}") for name in names]
         for key in _PRECISIONS if hasattr(c, "_get_fp32_precision_getter") else ():
-            get, put = c._get_fp32_precision_getter, c._set_fp32_precision_setter
-            self._parts.append(Slot(partial(get, *key), partial(put, *key)))
+            names = "_get_fp32_precision_getter", "_set_fp32_precision_setter"
+            self._parts.append(_flag(c, *names, *key))
         self._state: tuple[object, ...] = ()
         self._steps: dict[object, list[tuple[Slot, object]]] = {}
 
@@ -91,19 +91,6 @@ class _Precision:
                 steps.append((part, value))
 
 
-def _autocast(torch: Any, device: str) -> list[Slot]:
-    return [
-        Slot(
-            lambda: torch.is_autocast_enabled(device),
-            lambda on: torch.set_autocast_enabled(device, on),
-        ),
-        Slot(
-            lambda: torch.get_autocast_dtype(device),
-            lambda to: torch.set_autocast_dtype(device, to),
-        ),
-    ]
-
-
 def torch_settings(torch: Any) -> dict[Slot, object]:
     """Those that this version has, with their values now."""
     c, modules = torch._C, torch.nn.modules.module
@@ -121,8 +108,8 @@ def torch_settings(torch: Any) -> dict[Slot, object]:
             lambda value: c._set_deterministic_algorithms(value[0], warn_only=value[1]),
         ),
         Slot(precision.get, precision.put),
-        *_autocast(torch, "cpu"),
-        *_autocast(torch, "cuda"),
+        *(_flag(torch, "is_autocast_enabled", "set_autocast_enabled", kind) for kind in _DEVICES),
+        *(_flag(torch, "get_autocast_dtype", "set_autocast_dtype", kind) for kind in _DEVICES),
         *(_flag(c, f"_get_{name}", f"_set_{name}") for name in _FLAGS),
         *(_flag(c, f"_get_{name}_sdp_enabled", f"_set_sdp_use_{name}") for name in _ATTENTIONS),
         _stack(c, "function"),
