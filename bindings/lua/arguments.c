@@ -3,8 +3,6 @@
 #include "runtime/core/dtype.h"
 #include "runtime/core/hash.h"
 
-#include <inttypes.h>
-
 void gb_lua_add_operand(lua_State *L, gb_operands *operands, const gb_tensor *tensor,
                         bool constant) {
   GB_TRY(L, gb_log_operand(gb_log_of(L), gb_heap_of(L), operands, tensor, constant, &err));

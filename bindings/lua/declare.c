@@ -4,9 +4,6 @@
 #include "runtime/core/names.h"
 #include "runtime/suite/axis_spec.h"
 
-#include <ctype.h>
-#include <string.h>
-
 static int free_axis(lua_State *L) {
   gb_axis_free(lua_touserdata(L, 1));
   return 0;

@@ -3,8 +3,6 @@
 
 #include "runtime/core/dtype.h"
 
-#include <string.h>
-
 /* The last -D of that name wins. */
 static const char *find_override(const gb_strings *defines, const char *name) {
   for (size_t i = defines->count; i-- > 0;)

@@ -5,8 +5,6 @@
 #include "runtime/core/dtype.h"
 #include "runtime/core/hash.h"
 
-#include <inttypes.h>
-
 /* What a kernel does at the top level, or for gb.cache, outlives the benchmark. */
 static void note_use(const gb_script *script, gb_lua_kernel *kernel) {
   const gb_context *context = script->context;

@@ -1,5 +1,4 @@
 /* gb.map. */
-#include "bindings/lua/arguments.h"
 #include "bindings/lua/source.h"
 
 #include "runtime/compile/map.h"

@@ -3,8 +3,6 @@
 
 #include "runtime/core/names.h"
 
-#include <string.h>
-
 void gb_lua_unknown(lua_State *L, int key, const char *what, const gb_strings *known) {
   gb_error err;
   gb_name_unknown(what, luaL_tolstring(L, key, NULL), (const char *const *)known->items,

@@ -1,8 +1,6 @@
 /* gb.struct and gb.tensor_map: arguments that are passed by value as bytes. */
 #include "bindings/lua/arguments.h"
 
-#include <string.h>
-
 /* The stack index of the table that becomes a struct's user value. */
 enum { TENSORS = 2 };
 

@@ -2,9 +2,6 @@
 
 #include "runtime/core/hash.h"
 
-#include <stdlib.h>
-#include <string.h>
-
 static bool can_run(const gb_matmul_algo *algo, gb_device *device, const gb_product *product,
                     size_t *workspace_bytes, gb_error *err) {
   return algo->available(device, err) && (gb_product_is_empty(product) || !algo->plan ||

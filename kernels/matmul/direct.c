@@ -5,7 +5,6 @@
 #include "runtime/core/dtype.h"
 
 #include <stdio.h>
-#include <string.h>
 
 extern const gb_embedded gb_direct_fatbin, gb_elements_fatbin;
 

@@ -7,7 +7,6 @@
 #include "runtime/core/dtype.h"
 
 #include <stdio.h>
-#include <string.h>
 
 extern const gb_embedded gb_wgmma_fatbin;
 

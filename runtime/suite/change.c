@@ -3,8 +3,6 @@
 #include "runtime/case/record.h"
 #include "runtime/core/units.h"
 
-#include <math.h>
-
 static void note_setting(gb_strings *differences, const char *label, const json_t *was,
                          const json_t *now, const char *key) {
   const json_t *values[] = {json_object_get(was, key), json_object_get(now, key)};

@@ -5,7 +5,6 @@
 #include "runtime/core/names.h"
 
 #include <errno.h>
-#include <math.h>
 #include <sys/stat.h>
 
 typedef struct {
