@@ -180,27 +180,30 @@ json_t *gb_journal_read(const gb_journal *journal, int64_t at) {
   return record;
 }
 
-void gb_journal_each(gb_journal *journal, void (*visit)(void *context, const gb_journaled *c),
-                     void *context) {
+gb_journaled gb_journal_walk(const gb_journal *journal) {
   const gb_entry *entry = gb_journal_entry(journal);
-  gb_lines lines = gb_lines_of_range(fileno(journal->file), entry->from, entry->to);
-  gb_text amended = {0};
-  for (int64_t position = 0; gb_lines_next(&lines);) {
-    const char *body = gb_line_after(lines.line, "case");
+  return (gb_journaled){-1,
+                        .lines = gb_lines_of_range(fileno(journal->file), entry->from, entry->to)};
+}
+
+bool gb_journal_next(const gb_journal *journal, gb_journaled *c) {
+  gb_text_free(&c->amended);
+  while (gb_lines_next(&c->lines)) {
+    const char *body = gb_line_after(c->lines.line, "case");
     if (!is_case(body)) continue;
-    gb_journaled c = {position++, lines.line_at, (gb_status)(body[0] - '0'), body + 1};
-    int64_t at = json_object_size(entry->amendments)
-                     ? gb_json_get_integer(entry->amendments, key_of(c.position).text)
+    const json_t *amendments = gb_journal_entry(journal)->amendments;
+    c->position++;
+    int64_t at = json_object_size(amendments)
+                     ? gb_json_get_integer(amendments, key_of(c->position).text)
                      : 0;
     json_t *record = at ? gb_journal_read(journal, at) : NULL;
-    if (record) {
-      gb_text_truncate(&amended, 0);
-      gb_json_dump(&amended, record);
-      c = (gb_journaled){c.position, at, gb_record_status(record), amended.data};
-      json_decref(record);
-    }
-    visit(context, &c);
+    if (record) gb_json_dump(&c->amended, record);
+    c->at = record ? at : c->lines.line_at;
+    c->status = record ? gb_record_status(record) : (gb_status)(body[0] - '0');
+    c->text = record ? c->amended.data : body + 1;
+    json_decref(record);
+    return true;
   }
-  gb_text_free(&amended);
-  gb_lines_close(&lines);
+  gb_lines_close(&c->lines);
+  return false;
 }

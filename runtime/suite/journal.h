@@ -57,14 +57,16 @@ void gb_journal_after(gb_journal *journal, const json_t *record);
 /* Fails if any line could not be written. */
 bool gb_journal_check(const gb_journal *journal, gb_error *err);
 
-/* A case of the current entry, as last amended. */
+/* Walks the cases of the current entry, as last amended. It frees itself at the end. */
 typedef struct {
   int64_t position, at;
   gb_status status;
   const char *text;
+  gb_lines lines;
+  gb_text amended;
 } gb_journaled;
 
-void gb_journal_each(gb_journal *journal, void (*visit)(void *context, const gb_journaled *c),
-                     void *context);
+gb_journaled gb_journal_walk(const gb_journal *journal);
+bool gb_journal_next(const gb_journal *journal, gb_journaled *c);
 /* The record at a case's `at`. The caller releases it. */
 json_t *gb_journal_read(const gb_journal *journal, int64_t at);

@@ -141,11 +141,6 @@ static void add_rerun(const gb_run *run, json_t *record, const gb_bench_info *be
   gb_text_free(&command);
 }
 
-typedef struct {
-  gb_run *run;
-  const gb_share *share;
-} publisher;
-
 /* Among all the benchmark's cases, in whichever shard. */
 static int64_t place_of(const gb_share *share, int64_t position) {
   if (!share->bench || !share->bench->groups) return share->first + position * share->stride;
@@ -154,9 +149,7 @@ static int64_t place_of(const gb_share *share, int64_t position) {
   return trial->group * (share->bench->count / share->bench->groups) + trial->step;
 }
 
-static void publish_case(void *context, const gb_journaled *c) {
-  gb_run *run = ((publisher *)context)->run;
-  const gb_share *share = ((publisher *)context)->share;
+static void publish_case(gb_run *run, const gb_share *share, const gb_journaled *c) {
   bool ordered = run->assignment.is_part || run->options->shards;
   json_t *record = run->baseline || run->watcher || ordered || gb_status_failed(c->status)
                        ? gb_json_parse(c->text)
@@ -219,7 +212,7 @@ static void publish_after(gb_run *run, const gb_share *share, int64_t from) {
   gb_upgrade_record(record);
   gb_json_dump(&text, record);
   if (record)
-    publish_case(&(publisher){run, share},
+    publish_case(run, share,
                  &(gb_journaled){share->count + 1, 0, gb_record_status(record), text.data});
   gb_text_free(&text);
 }
@@ -228,7 +221,8 @@ static void publish(gb_run *run, const gb_share *share, bool with_after) {
   if (run->watcher && gb_interrupted()) return;
   gb_results *results = run->results;
   int64_t from = results->size;
-  gb_journal_each(&run->journal, publish_case, &(publisher){run, share});
+  for (gb_journaled c = gb_journal_walk(&run->journal); gb_journal_next(&run->journal, &c);)
+    publish_case(run, share, &c);
   if (with_after) publish_after(run, share, from);
   check_journal(run);
   if (results->size == from) return;

@@ -29,12 +29,6 @@ static void add_trial(gb_share *share, gb_status status, const json_t *record) {
   gb_list_push(&share->trials, trial);
 }
 
-static void recall_trial(void *share, const gb_journaled *c) {
-  json_t *record = gb_json_parse(c->text);
-  add_trial(share, c->status, record);
-  json_decref(record);
-}
-
 static void take_trial(void *context, gb_status status, const char *text) {
   searching *s = context;
   json_t *record = gb_json_parse(text);
@@ -125,7 +119,11 @@ static void search_group(searching *s) {
 void gb_run_search(gb_run *run, gb_share *share) {
   searching s = {run, share};
   int64_t groups = share->bench->groups;
-  gb_journal_each(&run->journal, recall_trial, share);
+  for (gb_journaled c = gb_journal_walk(&run->journal); gb_journal_next(&run->journal, &c);) {
+    json_t *record = gb_json_parse(c.text);
+    add_trial(share, c.status, record);
+    json_decref(record);
+  }
   for (s.group = share->first; share->count && s.group < groups && !run->ended;
        s.group += share->stride)
     search_group(&s);

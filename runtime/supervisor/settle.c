@@ -1,23 +1,17 @@
 /* What is decided once a benchmark has all its cases. Each decision amends the journal. */
 #include "runtime/supervisor/run.h"
 
-typedef struct {
-  gb_run *run;
-  GB_LIST(gb_journaled) cases; /* without their text */
-} suspects;
-
 /* One that has a first median has been measured again already. */
-static void find_suspect(void *context, const gb_journaled *c) {
-  suspects *found = context;
+static bool is_suspect(const gb_run *run, const gb_journaled *c) {
   json_t *record = gb_json_parse(c->text);
   bool suspect = false;
-  gb_gate_verdict verdict = gb_gate_judge(found->run->baseline, record, found->run->device);
+  gb_gate_verdict verdict = gb_gate_judge(run->baseline, record, run->device);
   GB_JSON_EACH (measurement, record, "measurements")
     suspect |= verdict.changes.items[measurement_index].kind == GB_REGRESSED &&
                !json_object_get(measurement, "first_median");
   gb_gate_verdict_free(&verdict);
-  if (suspect) gb_list_push(&found->cases, *c);
   json_decref(record);
+  return suspect;
 }
 
 /* The other revision's side of a suspected measurement, taken anew. `runs` keeps its cases by id.
@@ -70,11 +64,13 @@ static void confirm(gb_run *run, const gb_share *share, const gb_journaled *susp
 
 /* A stored baseline was measured in another process, so a second one is asked. */
 static void confirm_regressions(gb_run *run, const gb_share *share) {
-  suspects found = {run};
-  if (run->baseline) gb_journal_each(&run->journal, find_suspect, &found);
-  if (found.cases.count && !run->options->against) gb_supervisor_kill(&run->supervisor);
-  GB_EACH (item, found.cases) confirm(run, share, item);
-  free(found.cases.items);
+  if (!run->baseline) return;
+  GB_LIST(gb_journaled) suspects = {0}; /* without their text */
+  for (gb_journaled c = gb_journal_walk(&run->journal); gb_journal_next(&run->journal, &c);)
+    if (is_suspect(run, &c)) gb_list_push(&suspects, c);
+  if (suspects.count && !run->options->against) gb_supervisor_kill(&run->supervisor);
+  GB_EACH (suspect, suspects) confirm(run, share, suspect);
+  free(suspects.items);
 }
 
 void gb_run_settle(gb_run *run, const gb_share *share) {

@@ -1,19 +1,6 @@
 /* The best of each tuned group: the rematch of its leaders, and the marks on the winner. */
 #include "runtime/supervisor/run.h"
 
-typedef struct {
-  gb_tuning tuning;
-  bool some_passed;
-} candidates;
-
-static void add_candidate(void *context, const gb_journaled *c) {
-  candidates *all = context;
-  json_t *record = c->status == GB_PASS ? gb_json_parse(c->text) : NULL;
-  all->some_passed |= record != NULL;
-  gb_tuning_add(&all->tuning, record, c->position, c->at);
-  json_decref(record);
-}
-
 static bool rematch(gb_run *run, const gb_share *share, const gb_leaders *leaders, size_t count,
                     gb_answer *answer, gb_error *err) {
   int64_t ordinals[GB_LEADERS];
@@ -123,20 +110,24 @@ static bool is_decided(const gb_run *run, const gb_leaders *leaders) {
 
 static bool mark_each_best(gb_run *run, const gb_share *share) {
   json_t *axes = gb_json_texts(&share->bench->tune);
-  candidates all = {{axes, share->bench->objective}};
-  const gb_tuning *tuning = &all.tuning;
-  bool marked = true;
-  gb_journal_each(&run->journal, add_candidate, &all);
-  if (tuning->objective.name && all.some_passed && !tuning->groups.count &&
+  gb_tuning tuning = {axes, share->bench->objective};
+  bool some_passed = false, marked = true;
+  for (gb_journaled c = gb_journal_walk(&run->journal); gb_journal_next(&run->journal, &c);) {
+    json_t *record = c.status == GB_PASS ? gb_json_parse(c.text) : NULL;
+    some_passed |= record != NULL;
+    gb_tuning_add(&tuning, record, c.position, c.at);
+    json_decref(record);
+  }
+  if (tuning.objective.name && some_passed && !tuning.groups.count &&
       run->options->settings.dry_sm == 0)
     gb_results_problem(run->results,
                        "%s: nothing can be tuned by '%.200s': no case has such a record, and no "
                        "measurement such a field",
-                       share->bench->origin, tuning->objective.name);
-  for (size_t i = 0; i < tuning->groups.count && !run->ended; i++)
-    if (!is_decided(run, &tuning->groups.items[i]))
-      marked &= mark_best(run, share, &tuning->groups.items[i]);
-  gb_tuning_free(&all.tuning);
+                       share->bench->origin, tuning.objective.name);
+  for (size_t i = 0; i < tuning.groups.count && !run->ended; i++)
+    if (!is_decided(run, &tuning.groups.items[i]))
+      marked &= mark_best(run, share, &tuning.groups.items[i]);
+  gb_tuning_free(&tuning);
   json_decref(axes);
   return marked;
 }
