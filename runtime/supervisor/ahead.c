@@ -5,10 +5,8 @@
 enum { MOST_AHEAD = 1024 };
 
 void gb_ahead_begin(gb_run *run, const gb_share *share, int64_t position) {
-  run->ahead.running = true;
   if (run->ahead.sent > run->progress.done && !share->bench->groups) return;
   run->ahead.share = (gb_share){share->bench, share->first, share->stride, share->count};
-  run->ahead.bench = share->bench->number;
   run->ahead.position = position;
   run->ahead.dealt = run->dealt;
   run->ahead.sent = run->progress.done;
@@ -18,8 +16,8 @@ void gb_ahead_begin(gb_run *run, const gb_share *share, int64_t position) {
 static bool find_next(gb_run *run) {
   gb_share *share = &run->ahead.share;
   while (!share->bench->groups && run->ahead.position >= share->count) {
-    if ((size_t)run->ahead.bench + 1 >= run->new.info.benches.count) return false;
-    const gb_bench_info *bench = &run->new.info.benches.items[++run->ahead.bench];
+    const gb_bench_info *bench = share->bench + 1;
+    if (bench == run->new.info.benches.items + run->new.info.benches.count) return false;
     run->ahead.position = 0;
     *share = bench->error ? (gb_share){bench} : gb_run_deal(run, &run->ahead.dealt, bench);
     if (!gb_run_wants(run, bench->name)) *share = (gb_share){bench};
@@ -31,7 +29,7 @@ void gb_ahead_send(gb_run *run) {
   for (; run->precompilers.count && run->ahead.sent < run->progress.done + MOST_AHEAD &&
          find_next(run);
        run->ahead.sent++, run->ahead.position++) {
-    gb_precompile_job job = {run->ahead.bench,
+    gb_precompile_job job = {run->ahead.share.bench->number,
                              gb_share_ordinal(&run->ahead.share, run->ahead.position)};
     if (run->ahead.sent > run->progress.done && !gb_precompilers_send(&run->precompilers, job))
       break;
@@ -48,7 +46,7 @@ void gb_ahead_expect(gb_run *run, const gb_bench_info *bench, const gb_ordinals 
 /* The worker may be waiting for a build that a paused precompiler has begun. */
 void gb_ahead_compiling(gb_run *run) {
   gb_precompilers_pause(&run->precompilers, false);
-  if (!run->ahead.running ||
+  if (!run->ahead.share.bench ||
       run->progress.done + run->progress.skipped + 1 >= run->progress.total ||
       gb_json_has(run->device, "kind", "cpu") || run->options->settings.measure.profile)
     return;

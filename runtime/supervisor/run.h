@@ -91,9 +91,8 @@ typedef struct {
 
   gb_precompilers precompilers;
   struct {
-    bool running;   /* the script's cases have begun */
-    gb_share share; /* with the next two, the next case to send them */
-    int64_t bench, position;
+    gb_share share;      /* it has no bench until the script's cases have begun */
+    int64_t position;    /* in it, of the next case to send them */
     int64_t dealt, sent; /* as `dealt` and `progress.done` will be by then */
   } ahead;
 
