@@ -51,23 +51,6 @@ gb_handle *gb_lua_push_handle(lua_State *L) {
   return gb_lua_new(L, handle_class, sizeof(gb_handle), NULL);
 }
 
-static void register_handles(lua_State *L) {
-  static const char *const operations[][2] = {{"__index", "get"},
-                                              {"__newindex", "assign"},
-                                              {"__call", "call"},
-                                              {"__len", "length"},
-                                              {"__tostring", "text"}};
-  luaL_newmetatable(L, handle_class);
-  for (size_t i = 0; i < GB_COUNT(operations); i++) {
-    lua_pushstring(L, operations[i][1]);
-    lua_pushcclosure(L, l_operate, 1);
-    lua_setfield(L, -2, operations[i][0]);
-  }
-  lua_pushcfunction(L, l_release);
-  lua_setfield(L, -2, "__gc");
-  lua_pop(L, 1);
-}
-
 static void set_path(lua_State *L, int table, const char *key, const char *path) {
   gb_text *absolute = gb_lua_scoped_text(L);
   absolute->data = gb_path_absolute(path);
@@ -115,6 +98,19 @@ static int l_kwargs(lua_State *L) {
 }
 
 void gb_open_python(lua_State *L) {
-  register_handles(L);
+  static const char *const operations[][2] = {{"__index", "get"},
+                                              {"__newindex", "assign"},
+                                              {"__call", "call"},
+                                              {"__len", "length"},
+                                              {"__tostring", "text"}};
+  luaL_newmetatable(L, handle_class);
+  for (size_t i = 0; i < GB_COUNT(operations); i++) {
+    lua_pushstring(L, operations[i][1]);
+    lua_pushcclosure(L, l_operate, 1);
+    lua_setfield(L, -2, operations[i][0]);
+  }
+  lua_pushcfunction(L, l_release);
+  lua_setfield(L, -2, "__gc");
+  lua_pop(L, 1);
   luaL_setfuncs(L, (const luaL_Reg[]){{"python", l_python}, {"kwargs", l_kwargs}, {NULL}}, 0);
 }

@@ -154,7 +154,9 @@ static lua_library *push_library(lua_State *L) {
   return library;
 }
 
-static void keep_source(lua_library *library, const gb_source *source) {
+static bool build(lua_State *L, const gb_source *source, const void *unused, gb_error *err) {
+  gb_script *script = gb_script_of(L);
+  lua_library *library = push_library(L);
   gb_source *kept = &library->source;
   const char **texts[] = {&kept->path, &kept->folder, &kept->arch};
   *kept = gb_source_copy(source);
@@ -163,12 +165,6 @@ static void keep_source(lua_library *library, const gb_source *source) {
     gb_strings_add(&library->borrowed, *texts[i]);
     *texts[i] = library->borrowed.items[i];
   }
-}
-
-static bool build(lua_State *L, const gb_source *source, const void *unused, gb_error *err) {
-  gb_script *script = gb_script_of(L);
-  lua_library *library = push_library(L);
-  keep_source(library, source);
   return gb_library_load(&library->library, script->device, source, &script->context->events, err);
 }
 

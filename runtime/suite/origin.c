@@ -5,18 +5,6 @@
 #include <sys/utsname.h>
 #include <time.h>
 
-static void add_commit(json_t *header, const char *folder) {
-  gb_text output = {0};
-  bool found = false;
-  if (gb_command_run(
-          (const char *const[]){"git", "-C", folder, "rev-parse", "--verify", "HEAD", NULL},
-          &output, &found, GB_IGNORED) &&
-      found)
-    json_object_set_new(header, "commit",
-                        json_stringn(gb_text_get(&output), strcspn(gb_text_get(&output), "\n")));
-  gb_text_free(&output);
-}
-
 void gb_add_origin(json_t *header, const char *folder) {
   char started[32];
   time_t now = time(NULL);
@@ -26,5 +14,13 @@ void gb_add_origin(json_t *header, const char *folder) {
   gb_json_set_text(header, "version", GB_VERSION);
   gb_json_set_text(header, "started", started);
   gb_json_set_text(header, "host", machine.nodename);
-  add_commit(header, folder);
+  gb_text output = {0};
+  bool found = false;
+  if (gb_command_run(
+          (const char *const[]){"git", "-C", folder, "rev-parse", "--verify", "HEAD", NULL},
+          &output, &found, GB_IGNORED) &&
+      found)
+    json_object_set_new(header, "commit",
+                        json_stringn(gb_text_get(&output), strcspn(gb_text_get(&output), "\n")));
+  gb_text_free(&output);
 }

@@ -79,14 +79,6 @@ bool gb_supervisor_start(gb_supervisor *s, gb_error *err) {
   return true;
 }
 
-void gb_supervisor_give_up_python(gb_supervisor *s, const gb_error *why) {
-  snprintf(
-      s->no_python, sizeof s->no_python,
-      "cannot run '%.150s', which must be Python 3.10 or later (--python names another): %.200s",
-      s->options->python, why->message);
-  s->in_python = false;
-}
-
 void gb_supervisor_send(gb_supervisor *s, gb_request request) {
   static const char *const phases[] = {[GB_ASK_BEGIN] = "starting the worker",
                                        [GB_ASK_LOAD] = "loading the script",

@@ -26,7 +26,7 @@ typedef struct {
   FILE *plan_files[2]; /* that each worker inherits: see gb_request */
   bool faulted;        /* the worker answers the present request, and no other */
   bool in_python;      /* the next worker is to start there */
-  char no_python[512]; /* why one could not */
+  char no_python[512]; /* why one could not; the plain ones are told */
   gb_phase phases[4];
   int depth;
   double deadline;
@@ -34,9 +34,6 @@ typedef struct {
 
 /* Forks, and does not wait: the worker's first answer is its device. */
 bool gb_supervisor_start(gb_supervisor *s, gb_error *err);
-
-/* After a worker failed to start in Python: the next is a plain one, which is told why. */
-void gb_supervisor_give_up_python(gb_supervisor *s, const gb_error *why);
 
 /* Sends the request, and starts the clock of its phase. */
 void gb_supervisor_send(gb_supervisor *s, gb_request request);

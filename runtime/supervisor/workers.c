@@ -24,7 +24,11 @@ bool gb_run_await_worker(gb_run *run, gb_error *err) {
     if (same) return true;
     gb_supervisor_kill(s);
     if (s->in_python && !started && !gb_interrupted()) {
-      gb_supervisor_give_up_python(s, err);
+      snprintf(s->no_python, sizeof s->no_python,
+               "cannot run '%.150s', which must be Python 3.10 or later (--python names another): "
+               "%.200s",
+               s->options->python, err->message);
+      s->in_python = false;
       continue;
     }
     if (gb_interrupted() || (!run->device && err->status < GB_CRASH)) return false;
