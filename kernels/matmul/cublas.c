@@ -53,7 +53,7 @@ static bool check(cublasStatus_t status, const char *call, gb_error *err) {
 typedef struct {
   gb_plain_product plain;
   cublasOperation_t first, second;
-  cudaDataType in, out, scale;
+  cudaDataType scale;
   cublasComputeType_t compute;
   uint64_t one, zero; /* the bits of alpha and beta */
 } translation;
@@ -82,8 +82,6 @@ static bool translate(const gb_product *p, translation *t, gb_error *err) {
     return gb_fail(err, "it needs sizes below 2^31");
   t->first = plain->b.by_rows ? CUBLAS_OP_T : CUBLAS_OP_N;
   t->second = plain->a.by_rows ? CUBLAS_OP_N : CUBLAS_OP_T;
-  t->in = cuda_types[in];
-  t->out = cuda_types[p->c.dtype];
   t->scale = cuda_types[sum];
   t->compute = p->compute == GB_COMPUTE_TF32 ? CUBLAS_COMPUTE_32F_FAST_TF32 : computes[sum];
   t->one = gb_encode(sum, p->scale);
@@ -135,14 +133,15 @@ static bool run_cublas(gb_device *device, const gb_product *p, char *workspace, 
     return false;
   int m = (int)p->m, n = (int)p->n, k = (int)p->k, lda = (int)t.plain.a.leading,
       ldb = (int)t.plain.b.leading, ldc = (int)t.plain.c.leading;
+  cudaDataType in = cuda_types[p->a.dtype], out = cuda_types[p->c.dtype];
   device->epoch++;
   if (p->batch == 1)
-    return CUBLAS(err, cublasGemmEx, own->plain, t.first, t.second, n, m, k, &t.one, p->b.data,
-                  t.in, ldb, p->a.data, t.in, lda, &t.zero, p->c.data, t.out, ldc, t.compute,
+    return CUBLAS(err, cublasGemmEx, own->plain, t.first, t.second, n, m, k, &t.one, p->b.data, in,
+                  ldb, p->a.data, in, lda, &t.zero, p->c.data, out, ldc, t.compute,
                   CUBLAS_GEMM_DEFAULT);
   return CUBLAS(err, cublasGemmStridedBatchedEx, own->plain, t.first, t.second, n, m, k, &t.one,
-                p->b.data, t.in, ldb, p->b.batch_stride, p->a.data, t.in, lda, p->a.batch_stride,
-                &t.zero, p->c.data, t.out, ldc, p->c.batch_stride, (int)p->batch, t.compute,
+                p->b.data, in, ldb, p->b.batch_stride, p->a.data, in, lda, p->a.batch_stride,
+                &t.zero, p->c.data, out, ldc, p->c.batch_stride, (int)p->batch, t.compute,
                 CUBLAS_GEMM_DEFAULT);
 }
 
