@@ -1,8 +1,8 @@
 #include "runtime/history/medians.h"
 
 #include "runtime/core/names.h"
-#include "runtime/history/scanner.h"
 #include "runtime/suite/results.h"
+#include "runtime/suite/scanner.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,4 +1,4 @@
-#include "runtime/history/scanner.h"
+#include "runtime/suite/scanner.h"
 
 #include "runtime/suite/results.h"
 
