@@ -5,9 +5,7 @@
 #include "runtime/suite/scanner.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <math.h>
-#include <unistd.h>
 
 enum { SCRIPT, ID, STATUS, NAME, MODE, TIMER, STOP, TEXTS };
 static const char *const keys[TEXTS] = {"script", "id", "status", "name", "mode", "timer", "stop"};
@@ -131,15 +129,15 @@ static bool check(reader *r, gb_error *err) {
 
 bool gb_medians_read(gb_medians *medians, const char *path, gb_error *err) {
   *medians = (gb_medians){0};
-  int descriptor = open(path, O_RDONLY | O_CLOEXEC);
-  if (descriptor < 0) return gb_fail(err, "%s", strerror(errno));
-  reader r = {gb_scan_open(descriptor), medians};
+  FILE *file = fopen(path, "rbe");
+  if (!file) return gb_fail(err, "%s", strerror(errno));
+  reader r = {gb_scan_open(file), medians};
   GB_SCAN_MEMBERS (r.s) read_member(&r);
   bool ok = check(&r, err);
   for (int i = 0; i < TEXTS; i++) gb_text_free(&r.texts[i]);
   gb_text_free(&r.measured);
   gb_scan_close(r.s);
-  close(descriptor);
+  fclose(file);
   return ok;
 }
 

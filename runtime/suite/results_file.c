@@ -1,68 +1,11 @@
-/* Reads a results file one case at a time: this file finds where each value ends, and Jansson
- * parses it. */
+/* Reads a results file, one case at a time. */
 #include "runtime/suite/results.h"
 
 #include "runtime/core/names.h"
+#include "runtime/suite/scanner.h"
 
 #include <errno.h>
 #include <sys/stat.h>
-
-typedef struct {
-  FILE *file;
-  int next; /* the first character not yet used */
-  int64_t line, highest_device;
-  gb_text value;
-} scanner;
-
-static void advance(scanner *s) {
-  s->line += s->next == '\n';
-  s->next = getc_unlocked(s->file);
-}
-
-static void skip_space(scanner *s) {
-  while (s->next == ' ' || s->next == '\n' || s->next == '\r' || s->next == '\t') advance(s);
-}
-
-static bool accept(scanner *s, int wanted) {
-  skip_space(s);
-  if (s->next != wanted) return false;
-  advance(s);
-  return true;
-}
-
-static bool expect(scanner *s, int wanted, gb_error *err) {
-  if (accept(s, wanted)) return true;
-  if (ferror(s->file)) return gb_fail(err, "%s", strerror(errno));
-  return s->next == EOF ? gb_fail(err, "the file is cut short")
-                        : gb_fail(err, "this is not JSON: '%c' was expected", wanted);
-}
-
-static bool find_value(scanner *s, gb_error *err) {
-  bool quoted = false, escaped = false;
-  skip_space(s);
-  gb_text_truncate(&s->value, 0);
-  for (int depth = 0; s->next != EOF; advance(s)) {
-    char c = (char)s->next;
-    if (!quoted && !depth && (c == ',' || c == ':' || c == ']' || c == '}')) return true;
-    if (!quoted) depth += (c == '[' || c == '{') - (c == ']' || c == '}');
-    quoted ^= c == '"' && !escaped;
-    escaped = quoted && !escaped && c == '\\';
-    gb_text_put(&s->value, &c, 1);
-    if (depth > GB_MAX_RESULTS_DEPTH)
-      return gb_fail(err, "values are nested deeper than the limit of %d", GB_MAX_RESULTS_DEPTH);
-    if (s->value.length > GB_MAX_CASE_BYTES)
-      return gb_fail(err, "a case is larger than the limit of %d MiB", GB_MAX_CASE_BYTES >> 20);
-  }
-  return gb_fail(err, "the file is cut short");
-}
-
-static json_t *read_value(scanner *s, gb_error *err) {
-  if (!find_value(s, err)) return NULL;
-  json_error_t why;
-  json_t *value = json_loadb(gb_text_get(&s->value), s->value.length, JSON_DECODE_ANY, &why);
-  if (!value) gb_fail(err, "this is not JSON: %s", why.text);
-  return value;
-}
 
 static bool check_case(const json_t *record, gb_error *err) {
   static const char *const texts[] = {"id", "script", "bench", "status"};
@@ -80,21 +23,14 @@ static bool check_case(const json_t *record, gb_error *err) {
                         err);
 }
 
-static bool read_cases(scanner *s, gb_results *results, gb_error *err) {
-  if (!expect(s, '[', err)) return false;
-  if (accept(s, ']')) return true;
-  do {
-    json_t *record = read_value(s, err);
-    bool ok = record && check_case(record, err);
-    int64_t device = gb_json_get_integer(record, "device");
-    if (device < 0) device = INT64_MAX;
-    if (device > s->highest_device) s->highest_device = device;
-    if (ok) gb_record_withdraw_proofs(record);
-    if (ok) gb_results_add(results, record);
-    json_decref(record);
-    if (!ok) return false;
-  } while (accept(s, ','));
-  return expect(s, ']', err);
+static void read_case(gb_scanner *s, gb_results *results, int64_t *highest_device, gb_error *err) {
+  json_t *record = gb_scan_value(s);
+  int64_t device = gb_json_get_integer(record, "device");
+  *highest_device = gb_max(*highest_device, device < 0 ? INT64_MAX : device);
+  if (record && !check_case(record, err)) gb_scan_fail(s, err->message);
+  if (!s->fault) gb_record_withdraw_proofs(record);
+  if (!s->fault) gb_results_add(results, record);
+  json_decref(record);
 }
 
 static bool check_format(const json_t *format, gb_error *err) {
@@ -105,38 +41,30 @@ static bool check_format(const json_t *format, gb_error *err) {
   return number > 0 || gb_fail(err, "this is no gbrun results file: it has no \"format\" number");
 }
 
-static bool read_member(scanner *s, gb_results *results, bool *has_cases, gb_error *err) {
-  json_t *key = read_value(s, err), *value = NULL;
-  const char *name = json_string_value(key);
-  bool ok =
-      key && (name || gb_fail(err, "this is not JSON: a key was expected")) && expect(s, ':', err);
-  if (ok && strcmp(name, "cases") == 0) {
-    ok = *has_cases = read_cases(s, results, err);
-  } else if (ok) {
-    ok = (value = read_value(s, err)) && (strcmp(name, "format") != 0 || check_format(value, err));
-    json_object_set_new(results->header, name, value);
-  }
-  json_decref(key);
-  return ok;
-}
-
 bool gb_results_parse(gb_results *results, FILE *file, gb_error *err) {
   if (!gb_results_make(results, err)) return false;
   json_object_clear(results->header);
-  scanner s = {file, ' ', 1, -1};
-  for (const char *mark = "\xEF\xBB\xBF"; *mark; mark++) accept(&s, (unsigned char)*mark);
-  bool has_cases = false, ok = expect(&s, '{', err);
-  if (ok && !accept(&s, '}')) {
-    do ok = read_member(&s, results, &has_cases, err);
-    while (ok && accept(&s, ','));
-    ok = ok && expect(&s, '}', err);
+  gb_scanner *s = gb_scan_open(file);
+  int64_t highest_device = -1;
+  bool has_cases = false;
+  gb_error why;
+  GB_SCAN_MEMBERS (s) {
+    if (strcmp(gb_text_get(&s->key), "cases") == 0) {
+      has_cases = true;
+      GB_SCAN_ITEMS (s) read_case(s, results, &highest_device, &why);
+      continue;
+    }
+    json_object_set_new(results->header, gb_text_get(&s->key), gb_scan_value(s));
+    const json_t *format = json_object_get(results->header, "format");
+    if (format && !check_format(format, &why)) gb_scan_fail(s, why.message);
   }
-  ok = ok && (accept(&s, EOF) || gb_fail(err, "text follows the results"));
-  gb_text_free(&s.value);
-  if (!ok) return gb_fail_within(err, "line %lld: ", (long long)s.line);
+  if (gb_scan_peek(s)) gb_scan_fail(s, "text follows the results");
+  bool ok = !s->fault || gb_fail(err, "line %lld: %s", (long long)s->newlines + 1, s->fault);
+  gb_scan_close(s);
+  if (!ok) return false;
   if (!check_format(json_object_get(results->header, "format"), err)) return false;
   if (!has_cases) return gb_fail(err, "this is no gbrun results file: it has no \"cases\"");
-  if (s.highest_device >= (int64_t)json_array_size(json_object_get(results->header, "devices")))
+  if (highest_device >= (int64_t)json_array_size(json_object_get(results->header, "devices")))
     return gb_fail(err, "a case names a device that is not in \"devices\"");
   return gb_results_check(results, err);
 }

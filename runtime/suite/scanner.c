@@ -3,31 +3,38 @@
 #include "runtime/suite/results.h"
 
 #include <errno.h>
-#include <math.h>
-#include <unistd.h>
 
-static const char not_json[] = "this is not JSON", cut_short[] = "the file is cut short";
+static const char not_json[] = "this is not JSON", cut_short[] = "the file is cut short",
+                  too_long[] = "a value is larger than the limit of 256 MiB";
+
+static void count_newlines(gb_scanner *s) {
+  for (char *c = s->window; (c = memchr(c, '\n', (size_t)(s->at - c))); c++) s->newlines++;
+}
 
 void gb_scan_fail(gb_scanner *s, const char *fault) {
-  if (!s->fault) s->fault = fault;
+  if (!s->fault) count_newlines(s), s->fault = fault;
   s->at = s->end;
 }
 
 /* The window ends with a NUL, which stops strspn and strcspn. */
 static bool has_more(gb_scanner *s) {
   if (s->at < s->end) return true;
+  if (s->kept_from) gb_text_put(&s->word, s->kept_from, (size_t)(s->end - s->kept_from));
+  if (s->word.length > GB_MAX_CASE_BYTES) gb_scan_fail(s, too_long);
+  if (s->kept_from) s->kept_from = s->fault ? NULL : s->window;
   if (s->fault) return false;
-  ssize_t length = TEMP_FAILURE_RETRY(read(s->descriptor, s->window, GB_SCAN_WINDOW));
-  if (length < 0) s->fault = strerror(errno);
+  count_newlines(s);
+  size_t length = fread(s->window, 1, GB_SCAN_WINDOW, s->file);
+  if (ferror(s->file)) s->fault = strerror(errno);
   s->at = s->window;
-  s->end = s->window + (length > 0 ? length : 0);
+  s->end = s->window + length;
   *s->end = '\0';
   return length > 0;
 }
 
-gb_scanner *gb_scan_open(int descriptor) {
+gb_scanner *gb_scan_open(FILE *file) {
   gb_scanner *s = gb_alloc(1, sizeof *s);
-  s->descriptor = descriptor;
+  s->file = file;
   s->at = s->end = s->window;
   if (has_more(s) && gb_starts_with(s->at, "\xEF\xBB\xBF")) s->at += 3;
   return s;
@@ -67,7 +74,7 @@ static char pass_until(gb_scanner *s, const char *stops, gb_text *kept) {
     size_t length = strcspn(s->at, stops);
     if (kept) gb_text_put(kept, s->at, length);
     s->at += length;
-    if (kept && kept->length > GB_MAX_CASE_BYTES) gb_scan_fail(s, "a value is too long");
+    if (kept && kept->length > GB_MAX_CASE_BYTES) gb_scan_fail(s, too_long);
     if (*s->at) return *s->at;
     if (s->at < s->end) gb_scan_fail(s, not_json);
   }
@@ -111,7 +118,7 @@ static void pass_nested(gb_scanner *s) {
     if (c == '"')
       pass_string(s, NULL);
     else if ((c == '[' || c == '{') && depth == sizeof closers)
-      gb_scan_fail(s, "values are nested too deep");
+      gb_scan_fail(s, "values are nested deeper than the limit of 32");
     else if (c == '[' || c == '{')
       closers[depth++] = c == '[' ? ']' : '}';
     else if (!depth || closers[--depth] != c)
@@ -152,14 +159,26 @@ void gb_scan_text(gb_scanner *s, gb_text *text) {
 }
 
 bool gb_scan_item(gb_scanner *s, size_t index) {
-  if (!index) return expect(s, '[', "a list was expected") && !accept(s, ']');
+  if (!index) return expect(s, '[', "this is not JSON: '[' was expected") && !accept(s, ']');
   return !accept(s, ']') && expect(s, ',', not_json);
 }
 
 bool gb_scan_member(gb_scanner *s, size_t index) {
-  if (!index && !expect(s, '{', "a JSON object was expected")) return false;
+  if (!index && !expect(s, '{', "this is not JSON: '{' was expected")) return false;
   if (accept(s, '}') || (index && !expect(s, ',', not_json)) || !expect(s, '"', not_json))
     return false;
   read_string(s, &s->key);
   return expect(s, ':', not_json);
+}
+
+json_t *gb_scan_value(gb_scanner *s) {
+  gb_scan_peek(s);
+  gb_text_truncate(&s->word, 0);
+  s->kept_from = s->at;
+  gb_scan_skip(s);
+  if (!s->fault) gb_text_put(&s->word, s->kept_from, (size_t)(s->at - s->kept_from));
+  s->kept_from = NULL;
+  json_t *value = s->fault ? NULL : json_loadb(s->word.data, s->word.length, JSON_DECODE_ANY, NULL);
+  if (!value) gb_scan_fail(s, not_json);
+  return value;
 }

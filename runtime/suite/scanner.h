@@ -3,20 +3,21 @@
  * does nothing, so a caller looks at `fault` once, at the end. */
 #pragma once
 
-#include "runtime/core/text.h"
+#include "runtime/core/json.h"
 
 enum { GB_SCAN_WINDOW = 1 << 16 };
 
 typedef struct {
-  int descriptor;
+  FILE *file;
   const char *fault;
-  char *at, *end;
+  int64_t newlines; /* in the windows before this one, until a fault makes it those before that */
+  char *at, *end, *kept_from; /* the last is NULL unless the text is kept in `word` */
   gb_text key, word;
   char window[GB_SCAN_WINDOW + 1];
 } gb_scanner;
 
-/* The descriptor stays the caller's. */
-gb_scanner *gb_scan_open(int descriptor);
+/* The file stays the caller's. */
+gb_scanner *gb_scan_open(FILE *file);
 void gb_scan_close(gb_scanner *s);
 void gb_scan_fail(gb_scanner *s, const char *fault);
 
@@ -33,3 +34,5 @@ void gb_scan_skip(gb_scanner *s);
 /* A value of another type gives NaN, or no text. */
 double gb_scan_number(gb_scanner *s);
 void gb_scan_text(gb_scanner *s, gb_text *text);
+/* The whole value, or NULL after a fault. */
+json_t *gb_scan_value(gb_scanner *s);

@@ -17,7 +17,9 @@ def checks(gbrun, head, body, *args):
 
 
 SPIN = """#include <time.h>
-static double now(void) { struct timespec t; clock_gettime(CLOCK_MONOTONIC, &t); return t.tv_sec * 1e6 + t.tv_nsec / 1e3; }
+static double now(void) {
+  struct timespec t; clock_gettime(CLOCK_MONOTONIC, &t); return t.tv_sec * 1e6 + t.tv_nsec / 1e3;
+}
 static void spin(double us) { for (double end = now() + us; now() < end;); }
 """
 
