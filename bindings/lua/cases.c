@@ -5,8 +5,6 @@
 
 #include "runtime/core/hash.h"
 
-#include <string.h>
-
 enum { MOST_IDLE_KERNELS = 128 };
 
 static void *allocate(void *owner, void *block, size_t old_bytes, size_t bytes) {

@@ -3,8 +3,6 @@
 
 #include "runtime/measure/tags.h"
 
-#include <string.h>
-
 /* A tag names a mode. A script that asks for "cold" still gets its answer on the cpu, or when the
  * command line has chosen another mode. */
 static int l_summary(lua_State *L) {

@@ -2,8 +2,6 @@
 #include "kernels/checksum/checksum.h"
 #include "kernels/op.h"
 
-#include <string.h>
-
 extern const gb_embedded gb_checksum_fatbin;
 enum { DATA, RESULT };
 

@@ -1,8 +1,6 @@
 /* gb.ops.copy: copies a tensor with a kernel. */
 #include "kernels/op.h"
 
-#include <string.h>
-
 extern const gb_embedded gb_copy_fatbin;
 enum { SRC, DST };
 

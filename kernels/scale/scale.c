@@ -4,8 +4,6 @@
 
 #include "runtime/core/dtype.h"
 
-#include <string.h>
-
 extern const gb_embedded gb_scale_fatbin;
 enum { X, OUT, SCALE, BIAS, BIAS_AFTER, DISPATCH, TIMES };
 

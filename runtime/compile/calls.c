@@ -4,7 +4,6 @@
 #include "runtime/device/timing.h"
 
 #include <setjmp.h>
-#include <string.h>
 
 typedef struct {
   const char *thrown, *last_error;

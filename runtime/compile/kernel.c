@@ -4,9 +4,6 @@
 #include "runtime/compile/scan.h"
 #include "runtime/core/hash.h"
 
-#include <ctype.h>
-#include <string.h>
-
 static bool is_precompiled(const char *path) {
   return gb_ends_with(path, ".ptx") || gb_ends_with(path, ".cubin") ||
          gb_ends_with(path, ".fatbin");

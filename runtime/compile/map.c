@@ -2,10 +2,8 @@
 
 #include "runtime/tensor/access.h"
 
-#include <ctype.h>
 #include <inttypes.h>
 #include <stdio.h>
-#include <string.h>
 
 extern const gb_embedded gb_map_header, gb_map_wholes_header;
 

@@ -5,7 +5,6 @@
 #include "runtime/core/text.h"
 
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 
 /* Moves past `token`, and the spaces after it, if it comes next. */

@@ -2,7 +2,6 @@
 
 #include <math.h>
 #include <stdarg.h>
-#include <string.h>
 
 json_t *gb_json_text(const char *text) {
   json_t *value = json_string(text);

@@ -3,7 +3,6 @@
 #include "runtime/core/memory.h"
 #include "runtime/core/text.h"
 
-#include <ctype.h>
 #include <string.h>
 
 enum { LONGEST = 160, MOST_LISTED = 24 };

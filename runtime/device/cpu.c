@@ -3,8 +3,6 @@
 #include "runtime/device/error_map.h"
 
 #include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
 

@@ -4,7 +4,6 @@
 #include "runtime/device/gpu.h"
 
 #include <stdio.h>
-#include <string.h>
 
 typedef struct {
   gb_device device;

@@ -1,8 +1,6 @@
 /* A history as JSON, and the page that draws that JSON. Tracks are written one at a time. */
 #include "runtime/history/history.h"
 
-#include <math.h>
-
 extern const gb_embedded gb_page_page_html, gb_page_page_css, gb_page_dom_js, gb_page_charts_js,
     gb_page_history_js;
 

@@ -1,8 +1,6 @@
 /* Finds each track's shifts, and which of them matter now. */
 #include "runtime/history/history.h"
 
-#include <math.h>
-
 const char *const gb_standing_names[] = {"steady", "faster", "undone", "gone", "old", "stands"};
 
 /* Numbers the runs of one device from 1, and returns how many there are. A run goes on until some

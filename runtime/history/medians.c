@@ -5,7 +5,6 @@
 #include "runtime/suite/scanner.h"
 
 #include <errno.h>
-#include <math.h>
 
 enum { SCRIPT, ID, STATUS, NAME, MODE, TIMER, STOP, TEXTS };
 static const char *const keys[TEXTS] = {"script", "id", "status", "name", "mode", "timer", "stop"};

@@ -4,8 +4,6 @@
 #include "runtime/core/units.h"
 #include "runtime/report/colors.h"
 
-#include <math.h>
-
 typedef struct {
   FILE *out;
   const gb_style *style;

@@ -2,8 +2,6 @@
 
 #include "runtime/core/units.h"
 
-#include <math.h>
-
 const char *const gb_change_titles[] = {"case",          "baseline", "now",         "change",
                                         "95 % interval", "verdict",  "also changed"};
 

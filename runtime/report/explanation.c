@@ -3,8 +3,6 @@
 #include "runtime/report/colors.h"
 #include "runtime/report/report.h"
 
-#include <math.h>
-
 /* Kernels under this share of a call are only counted. */
 static const double slight_share = 0.02;
 

@@ -4,8 +4,6 @@
 #include "runtime/core/units.h"
 #include "runtime/report/report.h"
 
-#include <math.h>
-
 void gb_add_quantity(gb_text *cell, const json_t *value, const char *unit) {
   if (json_is_real(value) || (json_is_integer(value) && *unit))
     gb_text_add(cell, gb_quantity_of(json_number_value(value), unit).text);

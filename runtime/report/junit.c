@@ -3,8 +3,6 @@
 #include "runtime/core/units.h"
 #include "runtime/report/report.h"
 
-#include <math.h>
-
 /* XML 1.0 cannot hold most control characters, U+FFFE or U+FFFF in any form. */
 static void write_text(FILE *out, const char *text) {
   for (const char *c = text; *c; c++) {

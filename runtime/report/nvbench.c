@@ -3,8 +3,6 @@
 #include "runtime/measure/tags.h"
 #include "runtime/report/report.h"
 
-#include <math.h>
-
 static const char side_axis[] = "gbrun/measurement";
 
 /* What a benchmark's states have in common: each axis's type, and its values as a set. */

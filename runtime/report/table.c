@@ -2,9 +2,7 @@
 
 #include "runtime/suite/tune.h"
 
-#include <ctype.h>
 #include <locale.h>
-#include <math.h>
 #include <wchar.h>
 
 enum { MOST_NAMES_SIDE_BY_SIDE = 3, MOST_SERIES_SIDE_BY_SIDE = 6, MOST_KEYS = 64 };

@@ -2,8 +2,6 @@
 
 #include "runtime/case/record.h"
 
-#include <math.h>
-
 static const double least_change = 0.01;
 
 static json_t *change_text(const json_t *now, const json_t *was) {

@@ -1,8 +1,6 @@
 /* Modules, launches and tensor maps on the cuda device. */
 #include "runtime/device/cuda/context.h"
 
-#include <string.h>
-
 static bool load_module(gb_device *device, const void *image, void **module, gb_error *err) {
   char log[2048] = "";
   CUjit_option options[] = {CU_JIT_ERROR_LOG_BUFFER, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES};

@@ -11,7 +11,6 @@
 #include "runtime/device/toolkit.h"
 
 #include <cupti.h>
-#include <string.h>
 #include <time.h>
 
 // clang-format off
