@@ -106,7 +106,8 @@ gb_gate_verdict gb_gate_judge(gb_baseline *baseline, const json_t *record, const
   gb_gate_verdict verdict = {0};
   json_t *old = gb_baseline_read(baseline, record, device),
          *best = gb_baseline_read_best(baseline, record, device);
-  GB_JSON_EACH (now, record, "measurements") gb_list_push(&verdict.changes, (gb_change){0});
+  verdict.changes.count = json_array_size(json_object_get(record, "measurements"));
+  verdict.changes.items = gb_alloc(verdict.changes.count + 1, sizeof(gb_change));
   if (old) judge_case(&(pair){baseline, record, old, &verdict});
   GB_JSON_EACH (now, record, "measurements")
     if (best && now == gb_tuned_measurement(record))

@@ -144,7 +144,7 @@ static void add_rerun(const gb_run *run, json_t *record, const gb_bench_info *be
 /* Among all the benchmark's cases, in whichever shard. */
 static int64_t place_of(const gb_share *share, int64_t position) {
   if (!share->bench || !share->bench->groups) return share->first + position * share->stride;
-  if (position >= (int64_t)share->trials.count) return share->bench->count;
+  if ((size_t)position >= share->trials.count) return share->bench->count;
   const struct gb_trial *trial = &share->trials.items[position];
   return trial->group * (share->bench->count / share->bench->groups) + trial->step;
 }
