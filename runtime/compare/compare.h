@@ -39,3 +39,7 @@ bool gb_poison_blindly(const gb_tensor *out, uint64_t bits, gb_error *err);
 /* The largest |a - b|; if `relative`, over |a|, and 0 where a is 0. NaN if any difference is. */
 bool gb_largest_difference(gb_heap *heap, const gb_tensor *a, const gb_tensor *b, bool relative,
                            double *difference, gb_error *err);
+
+/* failure.c: `wrong`, with the worst element of the tally. */
+bool gb_report_elements(const gb_expectation *expectation, const gb_tensor *compared,
+                        const gb_tally *tally, gb_error *err);

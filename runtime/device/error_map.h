@@ -2,7 +2,7 @@
  * rises, so the map is the same in whatever order the elements are visited. */
 #pragma once
 
-#include "runtime/device/sweep.h"
+#include "runtime/device/sweep_step.h"
 
 enum { GB_HEAT_SIDE = 32, GB_HOTTEST = 9, GB_ERROR_SAMPLES = 1024, GB_MAPPED_LINES = 16384 };
 enum { GB_SAMPLE_INDEX_BITS = 44 };

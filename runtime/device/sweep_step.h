@@ -1,0 +1,168 @@
+/* What a sweep does to one element. This is the only definition of each operation: the cpu device
+ * loops over it, and sweep.cu spreads it over a grid. */
+#pragma once
+
+#include "runtime/device/sweep.h"
+
+GB_SHARED uint64_t gb_view_bits(const gb_view *view, int64_t index) {
+  return gb_load_bits(view->dtype, view->data, gb_layout_offset(&view->layout, index));
+}
+
+GB_SHARED double gb_sweep_factor(const gb_sweep *sweep, int64_t index) {
+  double product = 1;
+  for (int i = 0; i < 2; i++)
+    if (sweep->factors[i].data)
+      product *= fabs(gb_decode(sweep->factors[i].dtype, gb_view_bits(&sweep->factors[i], index)));
+  return product;
+}
+
+/* Rounding to the dtype can land on the excluded end of the range; such a value is drawn again. */
+GB_SHARED uint64_t gb_sweep_uniform(const gb_sweep *sweep, uint64_t key) {
+  uint64_t bits = 0;
+  for (uint64_t draw = 0; draw < 16; draw++) {
+    double unit = gb_random_unit(sweep->seed + draw, key);
+    bits = gb_encode(sweep->a.dtype, sweep->x + unit * (sweep->y - sweep->x));
+    double value = gb_decode(sweep->a.dtype, bits);
+    if (value >= sweep->x && value < sweep->y) break;
+  }
+  return bits;
+}
+
+GB_SHARED uint64_t gb_sweep_poison(gb_dtype dtype, gb_dtype ref_dtype, uint64_t ref) {
+  if (!gb_is_float(dtype)) return gb_convert_bits(dtype, ref_dtype, ref) ^ 0xA5A5A5A5A5A5A5A5ULL;
+  double wanted = gb_decode(ref_dtype, ref);
+  return wanted != wanted ? gb_encode(dtype, 1) : gb_poison_nan(dtype);
+}
+
+/* What an operation that writes puts in an element. `a` and `b` are the bits that it reads. */
+GB_SHARED uint64_t gb_sweep_value(const gb_sweep *sweep, gb_sweep_op op, uint64_t key, uint64_t a,
+                                  uint64_t b) {
+  gb_dtype dtype = sweep->a.dtype;
+  double value;
+  uint64_t random;
+  switch (op) {
+  case GB_SWEEP_UNIFORM: return gb_sweep_uniform(sweep, key);
+  case GB_SWEEP_NORMAL:
+    value = sweep->x + sweep->y * gb_random_normal(sweep->seed, key);
+    return gb_encode(dtype, gb_is_float(dtype) ? value : rint(value));
+  case GB_SWEEP_INTEGER:
+    random = gb_random_bits(sweep->seed, key);
+    return sweep->bits + (sweep->range ? random % sweep->range : random);
+  case GB_SWEEP_RAMP:
+    value = (double)(key % sweep->range) + gb_random_unit(sweep->seed, key);
+    if (dtype == GB_BOOL) return 2 * value >= (double)sweep->range;
+    return gb_encode(dtype, value / (double)sweep->range * sweep->x);
+  case GB_SWEEP_CONVERT: return gb_convert_bits(dtype, sweep->b.dtype, b);
+  case GB_SWEEP_POISON: return gb_sweep_poison(dtype, sweep->b.dtype, b);
+  case GB_SWEEP_SWAP: return b;
+  case GB_SWEEP_THIN: return gb_random_bits(sweep->seed, key) % sweep->range ? 0 : a;
+  case GB_SWEEP_SPOIL:
+    /* An integer may be an index or a count, which whoever reads it trusts not to be wild. */
+    if (!gb_is_float(dtype)) return a ? a - 1 : 1;
+    value = gb_decode(dtype, a);
+    return gb_encode(dtype, value == 0 ? 1 : 2 * value);
+  case GB_SWEEP_NUDGE:
+    value = gb_decode(dtype, a);
+    return value != 0 && gb_is_finite(value) && gb_is_finite(gb_decode(dtype, a + 1)) ? a + 1 : a;
+  default: return sweep->bits;
+  }
+}
+
+/* An element's error as a share of its allowance: over 1 if it fails. */
+GB_SHARED double gb_sweep_share(const gb_sweep *sweep, int64_t index, uint64_t got_bits,
+                                uint64_t ref_bits) {
+  gb_dtype got_dtype = sweep->a.dtype, ref_dtype = sweep->b.dtype;
+  if (got_dtype == GB_BOOL && got_bits > 1) return gb_infinity();
+  if (got_bits == ref_bits && got_dtype == ref_dtype) return 0;
+  double got = gb_decode(got_dtype, got_bits), ref = gb_decode(ref_dtype, ref_bits);
+  double error = fabs(got - ref), allowed = sweep->y + sweep->x * fabs(ref);
+  if (!gb_is_float(got_dtype) && !gb_is_float(ref_dtype)) {
+    bool same = gb_decode_integer(got_dtype, got_bits) == gb_decode_integer(ref_dtype, ref_bits);
+    return same && error == 0 ? 0 : 2 + error;
+  }
+  if (sweep->reach != 0 && !(fabs(ref) < sweep->reach)) return 0;
+  if (!gb_is_finite(got) || !gb_is_finite(ref))
+    return got == ref || (got != got && ref != ref) ? 0 : gb_infinity();
+  if (error == 0) return 0;
+  if (sweep->z != 0) allowed += fmin(sweep->z * gb_sweep_factor(sweep, index), sweep->most);
+  return allowed > 0 ? error / allowed : 2 + error;
+}
+
+GB_SHARED void gb_sweep_tally(const gb_sweep *sweep, gb_sweep_op op, int64_t index, uint64_t a,
+                              uint64_t b, gb_tally *tally) {
+  double value, score;
+  switch (op) {
+  case GB_SWEEP_DIGEST: tally->count += gb_random_bits(a, (uint64_t)index); return;
+  case GB_SWEEP_SURVEY:
+    value = gb_decode(sweep->a.dtype, a);
+    tally->rest += !gb_is_finite(value);
+    if (!gb_is_finite(value) || value == 0) return;
+    tally->count++;
+    tally->sum += (sweep->x * value) * (sweep->x * value);
+    gb_tally_peak(tally, fabs(value), index);
+    return;
+  case GB_SWEEP_ERROR:
+    value = gb_decode(sweep->a.dtype, a);
+    score = fabs(value - gb_decode(sweep->b.dtype, b));
+    if (sweep->x != 0) score = value == 0 ? 0 : score / fabs(value);
+    tally->count += score != score;
+    gb_tally_peak(tally, score, index);
+    return;
+  case GB_SWEEP_COMPARE:
+    score = gb_sweep_share(sweep, index, a, b);
+    tally->count += score > 1;
+    gb_tally_peak(tally, score, index);
+    return;
+  default:
+    if (a == (op == GB_SWEEP_DIFFER ? b : sweep->bits)) return;
+    tally->count++;
+    gb_tally_peak(tally, 1, index);
+  }
+}
+
+/* `op` is the sweep's own, and `flat` as gb_sweep_is_flat says; a caller may make them constants.
+ */
+GB_SHARED void gb_sweep_step(const gb_sweep *sweep, gb_sweep_op op, bool flat, int64_t index,
+                             gb_tally *tally) {
+  const gb_view *own = &sweep->a, *other = &sweep->b;
+  int64_t at = flat ? index : gb_layout_offset(&own->layout, index),
+          other_at =
+              flat || !gb_sweep_reads_b(op) ? index : gb_layout_offset(&other->layout, index);
+  uint64_t a = gb_sweep_reads_a(op) ? gb_load_bits(own->dtype, own->data, at) : 0,
+           b = gb_sweep_reads_b(op) ? gb_load_bits(other->dtype, other->data, other_at) : 0;
+  if (!gb_sweep_writes(op)) {
+    gb_sweep_tally(sweep, op, index, a, b, tally);
+    return;
+  }
+  if (op == GB_SWEEP_SWAP) gb_store_bits(other->dtype, other->data, other_at, a);
+  gb_store_bits(own->dtype, own->data, at,
+                gb_sweep_value(sweep, op, (uint64_t)(sweep->overlaps ? at : index), a, b));
+}
+
+/* The step of the operations that read lines. `a` is flat f64, with an element for each line. */
+GB_SHARED void gb_sweep_line(const gb_sweep *sweep, int64_t line, gb_tally *tally) {
+  const gb_lines_of *lines = &sweep->lines;
+  bool single = sweep->op == GB_SWEEP_SAMPLE;
+  double sorted[GB_LINE_SAMPLES], mask = 0;
+  int count = 0;
+  /* Lines that are compared look at the same places, so that luck does not set them apart. */
+  int64_t place =
+              single ? (int64_t)(gb_random_bits(0, (uint64_t)line) % (uint64_t)lines->length) : 0,
+          start = line / lines->stride * lines->stride * lines->length + line % lines->stride;
+  for (int64_t look = 0; look < lines->looks && count < (single ? 1 : GB_LINE_SAMPLES); look++) {
+    int64_t index = start + place * lines->stride;
+    place += lines->step - (place + lines->step >= lines->length ? lines->length : 0);
+    if (index >= lines->total) continue;
+    double value =
+        fabs(gb_decode(sweep->b.dtype, gb_load_bits(sweep->b.dtype, sweep->b.data, index)));
+    if (value > 0 && value < (single ? sweep->x : sweep->reach))
+      gb_insert_sorted(sorted, count++, value / gb_sweep_factor(sweep, index));
+  }
+  double result = count ? sorted[0] : 0;
+  if (!single) {
+    count = gb_drop_masks(sorted, count, &mask);
+    result = gb_line_factor(sorted, count, sweep->x, sweep->y, sweep->z);
+    tally->count += result != 1;
+  }
+  gb_store_bits(GB_F64, sweep->a.data, line, gb_bits_of_f64(result));
+}
