@@ -108,12 +108,18 @@ static const gb_tensor *reference_for(lua_State *L, int index, const gb_tensor *
   return gb_lua_evaluate_for(L, index, wide, out, "the reference");
 }
 
-const gb_tensor *gb_lua_scale(lua_State *L, int table, const gb_tensor *out) {
+static const gb_tensor *scale_for(lua_State *L, int table, const gb_tensor *out) {
   gb_layout one = gb_layout_flat(1);
   if (!gb_lua_has(L, table, "scale")) return NULL;
   if (gb_lua_is_tensor(L, -1)) return gb_lua_tensor(L, -1, "the scale");
   return lua_type(L, -1) == LUA_TNUMBER ? gb_lua_evaluate(L, -1, GB_F64, &one, "the scale")
                                         : gb_lua_evaluate_for(L, -1, GB_F64, out, "the scale");
+}
+
+void gb_lua_tolerance_tensors(lua_State *L, int table, const gb_tensor *out,
+                              gb_tolerance *tolerance) {
+  tolerance->scale = scale_for(L, table, out);
+  if (gb_lua_has(L, table, "as_good_as")) tolerance->as_good_as = reference_for(L, -1, out);
 }
 
 static bool comes_before(const gb_tensor *a, const gb_tensor *b) {
@@ -141,9 +147,10 @@ static void read_expectations(lua_State *L, gb_workload *workload, int check, gb
     gb_tolerance tolerance = common;
     lua_rawget(L, check);
     if (gb_lua_is_keyed(L, check + 1)) {
-      gb_lua_options(L, check + 1, "check", GB_NAMES("ref", "rtol", "atol", "scale", "unordered"));
+      gb_lua_options(L, check + 1, "check",
+                     GB_NAMES("ref", "rtol", "atol", "scale", "as_good_as", "unordered"));
       tolerance = gb_lua_tolerance(L, check + 1, common);
-      tolerance.scale = gb_lua_scale(L, check + 1, out);
+      gb_lua_tolerance_tensors(L, check + 1, out, &tolerance);
       gb_lua_require(L, check + 1, "ref", "check");
     }
     const gb_tensor *ref = reference_for(L, -1, out);
@@ -271,7 +278,7 @@ static gb_dtype dtype_of_plain(lua_State *L, gb_tolerance tolerance) {
 
 static int l_compare(lua_State *L) {
   gb_script_of(L)->judgements++;
-  gb_lua_options(L, 3, "gb.compare", GB_NAMES("rtol", "atol", "scale", "unordered"));
+  gb_lua_options(L, 3, "gb.compare", GB_NAMES("rtol", "atol", "scale", "as_good_as", "unordered"));
   gb_tolerance tolerance = gb_lua_tolerance(L, 3, GB_DEFAULT_TOLERANCE);
   bool plain = lua_type(L, 1) == LUA_TNUMBER || lua_isboolean(L, 1) || lua_istable(L, 1);
   if (plain && gb_script_of(L)->context->device->dry) return 0;
@@ -280,18 +287,19 @@ static int l_compare(lua_State *L) {
       plain ? gb_lua_evaluate(L, 1, dtype_of_plain(L, tolerance), &flat, "what is compared")
             : gb_lua_tensor(L, 1, "what is compared");
   if (plain) snprintf(got->storage->label.name, sizeof got->storage->label.name, "the Lua value");
-  tolerance.scale = gb_lua_scale(L, 3, got);
+  gb_lua_tolerance_tensors(L, 3, got, &tolerance);
   const gb_tensor *ref = reference_for(L, 2, got);
   gb_lua_use(L, got, GB_INSPECT);
   gb_lua_use(L, ref, GB_INSPECT);
   if (tolerance.scale) gb_lua_use(L, tolerance.scale, GB_INSPECT);
+  if (tolerance.as_good_as) gb_lua_use(L, tolerance.as_good_as, GB_INSPECT);
   gb_workload *judging = gb_script_of(L)->judging;
   if (judging) judging->compared_values |= plain;
   if (got->view.data == ref->view.data && got->storage == ref->storage &&
       memcmp(got->view.layout.strides, ref->view.layout.strides, sizeof flat.strides) == 0)
     gb_lua_warn(L, "gb.compare was given the same memory twice, so it cannot fail");
   gb_expectation *expectation = gb_lua_scoped(L, sizeof *expectation, release_expectation);
-  double *worst = judging ? &judging->proof.tolerance_used : &(double){0};
+  gb_accuracy *worst = judging ? &judging->proof.accuracy : &GB_NO_ACCURACY;
   GB_TRY(L, gb_expectation_make(gb_heap_of(L), got, ref, tolerance, expectation, &err) &&
                 gb_check_output(&gb_script_of(L)->context->diagnosis, gb_heap_of(L), expectation,
                                 worst, &err));

@@ -32,9 +32,10 @@ gb_lua_workload *gb_lua_new_workload(lua_State *L, int function, int options);
 void gb_lua_enter_workload(lua_State *L, const char *function);
 void gb_lua_leave_workload(lua_State *L, bool ok, const gb_error *err);
 
-/* From the table at `table`. The scale stays on the stack, and is NULL if there is none. */
+/* From the table at `table`. The second adds `scale` and `as_good_as`, which stay on the stack. */
 gb_tolerance gb_lua_tolerance(lua_State *L, int table, gb_tolerance outer);
-const gb_tensor *gb_lua_scale(lua_State *L, int table, const gb_tensor *out);
+void gb_lua_tolerance_tensors(lua_State *L, int table, const gb_tensor *out,
+                              gb_tolerance *tolerance);
 
 /* results.c */
 

@@ -9,7 +9,7 @@ static void expect_one(lua_State *L, gb_workload *workload, gb_tolerance toleran
   bool keyed = gb_lua_is_keyed(L, given);
   if (keyed) {
     gb_lua_options(L, given, "returns",
-                   GB_NAMES("ref", "rtol", "atol", "scale", "unordered", "dtype"));
+                   GB_NAMES("ref", "rtol", "atol", "scale", "as_good_as", "unordered", "dtype"));
     tolerance = gb_lua_tolerance(L, given, tolerance);
     gb_lua_require(L, given, "ref", "returns");
   }
@@ -18,7 +18,7 @@ static void expect_one(lua_State *L, gb_workload *workload, gb_tolerance toleran
                              ? gb_lua_evaluate(L, -1, plain, &(gb_layout){0}, "the reference")
                              : gb_lua_tensor(L, -1, "each reference of returns");
   gb_dtype dtype = keyed && gb_lua_has(L, given, "dtype") ? gb_lua_dtype(L, -1) : ref->view.dtype;
-  if (keyed) tolerance.scale = gb_lua_scale(L, given, ref);
+  if (keyed) gb_lua_tolerance_tensors(L, given, ref, &tolerance);
   GB_TRY(L, gb_workload_expect_result(workload, dtype, ref, tolerance, &err));
   lua_settop(L, given);
 }

@@ -39,8 +39,9 @@ static void make_summary_strict(lua_State *L) {
               GB_NAMES("flops", "bytes", "items", "flops_per_s", "bytes_per_s", "items_per_s",
                        "bandwidth_use", "speedup", "speedup_lo", "speedup_hi", "verdict", "versus",
                        "warnings", "gpu", "wall_seconds", "counters", "baseline", "first_median",
-                       "checks", "tolerance_used", "throttled_samples", "placements",
-                       "placement_spread", "fingerprint", "doubted"));
+                       "checks", "tolerance_used", "rms_error", "accuracy", "restored",
+                       "throttled_samples", "placements", "placement_spread", "fingerprint",
+                       "doubted"));
 }
 
 /* A script sees a summary as `after` and the results file do. */

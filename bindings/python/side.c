@@ -120,13 +120,15 @@ static const double *read_bound(PyObject *value, double *bound) {
   return bound;
 }
 
-/* From (out, ref, scale, rtol, atol, unordered, dtype). With no `out`, it is returned. */
+/* From (out, ref, scale, as_good_as, rtol, atol, unordered, dtype). With no `out`, it is returned.
+ */
 static bool read_check(PyObject *tuple, gbrun_check *check, double *bounds) {
   PyObject *rtol, *atol;
   const char *dtype;
   int unordered;
-  if (!PyArg_ParseTuple(tuple, "O&O&O&OOpz", read_tensor, &check->out, read_tensor, &check->ref,
-                        read_tensor, &check->scale, &rtol, &atol, &unordered, &dtype))
+  if (!PyArg_ParseTuple(tuple, "O&O&O&O&OOpz", read_tensor, &check->out, read_tensor, &check->ref,
+                        read_tensor, &check->scale, read_tensor, &check->as_good_as, &rtol, &atol,
+                        &unordered, &dtype))
     return false;
   check->returned = !check->out.dtype;
   if (check->returned) check->out.dtype = dtype;

@@ -38,11 +38,28 @@ static bool find_absent_integer(gb_expectation *expectation, gb_error *err) {
   return true;
 }
 
+static bool learn_trusted(gb_heap *heap, const gb_tensor *trusted, gb_expectation *expectation,
+                          gb_error *err) {
+  const gb_tensor *out = &expectation->out;
+  gb_tensor copy = {0}, sorted = {0};
+  gb_errors errors = {expectation->unordered ? &sorted : &copy, &expectation->ref,
+                      &expectation->allowance};
+  bool ok = (check_shapes(out, trusted, err) || gb_fail_within(err, "as_good_as: ")) &&
+            gb_tensor_snapshot(heap, trusted, gb_tensor_device(out), out->view.dtype, &copy, err) &&
+            (!expectation->unordered ||
+             gb_sorted_copy(heap, &copy, gb_tensor_device(out), &sorted, err)) &&
+            gb_trust(&errors, &expectation->allowance, &expectation->trusted, err);
+  gb_tensor_release(&copy);
+  gb_tensor_release(&sorted);
+  return ok;
+}
+
 bool gb_expectation_make(gb_heap *heap, const gb_tensor *out, const gb_tensor *ref,
                          gb_tolerance tolerance, gb_expectation *expectation, gb_error *err) {
   *expectation = (gb_expectation){gb_tensor_share(out), .unordered = tolerance.unordered};
   return check_shapes(out, ref, err) && keep_reference(heap, ref, expectation, err) &&
          gb_allowance_make(heap, out, &expectation->ref, tolerance, &expectation->allowance, err) &&
+         (!tolerance.as_good_as || learn_trusted(heap, tolerance.as_good_as, expectation, err)) &&
          (!tolerance.unordered || gb_is_float(out->view.dtype) ||
           find_absent_integer(expectation, err));
 }
@@ -63,20 +80,21 @@ bool gb_expectation_poison(const gb_expectation *expectation, gb_error *err) {
 
 /* `compared` is what was held against the reference. The caller releases it. */
 static bool compare(gb_heap *heap, const gb_expectation *expectation, const gb_tensor *got,
-                    gb_tensor *compared, gb_tally *tally, gb_error *err) {
-  gb_sweep sweep = expectation->allowance.rule;
-  sweep.b = expectation->ref.view;
+                    gb_tensor *compared, gb_errors *errors, gb_error *err) {
+  *errors = (gb_errors){compared, &expectation->ref, &expectation->allowance, &expectation->out};
   if (!expectation->unordered)
     *compared = gb_tensor_share(got);
   else if (!gb_sorted_copy(heap, got, gb_tensor_device(got), compared, err))
     return false;
-  return gb_tensor_sweep(compared, sweep, tally, err);
+  return gb_errors_tally(errors, err);
 }
 
 bool gb_expectation_tally(gb_heap *heap, const gb_expectation *expectation, const gb_tensor *got,
                           gb_tally *tally, gb_error *err) {
   gb_tensor compared = {0};
-  bool ok = compare(heap, expectation, got, &compared, tally, err);
+  gb_errors errors;
+  bool ok = compare(heap, expectation, got, &compared, &errors, err);
+  *tally = errors.elements;
   gb_tensor_release(&compared);
   return ok;
 }
@@ -91,13 +109,17 @@ bool gb_expectation_is_intact(const gb_expectation *expectation, gb_error *err) 
                       gb_tensor_describe(&expectation->ref).text)));
 }
 
-bool gb_expectation_check(gb_heap *heap, const gb_expectation *expectation, double *worst,
+bool gb_expectation_check(gb_heap *heap, const gb_expectation *expectation, gb_accuracy *worst,
                           gb_error *err) {
   gb_tensor compared = {0};
-  gb_tally tally = {0};
-  bool ok = compare(heap, expectation, &expectation->out, &compared, &tally, err) &&
-            (!tally.count || gb_report_elements(expectation, &compared, &tally, err));
-  if (ok) *worst = fmax(*worst, tally.peak);
+  gb_errors errors;
+  bool ok =
+      compare(heap, expectation, &expectation->out, &compared, &errors, err) &&
+      gb_forgive_noise(&errors, err) &&
+      (errors.elements.count ? gb_report_elements(expectation, &compared, &errors.elements, err)
+                             : gb_judge_errors(&errors, &expectation->trusted, err));
+  if (ok) gb_accuracy_add(worst, &errors);
+  if (!ok && err->status == GB_WRONG) gb_advise_tolerance(&errors, err);
   gb_tensor_release(&compared);
   return ok;
 }

@@ -1,7 +1,7 @@
 /* Holding a tensor against its reference. */
 #pragma once
 
-#include "runtime/compare/tolerance.h"
+#include "runtime/compare/errors.h"
 
 /* An output and what it must hold. It owns both tensors. `ref` is a private copy, unless there was
  * no room for one: it is then the script's own, and a hash shows that it has not changed. */
@@ -9,6 +9,7 @@ typedef struct gb_expectation {
   gb_tensor out, ref;
   gb_tensor source; /* what `ref` is a copy of, if foreign code can reach that: see hiding.h */
   gb_allowance allowance;
+  gb_trusted trusted;
   bool unordered, borrowed;
   bool returned;    /* `out` has no address until a call returns one: see returns.h */
   gb_tensor staged; /* a copy of a result that could not be checked where it lay */
@@ -27,8 +28,8 @@ bool gb_expectation_tally(gb_heap *heap, const gb_expectation *expectation, cons
                           gb_tally *tally, gb_error *err);
 /* `wrong` if the reference has changed. */
 bool gb_expectation_is_intact(const gb_expectation *expectation, gb_error *err);
-/* A mismatch is `wrong`. Otherwise it raises `*worst` to the worst share of the tolerance. */
-bool gb_expectation_check(gb_heap *heap, const gb_expectation *expectation, double *worst,
+/* A mismatch is `wrong`. Otherwise the output's errors are added to `*worst`. */
+bool gb_expectation_check(gb_heap *heap, const gb_expectation *expectation, gb_accuracy *worst,
                           gb_error *err);
 void gb_expectation_free(gb_expectation *expectation);
 
@@ -43,3 +44,6 @@ bool gb_largest_difference(gb_heap *heap, const gb_tensor *a, const gb_tensor *b
 /* failure.c: `wrong`, with the worst element of the tally. */
 bool gb_report_elements(const gb_expectation *expectation, const gb_tensor *compared,
                         const gb_tally *tally, gb_error *err);
+/* Adds a line to a failure: what tolerance would have passed, and whether the reference's own
+ * precision may be the cause. */
+void gb_advise_tolerance(const gb_errors *errors, gb_error *wrong);

@@ -1,5 +1,6 @@
-/* The message for an output that has wrong elements. */
+/* What is said of an output that fails. */
 #include "runtime/compare/compare.h"
+#include "runtime/core/dtype.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -65,4 +66,68 @@ bool gb_report_elements(const gb_expectation *expectation, const gb_tensor *comp
                     gb_layout_index_text(&compared->view.layout, tally->index).text,
                     expectation->unordered ? " after sorting" : "", got.text, wanted.text, allowed,
                     advice(expectation, &got, &wanted));
+}
+
+/* Up, to two digits. */
+static double rounded_up(double value) {
+  double step = pow(10, floor(log10(value)) - 1);
+  return value > 0 ? ceil(value / step * 1.001) * step : 0;
+}
+
+/* Each guess is tried as a script would give it. Parts of an allowance do not grow with rtol, so it
+ * may take more than one. */
+static bool add_passing_tolerance(const gb_errors *errors, gb_text *text) {
+  enum { MOST_GUESSES = 6 };
+  const gb_allowance *allowance = errors->allowance;
+  gb_sweep rule = allowance->rule;
+  gb_tally tally = {.count = 1};
+  rule.b = errors->ref->view;
+  rule.wider.gain = 0;
+  double factor = 1;
+  for (int guess = 0; tally.count; guess++, factor *= 1.02 * tally.peak) {
+    double rtol = rounded_up(factor * allowance->rtol),
+           atol = rounded_up(factor * allowance->rule.y);
+    double grown = allowance->rtol > 0 ? rtol / allowance->rtol : 1;
+    if (allowance->scale != GB_SCALE_GIVEN) rule.x = rtol;
+    if (allowance->scale == GB_SCALE_NONE) rule.y = atol;
+    rule.z = grown * allowance->rule.z;
+    rule.most = grown * allowance->rule.most;
+    if (guess == MOST_GUESSES || rtol + atol == 0 ||
+        rule.y + rule.z + rule.x * allowance->peak >= allowance->peak ||
+        !gb_tensor_sweep(errors->got, rule, &tally, GB_IGNORED))
+      return false;
+    if (tally.count) continue;
+    gb_text_printf(text, "rtol = %.2g", rtol);
+    if (allowance->scale == GB_SCALE_NONE) gb_text_printf(text, ", atol = %.2g", atol);
+  }
+  return true;
+}
+
+/* A reference that was worked out in its own dtype is off by about that dtype's tolerance. */
+static void add_precision(const gb_errors *errors, gb_text *text) {
+  gb_dtype dtype = errors->ref->view.dtype;
+  const double *sums = errors->elements.sums;
+  bool is_near = sqrt(sums[GB_E2]) <= 4 * gb_dtype_rtol(dtype) * sqrt(sums[GB_B2]);
+  if (is_near && dtype != GB_F64 &&
+      gb_dtype_bytes(dtype) <= gb_dtype_bytes(errors->got->view.dtype))
+    gb_text_printf(
+        text,
+        "; the reference is only %s, so its own rounding may be the cause: work it out in "
+        "a wider dtype, and give this one as as_good_as",
+        gb_dtype_names[dtype]);
+  else
+    gb_text_printf(text, "; the reference's own precision, %s, %s the cause", gb_dtype_names[dtype],
+                   is_near ? "may be" : "is too fine to be");
+}
+
+void gb_advise_tolerance(const gb_errors *errors, gb_error *wrong) {
+  if (!gb_is_float(errors->got->view.dtype) || !isfinite(errors->elements.peak)) return;
+  gb_text text = {0};
+  bool passes = add_passing_tolerance(errors, &text);
+  gb_text_add(&text,
+              passes ? " would pass each element" : "none would pass it that does not pass zeros");
+  if (gb_is_float(errors->ref->view.dtype)) add_precision(errors, &text);
+  size_t used = strlen(wrong->message);
+  snprintf(wrong->message + used, sizeof wrong->message - used, "\n  tolerance: %s", text.data);
+  gb_text_free(&text);
 }

@@ -5,14 +5,17 @@
 
 enum { WHOLE_SAMPLES = 1024, FLAT_ROW = 256, MOST_LOOKS = 4096 };
 
-/* The spacing of a dtype's values at 1, its largest value, and what it may lose by underflow:
- * subnormals, where hardware flushes them, or else their spacing. */
+/* The spacing of a dtype's values at 1 and near 0, its largest value, and what it may lose by
+ * underflow: subnormals, where hardware flushes them, or else their spacing. */
 static const struct {
-  double epsilon, largest, underflow;
+  double epsilon, finest, largest, underflow;
 } floats[] = {
-    [GB_F64] = {0x1p-52, 1.79e308, 0x1p-1022}, [GB_F32] = {0x1p-23, 3.4e38, 0x1p-126},
-    [GB_F16] = {0x1p-10, 65504, 0x1p-23},      [GB_BF16] = {0x1p-7, 3.38e38, 0x1p-126},
-    [GB_E4M3] = {0x1p-3, 448, 0x1p-9},         [GB_E5M2] = {0x1p-2, 57344, 0x1p-16},
+    [GB_F64] = {0x1p-52, 0x1p-1074, 1.79e308, 0x1p-1022},
+    [GB_F32] = {0x1p-23, 0x1p-149, 3.4e38, 0x1p-126},
+    [GB_F16] = {0x1p-10, 0x1p-24, 65504, 0x1p-23},
+    [GB_BF16] = {0x1p-7, 0x1p-133, 3.38e38, 0x1p-126},
+    [GB_E4M3] = {0x1p-3, 0x1p-9, 448, 0x1p-9},
+    [GB_E5M2] = {0x1p-2, 0x1p-16, 57344, 0x1p-16},
 };
 
 /* Of the finite elements that are not 0. Very large or small squares are summed again, scaled. */
@@ -23,7 +26,7 @@ static bool survey(const gb_tensor *ref, gb_tally *tally, double *rms, gb_error 
     scale = 1 / tally->peak;
     if (!gb_tensor_sweep(ref, (gb_sweep){GB_SWEEP_SURVEY, .x = scale}, tally, err)) return false;
   }
-  *rms = tally->count ? sqrt(tally->sum / (double)tally->count) / scale : 0;
+  *rms = tally->count ? sqrt(tally->sums[0] / (double)tally->count) / scale : 0;
   return true;
 }
 
@@ -98,6 +101,23 @@ static matrices matrices_of(const gb_tensor *out, double rtol) {
   return (matrices){1, gb_cdiv(count, FLAT_ROW), FLAT_ROW, fmin(fmax(5 * rtol, 0x1p-11), 1.0 / 16)};
 }
 
+static int64_t lines_in(const gb_tensor *out) {
+  const gb_layout *layout = &out->view.layout;
+  int64_t columns = 1;
+  for (int d = 0; d < layout->rank; d++)
+    if (layout->shape[d] > 1) columns = layout->shape[d];
+  return gb_max(1, gb_min(columns, gb_tensor_count(out) / columns));
+}
+
+/* Only a NaN differs from an integer by a NaN, and the reference's first byte serves as one. */
+static bool is_all_nan(const gb_tensor *ref, bool *all_nan, gb_error *err) {
+  gb_tally tally;
+  gb_view byte = {ref->view.data, GB_U8, {1, {gb_tensor_count(ref)}, {0}}};
+  if (!gb_tensor_sweep(ref, (gb_sweep){GB_SWEEP_ERROR, .b = byte}, &tally, err)) return false;
+  *all_nan = tally.count == (uint64_t)gb_tensor_count(ref);
+  return true;
+}
+
 enum { ROWS, COLUMNS };
 
 /* Finds the factors of one kind of line, given those of the other. */
@@ -127,12 +147,14 @@ static bool fit_lines(gb_heap *heap, const gb_tensor *ref, const matrices *m, wh
 static bool find_scale(gb_heap *heap, const gb_tensor *out, const gb_tensor *ref,
                        gb_tolerance tolerance, const gb_tally *tally, double rms,
                        gb_allowance *allowance, gb_error *err) {
-  whole all = {0};
+  whole all = {0, INFINITY};
   double underflow = floats[out->view.dtype].underflow;
   matrices m = matrices_of(out, allowance->rtol);
   allowance->scale = GB_SCALE_FOUND;
   if (tally->count && !whole_scale(heap, ref, tally, rms, &all, err)) return false;
   allowance->rule.y += tolerance.varied ? underflow : fmin(underflow, allowance->rtol * rms);
+  allowance->rule.masks = all.masks;
+  if (all.scale > 0 && all.masks < INFINITY) allowance->rule.unit = 1 / all.masks;
   allowance->rule.z = allowance->rtol * all.scale;
   allowance->rule.most = allowance->rtol * allowance->peak;
   if (all.scale == 0 || tolerance.unordered || tally->count < 8) return true;
@@ -160,7 +182,7 @@ static bool adopt_scale(gb_heap *heap, const gb_tensor *out, gb_tolerance tolera
   copy->view.layout = (gb_layout){1, {gb_tensor_count(out)}, {!single}};
   if (tolerance.rtol < 0) allowance->rtol = out->view.dtype == GB_F64 ? 1e-12 : 1e-5;
   allowance->scale = GB_SCALE_GIVEN;
-  allowance->rule.x = floats[out->view.dtype].epsilon;
+  allowance->rule.x = allowance->rule.epsilon;
   allowance->rule.y += floats[out->view.dtype].underflow;
   allowance->rule.z = allowance->rtol;
   allowance->rule.most = INFINITY;
@@ -179,7 +201,17 @@ bool gb_allowance_make(gb_heap *heap, const gb_tensor *out, const gb_tensor *ref
   allowance->peak = fmax(tally.peak, 0);
   allowance->all_zero = !tally.count && !tally.rest;
   allowance->finite = !tally.rest;
+  allowance->lines = lines_in(out);
+  allowance->is_default = tolerance.rtol < 0 && tolerance.atol < 0 && !tolerance.scale;
+  rule->masks = INFINITY;
+  rule->unit = tally.peak > 1e-300 ? 1 / tally.peak : 1;
+  rule->finest = gb_is_float(dtype) ? floats[dtype].finest : gb_is_float(ref->view.dtype);
+  if (tally.rest && tally.rest == (uint64_t)gb_tensor_count(ref) &&
+      !is_all_nan(ref, &allowance->all_nan, err))
+    return false;
   if (!gb_is_float(dtype)) return true;
+
+  rule->epsilon = floats[dtype].epsilon;
 
   rule->x = allowance->rtol = tolerance.rtol < 0 ? gb_dtype_rtol(dtype) : tolerance.rtol;
   rule->y = fmax(tolerance.atol, 0);

@@ -6,9 +6,10 @@
 /* What a script asks for. A negative value asks for the default. */
 typedef struct {
   double rtol, atol;
-  bool unordered;         /* both sides are sorted first */
-  const gb_tensor *scale; /* the reference's own, for each element or for all; may be NULL */
-  bool varied;            /* the data is not what the tolerance was chosen for */
+  bool unordered;              /* both sides are sorted first */
+  const gb_tensor *scale;      /* the reference's own, for each element or for all; may be NULL */
+  bool varied;                 /* the data is not what the tolerance was chosen for */
+  const gb_tensor *as_good_as; /* a trusted result in the output's precision; may be NULL */
 } gb_tolerance;
 
 #define GB_DEFAULT_TOLERANCE ((gb_tolerance){-1, -1})
@@ -19,9 +20,11 @@ typedef struct {
   gb_tensor factors[2];
   enum { GB_SCALE_NONE, GB_SCALE_FOUND, GB_SCALE_GIVEN } scale;
   double rtol;
-  double peak;   /* the reference's largest finite magnitude */
-  bool all_zero; /* of the reference, as is the next */
-  bool finite;
+  bool is_default; /* the script gave no rtol, atol or scale */
+  int64_t lines;   /* the rows or the columns, whichever are fewer */
+  double peak;     /* the reference's largest finite magnitude */
+  bool all_zero;   /* of the reference, as are the next */
+  bool finite, all_nan;
 } gb_allowance;
 
 /* `ref` is compact, and on the device of `out`. Fails if an output of zeros would pass. Free the

@@ -35,7 +35,8 @@ GB_SHARED void gb_raise_mark(uint64_t *mark, uint64_t value) {
 
 GB_SHARED void gb_sweep_locate(const gb_sweep *sweep, int64_t index, gb_tally *tally) {
   double share =
-      gb_sweep_share(sweep, index, gb_view_bits(&sweep->a, index), gb_view_bits(&sweep->b, index));
+      gb_sweep_compare(sweep, index, gb_view_bits(&sweep->a, index), gb_view_bits(&sweep->b, index))
+          .share;
   if (!(share > 1)) return;
   gb_error_map *map = sweep->map;
   tally->count++;

@@ -64,33 +64,85 @@ GB_SHARED uint64_t gb_sweep_value(const gb_sweep *sweep, gb_sweep_op op, uint64_
   case GB_SWEEP_NUDGE:
     value = gb_decode(dtype, a);
     return value != 0 && gb_is_finite(value) && gb_is_finite(gb_decode(dtype, a + 1)) ? a + 1 : a;
+  case GB_SWEEP_SHRINK:
+    value = sweep->x == sweep->y ? 0 : gb_random_unit(sweep->seed, key);
+    value = gb_decode(dtype, a) * (sweep->x + value * (sweep->y - sweep->x));
+    return gb_is_finite(value) ? gb_encode(dtype, value) : a;
+  case GB_SWEEP_EVEN:
+    if (!gb_is_float(dtype) && gb_decode(dtype, a) < 2) return a;
+    return a & ~(gb_random_bits(sweep->seed, a >> 1) & 1);
   default: return sweep->bits;
   }
 }
 
-/* An element's error as a share of its allowance: over 1 if it fails. */
-GB_SHARED double gb_sweep_share(const gb_sweep *sweep, int64_t index, uint64_t got_bits,
-                                uint64_t ref_bits) {
+/* One element beside its reference. */
+typedef struct {
+  double share; /* its error over its allowance: over 1 if it fails */
+  bool counts;  /* toward the sums; only then is the rest set */
+  double got, ref, allowed;
+} gb_compared;
+
+GB_SHARED gb_compared gb_sweep_compare(const gb_sweep *sweep, int64_t index, uint64_t got_bits,
+                                       uint64_t ref_bits) {
   gb_dtype got_dtype = sweep->a.dtype, ref_dtype = sweep->b.dtype;
-  if (got_dtype == GB_BOOL && got_bits > 1) return gb_infinity();
-  if (got_bits == ref_bits && got_dtype == ref_dtype) return 0;
-  double got = gb_decode(got_dtype, got_bits), ref = gb_decode(ref_dtype, ref_bits);
-  double error = fabs(got - ref), allowed = sweep->y + sweep->x * fabs(ref);
-  if (!gb_is_float(got_dtype) && !gb_is_float(ref_dtype)) {
+  gb_compared c = {0, false, gb_decode(got_dtype, got_bits), gb_decode(ref_dtype, ref_bits), 0};
+  double error = fabs(c.got - c.ref);
+  if (got_dtype == GB_BOOL && got_bits > 1) {
+    c.share = gb_infinity();
+  } else if (!gb_is_float(got_dtype) && !gb_is_float(ref_dtype) && sweep->y == 0) {
     bool same = gb_decode_integer(got_dtype, got_bits) == gb_decode_integer(ref_dtype, ref_bits);
-    return same && error == 0 ? 0 : 2 + error;
+    c.share = same && error == 0 ? 0 : 2 + error;
+  } else if (sweep->reach != 0 && !(fabs(c.ref) < sweep->reach)) {
+    c.share = 0;
+  } else if (!gb_is_finite(c.got) || !gb_is_finite(c.ref)) {
+    c.share = c.got == c.ref || (c.got != c.got && c.ref != c.ref) ? 0 : gb_infinity();
+  } else if (error != 0 || c.ref != 0) {
+    c.allowed = sweep->y + sweep->x * fabs(c.ref);
+    if (sweep->z != 0) c.allowed += fmin(sweep->z * gb_sweep_factor(sweep, index), sweep->most);
+    c.counts = fabs(c.ref) < sweep->masks;
+    double widened = c.allowed;
+    if (sweep->wider.gain != 0)
+      widened = fmin(widened + sweep->wider.slack, widened * sweep->wider.most) * sweep->wider.gain;
+    c.share = error == 0 ? 0 : widened > 0 ? error / widened : 2 + error;
   }
-  if (sweep->reach != 0 && !(fabs(ref) < sweep->reach)) return 0;
-  if (!gb_is_finite(got) || !gb_is_finite(ref))
-    return got == ref || (got != got && ref != ref) ? 0 : gb_infinity();
-  if (error == 0) return 0;
-  if (sweep->z != 0) allowed += fmin(sweep->z * gb_sweep_factor(sweep, index), sweep->most);
-  return allowed > 0 ? error / allowed : 2 + error;
+  return c;
+}
+
+/* A share is capped, so that a few elements far beyond their allowance do not decide a sum. */
+GB_SHARED void gb_tally_error(const gb_sweep *sweep, gb_compared c, gb_tally *tally) {
+  double error = c.got - c.ref, weight = c.allowed > 1e-300 ? 1 / c.allowed : 0;
+  double e = error * weight, b = c.ref * weight;
+  e = e > 4 ? 4 : e < -4 ? -4 : e;
+  tally->rest++;
+  tally->sums[GB_E2] += (error * sweep->unit) * (error * sweep->unit);
+  tally->sums[GB_B2] += (c.ref * sweep->unit) * (c.ref * sweep->unit);
+  tally->sums[GB_SHARE_E] += e;
+  tally->sums[GB_SHARE_E2] += e * e;
+  tally->sums[GB_SHARE_EB] += e * b;
+  tally->sums[GB_SHARE_B2] += b * b;
+}
+
+/* A reference in the output's own dtype no longer shows what a truncation would take. */
+GB_SHARED void gb_tally_rounding(const gb_sweep *sweep, gb_compared c, int64_t index,
+                                 gb_tally *tally) {
+  double size = fabs(c.ref), binade = gb_f64_of_bits(gb_bits_of_f64(size) & 0x7FF0000000000000ULL);
+  double spacing = fmax(binade * sweep->epsilon, sweep->finest), e = (c.got - c.ref) * sweep->unit;
+  tally->sums[GB_E4] += e * e * e * e;
+  if (spacing == 0 || !(c.allowed > 1e-300)) return;
+  double truncated = floor(size / spacing) * spacing, b = size / c.allowed;
+  double cut = sweep->a.dtype == sweep->b.dtype ? spacing / 2 : size - truncated;
+  tally->sums[GB_ROUNDING_E2] += (spacing * sweep->unit) * (spacing * sweep->unit) / 12;
+  tally->sums[GB_NEAREST_EB] += (rint(size / spacing) * spacing - size) / c.allowed * b;
+  tally->sums[GB_TRUNCATED_EB] -= cut / c.allowed * b;
+  tally->count += fabs(c.got) == truncated;
+  tally->rest += gb_bits_of_f64(c.got) << 19 != 0;
+  if (c.share <= 1) gb_tally_peak(tally, fmax(fabs(c.got - c.ref) - spacing / 2, 0.0), index);
 }
 
 GB_SHARED void gb_sweep_tally(const gb_sweep *sweep, gb_sweep_op op, int64_t index, uint64_t a,
                               uint64_t b, gb_tally *tally) {
   double value, score;
+  gb_compared compared;
   switch (op) {
   case GB_SWEEP_DIGEST: tally->count += gb_random_bits(a, (uint64_t)index); return;
   case GB_SWEEP_SURVEY:
@@ -98,7 +150,7 @@ GB_SHARED void gb_sweep_tally(const gb_sweep *sweep, gb_sweep_op op, int64_t ind
     tally->rest += !gb_is_finite(value);
     if (!gb_is_finite(value) || value == 0) return;
     tally->count++;
-    tally->sum += (sweep->x * value) * (sweep->x * value);
+    tally->sums[0] += (sweep->x * value) * (sweep->x * value);
     gb_tally_peak(tally, fabs(value), index);
     return;
   case GB_SWEEP_ERROR:
@@ -109,9 +161,14 @@ GB_SHARED void gb_sweep_tally(const gb_sweep *sweep, gb_sweep_op op, int64_t ind
     gb_tally_peak(tally, score, index);
     return;
   case GB_SWEEP_COMPARE:
-    score = gb_sweep_share(sweep, index, a, b);
-    tally->count += score > 1;
-    gb_tally_peak(tally, score, index);
+    compared = gb_sweep_compare(sweep, index, a, b);
+    tally->count += compared.share > 1;
+    gb_tally_peak(tally, compared.share, index);
+    if (compared.counts) gb_tally_error(sweep, compared, tally);
+    return;
+  case GB_SWEEP_ROUNDING:
+    compared = gb_sweep_compare(sweep, index, a, b);
+    if (compared.counts) gb_tally_rounding(sweep, compared, index, tally);
     return;
   default:
     if (a == (op == GB_SWEEP_DIFFER ? b : sweep->bits)) return;

@@ -108,15 +108,18 @@ static bool read_bound(const double *given, const char *name, double *bound, gb_
 
 static bool add_check(gb_caller_function *caller, const gbrun_check *check, gb_error *err) {
   gb_workload *workload = &caller->workload;
-  gb_tensor out = {0}, ref = {0}, scale = {0};
+  gb_tensor out = {0}, ref = {0}, scale = {0}, trusted = {0};
   gb_tolerance tolerance = {.unordered = check->unordered,
-                            .scale = check->scale.dtype ? &scale : NULL};
+                            .scale = check->scale.dtype ? &scale : NULL,
+                            .as_good_as = check->as_good_as.dtype ? &trusted : NULL};
   gb_dtype dtype;
-  bool ok = read_bound(check->rtol, "rtol", &tolerance.rtol, err) &&
-            read_bound(check->atol, "atol", &tolerance.atol, err) &&
-            (check->returned || wrap(caller, &check->out, "out", &out, err)) &&
-            wrap(caller, &check->ref, "reference", &ref, err) &&
-            (!tolerance.scale || wrap(caller, &check->scale, "scale", &scale, err));
+  bool ok =
+      read_bound(check->rtol, "rtol", &tolerance.rtol, err) &&
+      read_bound(check->atol, "atol", &tolerance.atol, err) &&
+      (check->returned || wrap(caller, &check->out, "out", &out, err)) &&
+      wrap(caller, &check->ref, "reference", &ref, err) &&
+      (!tolerance.scale || wrap(caller, &check->scale, "scale", &scale, err)) &&
+      (!tolerance.as_good_as || wrap(caller, &check->as_good_as, "as_good_as", &trusted, err));
   if (ok && check->returned) {
     workload->fetch = fetch;
     workload->forget = caller->function->forget ? forget : NULL;
@@ -129,6 +132,7 @@ static bool add_check(gb_caller_function *caller, const gbrun_check *check, gb_e
   gb_tensor_release(&out);
   gb_tensor_release(&ref);
   gb_tensor_release(&scale);
+  gb_tensor_release(&trusted);
   return ok;
 }
 

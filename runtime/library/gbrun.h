@@ -77,6 +77,7 @@ typedef struct {
   bool unordered;
   bool returned; /* `results` gives the output. Of `out`, only a dtype unlike the reference's
                     counts. */
+  gbrun_tensor as_good_as; /* a trusted result in the output's own precision */
 } gbrun_check;
 
 /* False ends the work with GBRUN_STOPPED, unless the callback sets a status and a message. */
@@ -130,6 +131,8 @@ typedef struct {
   size_t kernel_count;
   const gbrun_counter *counters;
   size_t counter_count;
+  double rms_error;     /* over the size of the reference; negative if it is not known */
+  const char *accuracy; /* that error as a dtype, such as "tf32"; NULL if it is not known */
 } gbrun_summary;
 
 typedef struct {

@@ -121,7 +121,7 @@ gb_summary *gb_summary_of(const gb_sampler *sampler, const gb_track *track, doub
                           .contrasted = sampler->count > 1,
                           .contrast = {1, 1, 1, GB_SAME},
                           .proved = gb_workload_is_proved(side->workload),
-                          .tolerance_used = -1};
+                          .accuracy = GB_NO_ACCURACY};
   summary->conditions.warnings = (gb_strings){0};
   gb_strings_extend(&summary->conditions.warnings, &sampler->conditions.warnings);
   GB_EACH (item, track->times) gb_list_push(&summary->times, *item);
@@ -192,5 +192,5 @@ void gb_summary_add_proof(gb_summary *summary, const gb_workload *workload, bool
     gb_summary_add_check(summary,
                          summary->calls_per_sample == 1 ? GB_CHECK_TIMED_CALLS : GB_CHECK_BATCHES);
   if (proof->fresh_data) gb_summary_add_check(summary, GB_CHECK_FRESH_DATA);
-  summary->tolerance_used = proof->tolerance_used;
+  summary->accuracy = proof->accuracy;
 }

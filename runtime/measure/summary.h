@@ -47,10 +47,10 @@ typedef struct {
   GB_LIST(gb_counter) counters;
   json_t *explanation; /* as it is stored; may be NULL */
   bool proved;
-  bool doubted;          /* it has a check, but one that shows too little */
-  uint32_t checks;       /* a bit for each gb_check that it passed */
-  double tolerance_used; /* negative if none was */
-  uint64_t fingerprint;  /* 0 for none */
+  bool doubted;    /* it has a check, but one that shows too little */
+  uint32_t checks; /* a bit for each gb_check that it passed */
+  gb_accuracy accuracy;
+  uint64_t fingerprint; /* 0 for none */
 } gb_summary;
 
 /* It owns a reference to each. */

@@ -117,8 +117,12 @@ static void add_proof(json_t *json, const gb_summary *summary) {
     if (summary->checks >> check & 1)
       gb_json_push(json, "checks", json_string(gb_check_names[check]));
   if (summary->doubted) json_object_set_new(json, "doubted", json_true());
-  if (summary->tolerance_used >= 0)
-    gb_json_set_number(json, "tolerance_used", summary->tolerance_used);
+  if (summary->accuracy.tolerance_used >= 0)
+    gb_json_set_number(json, "tolerance_used", summary->accuracy.tolerance_used);
+  if (summary->accuracy.error >= 0) {
+    gb_json_set_number(json, "rms_error", summary->accuracy.error);
+    gb_json_set_text(json, "accuracy", gb_accuracy_name(summary->accuracy));
+  }
   if (summary->fingerprint)
     gb_json_set_text(json, "fingerprint", gb_hash_hex(summary->fingerprint).text);
 }

@@ -104,6 +104,8 @@ const gb_field gb_fields[] = {
     {"verdict", "verdict", "", GB_ALWAYS, add_verdict},
     {"change", "change", "", GB_ALWAYS, add_change},
     {"tolerance_used", "error/tol", "", GB_ALWAYS, add_share},
+    {"accuracy", "as accurate as", "", GB_ALWAYS},
+    {"rms_error", "rms error", ""},
     {"checks", "checks", ""},
     {"mode", "mode", ""},
     {"timer", "timer", ""},
@@ -127,7 +129,8 @@ const gb_field *gb_field_named(const char *key, gb_error *err) {
 }
 
 static bool holds_without_a_time(const gb_field *field) {
-  static const char *const keys[] = {"tolerance_used", "checks", "mode", "timer", "stop", NULL};
+  static const char *const keys[] = {"tolerance_used", "accuracy", "rms_error", "checks",
+                                     "mode",           "timer",    "stop",      NULL};
   return field->format == add_of_kernel || gb_name_index(keys, field->key) >= 0;
 }
 

@@ -44,7 +44,7 @@ static void describe(gb_diagnosis *diagnosis, gb_heap *heap, const gb_expectatio
 }
 
 bool gb_check_output(gb_diagnosis *diagnosis, gb_heap *heap, const gb_expectation *expectation,
-                     double *worst, gb_error *err) {
+                     gb_accuracy *worst, gb_error *err) {
   if (!gb_expectation_is_intact(expectation, err)) return false;
   if (gb_expectation_check(heap, expectation, worst, err)) return true;
   if (diagnosis->muted || err->status != GB_WRONG) return false;

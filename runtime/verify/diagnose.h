@@ -20,7 +20,7 @@ typedef struct {
 
 /* As gb_expectation_check. Unless it is muted, a mismatch is also described and kept. */
 bool gb_check_output(gb_diagnosis *diagnosis, gb_heap *heap, const gb_expectation *expectation,
-                     double *worst, gb_error *err);
+                     gb_accuracy *worst, gb_error *err);
 /* Adds a line to a wrong answer's message. */
 void gb_add_pattern(gb_error *wrong, const char *pattern);
 

@@ -71,7 +71,7 @@ static bool try_from_original(gb_workload *workload, const gb_use *use, bool cal
                               gb_error *err) {
   gb_heap *heap = workload->heap;
   gb_tensor original = original_of(use), held;
-  double used = workload->proof.tolerance_used;
+  gb_accuracy used = workload->proof.accuracy;
   *t = (trial){.passed = true};
   if (!original.storage) return true;
   if (!gb_tensor_duplicate(heap, &use->whole, &held, err)) return err->cause == GB_CAUSE_NO_MEMORY;
@@ -87,7 +87,7 @@ static bool try_from_original(gb_workload *workload, const gb_use *use, bool cal
   }
   ok = ok && gb_count_differences(&use->whole, &original, &t->changes, err) &&
        ((t->passed && t->changes) || gb_tensor_copy(heap, &use->whole, &held, err));
-  if (!t->passed) workload->proof.tolerance_used = used;
+  if (!t->passed) workload->proof.accuracy = used;
   gb_tensor_release(&original);
   gb_tensor_release(&held);
   return ok;

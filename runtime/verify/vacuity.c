@@ -152,10 +152,10 @@ static bool doubt_outputs(gb_workload *workload, const gb_tensors *outputs, bool
 bool gb_doubt_judge(gb_workload *workload, const gb_tensors *outputs, bool reads_others,
                     gb_error *err) {
   if (!is_testable(workload)) return true;
-  double used = workload->proof.tolerance_used;
+  gb_accuracy used = workload->proof.accuracy;
   workload->diagnosis->muted++;
   bool ok = doubt_outputs(workload, outputs, reads_others, err);
   workload->diagnosis->muted--;
-  workload->proof.tolerance_used = used;
+  workload->proof.accuracy = used;
   return ok && workload->judge(workload->context, true, err);
 }

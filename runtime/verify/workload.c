@@ -11,7 +11,7 @@ const char *const gb_check_names[] = {"reference", "function",   "guards",      
 
 void gb_workload_begin(gb_workload *workload) {
   workload->born = workload->heap->serial;
-  workload->proof.tolerance_used = -1;
+  workload->proof.accuracy = GB_NO_ACCURACY;
 }
 
 bool gb_workload_expect(gb_workload *workload, const gb_tensor *out, const gb_tensor *ref,
@@ -159,7 +159,7 @@ static bool check_expectations(gb_workload *workload, gb_error *err) {
   bool ok = true;
   for (size_t i = 0; ok && i < workload->expectations.count; i++) {
     if (gb_check_output(workload->diagnosis, workload->heap, &workload->expectations.items[i],
-                        &workload->proof.tolerance_used, err))
+                        &workload->proof.accuracy, err))
       continue;
     ok = err->status == GB_WRONG;
     gb_text_printf(&wrong, "%s%s", wrong.length ? "\n" : "", err->message);

@@ -59,7 +59,7 @@ typedef struct {
 /* What the proofs so far have shown. */
 typedef struct {
   int count;
-  double tolerance_used;  /* the worst error as a share of what was allowed; -1 if none was taken */
+  gb_accuracy accuracy;
   char doubt[512];        /* why the check could not fail, or "" */
   uint64_t arguments;     /* a hash of the first call's launches, and the numbers passed to them */
   gb_code_uses user_code; /* the user's kernels and functions that the first call ran */

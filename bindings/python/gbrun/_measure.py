@@ -73,7 +73,7 @@ def _kept_to(gpu: int, side: Side) -> Side:
                 raise Error(f"a tensor is on cuda:{tensor.gpu}, and the measurement on {where}")
         return tensors
 
-    vet([*side.restore, *(tensor for check in side.checks for tensor in check[:3])])
+    vet([*side.restore, *(tensor for check in side.checks for tensor in check[:4])])
     if not side.describe:
         return side
     return side._replace(describe=lambda value: vet(_sides.describe(value)))

@@ -40,6 +40,8 @@ class Result:
     proved: bool
     checks: tuple[str, ...]
     tolerance_used: float | None
+    rms_error: float | None
+    accuracy: str | None
     warnings: tuple[str, ...]
     flops_per_s: float
     bytes_per_s: float
@@ -69,8 +71,9 @@ class Result:
 def result_of(fields: dict[str, Any], handle: object = None) -> Result:
     fields["kernels"] = tuple(Kernel(*kernel) for kernel in fields["kernels"])
     fields["counters"] = dict(fields["counters"])
-    if fields["tolerance_used"] < 0:
-        fields["tolerance_used"] = None
+    for name in ("tolerance_used", "rms_error"):
+        if fields[name] < 0:
+            fields[name] = None
     return Result(**fields, _handle=handle)
 
 

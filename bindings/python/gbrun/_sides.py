@@ -9,13 +9,14 @@ from ._dlpack import HOST, Tensor
 from ._errors import Error
 
 SIDE_OPTIONS = frozenset("flops bytes items check returns rtol atol restore setup sync".split())
-_REFERENCE_KEYS = ("ref", "rtol", "atol", "scale", "unordered", "dtype")
+_REFERENCE_KEYS = ("ref", "rtol", "atol", "scale", "as_good_as", "unordered", "dtype")
 
 
 class Check(NamedTuple):
     out: Tensor | None  # None if it is returned
     ref: Tensor | None = None  # None under a judge
     scale: Tensor | None = None
+    as_good_as: Tensor | None = None
     rtol: float | None = None
     atol: float | None = None
     unordered: bool = False
@@ -88,6 +89,7 @@ def _check(out: Tensor | None, reference: Any, options: Mapping[str, Any]) -> Ch
         out,
         _tensor(own["ref"], "a reference", out.shape if out else ()),
         None if own.get("scale") is None else _tensor(own["scale"], "a scale", ()),
+        None if own.get("as_good_as") is None else _tensor(own["as_good_as"], "as_good_as", ()),
         own.get("rtol", options.get("rtol")),
         own.get("atol", options.get("atol")),
         bool(own.get("unordered")),

@@ -286,6 +286,7 @@ function benchColumns(rows) {
       value: (row) => row.m.tolerance_used,
       show: (share) => `${Number((100 * share).toPrecision(2))} %`,
     },
+    { title: "as accurate as", value: (row) => row.m.accuracy },
     { title: "checks", value: (row) => row.m.checks?.join(", ") },
     ...keysOf(rows, (row) => row.m.counters).map((key) => ({
       title: key,
