@@ -58,14 +58,17 @@ size_t gb_rematch_winner(const gb_score *scores, size_t count) {
 bool gb_rematch(const gb_case_source *leaders, size_t count, gb_objective objective,
                 gb_score *scores, gb_error *err) {
   memset(scores, 0, count * sizeof *scores);
+  size_t winner = 0;
   for (int round = 0; round < 2; round++) {
     for (size_t n = 0; n < count; n++) {
       size_t i = round ? count - 1 - n : n;
+      if (round && i && i != winner) continue;
       if (add_turn(&leaders[i], objective, round ? 0.5 : 1, &scores[i], err)) continue;
       err->side = (int)i + 1;
       return gb_fail_within(err, "%s: ", leaders[i].id);
     }
-    double lead = scores[0].cost - scores[gb_rematch_winner(scores, count)].cost;
+    winner = gb_rematch_winner(scores, count);
+    double lead = scores[0].cost - scores[winner].cost;
     if (!(lead > upset * fabs(scores[0].cost))) break;
   }
   return true;
