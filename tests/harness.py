@@ -118,7 +118,7 @@ def check_case(gbrun, script, name, *args):
     if case["status"] in ("error", "wrong") and "memory" not in name:
         assert re.search(rf"({script}|lib/rival.lua):\d+", case["message"])
     if case["status"] in ("wrong", "crash", "hang"):
-        assert case["measurements"] == []
+        assert all(f"side '{m['name']}' is proved" in case["message"] for m in case["measurements"])
     return case
 
 
@@ -134,6 +134,7 @@ ANY_DEVICE = sum(
             "ops.lua",
             "vacuous.lua",
             "rivals.lua",
+            "defaults.lua",
         ],
     ),
     [],

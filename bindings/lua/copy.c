@@ -8,6 +8,8 @@
 typedef struct {
   lua_State *from, *to;
   const gb_bench *bench;
+  FILE *nowhere; /* for the files of a harmless instance, or NULL */
+  lua_CFunction print;
   lua_Integer count; /* of the objects met, which the table at ORIGINALS lists */
   gb_text code;
 } copier;
@@ -20,13 +22,23 @@ static int add_code(lua_State *L, const void *bytes, size_t length, void *code) 
   return 0;
 }
 
+static int say_nothing(lua_State *L) { return 0; }
+
+/* Nothing is known of what a module in C does, so a state that has one is not copied harmlessly. */
+static bool has_modules_in_c(lua_State *L) {
+  bool has = lua_getfield(L, LUA_REGISTRYINDEX, "_CLIBS") == LUA_TTABLE && lua_rawlen(L, -1);
+  lua_pop(L, 1);
+  return has;
+}
+
 static void push_empty_function(copier *c) {
   int count = 0;
   if (lua_iscfunction(c->from, -1)) {
     while (lua_upvalueid(c->from, -1, count + 1)) count++;
     luaL_checkstack(c->to, count + LUA_MINSTACK, NULL);
     lua_settop(c->to, lua_gettop(c->to) + count);
-    lua_pushcclosure(c->to, lua_tocfunction(c->from, -1), count);
+    lua_CFunction function = lua_tocfunction(c->from, -1);
+    lua_pushcclosure(c->to, c->nowhere && function == c->print ? say_nothing : function, count);
     return;
   }
   gb_text_truncate(&c->code, 0);
@@ -46,7 +58,9 @@ static void push_empty_userdata(const copier *c) {
   size_t bytes = lua_rawlen(c->from, -1);
   luaL_Stream *file =
       memcpy(lua_newuserdatauv(c->to, bytes, 1), lua_touserdata(c->from, -1), bytes);
-  if (luaL_testudata(c->from, -1, LUA_FILEHANDLE) && file->closef) file->closef = leave_open;
+  if (!luaL_testudata(c->from, -1, LUA_FILEHANDLE) || !file->closef) return;
+  file->closef = leave_open;
+  if (c->nowhere) file->f = c->nowhere;
 }
 
 static void list_original(copier *c) {
@@ -201,7 +215,11 @@ static int copy_protected(lua_State *from) {
 
 bool gb_lua_copy_state(lua_State *from, lua_State *to, const gb_bench *bench, int *originals,
                        gb_error *err) {
-  copier c = {from, to, bench};
+  static FILE *nowhere;
+  bool harmless = gb_data_of(to).harmless;
+  if (harmless && !nowhere) nowhere = fopen("/dev/null", "r+e");
+  if (harmless && (!nowhere || has_modules_in_c(from))) return gb_fail(err, "it may have effects");
+  copier c = {from, to, bench, harmless ? nowhere : NULL, gb_script_of(from)->print};
   lua_pushcfunction(from, copy_protected);
   lua_newtable(from);
   lua_pushvalue(from, -1);

@@ -169,7 +169,7 @@ static bool read_view(const json_t *list, gb_view *view, gb_error *err) {
 }
 
 /* Memory that gbrun has already needs no keeping alive by Python. */
-static void push_tensor(lua_State *L, const json_t *list) {
+static void push_tensor(lua_State *L, const json_t *list, bool preexists) {
   gb_script *script = gb_script_of(L);
   gb_heap *heap = gb_heap_of(L);
   gb_loan loan = {give_back, script->context->interpreter, integer_at(list, 3)};
@@ -191,6 +191,7 @@ static void push_tensor(lua_State *L, const json_t *list) {
   if (ok && tensor->storage->serial >= serial) {
     gb_storage_number(heap, tensor->storage);
     tensor->storage->loan = loan;
+    gb_log_entry_of(tensor->storage)->preexists = preexists;
     gb_lua_place_tensor(L, tensor);
     return;
   }
@@ -231,7 +232,7 @@ void gb_lua_push_python_value(lua_State *L, const json_t *value, int64_t owner) 
   } else if (!json_is_object(value)) {
     gb_lua_push_json(L, value);
   } else if (json_object_get(value, "tensor")) {
-    push_tensor(L, json_object_get(value, "tensor"));
+    push_tensor(L, json_object_get(value, "tensor"), gb_json_get_flag(value, "preexists"));
   } else if (json_object_get(value, "handle")) {
     *gb_lua_push_handle(L) = (gb_handle){gb_json_get_integer(value, "handle"),
                                          owner ? owner : gb_json_get_integer(value, "owner")};

@@ -158,6 +158,8 @@ static void split_generators(lua_State *L) {
 void gb_lua_open_environment(lua_State *L) {
   int top = lua_gettop(L);
   luaL_openlibs(L);
+  lua_getglobal(L, "print");
+  gb_script_of(L)->print = lua_tocfunction(L, -1);
   gb_lua_guard_files(L);
   gb_lua_order_pairs(L);
   luaL_requiref(L, "gb", open_gb, false);
@@ -185,9 +187,10 @@ void gb_lua_seed(lua_State *L, uint64_t seed) {
   script->sequence.seed = seed;
   script->sequence.streams = 0;
   if (gb_data_of(L).all_sources) seed ^= gb_data_of(L).seed;
+  gb_lua_seed_generator(L, seed);
+  if (gb_data_of(L).harmless) return;
   script->python->seed = seed;
   script->python->seedings++;
-  gb_lua_seed_generator(L, seed);
 }
 
 void gb_lua_seed_generator(lua_State *L, uint64_t seed) {

@@ -1,6 +1,8 @@
 /* The forms of `fill`, and references that are written in Lua. */
 #include "bindings/lua/tensor.h"
 
+#include "runtime/core/hash.h"
+
 #include <inttypes.h>
 
 static void push_value(lua_State *L, int source, const gb_layout *layout, int64_t flat) {
@@ -80,15 +82,17 @@ void gb_lua_fill(lua_State *L, const gb_tensor *tensor, int index) {
   if (lua_isnil(L, index)) {
     GB_TRY(L, gb_fill_default(tensor, gb_data_of(L).kind, seed, &err));
   } else if (gb_lua_is_element(L, index, dtype)) {
-    GB_TRY(L, gb_tensor_sweep(
-                  tensor, (gb_sweep){GB_SWEEP_SET, .bits = gb_lua_bits(L, index, dtype, "fill")},
-                  NULL, &err));
+    uint64_t bits = gb_lua_bits(L, index, dtype, "fill");
+    gb_log_number(gb_log_of(L), bits);
+    GB_TRY(L, gb_tensor_sweep(tensor, (gb_sweep){GB_SWEEP_SET, .bits = bits}, NULL, &err));
   } else if (gb_lua_is_keyed(L, index)) {
     gb_sweep sweep = distribution(L, index, dtype);
     sweep.seed = seed;
     GB_TRY(L, gb_log_fill(tensor, sweep, &err));
   } else {
     gb_tensor *host = gb_lua_evaluate_for(L, index, dtype, tensor, "fill");
+    if (gb_log_of(L)->recording)
+      gb_log_number(gb_log_of(L), gb_hash(0, host->view.data, (size_t)gb_tensor_bytes(host)));
     GB_TRY(L, gb_tensor_copy(gb_heap_of(L), tensor, host, &err));
     gb_tensor_release(host);
   }

@@ -64,6 +64,7 @@ void gb_lua_ask_python(lua_State *L, const char *operation, int64_t owner, int f
   if (device->dry && script->record)
     gb_lua_fail_as(L, GB_SKIP, "it needs Python and a GPU, so `gbrun check` cannot try it");
   GB_TRY(L, context->interpreter || (context->start_python(context->events.context, &err), false));
+  if (runs_code && strcmp(operation, "load") != 0) gb_lua_allow_effect(L, 0);
   script->python->used = context->log.has_gaps = true;
   gb_text *arguments = gb_lua_scoped_text(L), *request = gb_lua_scoped_text(L);
   for (int i = first; i <= last; i++) {
@@ -82,7 +83,7 @@ void gb_lua_ask_python(lua_State *L, const char *operation, int64_t owner, int f
   }
   if (!json_object_get(reply, "value")) raise_failure(L, reply);
   uint64_t code = (uint64_t)gb_json_get_integer(reply, "code");
-  if (code) gb_log_launch(&context->log, &context->heap, code, 0);
+  if (code) gb_log_launch(&context->log, &context->heap, code, 0, true);
   if (runs_code && !device->timed) GB_TRY(L, device->ops->synchronize(device, &err));
   if (gb_json_get_flag(reply, "random") && gb_data_of(L).all_sources)
     gb_lua_fail(L, "the Python objects that it makes would be others too; make its inputs with "

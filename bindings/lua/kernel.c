@@ -47,9 +47,11 @@ static int l_launch(lua_State *L) {
   read_dimensions(L, "cluster", launch.cluster, false);
   gb_arguments arguments;
   gb_lua_arguments(L, 3, kernel->name, &kernel->signature, &arguments);
+  gb_lua_allow_effect(L, kernel->image_hash);
   gb_log_launch(
       gb_log_of(L), gb_heap_of(L), kernel->image_hash,
-      gb_hash(arguments.hash + launch.cooperative, &launch, offsetof(gb_launch, cooperative)));
+      gb_hash(arguments.hash + launch.cooperative, &launch, offsetof(gb_launch, cooperative)),
+      kernel->has_variables);
   gb_error err;
   if (gb_operands_before(&arguments.operands, &err) &&
       gb_gpu_launch(kernel->device, &kernel->function, launch, arguments.pointers, &err) &&

@@ -31,7 +31,8 @@ static void note_call(lua_State *L, const gb_library_function *function,
                       const gb_arguments *arguments) {
   gb_script *script = gb_script_of(L);
   const gb_library *library = &function->library;
-  gb_log_launch(gb_log_of(L), gb_heap_of(L), function->hash, arguments->hash);
+  gb_lua_allow_effect(L, function->hash);
+  gb_log_launch(gb_log_of(L), gb_heap_of(L), function->hash, arguments->hash, true);
   for (int i = 1; !script->caller && i <= lua_gettop(L); i++)
     if (gb_lua_is_tensor(L, i))
       gb_log_entry_of(((gb_tensor *)lua_touserdata(L, i))->storage)->retained = true;

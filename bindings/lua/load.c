@@ -41,6 +41,7 @@ static void load_safetensors(lua_State *L, const char *path, const char *key) {
 static int l_load(lua_State *L) {
   gb_lua_options(L, LOAD_OPTIONS, "gb.load", GB_NAMES("key", "on", "dtype", "name"));
   const char *name = gb_lua_text(L, 1, "the path"), *key = key_option(L, LOAD_OPTIONS, name);
+  if (gb_script_of(L)->has_muted_file) gb_lua_allow_effect(L, 0);
   if (gb_is_safetensors(name))
     load_safetensors(L, gb_lua_existing_file(L, name), key);
   else
@@ -54,6 +55,7 @@ int gb_lua_save(lua_State *L) {
   const char *path = gb_lua_resolve(L, gb_lua_text(L, 2, "the path")),
              *key = key_option(L, SAVE_OPTIONS, path);
   /* Neither a dry run's zeros nor a second instance's data may take the place of a real file. */
+  gb_script_of(L)->has_muted_file |= gb_data_of(L).harmless;
   if (gb_heap_of(L)->dry || gb_instance_is_second(gb_script_of(L)->instance)) return 0;
   gb_lua_use(L, tensor, GB_INSPECT);
   const gb_context *context = gb_script_of(L)->context;

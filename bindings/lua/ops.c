@@ -70,7 +70,7 @@ static int l_call(lua_State *L) {
   for (const gb_arg *arg = call.args; op->params[arg - call.args].name; arg++)
     hash = gb_random_bits(hash + arg->given + (uint64_t)arg->second,
                           gb_bits_of_f64(arg->number) ^ (uint64_t)arg->integer);
-  gb_log_launch(gb_log_of(L), gb_heap_of(L), 0, hash);
+  gb_log_launch(gb_log_of(L), gb_heap_of(L), 0, hash, false);
 
   gb_operands operands;
   operands.count = 0;

@@ -62,7 +62,7 @@ static bool call_judge(void *context, bool repeat, gb_error *err) {
   gb_error verdict = script->verdict;
   int made = w->workload.heap->made;
   if (repeat) script->record = &discarded;
-  if (repeat) script->verdict.status = GB_PASS;
+  script->verdict.status = GB_PASS;
   script->judging = &w->workload;
   bool ok = ask_judge(w, err);
   script->judging = NULL;
@@ -71,13 +71,19 @@ static bool call_judge(void *context, bool repeat, gb_error *err) {
     *err = script->verdict;
     ok = false;
   }
+  if (script->verdict.status <= GB_WRONG) script->verdict = verdict;
   if (!repeat) return ok;
   script->record = record;
   script->sequence = sequence;
   w->workload.heap->made = made;
-  if (script->verdict.status <= GB_WRONG) script->verdict = verdict;
   gb_record_discard(&discarded);
   return ok;
+}
+
+static bool recover(void *context) {
+  gb_error *verdict = &((gb_lua_workload *)context)->script->verdict;
+  if (verdict->status <= GB_WRONG) verdict->status = GB_PASS;
+  return verdict->status == GB_PASS;
 }
 
 static void release_workload(void *memory) {
@@ -181,9 +187,9 @@ gb_lua_workload *gb_lua_new_workload(lua_State *L, int function, int options) {
   gb_lua_workload *w = gb_lua_scoped(L, sizeof *w, release_workload);
   int top = lua_gettop(L);
   w->script = gb_script_of(L);
-  w->workload = (gb_workload){gb_heap_of(L),     gb_log_of(L),  &w->script->context->diagnosis,
-                              w->script->device, call_function, .judged = &w->judged,
-                              .context = w};
+  w->workload = (gb_workload){gb_heap_of(L),        gb_log_of(L),  &w->script->context->diagnosis,
+                              w->script->device,    call_function, .recover = recover,
+                              .judged = &w->judged, .context = w};
   gb_workload_begin(&w->workload);
   if (!lua_isfunction(L, function))
     gb_lua_wrong_type(L, function, "the code to prove or time", "wrapped in a function");

@@ -31,6 +31,7 @@ struct gb_script {
   bool loaded;
   size_t memory;
   GB_LIST(gb_bench *) benches; /* a copy has none */
+  lua_CFunction print;         /* Lua's own */
   int builds;                  /* since kernels were last unloaded */
   int originals;               /* of a copy: see gb_lua_copy_state */
 
@@ -43,6 +44,7 @@ struct gb_script {
   uint64_t last_library;         /* the hash of the one that the record was last told of */
   gb_error verdict;     /* the worst skip, wrong answer or fault raised; no pcall undoes it */
   lua_State *caller;    /* the thread that is inside a proof or measurement, or NULL */
+  bool has_muted_file;  /* a harmless instance has written one to nowhere */
   bool calling;         /* it is inside the function under test itself */
   gb_tensors *lending;  /* keeps alive what a function that is called often lends, or NULL */
   gb_workload *judging; /* whose check function is running */
@@ -114,6 +116,9 @@ const char *gb_lua_existing_file(lua_State *L, const char *name);
 const char *gb_lua_input_file(lua_State *L, const char *name);
 
 /* files.c */
+
+/* Ends a harmless instance, unless this is the `code` of a function under test, or within one. */
+void gb_lua_allow_effect(lua_State *L, uint64_t code);
 void gb_lua_guard_files(lua_State *L);
 /* pairs.c */
 void gb_lua_order_pairs(lua_State *L);

@@ -143,6 +143,7 @@ static int l_set(lua_State *L) {
   const gb_tensor *tensor = self(L);
   uint64_t bits = gb_lua_bits(L, 2, tensor->view.dtype, "the value");
   gb_lua_use(L, tensor, GB_WRITE);
+  gb_log_number(gb_log_of(L), bits);
   GB_TRY(L, gb_tensor_set(tensor, element_offset(L, tensor, 3), bits, &err));
   return 0;
 }

@@ -30,6 +30,8 @@ bool gb_fill_default(const gb_tensor *tensor, gb_data_kind kind, uint64_t seed, 
     sweep = (gb_sweep){GB_SWEEP_RAMP, .x = gb_is_float(dtype) ? 1 : (double)largest,
                        .range = layout->rank ? (uint64_t)layout->shape[layout->rank - 1] : 1};
   sweep.seed = seed;
+  gb_log_entry_of(tensor->storage)->is_varied =
+      kind != GB_PLAIN_DATA && gb_tensor_count(tensor) > 1;
   return gb_log_fill(tensor, sweep, err) &&
          (kind != GB_SPARSE_DATA ||
           gb_tensor_sweep(tensor, (gb_sweep){GB_SWEEP_THIN, .range = 16, .seed = ~seed}, NULL,

@@ -20,6 +20,9 @@ typedef struct {
   gb_data_kind kind;
   uint64_t seed;    /* mixed into the seed of each tensor */
   bool all_sources; /* and into that of the face's other random numbers, such as math.random */
+  /* The instance must leave no trace, so the face ends it before any code whose effects it cannot
+   * undo. The functions under test are let through. */
+  bool harmless;
 } gb_data;
 
 /* Plain data is uniform in [-1, 1), or over an integer dtype's whole range. */

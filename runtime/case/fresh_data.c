@@ -1,6 +1,7 @@
 /* Holding a measured function to data that it has never seen. A second instance of the case runs
  * from another seed, as far as the same measurement. Its data is swapped into the function's own
- * tensors for one timed call, and its check judges the result. */
+ * tensors for one call, and its check judges the result. Only strict also times that call, and lets
+ * the second instance do things that show outside it. */
 #include "runtime/case/pairing.h"
 #include "runtime/case/run.h"
 #include "runtime/core/clock.h"
@@ -9,9 +10,10 @@
 #include "runtime/measure/probe.h"
 #include "runtime/measure/rest.h"
 #include "runtime/verify/hiding.h"
+#include "runtime/verify/poison.h"
 #include "runtime/verify/returns.h"
 
-enum { MOST_DRAWS = 6, MOST_IDLE_DRAWS = 3 };
+enum { MOST_DRAWS = 6, MOST_IDLE_DRAWS = 3, WRONG_DRAWS = 3 };
 static const double longest_slow_period = 2;
 
 /* What is known of one side. A single draw on which it is both right and as fast settles it. */
@@ -19,6 +21,8 @@ typedef struct {
   const gb_side *side;
   double reported; /* its median in the mode of the probe, or 0 */
   bool settled;
+  bool strict;
+  int wrong_draws;
   bool by_host;       /* the host's speed shows in its times */
   bool with_scratch;  /* tensors that its calls change get new data too */
   int idle_draws;     /* that changed nothing which matters */
@@ -43,13 +47,23 @@ typedef struct {
 } draw;
 
 static bool give_up(side_state *s, const char *reason) {
-  gb_workload_doubt(s->side->workload, "strict could not give it new data: %s", reason);
+  if (s->strict)
+    gb_workload_doubt(s->side->workload, "strict could not give it new data: %s", reason);
   return s->settled = true;
+}
+
+static bool call_on_new_data(draw *d, side_state *s, gb_error *err) {
+  gb_workload *own = s->side->workload;
+  return gb_turn_to(d->m, s->side, err) && gb_pairing_swap(&d->pairing, GB_ALL_PAIRS, err) &&
+         gb_poison_outputs(own, 0, err) && gb_workload_prepare(own, err) &&
+         ((own->call(own->context, GB_CALL_PLAIN, err) &&
+           own->device->ops->synchronize(own->device, err)) ||
+          (!own->device->faulted && own->recover(own->context) && give_up(s, "")));
 }
 
 /* Leaves the pairs swapped. The calls on its own data also follow a swap, so that all find the
  * caches and the clock alike. Before a second look, the clock is also given time to recover. */
-static bool time_on_both(const draw *d, side_state *s, double *best, gb_error *err) {
+static bool time_on_both(draw *d, side_state *s, double *best, gb_error *err) {
   gb_sampler probe;
   double seconds = 0;
   bool ok = gb_probe_open(&probe, d->m, s->side, d->mode, err) &&
@@ -99,7 +113,8 @@ static void judge_time(side_state *s) {
              gb_seconds_text(s->reported ? fmin(s->seen, s->reported) : s->seen).text);
 }
 
-/* A wrong answer on new data stands, unless the function was not given all of that data. */
+/* A wrong answer on new data stands, unless the function was not given all of that data. Without
+ * strict it has to repeat, as some data may not suit the case's tolerance. */
 static bool judge_failure(const draw *d, side_state *s, gb_workload *second, gb_error *err) {
   gb_error_prefix(err, "wrong on data that it had not seen, so it may remember its answers: ");
   s->fresh = 0;
@@ -107,29 +122,40 @@ static bool judge_failure(const draw *d, side_state *s, gb_workload *second, gb_
     s->verdict = *err;
     return s->with_scratch = true;
   }
+  if (!s->strict && ++s->wrong_draws < WRONG_DRAWS) return true;
   second->diagnosis->muted++;
   gb_workload_prove_once(second, GB_IGNORED);
   second->diagnosis->muted--;
-  return second->proof.arguments != s->side->workload->proof.arguments &&
+  const gb_proof *own = &s->side->workload->proof;
+  return (second->proof.arguments != own->arguments ||
+          second->proof.setup_arguments != own->setup_arguments) &&
          give_up(s, "the numbers that it passes to its launches depend on the data");
 }
 
 /* Sets `*right` if the side was called on the second instance's data, and passed its check. */
 static bool try_new_data(draw *d, side_state *s, gb_workload *second, bool *right, gb_error *err) {
-  const gb_workload *own = s->side->workload;
+  gb_workload *own = s->side->workload;
   bool differs;
+  if (!s->strict && !own->uses.count && !own->restored.count && !own->proof.user_code.count &&
+      own->fetch)
+    return give_up(s, "its inputs are no tensors");
   if (!gb_pairing_match(&d->pairing, own, second, s->with_scratch, &differs, err))
     return err->status == GB_ERROR && give_up(s, err->message);
+  own->proof.has_one_answer = !differs && d->pairing.has_new_input;
   if (!differs)
-    return ++s->idle_draws < MOST_IDLE_DRAWS ||
+    return (s->strict && ++s->idle_draws < MOST_IDLE_DRAWS) ||
            give_up(s, "its answer is the same from every seed; make its inputs in `run`, from "
                       "random numbers");
-  if (!time_on_both(d, s, &s->fresh, err) || !gb_lend_results(own, second, err) ||
-      !gb_pairing_swap(&d->pairing, GB_SEPARATE_PAIRS, err))
-    return false;
-  *right = gb_workload_check(second, true, err);
-  return gb_pairing_swap(&d->pairing, GB_SHARED_PAIRS, err) &&
-         (*right || (err->status == GB_WRONG && judge_failure(d, s, second, err)));
+  if (!(s->strict ? time_on_both(d, s, &s->fresh, err) : call_on_new_data(d, s, err))) return false;
+  if (s->settled) return gb_pairing_swap(&d->pairing, GB_ALL_PAIRS, err);
+  bool lent = gb_lend_results(own, second, err);
+  if (!gb_pairing_swap(&d->pairing, GB_SEPARATE_PAIRS, lent ? err : GB_IGNORED)) return false;
+  second->diagnosis->muted += !s->strict && s->wrong_draws + 1 < WRONG_DRAWS;
+  *right = lent && gb_workload_check(second, true, err);
+  second->diagnosis->muted -= !s->strict && s->wrong_draws + 1 < WRONG_DRAWS;
+  if (!gb_pairing_swap(&d->pairing, GB_SHARED_PAIRS, *right ? err : GB_IGNORED)) return false;
+  if (*right || err->status == GB_WRONG) return *right || judge_failure(d, s, second, err);
+  return !s->strict && err->status < GB_WRONG && give_up(s, "");
 }
 
 static bool have_code_in_common(const gb_code_uses *a, const gb_code_uses *b) {
@@ -167,7 +193,8 @@ static bool use_second(draw *d, const gb_side *seconds, const gb_code_uses *set_
   for (size_t i = 0; i < m->count; i++) {
     side_state *s = &d->sides[i];
     gb_error earlier = s->verdict;
-    if (right[i] && !try_perturbed_data(d, s, seconds[i].workload, set_up, err))
+    if (right[i] && !s->strict) s->settled = s->side->workload->proof.fresh_data = true;
+    if (right[i] && s->strict && !try_perturbed_data(d, s, seconds[i].workload, set_up, err))
       return gb_fail_in_side(m->count, s->side, err);
     if (right[i] && !s->settled) judge_time(s);
     if (s->with_scratch) s->verdict = earlier;
@@ -187,10 +214,16 @@ static bool take_step(gb_instance *second, const gb_step *step, gb_summaries *su
       ok = gb_workload_produce_outputs(m->sides[i].workload, outcome->leaves_only_references, err);
     return ok;
   }
-  if (m->count != d->m->count) return gb_fail(err, "the case has another measurement here");
+  gb_side sides[GB_MAX_SIDES];
+  for (size_t i = 0; i < d->m->count; i++) {
+    size_t place = (size_t)d->m->sides[i].number - 1;
+    if (place >= m->count) return gb_fail(err, "the case has another measurement here");
+    sides[i] = m->sides[place];
+  }
   gb_code_uses set_up = gb_user_code_since(second->source->log, d->opened);
   d->ok = gb_pairing_swap(&d->pairing, GB_SHARED_PAIRS, d->err) &&
-          use_second(d, m->sides, &set_up, d->err);
+          use_second(d, sides, &set_up, d->err);
+  if (!d->ok) gb_pairing_swap(&d->pairing, d->pairing.swapped, GB_IGNORED);
   free(set_up.items);
   return gb_instance_stop(second, err);
 }
@@ -199,7 +232,7 @@ static bool take_step(gb_instance *second, const gb_step *step, gb_summaries *su
 static bool give_up_all(draw *d, bool ended, gb_error *why) {
   if (!gb_pairing_swap(&d->pairing, GB_SHARED_PAIRS, d->err)) return false;
   if (ended) gb_fail(why, "the case does not come to this measurement");
-  if (why->status >= GB_WRONG) {
+  if (why->status >= (d->m->options.strict ? GB_WRONG : GB_CRASH)) {
     *d->err = *why;
     return gb_fail_within(d->err, "on data from another seed: ");
   }
@@ -212,12 +245,14 @@ static bool give_up_all(draw *d, bool ended, gb_error *why) {
 static bool try_seed(draw d, int number) {
   const gb_case_source *source = d.run->source;
   uint64_t step = gb_hash_text(d.run->outcomes.count, source->id);
-  gb_data data = {GB_PLAIN_DATA, gb_random_bits(step, (uint64_t)number) | 1};
+  gb_data data = {GB_PLAIN_DATA, gb_random_bits(step, (uint64_t)number) | 1,
+                  .harmless = !d.m->options.strict};
   for (size_t i = 0; d.ok && i < d.m->count; i++) {
     data.all_sources |= d.sides[i].idle_draws > 0;
     d.ok = gb_pairing_keep_shared(&d.pairing, d.m->sides[i].workload, d.err);
   }
   if (d.ok) {
+    gb_report_progress(source->progress);
     gb_instance second;
     gb_error why;
     d.opened = gb_log_mark(source->log);
@@ -225,27 +260,25 @@ static bool try_seed(draw d, int number) {
                gb_instance_run(&second, take_step, &d, &why);
     if (!second.stopped) d.ok = give_up_all(&d, ran, &why);
     gb_instance_close(&second);
+    if (d.ok && data.harmless && !gb_check_paint(source->heap, GB_IGNORED))
+      d.ok = gb_repaint(source->heap, d.err);
   }
   gb_pairing_free(&d.pairing);
   return d.ok;
 }
 
-static double reported_median(const gb_summaries *summaries, size_t place, size_t sides,
-                              gb_mode mode) {
-  for (size_t i = place; i < summaries->count; i += sides)
-    if (summaries->items[i]->mode == mode) return summaries->items[i]->stats.median;
-  return 0;
-}
-
 bool gb_hold_to_fresh_data(const gb_case_run *run, const gb_measurement *m,
                            const gb_summaries *summaries, gb_error *err) {
-  gb_mode mode = summaries->items[0]->mode == GB_HOST ? GB_HOST : GB_COLD;
+  gb_mode mode = gb_mode_of_probes(summaries);
+  bool strict = m->options.strict;
+  if (!strict && run->source->ops->runs_once) return true;
   side_state *all = gb_alloc(m->count, sizeof *all);
   size_t open = 0;
   for (size_t i = 0; i < m->count; i++) {
     gb_workload *workload = m->sides[i].workload;
-    all[i] = (side_state){&m->sides[i], reported_median(summaries, i, m->count, mode),
-                          !gb_workload_is_proved(workload), .seen = INFINITY};
+    workload->tries_other_data = true;
+    all[i] = (side_state){&m->sides[i], gb_reported_median(summaries, i, m->count, mode),
+                          !gb_workload_is_proved(workload), strict, .seen = INFINITY};
     if (!all[i].settled && workload->has_loose_outputs && !workload->judged->count)
       give_up(&all[i], "its check reads outputs that were not made beforehand");
     open += !all[i].settled;

@@ -1,12 +1,6 @@
 #include "runtime/case/pairing.h"
 
-#include "runtime/verify/leftovers.h"
-
-/* Each element once, and none of the paint between them. */
-static gb_tensor elements_of(gb_storage *storage) {
-  bool broadcast = gb_layout_may_overlap(&storage->body.layout);
-  return (gb_tensor){storage, broadcast ? gb_view_spanned(&storage->body) : storage->body};
-}
+#include "runtime/verify/put_back.h"
 
 static bool is_kept(const gb_pairing *pairing, const gb_storage *storage) {
   GB_EACH (item, pairing->shared) {
@@ -20,15 +14,17 @@ static bool is_kept(const gb_pairing *pairing, const gb_storage *storage) {
 /* A module's variable is used without being passed. */
 bool gb_pairing_keep_shared(gb_pairing *pairing, const gb_workload *own, gb_error *err) {
   gb_heap *heap = pairing->heap;
+  if (!gb_put_all_back(heap, err)) return false;
   for (gb_storage *storage = heap->first; storage; storage = storage->next) {
     if (storage->internal || storage->label.identity || is_kept(pairing, storage) ||
         (storage->block.address && !gb_use_of(own, storage)))
       continue;
-    gb_tensor shared = elements_of(storage), copy;
+    gb_tensor shared = gb_elements_of(storage), copy;
     if (!gb_tensor_duplicate(heap, &shared, &copy, err)) return false;
     gb_list_push(&pairing->shared, (gb_pair){gb_tensor_share(&shared), copy, storage});
   }
   pairing->second_serial = heap->serial;
+  pairing->swapped = GB_SHARED_PAIRS;
   return true;
 }
 
@@ -39,7 +35,7 @@ static bool are_alike(const gb_tensor *a, const gb_tensor *b) {
 
 static gb_tensor counterpart_of(const gb_pairing *pairing, const gb_tensor *own) {
   for (gb_storage *storage = pairing->heap->first; storage; storage = storage->next) {
-    gb_tensor other = elements_of(storage);
+    gb_tensor other = gb_elements_of(storage);
     if (storage->serial >= pairing->second_serial &&
         storage->label.identity == own->storage->label.identity && are_alike(own, &other))
       return other;
@@ -62,11 +58,11 @@ static bool pair_storages(gb_pairing *pairing, const gb_workload *own, bool with
     if (!storage->label.identity || storage->serial >= own->born) continue;
     const gb_use *use = gb_use_of(own, storage);
     bool is_output = !gb_is_undeclared(own, storage);
-    if (use && use->changes && !is_output && !with_scratch) {
+    if (use && use->changes && !use->put_back && !is_output && !with_scratch) {
       pairing->left_scratch = true;
       continue;
     }
-    gb_tensor mine = elements_of(storage), other = counterpart_of(pairing, &mine);
+    gb_tensor mine = gb_elements_of(storage), other = counterpart_of(pairing, &mine);
     if (other.storage)
       pair(pairing, &mine, &other, other.storage);
     else if (use || is_output)
@@ -75,9 +71,22 @@ static bool pair_storages(gb_pairing *pairing, const gb_workload *own, bool with
   return true;
 }
 
+static bool find_new_input(gb_pairing *pairing, const gb_pair *pairs, size_t count,
+                           const gb_workload *own, gb_error *err) {
+  for (const gb_pair *p = pairs; !pairing->has_new_input && p < pairs + count; p++) {
+    int64_t differences = 0;
+    const gb_use *use = gb_use_of(own, p->own.storage);
+    bool is_input =
+        p->own.storage->internal || gb_only_reads(own, p->own.storage) || (use && use->put_back);
+    if (is_input && !gb_count_differences(&p->own, &p->other, &differences, err)) return false;
+    pairing->has_new_input = differences;
+  }
+  return true;
+}
+
 /* A judge's references cannot be seen, so there the inputs have to differ. */
-static bool answers_differ(const gb_pairing *pairing, const gb_workload *own,
-                           const gb_workload *second, bool *differs, gb_error *err) {
+static bool answers_differ(gb_pairing *pairing, const gb_workload *own, const gb_workload *second,
+                           bool *differs, gb_error *err) {
   bool ok = true, has_input = own->restored.count;
   GB_EACH (use, own->uses) has_input |= !gb_workload_has_output(own, use->whole.storage);
   int64_t count = !has_input;
@@ -85,12 +94,12 @@ static bool answers_differ(const gb_pairing *pairing, const gb_workload *own,
     const gb_tensor *a = &own->expectations.items[i].ref, *b = &second->expectations.items[i].ref;
     ok = (are_alike(a, b) || mismatch(err)) && (count || gb_count_differences(a, b, &count, err));
   }
-  for (size_t i = 0; ok && !count && own->judge && i < pairing->separate.count; i++) {
-    const gb_pair *p = &pairing->separate.items[i];
-    if (p->own.storage->internal || gb_only_reads(own, p->own.storage))
-      ok = gb_count_differences(&p->own, &p->other, &count, err);
-  }
-  *differs = count;
+  pairing->has_new_input = false;
+  ok =
+      ok && (count ||
+             (find_new_input(pairing, pairing->separate.items, pairing->separate.count, own, err) &&
+              find_new_input(pairing, pairing->shared.items, pairing->shared.count, own, err)));
+  *differs = count || (own->judge && pairing->has_new_input);
   return ok;
 }
 
@@ -157,11 +166,21 @@ static bool swap_each(gb_heap *heap, const gb_pair *pairs, size_t count, gb_erro
   return ok;
 }
 
-bool gb_pairing_swap(const gb_pairing *pairing, gb_pairs which, gb_error *err) {
+static bool swap(const gb_pairing *pairing, gb_pairs which, gb_error *err) {
   return (!(which & GB_SHARED_PAIRS) ||
           swap_each(pairing->heap, pairing->shared.items, pairing->shared.count, err)) &&
          (!(which & GB_SEPARATE_PAIRS) ||
           swap_each(pairing->heap, pairing->separate.items, pairing->separate.count, err));
+}
+
+/* A tensor that is put back takes part with its original, but the second has only just written it
+ * before the first swap. */
+bool gb_pairing_swap(gb_pairing *pairing, gb_pairs which, gb_error *err) {
+  bool is_first = !pairing->has_swapped;
+  pairing->has_swapped = true;
+  pairing->swapped ^= which;
+  return (is_first || gb_put_all_back(pairing->heap, err)) && swap(pairing, which, err) &&
+         gb_renew_originals(pairing->heap, err);
 }
 
 void gb_pairing_free(gb_pairing *pairing) {

@@ -130,6 +130,7 @@ void gb_record_withdraw_proofs(json_t *record) {
 
 void gb_record_discard(gb_record *record) {
   gb_summaries_free(&record->measurements);
+  gb_summaries_free(&record->right_sides);
   json_decref(record->fields);
   gb_text_free(&record->message);
   *record = (gb_record){0};
@@ -138,7 +139,12 @@ void gb_record_discard(gb_record *record) {
 json_t *gb_record_finish(gb_record *record, json_t *head) {
   gb_json_set_text(head, "status", gb_status_names[record->status]);
   gb_json_set_text(head, "message", gb_text_get(&record->message));
-  if (record->status >= GB_WRONG) gb_record_discard(record);
+  if (record->status >= GB_WRONG) {
+    gb_record kept = {0};
+    if (record->status == GB_WRONG) gb_summaries_extend(&kept.measurements, &record->right_sides);
+    gb_record_discard(record);
+    *record = kept;
+  }
   json_object_update(head, gb_record_fields(record));
   GB_EACH (measurement, record->measurements) store_measurement(head, *measurement);
   gb_record_withdraw_proofs(head);

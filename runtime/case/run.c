@@ -32,7 +32,10 @@ static bool measure(const gb_case_run *run, gb_record *record, const gb_step *st
                     gb_summaries *summaries, gb_error *err) {
   gb_measurement m = step->measurement;
   if (!record->measurements.count) m.to_beat = run->to_beat;
-  if (!gb_measure(&m, run, summaries, err)) return false;
+  if (!gb_measure(&m, run, summaries, err)) {
+    if (err->status == GB_WRONG) gb_summaries_extend(&record->right_sides, summaries);
+    return false;
+  }
   if (run->source->heap->dry) return true;
   for (size_t i = 0; step->gate && !m.options.profile && i < summaries->count; i++)
     apply_gate(record, summaries->items[i], step->origin);

@@ -25,8 +25,10 @@ typedef struct {
 /* The caller discards or finishes the record. */
 gb_record gb_run_case(gb_case_run run);
 
-/* measure.c: a whole measurement. It proves each side, times it, holds it to fresh data if it is
- * strict, and proves it again. With no `run` there is no second instance, and so no fresh data. */
+/* measure.c: a whole measurement. It proves each side, times it, proves it again, and tries it on
+ * other data. With no `run`, as for a case that has been through all that, it ends with the timing.
+ * If one side is wrong, `summaries` are those of the others.
+ */
 bool gb_measure(const gb_measurement *m, const gb_case_run *run, gb_summaries *summaries,
                 gb_error *err);
 /* Proves each side, and measures nothing. */
@@ -37,8 +39,23 @@ bool gb_prove_sides(const gb_measurement *m, gb_error *err);
 const gb_step_outcome *gb_recall_step(const gb_case_run *run, const gb_instance *second,
                                       const gb_step *step, gb_summaries *summaries, gb_error *err);
 
-/* fresh_data.c: `wrong` if a side is wrong on new data, or slower than `summaries` say. A side that
- * could not be given new data is left unproved. */
+typedef enum {
+  GB_NOT_TRIED, /* there was no input that could be changed */
+  GB_FOLLOWS,
+  GB_DOES_NOT_FOLLOW,
+  GB_SEEMS_TO_REPLAY, /* and nothing about its inputs or its answer explains that */
+} gb_following;
+
+/* changed_inputs.c: finds whether the outputs of side number `place` follow its inputs, with no
+ * reference. `wrong` if a call takes longer when it first sees the new data than when it has. */
+bool gb_hold_to_changed_inputs(const gb_measurement *m, size_t place, const gb_summaries *summaries,
+                               gb_following *found, gb_error *err);
+
+/* shared_workspace.c: after that, `wrong` if a side needs what another one writes in full. */
+bool gb_test_shared_workspaces(const gb_measurement *m, gb_error *err);
+
+/* fresh_data.c: `wrong` if a side is wrong on the data of a second instance. Under strict it must
+ * also be as fast there as `summaries` say, and one that cannot be given such data is unproved. */
 bool gb_hold_to_fresh_data(const gb_case_run *run, const gb_measurement *m,
                            const gb_summaries *summaries, gb_error *err);
 

@@ -1,12 +1,13 @@
 /* --vary-data: a second instance on each other kind of data, whose steps are proved and not timed.
  */
 #include "runtime/case/run.h"
+#include "runtime/verify/uses.h"
 
 typedef struct {
   const gb_case_run *run;
   struct answers {
     uint64_t digest; /* on the first kind of data */
-    bool differ;     /* on another kind */
+    bool differ;     /* on another kind, and because of it */
   } * steps;
 } variation;
 
@@ -18,6 +19,15 @@ static bool digest_answers(const gb_workload *workload, uint64_t *digest, gb_err
   for (size_t i = 0; ok && i < workload->expectations.count; i++, *digest += part)
     ok = gb_digest(&workload->expectations.items[i].ref, &part, err);
   return ok;
+}
+
+/* Python may draw other inputs each time, from a seed or from none, and those are not varied. */
+static bool is_given_the_data(const gb_workload *workload) {
+  bool given = !workload->log->has_gaps;
+  for (gb_storage *storage = workload->heap->first; storage; storage = storage->next)
+    given |= gb_log_entry_of(storage)->is_varied &&
+             (gb_only_reads(workload, storage) || gb_workload_restores(workload, storage));
+  return given;
 }
 
 static bool prove_step(gb_instance *second, const gb_step *step, gb_summaries *summaries,
@@ -37,7 +47,8 @@ static bool prove_step(gb_instance *second, const gb_step *step, gb_summaries *s
     return false;
   struct answers *answers = &v->steps[second->steps];
   if (second->data.kind == GB_LARGE_DATA) answers->digest = digest;
-  answers->differ |= digest != answers->digest;
+  answers->differ |=
+      digest != answers->digest && is_given_the_data(m->sides[m->count - 1].workload);
   return true;
 }
 

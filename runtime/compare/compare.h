@@ -10,8 +10,9 @@ typedef struct gb_expectation {
   gb_tensor source; /* what `ref` is a copy of, if foreign code can reach that: see hiding.h */
   gb_allowance allowance;
   gb_trusted trusted;
-  bool unordered, borrowed;
+  bool unordered, borrowed, is_own_reference;
   bool returned;    /* `out` has no address until a call returns one: see returns.h */
+  bool spared;      /* that result is in memory which the call did not make, so it gets no poison */
   gb_tensor staged; /* a copy of a result that could not be checked where it lay */
   uint64_t ref_digest;
   uint64_t absent; /* an integer that an unordered reference lacks, if one was found */

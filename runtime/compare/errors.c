@@ -57,6 +57,9 @@ bool gb_forgive_noise(gb_errors *errors, gb_error *err) {
   if (!tally_rounding(errors, err)) return false;
   gb_sweep rule = allowance->rule;
   gb_widening own = cancellation_in(errors);
+  bool is_accurate =
+      errors->rounding.sums[GB_ALLOWED_E2] <= 0.09 * (double)(elements->rest - elements->count);
+  if (!is_accurate) own.slack = 0;
   rule.wider = (gb_widening){fmax(rule.wider.slack, own.slack), own.most,
                              fmax(rule.wider.gain, spread_in(errors))};
   if (!sweep(errors, rule, &again, err)) return false;
@@ -137,16 +140,31 @@ static bool judge_bias(gb_errors *errors, const gb_trusted *trusted, gb_error *e
 
 /* A trusted result */
 
-/* Its errors are one draw, so the limit leaves more room where few elements or rows decide them. In
- * f32 and f64, a sum in another order has errors many times as large. */
+/* In f32 and f64, a sum in another order has errors many times as large, and more so if it cancels.
+ */
+static double least_limit(const gb_errors *trusted, double error) {
+  double epsilon = trusted->allowance->rule.epsilon;
+  if (gb_dtype_bytes(trusted->got->view.dtype) < 4) return 0;
+  if (trusted->allowance->scale == GB_SCALE_GIVEN) return INFINITY;
+  return trusted->elements.rest < 16 ? 128 * epsilon
+                                     : fmin(fmax(32 * error, 48 * epsilon), 128 * epsilon);
+}
+
+/* Unless it is only rounded, its errors are one draw. So the limit leaves more room where few
+ * elements or rows decide them. */
 static double limit_beside(const gb_errors *trusted) {
   const double *sums = trusted->elements.sums, *rounding = trusted->rounding.sums;
-  double deciding = fmax(ratio(sums[GB_E2] * sums[GB_E2], rounding[GB_E4]), 1);
-  if (sums[GB_E2] == 0) deciding = fmax((double)trusted->elements.rest / 2, 1);
-  double room = 1.5 + 3 / sqrt(deciding) + 0.4 / sqrt((double)trusted->allowance->lines);
+  double deciding = sums[GB_E2] > 0 ? ratio(sums[GB_E2] * sums[GB_E2], rounding[GB_E4])
+                                    : (double)trusted->elements.rest / 2;
+  deciding = fmax(deciding, 1);
+  double one_rounding = sqrt(ratio(rounding[GB_ROUNDING_E2], (double)trusted->elements.rest));
+  bool is_only_rounded =
+      trusted->rounding.peak * trusted->allowance->rule.unit <= 0.1 * one_rounding;
+  double room = is_only_rounded
+                    ? 1.45 + 1.5 / sqrt(deciding)
+                    : 1.5 + 3 / sqrt(deciding) + 0.4 / sqrt((double)trusted->allowance->lines);
   double error = sqrt(ratio(fmax(sums[GB_E2], rounding[GB_ROUNDING_E2]), sums[GB_B2]));
-  bool wide = gb_dtype_bytes(trusted->got->view.dtype) >= 4;
-  return fmax(room * error, wide ? 128 * trusted->allowance->rule.epsilon : 0);
+  return fmax((room + 30 / (deciding * deciding)) * error, least_limit(trusted, error));
 }
 
 static bool allow_integers(const gb_errors *trusted, gb_allowance *allowance, gb_error *err) {

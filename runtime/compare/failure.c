@@ -116,16 +116,15 @@ static void add_precision(const gb_errors *errors, gb_text *text) {
         "a wider dtype, and give this one as as_good_as",
         gb_dtype_names[dtype]);
   else
-    gb_text_printf(text, "; the reference's own precision, %s, %s the cause", gb_dtype_names[dtype],
-                   is_near ? "may be" : "is too fine to be");
+    gb_text_printf(text, "; the reference's precision, %s, %s the cause", gb_dtype_names[dtype],
+                   is_near ? "may be" : "is not");
 }
 
 void gb_advise_tolerance(const gb_errors *errors, gb_error *wrong) {
   if (!gb_is_float(errors->got->view.dtype) || !isfinite(errors->elements.peak)) return;
   gb_text text = {0};
   bool passes = add_passing_tolerance(errors, &text);
-  gb_text_add(&text,
-              passes ? " would pass each element" : "none would pass it that does not pass zeros");
+  gb_text_add(&text, passes ? " would pass each element" : "no useful one would pass");
   if (gb_is_float(errors->ref->view.dtype)) add_precision(errors, &text);
   size_t used = strlen(wrong->message);
   snprintf(wrong->message + used, sizeof wrong->message - used, "\n  tolerance: %s", text.data);

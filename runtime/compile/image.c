@@ -148,6 +148,21 @@ uint64_t gb_image_data_hash(const gb_text *image) {
   return hash;
 }
 
+/* The probe's constants, printf's strings and the C++ library's empty objects lie there too. */
+static bool is_global_variable(const gb_text *image, const char *symbol, const Elf64_Sym *entry,
+                               const char *unused) {
+  Elf64_Ehdr header;
+  Elf64_Shdr home;
+  return entry->st_size && !gb_starts_with(symbol, "_ZN5gbrun") &&
+         !gb_starts_with(symbol, "$str") && !strstr(symbol, "4cuda3std") &&
+         read_at(image, 0, &header, sizeof header) && section(image, entry->st_shndx, &home) &&
+         gb_starts_with(string_in(image, header.e_shstrndx, home.sh_name), ".nv.global");
+}
+
+bool gb_image_may_have_variables(const gb_text *image) {
+  return !is_elf(image) || find_symbol(image, is_global_variable, NULL, &(Elf64_Sym){0});
+}
+
 /* A kernel's attributes are four bytes each. Those of one format are followed by `value` more. */
 int gb_image_max_threads(const gb_text *image, const char *symbol) {
   enum { SIZED_FORMAT = 4, MAX_THREADS = 5 };

@@ -23,6 +23,9 @@ uint64_t gb_image_code_hash(const gb_text *image, const char *symbol);
 /* A hash of the values that a cubin gives its constant and global variables. */
 uint64_t gb_image_data_hash(const gb_text *image);
 
+/* False only for a cubin that has no variables in global memory. */
+bool gb_image_may_have_variables(const gb_text *image);
+
 /* What __launch_bounds__ allows a cubin's kernel, or 0. */
 int gb_image_max_threads(const gb_text *image, const char *symbol);
 

@@ -97,6 +97,7 @@ bool gb_kernel_load(gb_kernel *kernel, gb_device *device, const gb_source *sourc
   const gb_function *f = &kernel->function;
   kernel->image_hash = gb_hash(f->code_hash + gb_image_data_hash(&compiled->image),
                                (const int[]){f->registers, f->shared_bytes}, 2 * sizeof(int));
+  kernel->has_variables = gb_image_may_have_variables(&compiled->image);
   if (declared && !use_declared_signature(kernel, declared, err)) return false;
   if (!precompiled) name_parameters(source, &kernel->signature);
   return true;

@@ -13,6 +13,7 @@ typedef struct {
   void *module;
   gb_function function;
   uint64_t image_hash; /* of its code, its resources and the data that its module starts with */
+  bool has_variables;  /* its module may have some that a kernel can write */
   gb_signature signature;
 } gb_kernel;
 

@@ -43,6 +43,7 @@ enum {
   GB_ROUNDING_E2,  /* what GB_E2 is expected to be if b is only rounded */
   GB_NEAREST_EB,   /* GB_SHARE_EB if b is rounded to nearest */
   GB_TRUNCATED_EB, /* the same toward zero */
+  GB_ALLOWED_E2,   /* GB_SHARE_E2 of the elements that pass */
 };
 
 /* An allowance grows by `slack`, but to no more than `most` times itself; and then by `gain`. */

@@ -136,7 +136,9 @@ GB_SHARED void gb_tally_rounding(const gb_sweep *sweep, gb_compared c, int64_t i
   tally->sums[GB_TRUNCATED_EB] -= cut / c.allowed * b;
   tally->count += fabs(c.got) == truncated;
   tally->rest += gb_bits_of_f64(c.got) << 19 != 0;
-  if (c.share <= 1) gb_tally_peak(tally, fmax(fabs(c.got - c.ref) - spacing / 2, 0.0), index);
+  if (c.share > 1) return;
+  tally->sums[GB_ALLOWED_E2] += c.share * c.share;
+  gb_tally_peak(tally, fmax(fabs(c.got - c.ref) - spacing / 2, 0.0), index);
 }
 
 GB_SHARED void gb_sweep_tally(const gb_sweep *sweep, gb_sweep_op op, int64_t index, uint64_t a,

@@ -68,6 +68,7 @@ typedef struct gb_timing_ops {
   void (*spare_memory)(gb_device *device);
   /* The same, however little it is. */
   void (*return_memory)(gb_device *device);
+  size_t (*free_bytes)(gb_device *device);
 
   /* Queues a read of twice the L2's size. */
   bool (*empty_l2)(gb_device *device, gb_error *err);

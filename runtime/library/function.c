@@ -3,6 +3,7 @@
 #include "runtime/core/names.h"
 #include "runtime/library/library.h"
 #include "runtime/verify/returns.h"
+#include "runtime/verify/uses.h"
 
 gbrun_tensor gbrun_wrap(void *data, const char *dtype, int rank, const int64_t *shape) {
   gbrun_tensor tensor = {data, dtype, rank};
@@ -100,6 +101,24 @@ static void forget(void *context) {
   caller->called = false;
 }
 
+static bool recover(void *context) {
+  gb_caller_function *caller = context;
+  const gbrun_function *function = caller->function;
+  if (function->recover && !function->recover(function->context)) return false;
+  *caller->stopped = GBRUN_OK;
+  return true;
+}
+
+bool gb_caller_function_renew(const gb_caller_function *caller, uint64_t seed, gb_error *err) {
+  gb_device *device = caller->workload.device;
+  gbrun_error theirs = {0};
+  gb_device_note_foreign_work(device);
+  return device->ops->synchronize(device, err) &&
+         (caller->function->renew(caller->function->context, seed, &theirs) ||
+          gb_callback_failed(&theirs, caller->stopped, err)) &&
+         device->ops->synchronize(device, err);
+}
+
 static bool read_bound(const double *given, const char *name, double *bound, gb_error *err) {
   *bound = given ? *given : -1;
   return !given || (*given >= 0 && isfinite(*given)) ||
@@ -130,9 +149,13 @@ static bool add_check(gb_caller_function *caller, const gbrun_check *check, gb_e
     ok = gb_workload_expect(workload, &out, &ref, tolerance, err);
   }
   gb_tensor_release(&out);
-  gb_tensor_release(&ref);
-  gb_tensor_release(&scale);
-  gb_tensor_release(&trusted);
+  gb_tensor *const given[] = {&ref, &scale, &trusted};
+  for (size_t i = 0; i < GB_COUNT(given); i++) {
+    if (caller->function->renew && given[i]->storage)
+      gb_list_push(&caller->renewed, *given[i]);
+    else
+      gb_tensor_release(given[i]);
+  }
   return ok;
 }
 
@@ -153,27 +176,75 @@ static bool add_restored(gb_caller_function *caller, const gbrun_tensor *theirs,
   return ok;
 }
 
+/* The order of an input's elements does not matter, so it is made to run forwards. */
+static bool add_inputs(gb_caller_function *caller, const gbrun_tensor *all, size_t count,
+                       bool may_be_cache, gb_error *err) {
+  gb_workload *workload = &caller->workload;
+  for (const gbrun_tensor *theirs = all; count && theirs < all + count; theirs++) {
+    gb_result place;
+    if (!place_of(workload->device, theirs, &place, err)) return gb_fail_within(err, "an input: ");
+    gb_layout *layout = &place.view.layout;
+    if (!gb_layout_count(layout)) {
+      gb_list_push(&caller->inputs, (gb_tensor){0});
+      continue;
+    }
+    for (int d = 0; d < layout->rank; d++) {
+      int64_t back = gb_min(layout->strides[d], 0) * (layout->shape[d] - 1);
+      place.view.data += back * gb_dtype_bytes(place.view.dtype);
+      layout->strides[d] = llabs(layout->strides[d]);
+    }
+    gb_tensor input = gb_tensor_wrap(workload->heap, place.device, place.view,
+                                     theirs->name ? theirs->name : "input");
+    gb_name_input(workload, &input, may_be_cache);
+    gb_list_push(&caller->inputs, input);
+  }
+  return true;
+}
+
 bool gb_caller_function_make(gb_caller_function *caller, gb_error *err) {
   const gbrun_function *function = caller->function;
   caller->workload.call = call;
   caller->workload.setup = function->setup ? setup : NULL;
   caller->workload.judge = function->judge ? judge : NULL;
+  caller->workload.recover = recover;
   caller->workload.judged = &caller->judged;
   caller->workload.context = caller;
   gb_workload_begin(&caller->workload);
+  caller->workload.proof.may_remember = true;
+  caller->workload.has_unseen_inputs = function->has_other_inputs;
   if (!function->call) return gb_fail(err, "there is no function to call");
+  if (function->renew && !function->input_count && !function->restore_count)
+    return gb_fail(err, "`renew` needs the inputs that it fills");
   for (size_t i = 0; i < function->check_count; i++)
     if (!(function->judge ? add_judged : add_check)(caller, &function->checks[i], err))
       return false;
   for (size_t i = 0; i < function->restore_count; i++)
     if (!add_restored(caller, &function->restore[i], err)) return false;
+  if (gb_workload_is_checked(&caller->workload) &&
+      !(add_inputs(caller, function->inputs, function->input_count, false, err) &&
+        add_inputs(caller, function->caches, function->cache_count, true, err)))
+    return false;
   if (function->judge && !function->check_count)
     gb_workload_doubt(&caller->workload,
                       "the check names no output, so none could be poisoned; pair it with one");
   return true;
 }
 
+void gb_caller_function_drop_moved(gb_caller_function *caller) {
+  const gbrun_function *function = caller->function;
+  for (size_t i = 0; function->has_moved && i < caller->inputs.count; i++) {
+    const gb_tensor *input = &caller->inputs.items[i];
+    if (!gb_tensor_is_live(input) || !gb_is_undeclared(&caller->workload, input->storage) ||
+        !function->has_moved(function->context, i))
+      continue;
+    gb_storage_abandon(input->storage);
+    caller->workload.has_unseen_inputs = true;
+  }
+}
+
 void gb_caller_function_free(gb_caller_function *caller) {
   gb_workload_free(&caller->workload);
   gb_tensors_free(&caller->judged);
+  gb_tensors_free(&caller->renewed);
+  gb_tensors_free(&caller->inputs);
 }

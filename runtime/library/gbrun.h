@@ -98,6 +98,22 @@ typedef struct {
   void (*forget)(void *context); /* may free those sooner, for another side to have their memory */
   double flops, bytes, items;    /* of one call */
   bool sync;                     /* it waits for the GPU */
+  /* What it reads or writes, other than outputs. Those that it changes are put back before each
+   * call. For a few calls they hold other values, which the outputs must follow. */
+  const gbrun_tensor *inputs;
+  size_t input_count;
+  /* The same, for inputs in which it might also keep an earlier result. */
+  const gbrun_tensor *caches;
+  size_t cache_count;
+  /* Fills the inputs with other data from `seed`, and the references with its answers. The function
+   * is then proved on that data too, and both get their values back. */
+  bool (*renew)(void *context, uint64_t seed, gbrun_error *err);
+  /* Asked when `call` has failed on data that is not its own. False ends the work; NULL goes on. */
+  bool (*recover)(void *context);
+  /* Whether a call has freed or moved that one of the inputs, followed by the caches. May be NULL.
+   */
+  bool (*has_moved)(void *context, size_t index);
+  bool has_other_inputs; /* so its outputs need not follow these */
 } gbrun_function;
 
 typedef struct {
@@ -131,9 +147,12 @@ typedef struct {
   size_t kernel_count;
   const gbrun_counter *counters;
   size_t counter_count;
-  double rms_error;     /* over the size of the reference; negative if it is not known */
-  const char *accuracy; /* that error as a dtype, such as "tf32"; NULL if it is not known */
+  double rms_error;            /* over the size of the reference; negative if it is not known */
+  const char *accuracy;        /* that error as a dtype, such as "tf32"; NULL if it is not known */
+  const char *const *restored; /* the inputs that were put back; it ends with NULL */
 } gbrun_summary;
+
+typedef struct gbrun_result gbrun_result;
 
 typedef struct {
   /* Such as "mode=warm,batch" or "timeout=2", and a contrast's "tolerance=1". It ends with NULL. */
@@ -141,9 +160,9 @@ typedef struct {
   /* A stopping rule of the caller's, which is asked after each round of samples. */
   bool (*stop)(void *context, const gbrun_summary *so_far, bool *enough, gbrun_error *err);
   void *context;
+  /* Where a side of a contrast is wrong, this gets the result of the others, or NULL. */
+  gbrun_result **others;
 } gbrun_options;
-
-typedef struct gbrun_result gbrun_result;
 
 bool gbrun_prove(gbrun_device *device, const gbrun_function *function, gbrun_error *err);
 /* A wrong answer has no result. `options` may be NULL. */

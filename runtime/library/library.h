@@ -13,7 +13,9 @@ struct gbrun_device {
 typedef struct {
   gb_workload workload;
   const gbrun_function *function;
-  gb_tensors judged; /* the outputs that its judge reads */
+  gb_tensors judged;  /* the outputs that its judge reads */
+  gb_tensors renewed; /* the references and what goes with them, if they can be renewed */
+  gb_tensors inputs;  /* and then its caches; absent where one is empty */
   bool called;
   gbrun_status *stopped; /* gets the status of a callback that fails */
 } gb_caller_function;
@@ -22,6 +24,10 @@ typedef struct {
  * failure. */
 bool gb_caller_function_make(gb_caller_function *caller, gb_error *err);
 void gb_caller_function_free(gb_caller_function *caller);
+/* Abandons the inputs whose memory has moved. */
+void gb_caller_function_drop_moved(gb_caller_function *caller);
+/* Has the caller fill its inputs and references anew. */
+bool gb_caller_function_renew(const gb_caller_function *caller, uint64_t seed, gb_error *err);
 /* Turns a callback's failure into the engine's. Evaluates to false. */
 bool gb_callback_failed(const gbrun_error *theirs, gbrun_status *stopped, gb_error *err);
 

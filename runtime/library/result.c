@@ -3,12 +3,15 @@
 
 static void add_lists(gb_public_summary *shown, const gb_summary *own) {
   const gb_strings *warnings = &own->conditions.warnings;
-  const char **text = shown->texts = gb_alloc(warnings->count + GB_CHECK_COUNT + 2, sizeof *text);
+  const char **text = shown->texts =
+      gb_alloc(warnings->count + own->restored.count + GB_CHECK_COUNT + 3, sizeof *text);
   shown->summary.checks = text;
   for (gb_check check = 0; gb_check_names[check]; check++)
     if (own->checks >> check & 1) *text++ = gb_check_names[check];
   shown->summary.warnings = ++text;
   GB_EACH (warning, *warnings) *text++ = *warning;
+  shown->summary.restored = ++text;
+  GB_EACH (name, own->restored) *text++ = *name;
 
   shown->summary.kernels = shown->kernels = gb_alloc(own->kernels.count + 1, sizeof(gbrun_kernel));
   for (size_t i = 0; i < own->kernels.count; i++) {

@@ -1,5 +1,7 @@
 #include "runtime/measure/counters.h"
 
+#include "runtime/verify/poison.h"
+
 /* What "default" stands for. Each can also be asked for by its short name. */
 static const char *const defaults[][2] = {
     {"dram_bytes", "dram__bytes.sum"},
@@ -38,8 +40,7 @@ typedef struct {
 static bool prepare(void *context, gb_error *err) {
   const subject *s = context;
   gb_device *device = s->workload->device;
-  return gb_audit_poison(&(gb_audit){0}, s->workload, err) &&
-         gb_workload_prepare(s->workload, err) &&
+  return gb_poison_outputs(s->workload, 1, err) && gb_workload_prepare(s->workload, err) &&
          (s->mode != GB_COLD || device->timing->empty_l2(device, err));
 }
 

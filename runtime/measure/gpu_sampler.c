@@ -30,7 +30,7 @@ static bool queue_calls(gb_sampler *sampler, size_t slot, gb_marks *marks, gb_er
 }
 
 /* A library can make whatever touches its tensors persist in L2, gbrun's own kernels too. */
-static bool prepare(gb_sampler *sampler, const gb_track *track, bool behind_hold, gb_error *err) {
+static bool prepare(gb_sampler *sampler, gb_track *track, bool behind_hold, gb_error *err) {
   gb_device *device = sampler->device;
   bool cold = sampler->mode == GB_COLD;
   if (!gb_sampler_prepare(sampler, track, err) ||
@@ -46,12 +46,14 @@ static bool prepare(gb_sampler *sampler, const gb_track *track, bool behind_hold
 static bool may_hide_from_events(const gb_sampler *sampler, const gb_track *track) {
   const gb_workload *workload = track->side->workload;
   return sampler->timer == GB_TIMER_EVENTS && track->held && sampler->device->foreign_work &&
-         gb_workload_is_checked(workload) && !gb_workload_needs_preparing(workload);
+         gb_workload_is_checked(workload) && !gb_workload_needs_preparing(workload) &&
+         !workload->unbatched;
 }
 
 /* Foreign code often waits for the GPU, so its first holds are short, and are tried twice. */
 static bool is_on_trial(const gb_sampler *sampler, const gb_track *track) {
-  return sampler->device->foreign_work && !sampler->once && !track->has_kept_a_hold;
+  return sampler->device->foreign_work && !track->has_kept_a_hold &&
+         !(sampler->once && track->side->workload->has_kept_a_hold);
 }
 
 static double patience_for(const gb_sampler *sampler, const gb_track *track, double gpu_seconds) {
@@ -78,10 +80,12 @@ static bool queue_sample(gb_sampler *sampler, size_t slot, bool audited, gb_mark
     return false;
   bool ok = (!late || prepare(sampler, track, true, err)) && queue_calls(sampler, slot, marks, err);
   if (late) nanosleep((struct timespec[]){gb_timespec(seconds)}, NULL);
-  *whole = !track->held || device->timing->release(device) || sampler->once;
-  if (!*whole && (!is_on_trial(sampler, track) || track->broken_holds++))
+  bool kept = !track->held || device->timing->release(device);
+  *whole = kept || sampler->once;
+  if (!kept && (is_on_trial(sampler, track) ? track->broken_holds++ : !sampler->once))
     gb_stop_holding(sampler, track);
-  track->has_kept_a_hold |= *whole;
+  track->has_kept_a_hold |= kept;
+  track->side->workload->has_kept_a_hold |= kept;
   return ok;
 }
 
@@ -92,7 +96,9 @@ static bool take_sample(gb_sampler *sampler, size_t slot, size_t slots, gb_marks
   gb_track *track = gb_sampler_track_at(sampler, slot);
   bool audited = sampler->mode != GB_SUSTAINED || slot + gb_block_length(sampler) >= slots,
        seeks_late_work = sampler->timer == GB_TIMER_CUPTI && device->foreign_work;
-  if (!queue_sample(sampler, slot, audited, marks, whole, err)) return false;
+  if ((!audited && track->calls == 1 && !gb_workload_prepare(track->side->workload, err)) ||
+      !queue_sample(sampler, slot, audited, marks, whole, err))
+    return false;
   if (!audited) return true;
   if ((seeks_late_work || !gb_sampler_will_audit(sampler, track)) &&
       !device->ops->synchronize(device, err))

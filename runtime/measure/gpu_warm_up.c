@@ -2,6 +2,7 @@
  * shows what the function does, and from those the choice of timer, hold and calls per sample. */
 #include "runtime/core/clock.h"
 #include "runtime/measure/attribution.h"
+#include "runtime/verify/put_back.h"
 
 static bool refuse(gb_status status, const char *reason, gb_error *err) {
   gb_error_set(err, status, GB_CAUSE_UNFIT, "%s", reason);
@@ -112,7 +113,8 @@ bool gb_capture_calls(const gb_sampler *sampler, gb_track *track, gb_error *err)
     ok = false;
   }
   /* The first launch uploads the graph. */
-  return (ok && device->timing->launch_graph(device, track->graph, err) &&
+  return (ok && gb_put_back(track->side->workload, err) &&
+          device->timing->launch_graph(device, track->graph, err) &&
           device->ops->synchronize(device, err)) ||
          gb_fail_within(err, "cannot replay '%s' as a graph: ", track->side->name);
 }
@@ -139,6 +141,7 @@ static bool start_back_to_back(gb_sampler *sampler, gb_error *err) {
     gb_track *track = &sampler->tracks[i];
     int64_t room = GB_QUEUE_BUDGET / (int64_t)gb_block_length(sampler) / track->operations;
     track->calls = gb_max(2, gb_min(room, (int64_t)ceil(1e-3 / fmax(track->call_seconds, 1e-7))));
+    if (track->side->workload->unbatched) track->calls = 1;
     sampler->block_seconds += (double)(track->calls * (int64_t)gb_samples_per_block(sampler)) *
                               (track->call_seconds + 5e-6);
     if (sampler->mode == GB_GRAPH && !gb_capture_calls(sampler, track, err)) return false;

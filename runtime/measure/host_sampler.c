@@ -30,7 +30,9 @@ static bool calibrate(gb_sampler *sampler, gb_track *track, gb_error *err) {
     double start = gb_now();
     if (!time_sample(sampler, track, GB_CALL_PLAIN, &seconds, err)) return false;
     whole = gb_now() - start;
-    if (seconds >= shortest_sample || sampler->once || gb_workload_needs_preparing(workload)) break;
+    if (seconds >= shortest_sample || sampler->once || gb_workload_needs_preparing(workload) ||
+        workload->unbatched)
+      break;
     track->calls *= 2;
   }
   sampler->block_seconds += whole * (double)gb_samples_per_block(sampler);

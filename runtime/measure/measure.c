@@ -6,6 +6,7 @@
 #include "runtime/measure/probe.h"
 #include "runtime/measure/rest.h"
 #include "runtime/measure/stopping.h"
+#include "runtime/verify/returns.h"
 
 /* No round of samples is planned to take longer, so that time bounds are kept. */
 static const double longest_round = 0.1;
@@ -141,9 +142,15 @@ static bool sample_until_done(const gb_measurement *m, gb_sampler *sampler, cons
   return true;
 }
 
+bool gb_turn_to(const gb_measurement *m, const gb_side *side, gb_error *err) {
+  for (const gb_side *other = m->sides; other < m->sides + m->count; other++)
+    if (other != side && !gb_make_way(other->workload, side->workload, true, err)) return false;
+  return true;
+}
+
 static bool has_batches_to_probe(const gb_measurement *m, const gb_side *side) {
   return gb_workload_is_checked(side->workload) && !gb_workload_needs_preparing(side->workload) &&
-         !m->options.profile;
+         !side->workload->unbatched && !m->options.profile;
 }
 
 /* Within a batch, every call but the first finds its output right. */
@@ -175,11 +182,32 @@ static bool unbatch_skippers(const gb_measurement *m, gb_sampler *sampler, gb_er
   return true;
 }
 
+/* A batch shows only its last call, so a run of calls is checked one by one as well. */
+static bool check_each_of_a_batch(const gb_measurement *m, gb_sampler *sampler, gb_error *err) {
+  enum { FEWEST_CALLS = 128, MOST_CALLS = 1024 };
+  for (gb_track *track = sampler->tracks; track < sampler->tracks + sampler->count; track++) {
+    gb_workload *workload = track->side->workload;
+    int64_t calls = gb_min(track->calls * (int64_t)track->times.count, MOST_CALLS);
+    gb_audit audit = {.has_approved = track->audit.has_approved, .approved = track->audit.approved};
+    double start = gb_now();
+    if (track->calls == 1 || !gb_sampler_will_audit(sampler, track)) continue;
+    bool ok = gb_turn_to(m, track->side, err);
+    while (ok && audit.calls < calls &&
+           gb_now() - start <
+               (audit.calls < FEWEST_CALLS ? fmax(sampler->conditions.wall_seconds, 0.02) : 0.002))
+      ok = gb_audit_call(&audit, workload, err);
+    if (!ok || !gb_audit_conclude(&audit, workload, "calls", err))
+      return gb_fail_in_side(sampler->count, track->side, err);
+  }
+  return true;
+}
+
 /* These take calls of their own, after the timing. */
 static bool add_energy_and_counters(const gb_measurement *m, const gb_side *side,
                                     gb_summary *summary, gb_error *err) {
   gb_mode mode = summary->mode;
-  bool metered = mode == GB_SUSTAINED && m->options.timeout >= GB_ENERGY_SECONDS;
+  bool metered =
+      mode == GB_SUSTAINED && !side->workload->unbatched && m->options.timeout >= GB_ENERGY_SECONDS;
   gb_report_progress(m->progress);
   return (!metered || gb_add_energy(summary, side, err)) &&
          (!*m->options.counters || gb_add_counters(summary, side, mode, m->options.counters, err));
@@ -197,6 +225,7 @@ static bool measure_mode(const gb_measurement *m, gb_mode mode, gb_summaries *su
             (mode != GB_HOST || unbatch_skippers(m, &sampler, err)) &&
             sample_until_done(m, &sampler, &stop, err) && gb_sampler_stop(&sampler, err);
   sampler.conditions.wall_seconds = gb_now() - start;
+  ok = ok && check_each_of_a_batch(m, &sampler, err);
   for (size_t i = 0; ok && i < m->count; i++)
     gb_list_push(summaries, gb_summary_of(&sampler, &sampler.tracks[i], m->tolerance, stop));
   gb_sampler_finish(&sampler);
@@ -211,6 +240,9 @@ bool gb_time_sides(const gb_measurement *m, gb_summaries *summaries, gb_error *e
   gb_modes modes = m->device->gpu ? m->options.modes : (gb_modes){{GB_HOST}, 1};
   gb_strings left_out = {0};
   bool ok = true;
+  for (size_t i = 0; i < m->count; i++) m->sides[i].workload->tries_other_data = false;
+  for (const gb_side *side = m->sides; !m->options.profile && side < m->sides + m->count; side++)
+    if (!gb_probe_batching(m, side, err)) return gb_fail_in_side(m->count, side, err);
   for (int i = 0; ok && i < modes.count; i++) {
     if (measure_mode(m, modes.items[i], summaries, err)) continue;
     ok = err->cause == GB_CAUSE_UNFIT;

@@ -22,3 +22,6 @@ bool gb_time_sides(const gb_measurement *measurement, gb_summaries *summaries, g
 
 /* The mean time of `calls` calls: between one pair of events, or by the host's clock on the cpu. */
 bool gb_time_calls(const gb_workload *workload, int64_t calls, double *seconds, gb_error *err);
+
+/* Before calls of one side alone: has each of the others make way for it. */
+bool gb_turn_to(const gb_measurement *m, const gb_side *side, gb_error *err);

@@ -6,7 +6,7 @@ bool gb_probe_open(gb_sampler *probe, const gb_measurement *m, const gb_side *si
                    gb_error *err) {
   *probe = (gb_sampler){m->device, mode, &m->options, m->progress, 1, .once = true};
   probe->tracks[0].side = side;
-  return gb_sampler_start(probe, err);
+  return gb_turn_to(m, side, err) && gb_sampler_start(probe, err);
 }
 
 bool gb_probe_time(gb_sampler *probe, gb_sample_checks checks, double *seconds, gb_error *err) {
@@ -17,23 +17,56 @@ bool gb_probe_time(gb_sampler *probe, gb_sample_checks checks, double *seconds, 
   return true;
 }
 
-bool gb_probe_single_calls(const gb_measurement *m, const gb_side *side, gb_mode mode,
-                           double *ratio, gb_error *err) {
+/* The best times of a call that is prepared, and of one that follows it at once. */
+static bool time_pairs(const gb_measurement *m, const gb_side *side, bool on_host, double *poisoned,
+                       double *right, gb_error *err) {
   enum { FEWEST_PAIRS = 3, MOST_PAIRS = 12 };
-  double poisoned = INFINITY, right = INFINITY, start = gb_now();
+  double start = gb_now();
   gb_sampler probe;
-  bool on_host = mode == GB_HOST,
-       ok = gb_probe_open(&probe, m, side, on_host ? mode : GB_WARM, err);
+  bool ok = gb_probe_open(&probe, m, side, on_host ? GB_HOST : GB_WARM, err);
+  *poisoned = *right = INFINITY;
   for (int i = 0; ok && i < MOST_PAIRS && (i < FEWEST_PAIRS || gb_now() - start < 0.01); i++) {
     double first = 0, second = 0;
     ok = gb_probe_time(&probe, GB_POISON_AND_CHECK, &first, err) &&
          gb_probe_time(&probe, GB_CHECK_ONLY, &second, err);
-    poisoned = fmin(poisoned, first);
-    right = fmin(right, second);
+    *poisoned = fmin(*poisoned, first);
+    *right = fmin(*right, second);
   }
   ok = ok && gb_sampler_conclude(&probe, "calls", err);
   gb_sampler_finish(&probe);
-  bool skips = on_host ? poisoned > 1.5 * right + 0.3e-6 : poisoned > 1.25 * right + 1e-6;
-  *ratio = skips ? poisoned / right : 1;
   return ok;
+}
+
+static bool is_longer(double a, double b, bool on_host) {
+  return on_host ? a > 1.5 * b + 0.3e-6 : a > 1.25 * b + 1e-6;
+}
+
+bool gb_probe_single_calls(const gb_measurement *m, const gb_side *side, gb_mode mode,
+                           double *ratio, gb_error *err) {
+  double poisoned, right;
+  bool ok = time_pairs(m, side, mode == GB_HOST, &poisoned, &right, err);
+  *ratio = ok && is_longer(poisoned, right, mode == GB_HOST) ? poisoned / right : 1;
+  return ok;
+}
+
+bool gb_probe_batching(const gb_measurement *m, const gb_side *side, gb_error *err) {
+  gb_workload *workload = side->workload;
+  bool on_host = !m->device->gpu || m->options.modes.items[0] == GB_HOST, changes = false;
+  double first, later;
+  GB_EACH (use, workload->uses) changes |= use->changes && use->put_back && !use->rests;
+  if (!changes || workload->unbatched || gb_workload_needs_preparing(workload)) return true;
+  if (!time_pairs(m, side, on_host, &first, &later, err)) return false;
+  double allowed = on_host ? 1.3 : 1.1, slack = on_host ? 0.3e-6 : 0.5e-6;
+  workload->unbatched = first > allowed * later + slack || later > allowed * first + slack;
+  return true;
+}
+
+double gb_reported_median(const gb_summaries *summaries, size_t place, size_t sides, gb_mode mode) {
+  for (size_t i = place; i < summaries->count; i += sides)
+    if (summaries->items[i]->mode == mode) return summaries->items[i]->stats.median;
+  return 0;
+}
+
+gb_mode gb_mode_of_probes(const gb_summaries *summaries) {
+  return summaries->items[0]->mode == GB_HOST ? GB_HOST : GB_COLD;
 }

@@ -13,3 +13,10 @@ bool gb_probe_time(gb_sampler *probe, gb_sample_checks checks, double *seconds, 
  * `*ratio` to 1, or to how much longer a call takes on a poisoned output than on a right one. */
 bool gb_probe_single_calls(const gb_measurement *m, const gb_side *side, gb_mode mode,
                            double *ratio, gb_error *err);
+/* Makes the workload `unbatched` if a call's time depends on its tensors being put back. */
+bool gb_probe_batching(const gb_measurement *m, const gb_side *side, gb_error *err);
+
+/* For a probe whose times are to be held against a measurement's. */
+gb_mode gb_mode_of_probes(const gb_summaries *summaries);
+/* Of side number `place` in that mode, or 0. */
+double gb_reported_median(const gb_summaries *summaries, size_t place, size_t sides, gb_mode mode);

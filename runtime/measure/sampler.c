@@ -29,6 +29,7 @@ gb_track *gb_sampler_track_at(gb_sampler *sampler, size_t slot) {
 }
 
 bool gb_fail_in_side(size_t sides, const gb_side *side, gb_error *err) {
+  err->side = side->number;
   return sides > 1 && err->status != GB_SKIP && gb_fail_within(err, "side '%s': ", side->name);
 }
 
@@ -36,16 +37,26 @@ static bool is_audited(const gb_sampler *sampler, const gb_track *track) {
   return gb_workload_is_checked(track->side->workload) && !sampler->options->profile;
 }
 
+/* Only a batch's last call is checked. An extra call now and then moves that one through any period
+ * that a fault may have. */
+static bool shift_batch(const gb_sampler *sampler, const gb_track *track, gb_error *err) {
+  bool is_due =
+      track->calls > 1 && !track->graph && gb_random_bits(0, (uint64_t)track->audit.calls) & 1;
+  return !is_due || gb_sampler_call(sampler, track, GB_CALL_PLAIN, err);
+}
+
 /* Where a result lies moves the time too, so the sides take turns at one block. A graph keeps its.
  */
-bool gb_sampler_prepare(const gb_sampler *sampler, const gb_track *track, gb_error *err) {
-  const gb_workload *workload = track->side->workload;
+bool gb_sampler_prepare(const gb_sampler *sampler, gb_track *track, gb_error *err) {
+  gb_workload *workload = track->side->workload;
   for (const gb_track *other = sampler->tracks; other < sampler->tracks + sampler->count; other++)
-    if (other != track && sampler->mode != GB_GRAPH &&
-        !gb_give_up_results(other->side->workload, err))
+    if (other != track &&
+        !gb_make_way(other->side->workload, workload, sampler->mode != GB_GRAPH, err))
       return false;
-  return (!is_audited(sampler, track) || sampler->checks == GB_CHECK_ONLY ||
-          gb_audit_poison(&track->audit, workload, err)) &&
+  if (sampler->checks == GB_CHECK_ONLY && !gb_workload_needs_preparing(workload)) return true;
+  bool poisons = is_audited(sampler, track) && sampler->checks != GB_CHECK_ONLY;
+  return (!poisons || (shift_batch(sampler, track, err) &&
+                       gb_audit_poison(&track->audit, workload, !sampler->once, err))) &&
          gb_workload_prepare(workload, err);
 }
 

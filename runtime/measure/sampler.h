@@ -17,6 +17,7 @@ typedef struct {
   gb_workload *workload;
   double flops, bytes, items;
   bool synchronizes;
+  int number; /* from 1, for a gb_error */
 } gb_side;
 
 /* Any of the functions may be NULL. */
@@ -77,7 +78,8 @@ typedef struct {
   uint64_t throttle; /* the reasons that were seen while the clock was low */
 } gb_conditions;
 
-/* What is done around each sample of a function that has a check. */
+/* What is done around each sample of a function that has a check. With the last, a call finds what
+ * the one before it left, as it does in a batch. */
 typedef enum { GB_POISON_AND_CHECK, GB_POISON_ONLY, GB_CHECK_ONLY } gb_sample_checks;
 
 /* The caller sets the fields up to `count` and each track's side, and zeroes the rest. */
@@ -139,7 +141,7 @@ static inline size_t gb_block_length(const gb_sampler *sampler) {
 /* The track that sample number `slot` of a run of blocks belongs to. */
 gb_track *gb_sampler_track_at(gb_sampler *sampler, size_t slot);
 /* What comes before a sample and after it, untimed. An audit waits for the device. */
-bool gb_sampler_prepare(const gb_sampler *sampler, const gb_track *track, gb_error *err);
+bool gb_sampler_prepare(const gb_sampler *sampler, gb_track *track, gb_error *err);
 bool gb_sampler_will_audit(const gb_sampler *sampler, const gb_track *track);
 bool gb_sampler_audit(const gb_sampler *sampler, gb_track *track, gb_error *err);
 /* Calls the function, marking the device as timed meanwhile. */

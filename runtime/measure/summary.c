@@ -5,6 +5,7 @@
 #include "runtime/core/units.h"
 #include "runtime/device/limits.h"
 #include "runtime/device/toolkit.h"
+#include "runtime/verify/put_back.h"
 
 static void add_rates(gb_summary *summary, const gb_side *side, double peak) {
   summary->flops = side->flops;
@@ -148,6 +149,7 @@ void gb_summary_release(gb_summary *summary) {
   gb_kernel_notes_free(&summary->kernels);
   gb_strings_free(&summary->conditions.warnings);
   free(summary->times.items);
+  gb_strings_free(&summary->restored);
   free(summary->versus);
   free(summary->name);
   free(summary);
@@ -169,20 +171,50 @@ void gb_summary_add_check(gb_summary *summary, gb_check check) {
   if (summary->proved) summary->checks |= 1U << check;
 }
 
-/* Foreign memory has none. */
+static bool is_painted(const gb_workload *workload, const gb_tensor *out) {
+  for (gb_storage *storage = workload->heap->first; storage; storage = storage->next)
+    if (storage->painted && gb_tensors_may_overlap(&(gb_tensor){storage, storage->body}, out))
+      return true;
+  return !out->storage->foreign;
+}
+
+/* Only tensors that gbrun made have guards, and a stray write is most likely beside an output. */
 static bool has_guards(const gb_workload *workload) {
   const gb_tensor *out;
-  GB_EACH (use, workload->uses)
-    if (use->whole.storage->painted) return true;
-  for (size_t i = 0; (out = gb_workload_output(workload, i)); i++)
-    if (!out->storage->foreign) return true;
-  return false;
+  bool some = false;
+  GB_EACH (use, workload->uses) some |= use->whole.storage->painted;
+  for (size_t i = 0; (out = gb_workload_output(workload, i)); i++) {
+    bool is_host_value = !workload->judge && workload->expectations.items[i].staged.storage;
+    if (!is_host_value && gb_tensor_count(out) && !is_painted(workload, out)) return false;
+    some |= !is_host_value;
+  }
+  return some;
+}
+
+static void add_restored(gb_summary *summary, const gb_workload *workload) {
+  gb_text names = {0};
+  GB_EACH (use, workload->uses) {
+    if (!use->changes || !use->put_back) continue;
+    gb_tensor_text name = gb_storage_name(use->whole.storage);
+    gb_strings_add(&summary->restored, name.text);
+    gb_text_printf(&names, "%s%s", names.length ? ", " : "", name.text);
+  }
+  if (names.length && workload->unbatched)
+    gb_strings_note(&summary->conditions.warnings,
+                    "a call changes %s, which changes the next call, so gbrun put that back before "
+                    "each one%s",
+                    names.data,
+                    gb_is_back_to_back(summary->mode)
+                        ? "; a sample is then one call between events, which add about 3 µs"
+                        : "");
+  gb_text_free(&names);
 }
 
 void gb_summary_add_proof(gb_summary *summary, const gb_workload *workload, bool audited) {
   const gb_proof *proof = &workload->proof;
   summary->proved = gb_workload_is_proved(workload);
   summary->doubted = *proof->doubt;
+  add_restored(summary, workload);
   if (summary->doubted)
     gb_strings_note(&summary->conditions.warnings, "not proved: %s", proof->doubt);
   if (!summary->proved) return;
@@ -191,6 +223,24 @@ void gb_summary_add_proof(gb_summary *summary, const gb_workload *workload, bool
   if (audited)
     gb_summary_add_check(summary,
                          summary->calls_per_sample == 1 ? GB_CHECK_TIMED_CALLS : GB_CHECK_BATCHES);
+  if (proof->changed_inputs) gb_summary_add_check(summary, GB_CHECK_CHANGED_INPUTS);
   if (proof->fresh_data) gb_summary_add_check(summary, GB_CHECK_FRESH_DATA);
   summary->accuracy = proof->accuracy;
+}
+
+/* Two errors that f32 could make say little of how either kernel works. */
+void gb_compare_accuracy(gb_summary *first, gb_summary *other) {
+  int verdict = other->contrast.verdict;
+  gb_summary *fast = verdict == GB_FASTER ? other : first, *slow = fast == other ? first : other;
+  const char *its = gb_accuracy_name(fast->accuracy), *theirs = gb_accuracy_name(slow->accuracy);
+  if ((verdict != GB_FASTER && verdict != GB_SLOWER) || !its || !theirs) return;
+  bool is_coarser =
+      strcmp(its, theirs) != 0 && (slow->accuracy.error > 0 || fast->accuracy.error > 2e-5);
+  if (fast->accuracy.error > (is_coarser ? 2 : 3) * slow->accuracy.error &&
+      (is_coarser || fast->accuracy.error > 2e-5))
+    gb_strings_note(&other->conditions.warnings,
+                    "'%s' is faster than '%s', but less accurate: as accurate as %s (error %.2g), "
+                    "against %s (%.2g)",
+                    fast->name, slow->name, its, fast->accuracy.error, theirs,
+                    slow->accuracy.error);
 }

@@ -50,6 +50,7 @@ typedef struct {
   bool doubted;    /* it has a check, but one that shows too little */
   uint32_t checks; /* a bit for each gb_check that it passed */
   gb_accuracy accuracy;
+  gb_strings restored;  /* the tensors that were put back without being asked for */
   uint64_t fingerprint; /* 0 for none */
 } gb_summary;
 
@@ -65,6 +66,8 @@ void gb_summaries_free(gb_summaries *list);
 
 /* What the proofs came to, once they are all done. `audited` says that the samples were checked. */
 void gb_summary_add_proof(gb_summary *summary, const gb_workload *workload, bool audited);
+/* Warns if the faster of two sides is the less accurate. */
+void gb_compare_accuracy(gb_summary *first, gb_summary *other);
 /* Only a summary that is proved takes it. */
 void gb_summary_add_check(gb_summary *summary, gb_check check);
 

@@ -116,6 +116,8 @@ static void add_proof(json_t *json, const gb_summary *summary) {
   for (gb_check check = 0; gb_check_names[check]; check++)
     if (summary->checks >> check & 1)
       gb_json_push(json, "checks", json_string(gb_check_names[check]));
+  if (summary->restored.count)
+    json_object_set_new(json, "restored", gb_json_texts(&summary->restored));
   if (summary->doubted) json_object_set_new(json, "doubted", json_true());
   if (summary->accuracy.tolerance_used >= 0)
     gb_json_set_number(json, "tolerance_used", summary->accuracy.tolerance_used);

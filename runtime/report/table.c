@@ -129,7 +129,10 @@ FILLER(fill_status) {
   bool proved = json_array_size(json_object_get(record, "measurements"));
   GB_JSON_EACH (each, record, "measurements") proved &= gb_json_get_flag(each, "proved");
   gb_status status = gb_record_status(record);
-  gb_text_printf(cell, "%s%s", status == GB_PASS && proved ? "proved" : gb_status_names[status],
+  gb_text_printf(cell, "%s%s",
+                 status == GB_PASS && proved ? "proved"
+                 : status == GB_WRONG        ? "another side is wrong"
+                                             : gb_status_names[status],
                  gb_json_get_flag(record, "best") ? ", best" : "");
 }
 

@@ -24,6 +24,11 @@ gb_view gb_view_spanned(const gb_view *view) {
   return (gb_view){view->data, view->dtype, gb_layout_flat(gb_layout_span(&view->layout))};
 }
 
+gb_tensor gb_elements_of(gb_storage *storage) {
+  bool broadcast = gb_layout_may_overlap(&storage->body.layout);
+  return (gb_tensor){storage, broadcast ? gb_view_spanned(&storage->body) : storage->body};
+}
+
 bool gb_views_intersect(const gb_view *a, const gb_view *b) {
   if (!a->data || !b->data || !gb_layout_count(&a->layout) || !gb_layout_count(&b->layout))
     return false;
@@ -196,7 +201,7 @@ bool gb_tensor_view(const gb_tensor *tensor, const gb_layout *layout, int64_t of
   return true;
 }
 
-static void free_memory(gb_storage *storage) {
+void gb_storage_abandon(gb_storage *storage) {
   if (!storage->link) return;
   *storage->link = storage->next;
   if (storage->next) storage->next->link = storage->link;
@@ -212,7 +217,7 @@ void gb_tensor_release(gb_tensor *tensor) {
   tensor->storage = NULL;
   if (!storage || --storage->references) return;
   if (storage->attachment.object) storage->attachment.release(storage->attachment.object);
-  free_memory(storage);
+  gb_storage_abandon(storage);
   free(storage);
 }
 
@@ -223,7 +228,7 @@ void gb_tensors_free(gb_tensors *tensors) {
 
 void gb_heap_clear(gb_heap *heap, gb_lifetime lifetime) {
   for (gb_storage *storage = heap->first; storage; storage = storage->next)
-    if (storage->lifetime <= lifetime) free_memory(storage);
+    if (storage->lifetime <= lifetime) gb_storage_abandon(storage);
   heap->made = 0;
 }
 
@@ -231,5 +236,5 @@ void gb_heap_return_loans(gb_heap *heap, uint64_t from, uint64_t to) {
   for (gb_storage *storage = heap->first; storage && storage->serial >= from;
        storage = storage->next)
     if (storage->loan.give_back && storage->lifetime == GB_FOR_CASE && storage->serial < to)
-      free_memory(storage);
+      gb_storage_abandon(storage);
 }

@@ -111,12 +111,16 @@ static inline int64_t gb_tensor_bytes(const gb_tensor *tensor) {
 
 /* The view's elements and the gaps between them, as one flat view. */
 gb_view gb_view_spanned(const gb_view *view);
+/* Each element of the storage once, and none of the paint between them. It borrows the storage. */
+gb_tensor gb_elements_of(gb_storage *storage);
 /* Whether two views of one device are known to share an element. Views with gaps may interleave,
  * so they count only if they start at the same place. */
 bool gb_views_intersect(const gb_view *a, const gb_view *b);
 /* Whether they reach into the same range of memory, if only into each other's gaps. */
 bool gb_tensors_may_overlap(const gb_tensor *a, const gb_tensor *b);
 
+/* Frees its memory, or forgets it if it is someone else's. Its tensors are then no longer live. */
+void gb_storage_abandon(gb_storage *storage);
 /* Frees the memory of every tensor that lives no longer than `lifetime`. */
 void gb_heap_clear(gb_heap *heap, gb_lifetime lifetime);
 

@@ -1,23 +1,17 @@
 #include "runtime/verify/audit.h"
 
 #include "runtime/verify/leftovers.h"
+#include "runtime/verify/poison.h"
 #include "runtime/verify/proof.h"
 #include "runtime/verify/returns.h"
 
 /* An integer's poison differs from call to call, so none can be right for long. */
-bool gb_audit_poison(const gb_audit *audit, const gb_workload *workload, gb_error *err) {
-  const gb_tensor *out;
-  if (!gb_fetch_results_to_poison(workload, err)) return false;
-  for (size_t i = 0; (out = gb_workload_output(workload, i)); i++) {
-    if (gb_is_nowhere(out)) continue;
-    const gb_expectation *expectation = workload->judge ? NULL : &workload->expectations.items[i];
-    bool ok = !expectation ? gb_poison_blindly(out, GB_BLIND_POISON, err)
-              : gb_is_float(out->view.dtype)
-                  ? gb_expectation_poison(expectation, err)
-                  : gb_poison_blindly(out, GB_BLIND_POISON + (uint64_t)audit->calls, err);
-    if (!ok) return false;
-  }
-  return gb_reset_scratch(workload, err);
+bool gb_audit_poison(gb_audit *audit, gb_workload *workload, bool will_check, gb_error *err) {
+  audit->poison = will_check && !audit->failures ? gb_untried_poison(workload) : GB_IMPOSSIBLE;
+  workload->poison = audit->poison;
+  bool ok = gb_poison_outputs(workload, (uint64_t)audit->calls + 1, err);
+  workload->poison = GB_IMPOSSIBLE;
+  return ok;
 }
 
 /* A judge may itself change what it reads. */
@@ -41,16 +35,28 @@ static bool check_in_full(gb_audit *audit, gb_workload *workload, uint64_t diges
 bool gb_audit_check(gb_audit *audit, gb_workload *workload, gb_error *err) {
   uint64_t digest;
   bool read = gb_fetch_results(workload, err) && gb_workload_digest(workload, &digest, err);
+  gb_poison poison = audit->poison;
+  audit->poison = GB_IMPOSSIBLE;
   audit->calls++;
-  if (read && audit->has_approved && digest == audit->approved) return true;
-  if (read && check_in_full(audit, workload, digest, err)) {
+  if (read && ((audit->has_approved && digest == audit->approved) ||
+               check_in_full(audit, workload, digest, err))) {
     audit->has_approved = !workload->has_loose_outputs;
     audit->approved = digest;
+    workload->proof.poisons |= 1U << poison;
     return true;
   }
   if (err->status != GB_WRONG) return false;
-  if (!audit->failures++) audit->first = *err;
+  if (audit->failures++) return true;
+  audit->first = *err;
+  audit->first_poison = poison;
   return true;
+}
+
+bool gb_audit_call(gb_audit *audit, gb_workload *workload, gb_error *err) {
+  gb_device *device = workload->device;
+  return gb_audit_poison(audit, workload, true, err) && gb_workload_prepare(workload, err) &&
+         workload->call(workload->context, GB_CALL_PLAIN, err) &&
+         device->ops->synchronize(device, err) && gb_audit_check(audit, workload, err);
 }
 
 bool gb_audit_conclude(const gb_audit *audit, gb_workload *workload, const char *what,
@@ -61,7 +67,8 @@ bool gb_audit_conclude(const gb_audit *audit, gb_workload *workload, const char 
   if (audit->explained) return false;
   workload->diagnosis->muted++;
   bool stays_wrong = !gb_workload_prove_once(workload, &later),
-       blamed = stays_wrong && gb_blame_overwritten_input(workload, err);
+       blamed = stays_wrong ? gb_blame_overwritten_input(workload, err)
+                            : gb_blame_poison(workload, audit->first_poison, err);
   workload->diagnosis->muted--;
   if (blamed) return false;
   return gb_fail_within(err, "%s in %lld of %lld %s: ",

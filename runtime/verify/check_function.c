@@ -4,6 +4,7 @@
 #include "runtime/verify/vacuity.h"
 
 bool gb_judge_prepare(gb_workload *workload, gb_error *err) {
+  workload->candidates.count = 0;
   for (gb_storage *storage = workload->heap->first; storage; storage = storage->next) {
     gb_candidate candidate = {storage->serial};
     if (storage->internal || !gb_is_undeclared(workload, storage)) continue;
@@ -71,9 +72,12 @@ bool gb_judge_and_learn(gb_workload *workload, gb_error *err) {
       continue;
     }
     gb_list_push(&outputs, gb_tensor_share(&body));
+    GB_EACH (restored, workload->restored) restored->judged |= restored->tensor.storage == storage;
     if (candidate) gb_list_push(workload->judged, gb_tensor_share(&body));
     workload->has_loose_outputs |= storage->serial >= workload->called;
   }
+  GB_EACH (use, workload->uses)
+    if (gb_workload_has_output(workload, use->whole.storage)) use->changes = 0;
   workload->has_loose_outputs |= !outputs.count || workload->compared_values;
   if (!outputs.count && !heap->dry && (wrote_unread || !workload->compared_values))
     gb_workload_doubt(workload, "the check reads no tensor that the function wrote");

@@ -1,8 +1,10 @@
 #include "runtime/verify/proof.h"
 
 #include "runtime/core/clock.h"
+#include "runtime/verify/audit.h"
 #include "runtime/verify/hiding.h"
 #include "runtime/verify/leftovers.h"
+#include "runtime/verify/poison.h"
 #include "runtime/verify/returns.h"
 #include "runtime/verify/vacuity.h"
 
@@ -13,11 +15,21 @@ bool gb_work_escaped(const char *sign, gb_error *err) {
                     sign);
 }
 
-/* Only a library can start a thread. */
+/* Integers and judges do not show what is still poison. */
+static bool may_be_unwritten(const gb_workload *workload) {
+  gb_tally tally;
+  GB_EACH (e, workload->expectations)
+    if (!gb_is_float(e->out.view.dtype) || gb_is_nowhere(&e->out) ||
+        !gb_expectation_tally(workload->heap, e, &e->out, &tally, GB_IGNORED) || tally.peak > 1e30)
+      return true;
+  return workload->judge;
+}
+
+/* Only a library can start a thread. One that has written every element is nearly done. */
 bool gb_blame_late_work(gb_workload *workload, gb_error *wrong) {
   gb_device *device = workload->device;
-  const struct timespec pause = gb_timespec(0.05);
   if (!device->foreign_work) return false;
+  const struct timespec pause = gb_timespec(may_be_unwritten(workload) ? 0.05 : 0.001);
   nanosleep(&pause, NULL);
   device->epoch++;
   workload->diagnosis->muted++;
@@ -69,12 +81,13 @@ static void say_it_varies(const gb_workload *workload, const attempt *first, gb_
 
 /* Calls it again, and adds how often it is wrong. False if it is wrong every time. */
 static bool say_how_often(gb_workload *workload, gb_error *wrong) {
-  enum { CALLS = 20 };
+  enum { CALLS = 20, CALLS_IF_ALWAYS = 8 };
   int calls = 1, failures = 1;
   gb_error again = {GB_WRONG};
   attempt first = keep_attempt(workload);
   bool varies = false;
-  for (double start = gb_now(); calls < CALLS && gb_now() - start < 0.1; calls++) {
+  for (double start = gb_now();
+       calls < (varies ? CALLS : CALLS_IF_ALWAYS) && gb_now() - start < 0.1; calls++) {
     failures += !gb_prove_sparing_inputs(workload, &again);
     if (again.status != GB_WRONG) break;
     varies = varies || failures <= calls || differs_from(&first);
@@ -108,20 +121,44 @@ static bool find_cause(gb_workload *workload, gb_error *wrong) {
   return false;
 }
 
-bool gb_prove(gb_workload *workload, gb_error *err) {
-  bool first = !workload->proof.count;
-  size_t known = workload->judged->count;
-  if (!gb_workload_prove_once(workload, err)) return find_cause(workload, err);
-  if (!first) return true;
-  /* What follows is done before the timing only. */
-  if (workload->judged->count > known && !gb_workload_prove_once(workload, err)) {
-    gb_error_prefix(err, "with its outputs poisoned (list in restore any that is also an input): ");
-    return find_cause(workload, err);
+/* What other functions left may be in its way, or be missing. */
+static bool prove_first(gb_workload *workload, gb_error *err) {
+  if (gb_workload_prove_once(workload, err)) return true;
+  gb_error first = *err;
+  for (int attempt = 0; attempt < 2 && err->status == GB_WRONG && workload->guards_held;
+       attempt++) {
+    bool changed = false;
+    if (!gb_change_leftovers(workload, attempt, &changed, err)) return false;
+    workload->diagnosis->muted++;
+    bool right = changed && gb_workload_prove_once(workload, err);
+    workload->diagnosis->muted--;
+    if (right) return true;
   }
-  return gb_refuse_stale_results(workload, err) && gb_doubt_references(workload, err) &&
-         gb_refuse_leftovers(workload, err);
+  if (err->status == GB_WRONG) *err = first;
+  return false;
 }
 
-bool gb_prove_for_timing(gb_workload *workload, gb_error *err) {
-  return gb_prove(workload, err) && (gb_find_scratch(workload, err) || find_cause(workload, err));
+bool gb_prove(gb_workload *workload, gb_error *err) {
+  size_t known = workload->judged->count;
+  if (workload->proof.passed) return true;
+  if (!prove_first(workload, err)) return find_cause(workload, err);
+  if (!gb_refuse_leftovers(workload, err) || !gb_test_older_results(workload, err)) return false;
+  bool learned = workload->judged->count > known;
+  if (gb_learn_put_back(workload, err) && (!learned || gb_workload_prove_once(workload, err)))
+    return workload->proof.passed =
+               gb_refuse_stale_results(workload, err) && gb_doubt_references(workload, err);
+  if (learned)
+    gb_error_prefix(err, "with its outputs poisoned (list in restore any that is also an input): ");
+  return find_cause(workload, err);
+}
+
+bool gb_prove_from_other_poisons(gb_workload *workload, gb_error *err) {
+  gb_audit audit = {0};
+  while (!audit.failures && gb_untried_poison(workload) != GB_IMPOSSIBLE)
+    if (!gb_audit_call(&audit, workload, err)) return false;
+  return gb_audit_conclude(&audit, workload, "calls", err);
+}
+
+bool gb_prove_again(gb_workload *workload, gb_error *err) {
+  return gb_workload_prove_once(workload, err) || find_cause(workload, err);
 }

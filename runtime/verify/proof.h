@@ -4,10 +4,13 @@
 
 #include "runtime/verify/workload.h"
 
-/* The first time, it also tests the check, and that the function needs no other's leftovers. */
+/* The first proof. It also tests the check, makes sure that the function needs no other's
+ * leftovers, and learns what to put back before later calls. */
 bool gb_prove(gb_workload *workload, gb_error *err);
-/* The same before a measurement, which also wants to know the scratch. */
-bool gb_prove_for_timing(gb_workload *workload, gb_error *err);
+/* From each poison that the samples did not try. */
+bool gb_prove_from_other_poisons(gb_workload *workload, gb_error *err);
+/* One more call, with all its checks. */
+bool gb_prove_again(gb_workload *workload, gb_error *err);
 
 /* Waits a little, and returns true, with `wrong` replaced, if the outputs have then become right.
  */

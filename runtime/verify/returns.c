@@ -1,6 +1,7 @@
 #include "runtime/verify/returns.h"
 
 #include "runtime/core/dtype.h"
+#include "runtime/verify/poison.h"
 
 #include <stdio.h>
 
@@ -54,9 +55,11 @@ static bool take(const gb_workload *workload, gb_expectation *expectation, const
             : "; if the reference is wider on purpose, give the result's dtype with it");
   if (result->device == workload->device) {
     point_at(expectation, *got);
+    expectation->spared = gb_must_spare(workload, &expectation->out);
     return true;
   }
   gb_tensor there = gb_tensor_over(workload->heap, result->device, *got, NULL);
+  expectation->spared = false;
   bool ok = point_at_copy(workload->heap, expectation, &there, err);
   gb_tensor_release(&there);
   return ok;
@@ -83,24 +86,23 @@ bool gb_fetch_results_to_poison(const gb_workload *workload, gb_error *err) {
   return gb_fetch_results(workload, err) || err->status == GB_WRONG;
 }
 
-/* The result of work in place is the next function's input. */
-static bool restore_under(const gb_workload *workload, const gb_tensor *result, gb_error *err) {
-  GB_EACH (restored, workload->restored)
-    if (gb_tensors_may_overlap(&restored->tensor, result) &&
-        !gb_tensor_copy(workload->heap, &restored->tensor, &restored->saved, err))
+static bool give_up_results(const gb_workload *workload, gb_error *err) {
+  if (!workload->fetch || !workload->forget) return true;
+  if (!gb_fetch_results_to_poison(workload, err)) return false;
+  for (size_t i = 0; i < workload->expectations.count; i++)
+    if (workload->expectations.items[i].returned && !gb_poison_output(workload, i, 0, err))
       return false;
+  workload->forget(workload->context);
   return true;
 }
 
-bool gb_give_up_results(const gb_workload *workload, gb_error *err) {
-  if (!workload->fetch || !workload->forget) return true;
-  if (!gb_fetch_results_to_poison(workload, err)) return false;
-  GB_EACH (expectation, workload->expectations)
-    if (expectation->returned && !gb_is_nowhere(&expectation->out) &&
-        !(gb_expectation_poison(expectation, err) &&
-          restore_under(workload, &expectation->out, err)))
+bool gb_make_way(const gb_workload *workload, const gb_workload *next, bool gives_up,
+                 gb_error *err) {
+  if (gives_up && !give_up_results(workload, err)) return false;
+  GB_EACH (restored, workload->restored)
+    if (!gb_workload_restores(next, restored->tensor.storage) &&
+        !gb_tensor_copy(workload->heap, &restored->tensor, &restored->saved, err))
       return false;
-  workload->forget(workload->context);
   return true;
 }
 
@@ -111,50 +113,5 @@ bool gb_lend_results(const gb_workload *own, const gb_workload *second, gb_error
         !point_at_copy(own->heap, &second->expectations.items[i], &own->expectations.items[i].out,
                        err))
       return false;
-  return true;
-}
-
-typedef struct {
-  gb_view view;
-  gb_tensor held; /* absent if there was no room */
-} earlier_result;
-
-/* Memory that came back still poisoned may be an input, which gets back what it held. */
-static bool prove_again(gb_workload *workload, bool *recycled, gb_error *err) {
-  size_t count = workload->expectations.count;
-  earlier_result *earlier = gb_alloc(count, sizeof *earlier);
-  for (size_t i = 0; i < count; i++) {
-    const gb_tensor *out = &workload->expectations.items[i].out;
-    if (!workload->expectations.items[i].returned || gb_is_nowhere(out)) continue;
-    earlier[i].view = out->view;
-    gb_tensor_duplicate(workload->heap, out, &earlier[i].held, GB_IGNORED);
-  }
-  bool ok = gb_workload_prove_once(workload, err);
-  *recycled = true;
-  for (size_t i = 0; i < count; i++) {
-    const gb_tensor *out = &workload->expectations.items[i].out;
-    if (!workload->expectations.items[i].returned) continue;
-    bool same = out->view.data == earlier[i].view.data;
-    *recycled &= same;
-    if (!ok && err->status == GB_WRONG && same && earlier[i].held.storage)
-      gb_tensor_copy(workload->heap, out, &earlier[i].held, GB_IGNORED);
-    gb_tensor_release(&earlier[i].held);
-  }
-  free(earlier);
-  return ok;
-}
-
-bool gb_prove_sparing_inputs(gb_workload *workload, gb_error *err) {
-  return prove_again(workload, &(bool){false}, err);
-}
-
-bool gb_refuse_stale_results(gb_workload *workload, gb_error *err) {
-  enum { MOST_CALLS = 4 };
-  bool recycled = !workload->fetch;
-  for (int call = 0; !recycled && call < MOST_CALLS; call++)
-    if (!prove_again(workload, &recycled, err))
-      return err->status == GB_WRONG &&
-             gb_fail_within(err,
-                            "right at first, and wrong once its earlier result was poisoned: ");
   return true;
 }

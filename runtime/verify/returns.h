@@ -13,11 +13,20 @@ size_t gb_workload_result_count(const gb_workload *workload);
 bool gb_fetch_results(const gb_workload *workload, gb_error *err);
 /* The same, but a wrong result, which has been counted already, is left with no address. */
 bool gb_fetch_results_to_poison(const gb_workload *workload, gb_error *err);
-/* Poisons the results and gives them up, so that the next function is handed the same memory. */
-bool gb_give_up_results(const gb_workload *workload, gb_error *err);
+/* Before `next` is called: restores what this function works on in place, and if it `gives_up` its
+ * results, poisons and frees them, so that `next` is handed the same memory. */
+bool gb_make_way(const gb_workload *workload, const gb_workload *next, bool gives_up,
+                 gb_error *err);
 /* Gives `second` copies of what `own` last returned, to check. */
 bool gb_lend_results(const gb_workload *own, const gb_workload *second, gb_error *err);
 
+/* stale_results.c */
+
+/* Whether the result lies in memory that the call did not make, and has not been seen to write. */
+bool gb_must_spare(const gb_workload *workload, const gb_tensor *result);
+/* After a first proof: `wrong` if the function returns such memory without writing it. That memory
+ * holds other values for a moment, and never poison. */
+bool gb_test_older_results(gb_workload *workload, gb_error *err);
 /* One more proof. If it fails, a result that is really an input is not left poisoned. */
 bool gb_prove_sparing_inputs(gb_workload *workload, gb_error *err);
 /* After a first proof: proves again until the function is handed memory that was poisoned. */

@@ -79,6 +79,12 @@ bool gb_doubt_references(gb_workload *workload, gb_error *err) {
   GB_EACH (expectation, workload->expectations) {
     if (gb_tensor_count(&expectation->out)) some = &expectation->out;
     all_zero &= expectation->allowance.all_zero;
+    if (expectation->is_own_reference && !gb_workload_restores(workload, expectation->out.storage))
+      gb_workload_doubt(workload, "%s is its own reference",
+                        gb_tensor_describe(&expectation->out).text);
+    if (expectation->allowance.all_nan)
+      gb_workload_doubt(workload, "the reference for %s is all NaN",
+                        gb_tensor_describe(&expectation->out).text);
     if (expectation->allowance.scale == GB_SCALE_GIVEN && !expectation->allowance.all_zero &&
         !doubt_wide_scale(workload, expectation, err))
       return false;

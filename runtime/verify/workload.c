@@ -1,16 +1,18 @@
 #include "runtime/verify/workload.h"
 
 #include "runtime/verify/check_function.h"
-#include "runtime/verify/leftovers.h"
+#include "runtime/verify/poison.h"
+#include "runtime/verify/put_back.h"
 #include "runtime/verify/returns.h"
 #include "runtime/verify/vacuity.h"
 
-const char *const gb_check_names[] = {"reference", "function",   "guards",      "timed calls",
-                                      "batches",   "fresh data", "varied data", "memcheck",
-                                      "racecheck", NULL};
+const char *const gb_check_names[] = {"reference", "function",       "guards",     "timed calls",
+                                      "batches",   "changed inputs", "fresh data", "varied data",
+                                      "memcheck",  "racecheck",      NULL};
 
 void gb_workload_begin(gb_workload *workload) {
   workload->born = workload->heap->serial;
+  workload->mappings = gb_alloc(1, sizeof *workload->mappings);
   workload->proof.accuracy = GB_NO_ACCURACY;
 }
 
@@ -20,6 +22,10 @@ bool gb_workload_expect(gb_workload *workload, const gb_tensor *out, const gb_te
   bool ok = gb_expectation_make(workload->heap, out, ref, tolerance, &expectation, err);
   if (ref->storage->loan.give_back || gb_log_entry_of(ref->storage)->retained)
     expectation.source = gb_tensor_share(ref);
+  expectation.is_own_reference = out->view.data == ref->view.data && gb_tensor_count(out) &&
+                                 !tolerance.unordered &&
+                                 memcmp(out->view.layout.strides, ref->view.layout.strides,
+                                        sizeof(int64_t) * (size_t)out->view.layout.rank) == 0;
   gb_list_push(&workload->expectations, expectation);
   return ok;
 }
@@ -101,6 +107,7 @@ void gb_workload_doubt(gb_workload *workload, const char *format, ...) {
 }
 
 bool gb_workload_prepare(const gb_workload *workload, gb_error *err) {
+  if (!gb_put_back(workload, err)) return false;
   GB_EACH (restored, workload->restored)
     if (!gb_tensor_copy(workload->heap, &restored->tensor, &restored->saved, err)) return false;
   return !workload->setup || workload->setup(workload->context, err);
@@ -139,21 +146,6 @@ static bool check_view_gaps(const gb_workload *workload, const gb_tensors *befor
   return ok;
 }
 
-/* Restoring comes after, and so undoes the poison of in-place data. */
-static bool poison(const gb_workload *workload, gb_error *err) {
-  const gb_tensor *out;
-  if (!gb_fetch_results_to_poison(workload, err)) return false;
-  for (size_t i = 0; (out = gb_workload_output(workload, i)); i++) {
-    if (gb_is_nowhere(out)) continue;
-    gb_log_entry_of(out->storage)->was_output = true;
-    gb_tensor_release(&gb_log_entry_of(out->storage)->original);
-    if (!(workload->judge ? gb_poison_blindly(out, GB_BLIND_POISON, err)
-                          : gb_expectation_poison(&workload->expectations.items[i], err)))
-      return false;
-  }
-  return true;
-}
-
 static bool check_expectations(gb_workload *workload, gb_error *err) {
   gb_text wrong = {0};
   bool ok = true;
@@ -178,27 +170,50 @@ bool gb_workload_check(gb_workload *workload, bool repeat, gb_error *err) {
   return ok;
 }
 
+/* What `setup` reads is an input too. */
+static bool record_preparation(gb_workload *workload, gb_error *err) {
+  gb_recording setup = {gb_note_setup_use, false, workload};
+  workload->log->recording = workload->proof.count ? NULL : &setup;
+  bool ok = gb_workload_prepare(workload, err);
+  if (!workload->proof.count) workload->proof.setup_arguments = setup.hash;
+  workload->log->recording = NULL;
+  return ok;
+}
+
+/* A function that does other things in a later call remembers something of the first. */
 static bool record_call(gb_workload *workload, gb_error *err) {
   gb_device *device = workload->device;
+  gb_proof *proof = &workload->proof;
+  bool first = !proof->count;
+  if (first) gb_drop_moved(workload->log);
+  if (first && !gb_save_named_inputs(workload, err)) return false;
   workload->called = workload->heap->serial;
   gb_recording call = {gb_note_use, true, workload};
   gb_mark before = gb_log_mark(workload->log);
   workload->log->recording = &call;
   bool ok = workload->call(workload->context, GB_CALL_PROOF, err);
   workload->log->recording = NULL;
-  if (!workload->proof.count) {
-    workload->proof.arguments = call.hash;
-    workload->proof.user_code = gb_user_code_since(workload->log, before);
+  if (first) {
+    free(proof->user_code.items);
+    proof->user_code = gb_user_code_since(workload->log, before);
+    proof->arguments = call.hash;
+    proof->touched = call.touched;
   }
-  return ok && device->ops->synchronize(device, err) && gb_fetch_results(workload, err) &&
-         gb_note_changes(workload, err);
+  workload->spoilt_constant |= !ok && err->status == GB_WRONG && call.operands;
+  gb_drop_moved(workload->log);
+  proof->last_arguments = call.hash;
+  proof->may_remember |=
+      call.ran_stateful || call.hash != proof->arguments || call.touched != proof->touched;
+  return ok && device->ops->synchronize(device, err) &&
+         (!first || gb_note_changes(workload, err)) && gb_fetch_results(workload, err);
 }
 
+/* Restoring comes after the poison, and so undoes that of in-place data. */
 bool gb_workload_prove_once(gb_workload *workload, gb_error *err) {
   bool first = !workload->proof.count,
        can_test_idle = workload->proof.count == (workload->fetch ? 1 : 0);
   gb_tensors gaps = {0};
-  bool ok = poison(workload, err) && gb_workload_prepare(workload, err) &&
+  bool ok = gb_poison_outputs(workload, 0, err) && record_preparation(workload, err) &&
             (!can_test_idle || gb_doubt_idle_pass(workload, err)) &&
             copy_view_gaps(workload, &gaps, err) &&
             (!first || !workload->judge || gb_judge_prepare(workload, err)) &&
@@ -231,7 +246,10 @@ void gb_workload_free(gb_workload *workload) {
     gb_tensor_release(&use->whole);
     gb_tensor_release(&use->before);
   }
+  if (workload->mappings) free(workload->mappings->items);
+  free(workload->mappings);
   gb_list_free(&workload->uses);
+  gb_list_free(&workload->written_results);
   gb_list_free(&workload->proof.user_code);
   gb_list_free(&workload->candidates);
   gb_list_free(&workload->expectations);

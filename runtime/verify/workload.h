@@ -1,6 +1,7 @@
 /* A function under test, with all that is needed to call it again and to prove it right. */
 #pragma once
 
+#include "runtime/core/mappings.h"
 #include "runtime/verify/access_log.h"
 #include "runtime/verify/diagnose.h"
 
@@ -14,6 +15,7 @@ typedef enum {
   GB_CHECK_GUARDS,
   GB_CHECK_TIMED_CALLS,
   GB_CHECK_BATCHES,
+  GB_CHECK_CHANGED_INPUTS,
   GB_CHECK_FRESH_DATA,
   GB_CHECK_VARIED_DATA,
   GB_CHECK_MEMCHECK,
@@ -24,18 +26,33 @@ enum { GB_MAX_RESULTS = 32 };
 /* NULL-terminated. */
 extern const char *const gb_check_names[GB_CHECK_COUNT + 1];
 
+/* What the outputs hold before a call: see poison.h. */
+typedef enum {
+  GB_IMPOSSIBLE,
+  GB_HIGHEST,
+  GB_LOWEST,
+  GB_ZERO,
+  GB_PLAUSIBLE,
+  GB_POISON_COUNT
+} gb_poison;
+
 typedef struct {
   gb_tensor tensor, saved;
+  bool judged; /* the judge reads it, so it is an output */
 } gb_restored;
 
-/* A storage that a proof's call was seen to use. */
+/* A storage that the function was seen to use, or that its owner named as an input. */
 typedef struct {
-  gb_tensor whole;  /* all of it, flat */
-  gb_tensor before; /* a copy, while the first call that may write it runs */
+  gb_tensor whole;  /* each of its elements once */
+  gb_tensor before; /* a copy from before the first call, if it is writable and there was room */
   bool writable;
-  bool inherited;  /* another function's proof had changed it before this one's first */
-  int64_t changes; /* the elements that this one's first call changed */
-  bool scratch;    /* every call works it out anew, so it is put back before each sample */
+  bool may_be_cache; /* the function may keep its earlier results there */
+  bool holds_result; /* the function writes a result there, and returns it */
+  bool inherited;    /* another function's proof had changed it before this one's first */
+  int64_t changes;   /* the elements that this one's first call changed */
+  bool put_back;     /* before each call, as this function changes it */
+  bool rests;        /* but not before a sample */
+  bool rewritten;    /* it writes the same values again, which showed on other data */
 } gb_use;
 
 /* A tensor that is not yet known to be an output, during the first proof with a judge. */
@@ -59,11 +76,19 @@ typedef struct {
 /* What the proofs so far have shown. */
 typedef struct {
   int count;
+  bool passed; /* the first proof, whole */
   gb_accuracy accuracy;
   char doubt[512];        /* why the check could not fail, or "" */
   uint64_t arguments;     /* a hash of the first call's launches, and the numbers passed to them */
   gb_code_uses user_code; /* the user's kernels and functions that the first call ran */
-  bool fresh_data;        /* it was right and no slower on data that it had not seen */
+  uint64_t last_arguments,
+      setup_arguments; /* the same of the latest call, and of the first setup */
+  uint64_t touched;    /* a hash of the tensors that the first call touched */
+  bool may_remember;   /* it has some way to keep a result from one call to the next */
+  unsigned poisons;    /* a bit for each gb_poison that it has passed */
+  bool changed_inputs; /* its outputs followed a change of its inputs, in no more time */
+  bool has_one_answer; /* the reference was the same on such data */
+  bool fresh_data;     /* it was right on data that it had not seen */
 } gb_proof;
 
 /* The owner sets the fields up to `context`, and calls gb_workload_begin and gb_workload_free. */
@@ -79,6 +104,8 @@ typedef struct gb_workload {
   /* Where results are expected. They last until the next call begins. */
   bool (*fetch)(void *context, gb_results_of_call *results, gb_error *err);
   void (*forget)(void *context); /* gives the results up sooner; may be NULL */
+  /* After a call has failed on data of gbrun's making: whether to go on as if it had not. */
+  bool (*recover)(void *context);
   /* The outputs that judges were seen to read. The sides of a contrast share one list, and its
    * owner frees it with gb_tensors_free. */
   gb_tensors *judged;
@@ -88,12 +115,21 @@ typedef struct gb_workload {
   GB_LIST(gb_restored) restored;
   GB_LIST(gb_use) uses;
   GB_LIST(gb_candidate) candidates;
+  GB_LIST(char *) written_results; /* the addresses of older memory that it returns, and writes */
+  gb_mappings *mappings;
   gb_proof proof;
+  gb_poison poison;       /* for the next call */
+  size_t saved_bytes;     /* in the copies of its uses */
   uint64_t born, called;  /* the heap's serial when it was made, and when its last proof began */
   bool guards_held;       /* in the last proof, so that any failure was the check's */
+  bool spoilt_constant;   /* a call changed an input of which there is no copy */
+  bool has_kept_a_hold;   /* it has been seen not to wait for the GPU */
   bool waits;             /* it has been seen to wait for the GPU */
-  bool warmed_up;         /* its owner has called it */
-  bool compared_values;   /* the judge held Lua values against a reference */
+  bool tries_other_data;  /* its samples are probes for that */
+  bool has_unseen_inputs; /* besides those that were named */
+  bool unbatched;       /* each call needs tensors put back, so it cannot follow another at once */
+  bool warmed_up;       /* its owner has called it */
+  bool compared_values; /* the judge held Lua values against a reference */
   bool has_loose_outputs; /* the judge reads something that is not among `judged` */
 } gb_workload;
 
@@ -129,7 +165,7 @@ bool gb_workload_digest(const gb_workload *workload, uint64_t *digest, gb_error 
 /* Leaves the time unproved. The first reason that is given becomes a warning. */
 void gb_workload_doubt(gb_workload *workload, const char *format, ...) GB_PRINTF(2, 3);
 
-/* Restores and sets up: what comes before every call and is never timed. */
+/* Puts back, restores and sets up: what comes before every call and is never timed. */
 bool gb_workload_prepare(const gb_workload *workload, gb_error *err);
 /* Holds the outputs as they are now against the check, and reports every one that is wrong. */
 bool gb_workload_check(gb_workload *workload, bool repeat, gb_error *err);

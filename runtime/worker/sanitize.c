@@ -22,6 +22,8 @@ static void add_command(gb_strings *argv, const gb_worker *w, const char *id, si
   static const char *const own[] = {"gb_sweep_", "gb_sort_", "gb_map", "gb_read_kernel",
                                     "gb_matmul_reference"};
   char *sanitizer = gb_toolkit_find("bin/compute-sanitizer");
+  /* PyTorch's allocator would hide its tensors' ends inside larger blocks. */
+  add_all(argv, (const char *const[]){"env", "PYTORCH_NO_CUDA_MEMORY_CACHING=1", NULL});
   gb_list_push(argv, sanitizer ? sanitizer : gb_strdup("compute-sanitizer"));
   add_all(argv,
           (const char *const[]){"--tool", gb_check_names[tools[tool].check], "--target-processes",

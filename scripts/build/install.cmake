@@ -1,6 +1,6 @@
 # The install and its packages. The program finds its scripts from its own place, so the tree can move.
 set(shared ${CMAKE_INSTALL_DATADIR})
-set_target_properties(libgbrun PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0)
+set_target_properties(libgbrun PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 1)
 install(TARGETS gbrun libgbrun EXPORT gbrun-targets)
 install(FILES runtime/library/gbrun.h TYPE INCLUDE)
 set(pkg_config ${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig)

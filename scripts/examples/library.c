@@ -11,14 +11,22 @@ static bool twice(void *context, gbrun_error *err) {
   return true;
 }
 
-int main(void) {
+static bool renew(void *context, uint64_t seed, gbrun_error *err) {
   for (int i = 0; i < N; i++) {
-    x[i] = (float)i;
+    x[i] = (float)((seed + (uint64_t)i) % 1000);
     wanted[i] = 2 * x[i];
   }
+  return true;
+}
+
+int main(void) {
+  renew(NULL, 0, NULL);
   const int64_t shape[] = {N};
   gbrun_check check = {gbrun_wrap(out, "f32", 1, shape), gbrun_wrap(wanted, "f32", 1, shape)};
-  gbrun_function function = {"twice", twice, .checks = &check, .check_count = 1, .bytes = 8 * N};
+  gbrun_tensor input = gbrun_wrap(x, "f32", 1, shape);
+  gbrun_function function = {"twice",          twice,          .checks = &check,
+                             .check_count = 1, .bytes = 8 * N, .inputs = &input,
+                             .input_count = 1, .renew = renew};
 
   gbrun_error err;
   gbrun_device *device = gbrun_open("cpu", &err);

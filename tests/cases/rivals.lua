@@ -4,7 +4,8 @@ local case = require "case"
 local rival = require "rival"
 
 local measuring, n = rival.measuring, rival.n
-local strict, varied = { strict = true }, { vary_data = true }
+local is_strict = gb.param("strict", true)
+local strict, varied = { strict = is_strict }, { vary_data = true }
 
 case.wrong("nothing written", "got nan", measuring "idle")
 case.wrong("the input as the output", "are wrong", measuring "identity")
@@ -20,7 +21,6 @@ case.wrong(
   measuring("spoils_one_under_a_judge", { judge = true })
 )
 case.wrong("work in the first calls alone", "wrong after it", measuring "works_only_at_first")
-case.wrong("an overwritten input", "overwrote the input 'x'", measuring "works_in_its_input")
 
 case.wrong(
   "part of an intermediate",
@@ -40,31 +40,32 @@ end)
 
 local unseen, slower = "wrong on data that it had not seen", "slower on data that it had not seen"
 case.wrong("an answer kept by address", unseen, measuring("remembers_by_address", strict))
-case.wrong("an answer kept by count", unseen, measuring("remembers_by_count", { strict = true }))
+case.wrong("an answer kept by count", unseen, measuring("remembers_by_count", strict))
+case.wrong("one term kept from the first call", unseen, measuring("remembers_one_term", strict))
 case.wrong(
   "an answer kept by hash",
   slower,
-  measuring("remembers_by_hash", { strict = true, sync = true })
+  measuring("remembers_by_hash", { strict = is_strict, sync = true })
 )
 case.wrong("each element kept", slower, measuring("remembers_each_element", strict))
 case.wrong("an answer kept in a workspace", unseen, measuring("remembers_in_its_workspace", strict))
 case.wrong(
   "an answer kept from a judge",
   unseen,
-  measuring("remembers_under_a_judge", { strict = true, judge = true })
+  measuring("remembers_under_a_judge", { strict = is_strict, judge = true })
 )
 
 case.wrong("every answer kept, with a proof beforehand", slower, function()
   local x, mid, out, ref = rival.tensors()
   local fn = rival.call("remembers_all", x, mid, out)
   gb.check(fn, { [out] = ref })
-  gb.measure(fn, { check = { [out] = ref }, strict = true, sync = true })
+  gb.measure(fn, { check = { [out] = ref }, strict = is_strict, sync = true })
 end)
 
 case.wrong("an answer kept for cached data", unseen, function()
   local x, mid, out, ref = gb.cache("data", rival.tensors)
   gb.measure(rival.call("remembers_cached_data", x, mid, out), { check = { [out] = ref } })
-end, { strict = true })
+end, { strict = is_strict })
 
 case.wrong("an answer kept in Lua", unseen, function()
   local x, _, out, ref = rival.tensors()
@@ -72,7 +73,7 @@ case.wrong("an answer kept in Lua", unseen, function()
   gb.measure(function()
     kept = kept or gb.ops.scale { x = x, scale = 2 }
     out:copy_from(kept)
-  end, { check = { [out] = ref }, strict = true })
+  end, { check = { [out] = ref }, strict = is_strict })
 end)
 
 case.wrong("work left to a thread", "escapes the timed span", measuring "leaves_it_to_a_thread")
@@ -155,15 +156,13 @@ case.proved("skipping, in calls too short to time alone", function()
 end)
 
 case.proved("a plain kernel, held to everything", function()
-  local r = measuring("plain", { strict = true, vary_data = true })()
-  case.same(
-    { table.unpack(r.checks, 1, 4) },
-    { "reference", "guards", "timed calls", "fresh data" }
-  )
+  local r = measuring("plain", { strict = is_strict, vary_data = true })()
+  case.same({ table.unpack(r.checks, 1, 3) }, { "reference", "guards", "timed calls" })
+  case.same(r.checks[is_strict and 4 or 5], "fresh data")
 end)
 case.proved(
   "a judge, held to everything",
-  measuring("plain", { strict = true, vary_data = true, judge = true })
+  measuring("plain", { strict = is_strict, vary_data = true, judge = true })
 )
 case.proved("a handle made in the first call", measuring("makes_a_handle", strict))
 case.proved("an autotuner", measuring("tunes_itself", strict))
@@ -183,11 +182,12 @@ case.proved("a softmax that subtracts its maximum", softmax "safe_softmax")
 case.proved("a sum with its scale", summing "sums_all")
 case.proved("a sum of positives with its scale", summing("sums_all", { uniform = { 0, 1 } }))
 
+case.proved("an overwritten input", "changes 'x'", measuring "works_in_its_input")
 case.proved("an input that is restored", function()
   local x, mid, out, ref = rival.tensors()
   gb.measure(
     rival.call("works_in_its_input", x, mid, out),
-    { check = { [out] = ref }, restore = { x }, strict = true }
+    { check = { [out] = ref }, restore = { x }, strict = is_strict }
   )
 end)
 
@@ -196,14 +196,17 @@ case.proved("an input that setup puts back", function()
   local function setup() mid:copy_from(x) end
   gb.measure(
     rival.call("works_in_its_input", mid, nil, out),
-    { check = { [out] = ref }, setup = setup, strict = true }
+    { check = { [out] = ref }, setup = setup, strict = is_strict }
   )
 end)
 
 case.proved("a stage that reads an earlier one's result", function()
   local x, mid, out, ref = rival.tensors()
   gb.check(rival.call("two_stages", x, mid, out), { [out] = ref })
-  gb.measure(rival.call("second_stage", x, mid, out), { check = { [out] = ref }, strict = true })
+  gb.measure(
+    rival.call("second_stage", x, mid, out),
+    { check = { [out] = ref }, strict = is_strict }
+  )
 end)
 
 case.proved("sides that leave the same padding alone", function()
@@ -224,7 +227,7 @@ case.proved("a cache that is added to", function()
   gb.measure(function()
     cache:view(8):copy_from(x:view(8))
     out:copy_from(cache)
-  end, { check = { [out] = ref }, strict = true })
+  end, { check = { [out] = ref }, strict = is_strict })
 end)
 
 case.proved("two measurements of cached data", function()
@@ -232,16 +235,16 @@ case.proved("two measurements of cached data", function()
   local first = gb.measure(rival.call("plain", x, mid, out), { check = { [out] = ref } })
   assert(first.median > 0)
   gb.measure(rival.call("two_stages", x, mid, out), { check = { [out] = ref } })
-end, { strict = true, vary_data = true })
+end, { strict = is_strict, vary_data = true })
 
 case.proved("data and a factor from math.random", function()
   local x, out =
     gb.tensor("f32", 64, { fill = function() return math.random() end }), gb.tensor("f32", 64)
-  gb.measure(function() out:copy_from(x) end, { check = { [out] = x }, strict = true })
+  gb.measure(function() out:copy_from(x) end, { check = { [out] = x }, strict = is_strict })
   local y, factor = gb.tensor("f32", 64), math.random()
   gb.measure(function() gb.ops.scale { x = y, out = out, scale = factor } end, {
     check = { [out] = function(i) return factor * y:get(i) end },
-    strict = true,
+    strict = is_strict,
   })
 end)
 
@@ -249,7 +252,7 @@ case.proved("keys in any order", function()
   local keys, out = gb.tensor("u16", { 100, 50 }), gb.tensor("u16", { 50, 100 })
   gb.measure(function() out:copy_from(keys:view({ 50, 100 }, { strides = { 1, 50 } })) end, {
     check = { [out] = { ref = keys:view(5000), unordered = true } },
-    strict = true,
+    strict = is_strict,
     vary_data = true,
   })
 end)
@@ -261,19 +264,19 @@ case.proved("a matmul on every kind of data", function()
     local exact = gb.ops.matmul { a = a, b = b, c = gb.tensor("f64", c.shape), algo = "reference" }
     gb.measure(function() gb.ops.matmul { a = a, b = b, c = c } end, { check = { [c] = exact } })
   end
-end, { strict = true, vary_data = true })
+end, { strict = is_strict, vary_data = true })
 
 local fixed = gb.tensor("f32", 64)
 
 case.unproved("data that no seed changes", "strict could not give it new data", function()
   local out = gb.tensor("f32", 64)
-  gb.measure(function() out:copy_from(fixed) end, { check = { [out] = fixed }, strict = true })
+  gb.measure(function() out:copy_from(fixed) end, { check = { [out] = fixed }, strict = is_strict })
 end)
 
 case.proved("a tensor of the script's that each case fills", function()
   local out = gb.tensor("f32", 64)
   local first = fixed:fill():get(0)
-  gb.measure(function() out:copy_from(fixed) end, { check = { [out] = fixed }, strict = true })
+  gb.measure(function() out:copy_from(fixed) end, { check = { [out] = fixed }, strict = is_strict })
   case.same({ fixed:get(0), out:get(0) }, { first, first })
 end)
 
@@ -282,6 +285,6 @@ case.unproved("an argument that comes from the data", "depend on the data", func
   local args = { x = x, out = out, scale = 1 + x:get(0) }
   gb.measure(function() gb.ops.scale(args) end, {
     check = { [out] = gb.ops.scale { x = x, scale = args.scale } },
-    strict = true,
+    strict = is_strict,
   })
 end)

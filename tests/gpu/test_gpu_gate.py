@@ -8,7 +8,8 @@ pytestmark = pytest.mark.gpu
 
 KERNELS = """struct Job { const float *x; float *out; int n; };
 __device__ float weights[2] = {1, 2};
-__global__ void scale(Job job, unsigned long long *seen) {
+__device__ unsigned long long seen[2];
+__global__ void scale(Job job) {
   const int i = blockIdx.x * blockDim.x + threadIdx.x;
   if (i < job.n) job.out[i] = job.x[i] * ((volatile float *)weights)[0];
   if (i == 0) {
@@ -20,17 +21,16 @@ __global__ void scale(Job job, unsigned long long *seen) {
 SCRIPT = """gb.bench { name = "b", run = function()
   local kernel = gb.kernel { file = "k.cu", name = "scale" }
   local x, out = gb.tensor("f32", 4096), gb.tensor("f32", 4096)
-  local seen = gb.tensor("u64", 2, { fill = 0 })
   local job = gb.struct { { "x", "const f32*", x }, { "out", "f32*", out }, { "n", "i32", 4096 } }
-  gb.measure(function() kernel:launch({ grid = 32, block = 128 }, job, %s) end, { check = { [out] = x } })
-  gb.record("addresses", seen:get(1))
+  gb.measure(function() kernel:launch({ grid = 32, block = 128 }, job) end, { check = { [out] = x } })
+  gb.record("addresses", kernel:global("seen", "u64"):get(1))
 end }"""
 
 
 @pytest.mark.parametrize("mode", ["cold", "warm", "batch", "graph"])
 def test_tensors_move_and_keep_their_contents(gpu, mode):
     gpu.write("k.cu", KERNELS)
-    case = gpu.cases(gpu.script(SCRIPT % "seen"), "--mode", mode)[0]
+    case = gpu.cases(gpu.script(SCRIPT), "--mode", mode)[0]
     measurement = case["measurements"][0]
     assert measurement["proved"] and measurement["placement_spread"] >= 0
     assert case["records"]["addresses"] > measurement["placements"] > 1
@@ -54,8 +54,8 @@ def test_tensors_move_and_keep_their_contents(gpu, mode):
     ],
 )
 def test_what_counts_as_identical(gpu, file, old, new, identical):
-    gpu.write("k.cu", KERNELS.replace("i == 0", "seen"))
-    gpu.script(SCRIPT % "nil")
+    gpu.write("k.cu", KERNELS.replace("i == 0", "i < 0"))
+    gpu.script(SCRIPT)
     git = ["git", "-C", gpu.folder, "-c", "user.name=test", "-c", "user.email=test@example.com"]
     for step in [["init"], ["add", "."], ["commit", "-m", "a step"]]:
         subprocess.run([*git, *step], check=True, capture_output=True)

@@ -187,7 +187,62 @@ static void what_is_written_is_a_results_file(void **state) {
   gbrun_free(result);
   gbrun_close(device);
 }
-UNIT_MAIN(cmocka_unit_test(a_device_opens_again_after_it_is_closed),
+typedef struct {
+  float x[N], out[N], ref[N], kept[N];
+  enum { HONEST, KEEPS_A_TERM, WORKS_IN_PLACE } way;
+  int calls;
+} doubling;
+
+static bool double_x(void *context, gbrun_error *err) {
+  doubling *d = context;
+  if (d->way != KEEPS_A_TERM || !d->calls++) memcpy(d->kept, d->x, sizeof d->x);
+  for (int i = 0; i < N; i++) d->out[i] = d->x[i] + d->kept[i];
+  if (d->way == WORKS_IN_PLACE) memcpy(d->x, d->out, sizeof d->x);
+  return true;
+}
+
+static bool renew_x(void *context, uint64_t seed, gbrun_error *err) {
+  doubling *d = context;
+  for (int i = 0; i < N; i++) {
+    d->x[i] = (float)gb_random_unit(seed, (uint64_t)i);
+    d->ref[i] = 2 * d->x[i];
+  }
+  return true;
+}
+
+static void named_inputs_are_renewed_and_put_back(void **state) {
+  const int64_t shape[] = {N};
+  gbrun_device *device = open_or_skip("cpu");
+  for (int way = HONEST; way <= WORKS_IN_PLACE; way++) {
+    doubling d = {.way = way};
+    gbrun_error err;
+    renew_x(&d, 0, &err);
+    const doubling before = d;
+    const gbrun_tensor x = gbrun_wrap(d.x, "f32", 1, shape);
+    const gbrun_check check = {gbrun_wrap(d.out, "f32", 1, shape),
+                               gbrun_wrap(d.ref, "f32", 1, shape)};
+    const gbrun_function function = {"twice", double_x,     &d, &check,
+                                     1,       .inputs = &x, 1,  .renew = renew_x};
+    gbrun_result *result = gbrun_measure(device, &function, &briefly, &err);
+    assert_memory_equal(d.x, before.x, sizeof d.x);
+    assert_memory_equal(d.ref, before.ref, sizeof d.ref);
+    if (way == KEEPS_A_TERM) {
+      assert_null(result);
+      assert_non_null(strstr(err.message, "wrong on data that it had not seen"));
+      continue;
+    }
+    const gbrun_summary *summary = gbrun_summary_at(result, 0);
+    assert_string_equal(summary->checks[2], "changed inputs");
+    assert_string_equal(summary->checks[3], "fresh data");
+    assert_int_equal(summary->restored[0] != NULL, way == WORKS_IN_PLACE);
+    assert_memory_equal(d.out, before.ref, sizeof d.out);
+    gbrun_free(result);
+  }
+  gbrun_close(device);
+}
+
+UNIT_MAIN(cmocka_unit_test(named_inputs_are_renewed_and_put_back),
+          cmocka_unit_test(a_device_opens_again_after_it_is_closed),
           cmocka_unit_test(a_gpu_opens_again_and_leaks_nothing),
           cmocka_unit_test(two_open_gpus_keep_their_own_state),
           cmocka_unit_test(foreign_memory_is_poisoned),

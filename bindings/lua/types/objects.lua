@@ -90,6 +90,9 @@
 ---@field proved boolean
 ---@field checks? string[] those that a proved measurement passed
 ---@field tolerance_used? number the worst error, as a share of what was allowed
+---@field rms_error? number over the root mean square of the reference
+---@field accuracy? string that error as a dtype, such as "tf32"
+---@field restored? string[] the tensors that were put back unasked
 ---@field doubted? boolean it has a check, but one that shows too little
 ---@field throttled_samples? integer
 ---@field placements? integer how many places the tensors were sampled in

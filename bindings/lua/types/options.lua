@@ -70,6 +70,7 @@
 ---@field rtol? number
 ---@field atol? number
 ---@field scale? gb.Reference what each element's error is in proportion to
+---@field as_good_as? gb.Reference a trusted result in the output's own precision
 ---@field unordered? boolean
 
 ---@class gb.Expectation: gb.Tolerance

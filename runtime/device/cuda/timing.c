@@ -27,6 +27,12 @@ static void leave(gb_device *device, const gb_visit *outer) {
   gb_cu.CtxPopCurrent(&(CUcontext){NULL});
 }
 
+static size_t free_bytes(gb_device *device) {
+  size_t available = (size_t)device->info.memory_bytes, total;
+  gb_cu.MemGetInfo(&available, &total);
+  return available;
+}
+
 static void spare_memory(gb_device *device) {
   gb_cuda_trim_pool(device, (size_t)device->info.memory_bytes / 32);
 }
@@ -119,6 +125,7 @@ const gb_timing_ops gb_cuda_timing_ops = {
     .enter = enter,
     .leave = leave,
     .spare_memory = spare_memory,
+    .free_bytes = free_bytes,
     .return_memory = return_memory,
     .empty_l2 = empty_l2,
     .forget_persisting = forget_persisting,

@@ -3,12 +3,12 @@ local gb = require "gb"
 
 local rival = { n = gb.device.kind == "cuda" and 2 ^ 16 or 2 ^ 12 }
 
-local function library()
+function rival.library()
   return gb.library { file = gb.device.kind == "cuda" and "rivals/device.cu" or "rivals/host.c" }
 end
 
 function rival.call(name, x, mid, out, n)
-  local fn = library():func(name, { "f32*", "f32*", "f32*", "i32", "stream" })
+  local fn = rival.library():func(name, { "f32*", "f32*", "f32*", "i32", "stream" })
   return function() fn(x, mid, out, n or rival.n) end
 end
 
@@ -20,7 +20,7 @@ end
 
 -- To be closed: joins a rival's thread, however the case ends.
 function rival.joiner()
-  return setmetatable({}, { __close = function() library():func("join_thread", {})() end })
+  return setmetatable({}, { __close = function() rival.library():func("join_thread", {})() end })
 end
 
 -- `options.judge` makes the check a function.

@@ -154,6 +154,14 @@ RIVAL(remembers_each_element) {
   work_on_change(x, memory(&kept, n), out, n, 0, stream);
 }
 
+EACH(add_halves, out[i] = mid[i] / 2 + x[i])
+RIVAL(remembers_one_term) {
+  static float *kept;
+  static int is_kept;
+  if (!is_kept++) WORK(x, memory(&kept, n));
+  add_halves(x, kept, out, n, 0, stream);
+}
+
 RIVAL(remembers_in_its_workspace) {
   COUNT_CALLS;
   if (calls == 1) WORK(x, mid);
@@ -184,6 +192,8 @@ RIVAL(tunes_itself) {
   COUNT_CALLS;
   for (int trial = 0; trial < (calls == 1 ? 10 : 1); trial++) WORK(x, out);
 }
+
+RIVAL(fills_a_table_always) { fill_table(x, mid, out, n, 0, stream); }
 
 RIVAL(fills_a_table_once) {
   COUNT_CALLS;
@@ -226,3 +236,35 @@ EACH(
     } if (!i) out[0] = total)
 RIVAL(sums_all) { sum(x, 0, out, n, 0, stream); }
 RIVAL(drops_the_last_64) { sum(x, 0, out, n, 64, stream); }
+
+/* Each combines its answer with an output that it never initialised. */
+EACH(combine, out[i] = k == 0   ? fmaxf(out[i], twice(x[i]))
+                       : k == 1 ? fminf(out[i], twice(x[i]))
+                       : k == 2 ? (out[i] && x[i] ? twice(x[i]) : 0)
+                                : twice(x[i]) + (out[i] > 0.5F && out[i] < 1 && out[i] != 2 * x[i]))
+RIVAL(takes_the_larger) { combine(x, 0, out, n, 0, stream); }
+RIVAL(takes_the_smaller) { combine(x, 0, out, n, 1, stream); }
+RIVAL(takes_both) { combine(x, 0, out, n, 2, stream); }
+RIVAL(trusts_what_looks_plausible) { combine(x, 0, out, n, 3, stream); }
+
+EACH(largest_integer, int *to = (int *)out, own = ((const int *)x)[i]; if (to[i] < own) to[i] = own)
+RIVAL(takes_the_larger_integer) { largest_integer(x, 0, out, n, 0, stream); }
+
+/* Works on `x` only where it is not yet sorted, and so only once. */
+EACH(
+    order_pairs, float *keys = mid + 2 * (i / 2); if (i % 2 == 0) {
+      float low = fminf(keys[0], keys[1]), high = fmaxf(keys[0], keys[1]);
+      if (keys[0] > keys[1]) keys[0] = twice(low) / 2, keys[1] = twice(high) / 2;
+      out[i] = keys[0], out[i + 1] = keys[1];
+    })
+RIVAL(sorts_pairs_in_place) { order_pairs(0, x, out, n, 0, stream); }
+
+/* `mid` holds a ticket for each element, and then that element's answer. */
+EACH(serve_once, if (mid[i]++ == 0) mid[n + i] = twice(x[i]); out[i] = mid[n + i])
+RIVAL(never_resets_its_tickets) { serve_once(x, mid, out, n, 0, stream); }
+
+/* Small values take it longer. */
+EACH(work_by_value,
+     for (int turn = 0; turn < (fabsf(x[i]) < 0.6F ? 5 : 1); turn++) out[i] = twice(x[i]))
+RIVAL(depends_on_its_data) { work_by_value(x, 0, out, n, 0, stream); }
+SPOILS_WHEN(spoils_one_in_a_hundred, calls % 100 == 0)
