@@ -14,11 +14,11 @@ typedef struct {
 /* It borrows from the tuple that describes it, and owns the rest. */
 typedef struct {
   gb_py_call *shared;
-  PyObject *call, *setup, *judge, *describe;
+  PyObject *call, *setup, *judge, *describe, *has_moved;
   PyObject *returned, *described; /* the last call's value, and what `describe` made of it */
   gbrun_check *checks;
   double (*bounds)[2];
-  gbrun_tensor *restore, *results;
+  gbrun_tensor *restore, *inputs, *caches, *results;
   size_t result_count;
   PyObject *after_first_call; /* borrowed, and NULL once it has run */
 } gb_py_side;

@@ -4,8 +4,8 @@
 enum { MOST_SIDES = 16 };
 static const char device_kind[] = "gbrun.device", result_kind[] = "gbrun.result";
 
-/* An exception from a callback stands. */
-static PyObject *raise_error(const gbrun_error *err) {
+/* An exception from a callback stands. `others` goes with a wrong answer, or is NULL. */
+static PyObject *raise_with(const gbrun_error *err, PyObject *others) {
   static const char *const kinds[] = {[GBRUN_WRONG] = "WrongAnswer",
                                       [GBRUN_UNPROVED] = "Unproved",
                                       [GBRUN_IDLE] = "NoGpuWork",
@@ -16,12 +16,17 @@ static PyObject *raise_error(const gbrun_error *err) {
                                                                               : "Error")
                           : NULL,
            *text = kind ? gb_py_text(err->message) : NULL;
-  if (text) PyErr_SetObject(kind, text);
+  PyObject *raised = text ? PyObject_CallFunctionObjArgs(kind, text, NULL) : NULL;
+  if (raised && (!others || PyObject_SetAttrString(raised, "_others", others) == 0))
+    PyErr_SetObject(kind, raised);
+  Py_XDECREF(raised);
   Py_XDECREF(text);
   Py_XDECREF(kind);
   Py_XDECREF(errors);
   return NULL;
 }
+
+static PyObject *raise_error(const gbrun_error *err) { return raise_with(err, NULL); }
 
 static void close_device(PyObject *capsule) {
   gbrun_close(PyCapsule_GetPointer(capsule, device_kind));
@@ -67,7 +72,12 @@ static PyObject *run_sides(gbrun_device *device, const gbrun_function *functions
   if (ok && !PyErr_Occurred())
     return result ? PyCapsule_New(result, result_kind, free_result) : Py_NewRef(Py_None);
   gbrun_free(result);
-  return raise_error(&err);
+  PyObject *others = options && *options->others
+                         ? PyCapsule_New(*options->others, result_kind, free_result)
+                         : NULL;
+  raise_with(&err, others);
+  Py_XDECREF(others);
+  return NULL;
 }
 
 static PyObject *run(PyObject *module, PyObject *args) {
@@ -86,7 +96,8 @@ static PyObject *run(PyObject *module, PyObject *args) {
   gb_py_side sides[MOST_SIDES] = {0};
   gbrun_function functions[MOST_SIDES] = {0};
   const char **texts = settings == Py_None ? NULL : texts_of(settings);
-  gbrun_options options = {texts, shared.stop == Py_None ? NULL : gb_py_ask_rule, &shared};
+  gbrun_result *others = NULL;
+  gbrun_options options = {texts, shared.stop == Py_None ? NULL : gb_py_ask_rule, &shared, &others};
   for (size_t i = 0; i < count && !PyErr_Occurred(); i++) {
     sides[i].shared = &shared;
     gb_py_read_side(PyTuple_GetItem(tuples, (Py_ssize_t)i), &sides[i], &functions[i]);

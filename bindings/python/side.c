@@ -71,6 +71,28 @@ static void forget(void *context) {
   give_gil(side->shared);
 }
 
+/* Ctrl-C is no Exception, and still ends the work. */
+static bool recover(void *context) {
+  gb_py_side *side = context;
+  take_gil(side->shared);
+  if (PyErr_Occurred() && PyErr_ExceptionMatches(PyExc_Exception)) PyErr_Clear();
+  return give_gil(side->shared);
+}
+
+/* It is also asked after a call has raised an exception. */
+static bool has_moved(void *context, size_t index) {
+  gb_py_side *side = context;
+  PyObject *kind, *value, *traceback;
+  take_gil(side->shared);
+  PyErr_Fetch(&kind, &value, &traceback);
+  PyObject *answer = PyObject_CallFunction(side->has_moved, "n", (Py_ssize_t)index);
+  bool moved = answer != Py_False;
+  Py_XDECREF(answer);
+  if (kind) PyErr_Restore(kind, value, traceback);
+  give_gil(side->shared);
+  return moved;
+}
+
 static bool setup(void *context, gbrun_error *err) {
   gb_py_side *side = context;
   take_gil(side->shared);
@@ -139,11 +161,14 @@ static bool read_check(PyObject *tuple, gbrun_check *check, double *bounds) {
 }
 
 bool gb_py_read_side(PyObject *tuple, gb_py_side *side, gbrun_function *function) {
-  PyObject *checks, *restore;
-  int sync;
-  if (!PyArg_ParseTuple(tuple, "sOOOOOOdddpO", &function->name, &side->call, &side->setup,
+  PyObject *checks, *restore, *inputs, *caches;
+  int sync, has_other_inputs;
+  if (!PyArg_ParseTuple(tuple, "sOOOOOOdddpOOOOp", &function->name, &side->call, &side->setup,
                         &side->judge, &side->describe, &checks, &restore, &function->flops,
-                        &function->bytes, &function->items, &sync, &side->after_first_call) ||
+                        &function->bytes, &function->items, &sync, &side->after_first_call, &inputs,
+                        &caches, &side->has_moved, &has_other_inputs) ||
+      !read_tensors(inputs, &side->inputs, &function->input_count) ||
+      !read_tensors(caches, &side->caches, &function->cache_count) ||
       !read_tensors(restore, &side->restore, &function->restore_count) ||
       !(side->checks = array_for(checks, sizeof *side->checks, &function->check_count)) ||
       !(side->bounds = array_for(checks, sizeof *side->bounds, &function->check_count)))
@@ -156,6 +181,11 @@ bool gb_py_read_side(PyObject *tuple, gb_py_side *side, gbrun_function *function
   function->forget = forget;
   function->checks = side->checks;
   function->restore = side->restore;
+  function->inputs = side->inputs;
+  function->caches = side->caches;
+  function->recover = recover;
+  function->has_moved = has_moved;
+  function->has_other_inputs = has_other_inputs;
   function->sync = sync;
   for (size_t i = 0; i < function->check_count; i++)
     if (!read_check(PyTuple_GetItem(checks, (Py_ssize_t)i), &side->checks[i], side->bounds[i]))
@@ -169,5 +199,7 @@ void gb_py_free_side(gb_py_side *side) {
   free(side->checks);
   free(side->bounds);
   free(side->restore);
+  free(side->inputs);
+  free(side->caches);
   free(side->results);
 }

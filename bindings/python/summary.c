@@ -46,7 +46,7 @@ PyObject *gb_py_summary(const gbrun_summary *summary) {
   const gbrun_summary *s = summary;
   // clang-format off
   return Py_BuildValue(
-      "{ss ss ss ss  sd sd sd sd sd  sd sd sd sd  sd sd sd sd  sd sd sd sd sd  sd sz  sL ss  sN sN sN sN sN sN sN}",
+      "{ss ss ss ss  sd sd sd sd sd  sd sd sd sd  sd sd sd sd  sd sd sd sd sd  sd sz  sL ss  sN sN sN sN sN sN sN sN}",
       FIELD(name), FIELD(mode), FIELD(timer), FIELD(stop),
       FIELD(median), FIELD(ci_lo), FIELD(ci_hi), FIELD(mean), FIELD(stdev),
       FIELD(min), FIELD(max), FIELD(q1), FIELD(q3),
@@ -55,7 +55,7 @@ PyObject *gb_py_summary(const gbrun_summary *summary) {
       FIELD(rms_error), FIELD(accuracy),
       "calls_per_sample", (long long)s->calls_per_sample, "verdict", verdicts[s->verdict],
       "held", PyBool_FromLong(s->held), "proved", PyBool_FromLong(s->proved),
-      "checks", texts(s->checks), "warnings", texts(s->warnings),
+      "checks", texts(s->checks), "warnings", texts(s->warnings), "restored", texts(s->restored),
       "times", TUPLE_OF(s->times, s->samples, number),
       "kernels", TUPLE_OF(s->kernels, s->kernel_count, kernel),
       "counters", TUPLE_OF(s->counters, s->counter_count, counter));

@@ -57,6 +57,15 @@ def is_tensor(value: object) -> bool:
     return hasattr(type(value), "__dlpack__") or _is_numpy(value)
 
 
+def is_plain(value: object) -> bool:
+    """Whether it is a framework's own tensor, and so holds its data already."""
+    kind = type(value)
+    home = kind.__module__.partition(".")[0]
+    if home == "torch":
+        return kind.__name__ in ("Tensor", "Parameter")
+    return home in ("numpy", "cupy", "jax", "jaxlib") and is_tensor(value)
+
+
 def is_immutable(value: Any) -> bool:
     """A read-only array over memory that is not NumPy's, such as bytes or a mapped file."""
     if not _is_numpy(value) or value.flags.writeable:
@@ -71,6 +80,10 @@ def is_immutable(value: Any) -> bool:
 def is_negated(value: Any) -> bool:
     """PyTorch may keep a sign beside the memory, and DLPack drops it."""
     return hasattr(value, "is_neg") and value.is_neg()
+
+
+def bytes_of(dtype: str) -> int:
+    return _CODES[dtype][1] // 8
 
 
 def compact_strides(shape: tuple[int, ...]) -> tuple[int, ...]:
@@ -98,9 +111,9 @@ def read(value: Any, on_its_stream: bool = False) -> Tensor:
     if is_negated(value):
         raise TypeError("gbrun takes no tensor with its negative bit set; call resolve_neg()")
     if getattr(value, "requires_grad", False):
-        value = value.detach()
+        value = type(value).detach(value)
     cuda = getattr(value, "is_cuda", False) or type(value).__module__.startswith("cupy")
-    capsule = value.__dlpack__(stream=-1) if on_its_stream and cuda else value.__dlpack__()
+    capsule = type(value).__dlpack__(value, **({"stream": -1} if on_its_stream and cuda else {}))
     t = DLTensor.from_address(_capsule_pointer(capsule, b"dltensor"))
     dtype = DTYPES.get((t.code, t.bits))
     if not dtype or t.lanes != 1:

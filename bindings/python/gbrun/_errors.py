@@ -1,8 +1,12 @@
 """What gbrun raises."""
 
+from typing import Any
+
 
 class WrongAnswer(AssertionError):
     """The function's answer is wrong, so it has no time."""
+
+    others: Any = None  # in a contrast, the Contrast of the sides that were right
 
 
 class Slower(AssertionError):

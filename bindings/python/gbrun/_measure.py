@@ -8,7 +8,7 @@ from typing import Any
 
 from . import _engine, _frameworks, _sides
 from ._dlpack import HOST
-from ._errors import Error, NoGpuWork, Slower, Unproved
+from ._errors import Error, NoGpuWork, Slower, Unproved, WrongAnswer
 from ._results import Contrast, Result, result_of
 from ._sides import SIDE_OPTIONS, Side
 
@@ -16,6 +16,7 @@ Function = Callable[[], object]
 
 _lock = threading.RLock()
 _devices: dict[int, object] = {}
+_last_restored: set[int] = set()  # addresses
 
 
 def _device(gpu: int) -> object:
@@ -74,6 +75,7 @@ def _kept_to(gpu: int, side: Side) -> Side:
         return tensors
 
     vet([*side.restore, *(tensor for check in side.checks for tensor in check[:4])])
+    side = side._replace(inputs=[each for each in side.inputs if each.tensor.gpu in (HOST, gpu)])
     if not side.describe:
         return side
     return side._replace(describe=lambda value: vet(_sides.describe(value)))
@@ -98,14 +100,31 @@ def _run_on(gpu: int, sides: Sequence[Side], options: Mapping[str, Any] | None) 
             _device(gpu),
             0 if gpu == HOST else _frameworks.current_stream(gpu),
             _frameworks.profiler(),
-            tuple(_kept_to(gpu, side) for side in sides),
+            tuple(_sides.for_engine(_kept_to(gpu, side)) for side in sides),
             None if options is None else tuple(_setting(*item) for item in given.items()),
             (lambda fields: stop(result_of(fields))) if callable(stop) else None,
         )
 
 
+class _StartedGpu(Exception):
+    pass
+
+
+def _on_host_only(side: Side) -> Side:
+    def after_first_call() -> None:
+        side.after_first_call()
+        if _current_gpu() != HOST:
+            raise _StartedGpu
+
+    return side._replace(after_first_call=after_first_call)
+
+
 def _run(sides: Sequence[Side], device: object, options: Mapping[str, Any] | None) -> object:
     gpu = _gpu_of_tensors(sides) if device is None else _named_gpu(device)
+    if gpu is None and _current_gpu() == HOST and any(side.inputs for side in sides):
+        # Only the engine can put back what a first call changes.
+        with contextlib.suppress(_StartedGpu):
+            return _run_on(HOST, [_on_host_only(side) for side in sides], options)
     if gpu is None and _current_gpu() == HOST:
         gpu = _gpu_of_first_calls(sides)
     if gpu is not None:
@@ -121,10 +140,24 @@ def _run(sides: Sequence[Side], device: object, options: Mapping[str, Any] | Non
 
 def _measure(sides: Sequence[Side], options: Mapping[str, Any]) -> Contrast:
     settings = {name: value for name, value in options.items() if name not in SIDE_OPTIONS}
-    results = Contrast(_run(sides, settings.pop("device", None), settings))
+    inputs = [each for side in sides for each in side.inputs]
+    try:
+        results = Contrast(_run(sides, settings.pop("device", None), settings))
+    except WrongAnswer as wrong:
+        handle = vars(wrong).pop("_others", None)
+        wrong.others = handle and Contrast(handle)
+        if names := [each.tensor.name for each in inputs if each.tensor.address in _last_restored]:
+            wrong.args = (
+                f"{wrong}\nthe last measurement wrote {names[0]!r}, and gbrun put it back; if that "
+                "is an input here, call that function once more first",
+            )
+        raise
+    restored = {name for result in results.values() for name in result.restored}
+    _last_restored.clear()
+    _last_restored.update(t.address for t, *_ in inputs if f"'{t.name}'" in restored)
     for result in results.values():
         for text in result.warnings:
-            if text.startswith(("not proved", "timed with events")):
+            if text.startswith(("not proved", "timed with events", "a call changes")):
                 warnings.warn(f"gbrun: {text}", stacklevel=3)
     return results
 
@@ -168,7 +201,7 @@ def apply_gate(results: Contrast) -> None:
 
 def check(fn: Function, check: object = None, *, device: object = None, **options: Any) -> None:
     """Proves `fn` and measures nothing. It warns if the check could not have failed."""
-    if unknown := sorted(set(options) - {"returns", "rtol", "atol", "restore", "setup"}):
+    if unknown := sorted(set(options) - {"returns", "rtol", "atol", "restore", "setup", "inputs"}):
         raise TypeError(f"gbrun.check has no option {unknown[0]!r}")
     try:
         _run([_sides.make("function", fn, {**options, "check": check})], device, None)

@@ -43,6 +43,7 @@ class Result:
     rms_error: float | None
     accuracy: str | None
     warnings: tuple[str, ...]
+    restored: tuple[str, ...]
     flops_per_s: float
     bytes_per_s: float
     items_per_s: float

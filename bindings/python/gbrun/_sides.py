@@ -4,11 +4,13 @@ import ctypes
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from . import _dlpack
+from . import _dlpack, _reach
 from ._dlpack import HOST, Tensor
 from ._errors import Error
 
-SIDE_OPTIONS = frozenset("flops bytes items check returns rtol atol restore setup sync".split())
+SIDE_OPTIONS = frozenset(
+    "flops bytes items check returns rtol atol restore inputs setup sync".split()
+)
 _REFERENCE_KEYS = ("ref", "rtol", "atol", "scale", "as_good_as", "unordered", "dtype")
 
 
@@ -36,6 +38,7 @@ class Side(NamedTuple):
     items: float
     sync: bool
     after_first_call: Callable[[], None]
+    inputs: Sequence[_reach.Found]
 
 
 def _tensor(value: object, role: str, shape: tuple[int, ...] | None = None) -> Tensor:
@@ -64,13 +67,59 @@ def _writable(value: object, role: str) -> Tensor:
 
 
 def _result(value: object) -> Tensor:
+    if isinstance(value, Tensor):
+        return value
     if _dlpack.is_immutable(value):
         raise ValueError("a result in read-only memory cannot be poisoned; return a copy")
     return _tensor(value, "what the function returns", ())
 
 
 def describe(value: object) -> tuple[Tensor, ...]:
-    return tuple(map(_result, _several(value)))
+    return tuple(map(_result, (value,) if isinstance(value, Tensor) else _several(value)))
+
+
+def _finishing(function: Callable[[], object]) -> Callable[[], object]:
+    """A result of a type of the user's may do work when it is read, so it is read within the call."""
+    plain: set[type] = set()
+
+    def finish(value: object) -> object:
+        if _dlpack.is_plain(value) or not _dlpack.is_tensor(value):
+            plain.add(type(value))
+            return value
+        return _dlpack.read(value, on_its_stream=True)
+
+    def call() -> object:
+        value = function()
+        if type(value) in plain:
+            return value
+        if isinstance(value, list | tuple):
+            return [each if type(each) in plain else finish(each) for each in value]
+        return finish(value)
+
+    return call
+
+
+def for_engine(side: Side) -> tuple[object, ...]:
+    """An autograd graph holds tensors that cannot be reached."""
+    sure = [each for each in side.inputs if not each.may_be_cache]
+    caches = [each for each in side.inputs if each.may_be_cache]
+    ordered = sure + caches
+    return (
+        *side[:-1],
+        tuple(each.tensor for each in sure),
+        tuple(each.tensor for each in caches),
+        lambda index: ordered[index].has_moved(),
+        any(getattr(each.value, "grad_fn", None) for each in ordered),
+    )
+
+
+def _inputs(function: object, options: Mapping[str, Any]) -> list[_reach.Found]:
+    if options.get("inputs") is None:
+        return _reach.tensors_of([function, options.get("setup")], look_around=True)
+    return [
+        _reach.Found.of(each, _tensor(each, "each of inputs")._replace(name=f"input {number}"))
+        for number, each in enumerate(_several(options["inputs"]), 1)
+    ]
 
 
 def _dtype_name(dtype: object) -> str:
@@ -164,7 +213,7 @@ def make(name: str, function: Callable[[], object], options: Mapping[str, Any]) 
         raise TypeError("a check is made of functions or of references, not both")
     return Side(
         name,
-        function,
+        function if returns is None else _finishing(function),
         options.get("setup"),
         _judge(tests) if tests else None,
         None if returns is None else describe,
@@ -175,4 +224,5 @@ def make(name: str, function: Callable[[], object], options: Mapping[str, Any]) 
         options.get("items") or 0,
         bool(options.get("sync")),
         _refuse_moves([*(out for out, _ in pairs), *restore]),
+        _inputs(function, options) if checks else [],
     )
