@@ -15,7 +15,7 @@ import traceback
 from collections.abc import Mapping
 from typing import Any
 
-from .. import _frameworks
+from .. import _frameworks, _reach
 from .._dlpack import HOST
 from . import values
 from .deadlines import Deadlines
@@ -85,7 +85,9 @@ class Server:
             if importlib.util.find_spec(framework):
                 self._import(framework)
             self.patches.track_frameworks()
-        owner = self.owners.setdefault((id(self.importer), key, framework), len(self.frameworks) + 1)
+        owner = self.owners.setdefault(
+            (id(self.importer), key, framework), len(self.frameworks) + 1
+        )
         self.frameworks[owner] = framework
         if key not in self.importer.loaded:
             self._prepare(owner, OUTSIDE, True)
@@ -132,12 +134,15 @@ class Server:
         _frameworks.scrub()
 
     def tidy(self) -> None:
+        self.values.older.clear()
         self.importer.restore_folder()
         _frameworks.give_memory_back(collect=True)
 
     def close(self) -> None:
         self.importer.restore_folder()
-        self.importers = {number: w for number, w in self.importers.items() if w is not self.importer}
+        self.importers = {
+            number: w for number, w in self.importers.items() if w is not self.importer
+        }
         self.owners = {key: n for key, n in self.owners.items() if key[0] != id(self.importer)}
         self.importer.leave()
         self.importer = Importer()
@@ -163,12 +168,20 @@ class Server:
                 self.seeded[name] = (id(self.importer), seeding[0], seeding[1])
                 seed(sys.modules[name], seeding[0])
 
+    def _note_older(self, function: Any) -> None:
+        """gbrun must not poison a result that lies in these. A method is a new object each time."""
+        key = id(getattr(function, "__self__", function))
+        if key not in self.values.older:
+            self.values.older[key] = [found.tensor for found in _reach.tensors_of([function])]
+
     def _serve(self, operation: Any, owner: int, situation: int, arguments: list[Any]) -> Any:
         if operation == "load":
             return {"value": self.load(*self.values.from_lua(arguments))}
         self._prepare(owner, situation, operation in ("call", "assign", "scrub"))
         handles = self.values.handles_made
         given = self.values.from_lua(arguments)
+        if operation == "call" and situation == PROVING:
+            self._note_older(given[0])
         reply = {"value": self.values.to_lua(getattr(self, operation)(*given))}
         if operation == "call" and situation != TIMING:
             named = given[0] if hasattr(given[0], "__qualname__") else type(given[0])

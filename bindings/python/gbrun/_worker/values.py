@@ -32,12 +32,19 @@ def _view_of(value: Any) -> Tensor | None:
     return tensor if writable and min(tensor.strides, default=0) >= 0 else _view_of(value.copy())
 
 
+def _holds(whole: Tensor, part: Tensor) -> bool:
+    last = sum((size - 1) * stride for size, stride in zip(whole.shape, whole.strides))
+    size = _dlpack.bytes_of(whole.dtype)
+    return whole.gpu == part.gpu and 0 <= part.address - whole.address <= last * size
+
+
 class Values:
     def __init__(self) -> None:
         self.objects: dict[int, Any] = {}  # what Lua holds, by id
         self.exported: dict[tuple[object, ...], Any] = {}  # the tensors of the calls under test
         self.framework = "torch"
         self.handles_made = 0
+        self.older: dict[object, list[Tensor]] = {}  # what each function under test could reach
         self._ids = itertools.count(1)
 
     def keep(self, value: object) -> int:
@@ -92,7 +99,9 @@ class Values:
             return self.to_lua(value.item())
         if _dlpack.is_tensor(value) and (t := _view_of(value)):
             sizes = itertools.chain.from_iterable(zip(t.shape, t.strides))
-            return {"tensor": [t.address, t.dtype, t.gpu, self.keep(t.owner), *sizes]}
+            older = any(_holds(each, t) for some in self.older.values() for each in some)
+            fields = [t.address, t.dtype, t.gpu, self.keep(t.owner), *sizes]
+            return {"tensor": fields, "preexists": older}
         self.handles_made += 1
         return {"handle": self.keep(value)}
 
