@@ -181,20 +181,28 @@ static bool try_perturbed_data(draw *d, side_state *s, const gb_workload *second
                     "again; leave that call out");
 }
 
+/* The second instance has all sides, though a wrong one may have left the measurement. */
+static gb_workload *second_of(const gb_side *side, const gb_side *all) {
+  return all[side->number - 1].workload;
+}
+
 /* Perturbing spoils the second instance for all sides, so it comes after all their checks. */
-static bool use_second(draw *d, const gb_side *seconds, const gb_code_uses *set_up, gb_error *err) {
+static bool use_second(draw *d, const gb_side *all, const gb_code_uses *set_up, gb_error *err) {
   const gb_measurement *m = d->m;
   bool right[GB_MAX_SIDES] = {0};
   for (size_t i = 0; i < m->count; i++)
-    if (!gb_hide_second_references(m->sides[i].workload, seconds[i].workload, err)) return false;
+    if (!gb_hide_second_references(m->sides[i].workload, second_of(&m->sides[i], all), err))
+      return false;
   for (size_t i = 0; i < m->count; i++)
-    if (!d->sides[i].settled && !try_new_data(d, &d->sides[i], seconds[i].workload, &right[i], err))
+    if (!d->sides[i].settled &&
+        !try_new_data(d, &d->sides[i], second_of(&m->sides[i], all), &right[i], err))
       return gb_fail_in_side(m->count, &m->sides[i], err);
   for (size_t i = 0; i < m->count; i++) {
     side_state *s = &d->sides[i];
     gb_error earlier = s->verdict;
     if (right[i] && !s->strict) s->settled = s->side->workload->proof.fresh_data = true;
-    if (right[i] && s->strict && !try_perturbed_data(d, s, seconds[i].workload, set_up, err))
+    if (right[i] && s->strict &&
+        !try_perturbed_data(d, s, second_of(&m->sides[i], all), set_up, err))
       return gb_fail_in_side(m->count, s->side, err);
     if (right[i] && !s->settled) judge_time(s);
     if (s->with_scratch) s->verdict = earlier;
@@ -214,15 +222,12 @@ static bool take_step(gb_instance *second, const gb_step *step, gb_summaries *su
       ok = gb_workload_produce_outputs(m->sides[i].workload, outcome->leaves_only_references, err);
     return ok;
   }
-  gb_side sides[GB_MAX_SIDES];
-  for (size_t i = 0; i < d->m->count; i++) {
-    size_t place = (size_t)d->m->sides[i].number - 1;
-    if (place >= m->count) return gb_fail(err, "the case has another measurement here");
-    sides[i] = m->sides[place];
-  }
+  for (size_t i = 0; i < d->m->count; i++)
+    if ((size_t)d->m->sides[i].number > m->count)
+      return gb_fail(err, "the case has another measurement here");
   gb_code_uses set_up = gb_user_code_since(second->source->log, d->opened);
   d->ok = gb_pairing_swap(&d->pairing, GB_SHARED_PAIRS, d->err) &&
-          use_second(d, sides, &set_up, d->err);
+          use_second(d, m->sides, &set_up, d->err);
   if (!d->ok) gb_pairing_swap(&d->pairing, d->pairing.swapped, GB_IGNORED);
   free(set_up.items);
   return gb_instance_stop(second, err);

@@ -158,7 +158,7 @@ bool gb_measure(const gb_measurement *m, const gb_case_run *run, gb_summaries *s
   gb_measurement own = *m;
   gb_side sides[GB_MAX_SIDES];
   gb_workload *workloads[GB_MAX_SIDES] = {0};
-  for (size_t i = 0; i < m->count; i++) {
+  for (size_t i = 0; i < own.count; i++) {
     sides[i] = m->sides[i];
     sides[i].number = (int)i + 1;
     workloads[i] = sides[i].workload;

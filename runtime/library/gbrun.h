@@ -98,6 +98,7 @@ typedef struct {
   void (*forget)(void *context); /* may free those sooner, for another side to have their memory */
   double flops, bytes, items;    /* of one call */
   bool sync;                     /* it waits for the GPU */
+  bool has_other_inputs;         /* than those below, so its outputs need not follow them */
   /* What it reads or writes, other than outputs. Those that it changes are put back before each
    * call. For a few calls they hold other values, which the outputs must follow. */
   const gbrun_tensor *inputs;
@@ -110,10 +111,8 @@ typedef struct {
   bool (*renew)(void *context, uint64_t seed, gbrun_error *err);
   /* Asked when `call` has failed on data that is not its own. False ends the work; NULL goes on. */
   bool (*recover)(void *context);
-  /* Whether a call has freed or moved that one of the inputs, followed by the caches. May be NULL.
-   */
+  /* Whether a call has freed or moved an input; the caches are numbered after them. May be NULL. */
   bool (*has_moved)(void *context, size_t index);
-  bool has_other_inputs; /* so its outputs need not follow these */
 } gbrun_function;
 
 typedef struct {
