@@ -133,6 +133,20 @@ char *gb_path_resolve(const char *path) {
   return resolved;
 }
 
+/* It is private until it has the owner and mode of the file that it will replace, if there is one.
+ */
+static FILE *open_replacement(const char *temporary, const struct stat *old) {
+  unlink(temporary);
+  int descriptor = open(temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, old ? 0600 : 0666);
+  if (descriptor >= 0 && old) {
+    bool has_group = fchown(descriptor, old->st_uid, old->st_gid) == 0 ||
+                     fchown(descriptor, (uid_t)-1, old->st_gid) == 0;
+    mode_t group_as_others = (old->st_mode & 0707) | (old->st_mode & 07) << 3;
+    fchmod(descriptor, has_group ? old->st_mode & 0777 : group_as_others);
+  }
+  return descriptor < 0 ? NULL : fdopen(descriptor, "wb");
+}
+
 bool gb_output_open(gb_output *output, const char *path, gb_error *err) {
   struct stat status;
   bool exists = stat(path, &status) == 0, in_place = exists && !S_ISREG(status.st_mode);
@@ -144,7 +158,8 @@ bool gb_output_open(gb_output *output, const char *path, gb_error *err) {
     if (!in_place)
       output->temporary =
           gb_format("%s/.%.200s.%d.part", folder, gb_path_name(path), (int)getpid());
-    output->file = fopen(in_place ? path : output->temporary, "wbe");
+    output->file = in_place ? fopen(path, "wbe")
+                            : open_replacement(output->temporary, exists ? &status : NULL);
     if (!output->file) gb_fail(err, "cannot write %s: %s", path, strerror(errno));
   }
   free(folder);

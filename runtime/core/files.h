@@ -29,7 +29,8 @@ char *gb_path_absolute(const char *path);
 char *gb_path_resolve(const char *path);
 
 /* A file that appears whole or not at all: it is written under another name and renamed after a
- * checked close. Devices and pipes, which cannot be replaced, are written in place. */
+ * checked close, with the mode of the file that it replaces. Devices and pipes, which cannot be
+ * replaced, are written in place. */
 typedef struct {
   FILE *file;
   char *path, *temporary;
