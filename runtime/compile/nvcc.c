@@ -2,8 +2,8 @@
 #include "runtime/compile/compiler.h"
 #include "runtime/compile/functions.h"
 #include "runtime/core/command.h"
-#include "runtime/core/files.h"
 #include "runtime/core/hash.h"
+#include "runtime/core/scratch.h"
 #include "runtime/device/toolkit.h"
 
 #include <errno.h>
@@ -37,7 +37,8 @@ uint64_t gb_host_compiler_identity(const gb_source *source) {
 
 /* A private folder, so that a compiler's shell sees only names of gbrun's choosing. */
 typedef struct {
-  char *folder, *input, *ptx, *output;
+  gb_scratch scratch;
+  char *input, *ptx, *output;
   gb_strings includes;
 } build_folder;
 
@@ -49,7 +50,7 @@ static bool link_includes(build_folder *build, gb_error *err) {
     if (!strpbrk(*include, ",'\"`$\\")) continue;
     char *target = gb_path_absolute(*include);
     free(*include);
-    *include = gb_format("%s/include%zu", build->folder, i);
+    *include = gb_format("%s/include%zu", build->scratch.path, i);
     ok = symlink(target, *include) == 0 ||
          gb_fail(err, "cannot make %s: %s", *include, strerror(errno));
     free(target);
@@ -60,32 +61,29 @@ static bool link_includes(build_folder *build, gb_error *err) {
 /* Writes the source there, under the user's name and line numbers. */
 static bool make_build_folder(build_folder *build, const gb_source *source, const char *head,
                               const char *text, const char *tail, gb_error *err) {
-  *build = (build_folder){gb_path_join(gb_scratch_folder(), "gbrun-XXXXXX")};
+  *build = (build_folder){0};
+  if (!gb_scratch_make(&build->scratch, gb_scratch_folder(), 0, err)) return false;
   gb_source_add_folders(source, &build->includes);
-  bool made = mkdtemp(build->folder) ||
-              gb_fail(err, "cannot make a folder in %s: %s", gb_scratch_folder(), strerror(errno));
   build->input =
-      gb_path_join(build->folder, is_plain_c(source) ? "gbrun_source.c" : "gbrun_source.cu");
-  build->ptx = gb_path_join(build->folder, "kernel.ptx");
-  build->output = gb_path_join(build->folder, "output");
+      gb_path_join(build->scratch.path, is_plain_c(source) ? "gbrun_source.c" : "gbrun_source.cu");
+  build->ptx = gb_path_join(build->scratch.path, "kernel.ptx");
+  build->output = gb_path_join(build->scratch.path, "output");
   gb_text whole = {0};
   gb_text_printf(&whole, "%s#line 1 \"", head);
   for (const char *c = source->path; *c; c++)
     gb_text_printf(&whole, strchr("\"\\", *c) ? "\\%c" : "%c", *c);
   gb_text_printf(&whole, "\"\n%s\n%s\n", text, tail);
-  bool ok = made && link_includes(build, err) &&
-            gb_file_write(build->input, whole.data, whole.length, err);
+  bool ok = link_includes(build, err) && gb_file_write(build->input, whole.data, whole.length, err);
   gb_text_free(&whole);
   return ok;
 }
 
 static void remove_build_folder(build_folder *build) {
-  gb_remove_tree(build->folder);
+  gb_scratch_remove(&build->scratch);
   gb_strings_free(&build->includes);
   free(build->input);
   free(build->ptx);
   free(build->output);
-  free(build->folder);
 }
 
 /* The source's options come last, where a linker wants its libraries. */
@@ -108,9 +106,12 @@ static bool run_compiler(const gb_source *source, const build_folder *build,
   if (is_plain_c(source)) gb_strings_add(&argv, "-lm");
   gb_list_push(&argv, NULL);
   bool succeeded = false;
-  bool ok = gb_command_run((const char *const *)argv.items, &out->log, &succeeded, err) &&
+  char *temporary = gb_format("TMPDIR=%s", build->scratch.path);
+  bool ok = gb_command_run_with((const char *const *)argv.items, (gb_command_options){temporary},
+                                &out->log, &succeeded, err) &&
             (succeeded || gb_fail(err, "%s failed", argv.items[0]));
   gb_strings_free(&argv);
+  free(temporary);
   return ok;
 }
 

@@ -2,12 +2,9 @@
 
 #include "runtime/compile/image.h"
 #include "runtime/core/command.h"
-#include "runtime/core/files.h"
+#include "runtime/core/scratch.h"
 #include "runtime/device/timing.h"
 #include "runtime/device/toolkit.h"
-
-#include <fcntl.h>
-#include <unistd.h>
 
 /* Builds with other defines share a name. A trace gives only that, but gbrun's own launches also
  * know their code. */
@@ -41,10 +38,9 @@ static void add_instructions(gb_text *listing, const char *output) {
 }
 
 bool gb_disassemble(const gb_text *cubin, const char *symbol, gb_text *listing, gb_error *err) {
-  char *path = gb_path_join(gb_scratch_folder(), "gbrun-XXXXXX"),
-       *tool = gb_toolkit_find("bin/cuobjdump");
-  int made = mkostemp(path, O_CLOEXEC);
-  if (made >= 0) close(made);
+  gb_scratch scratch;
+  if (!gb_scratch_make(&scratch, gb_scratch_folder(), 0, err)) return false;
+  char *path = gb_path_join(scratch.path, "kernel.cubin"), *tool = gb_toolkit_find("bin/cuobjdump");
   gb_text output = {0};
   bool listed = false,
        ok = gb_file_write(path, cubin->data, cubin->length, err) &&
@@ -55,7 +51,7 @@ bool gb_disassemble(const gb_text *cubin, const char *symbol, gb_text *listing, 
   if (ok && (!listed || !listing->length))
     ok = gb_fail(err, "cuobjdump lists nothing: %.300s", gb_text_get(&output));
   gb_text_free(&output);
-  unlink(path);
+  gb_scratch_remove(&scratch);
   free(path);
   free(tool);
   return ok;

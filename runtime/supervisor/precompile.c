@@ -1,5 +1,6 @@
 #include "runtime/supervisor/precompile.h"
 
+#include "runtime/core/scratch.h"
 #include "runtime/worker/worker.h"
 
 #include <errno.h>
@@ -74,7 +75,6 @@ static void detach(const gb_precompilers *precompilers, pid_t parent) {
   if (prctl(PR_SET_PDEATHSIG, SIGKILL) != 0 || getppid() != parent) _exit(EXIT_FAILURE);
   for (size_t i = 0; i < GB_COUNT(endings); i++) signal(endings[i], SIG_DFL);
   setpriority(PRIO_PROCESS, 0, LOWEST_PRIORITY);
-  setenv("TMPDIR", precompilers->folder, true);
   int nothing = open("/dev/null", O_WRONLY);
   dup2(precompilers->pipe[0], STDIN_FILENO);
   dup2(nothing, STDOUT_FILENO);
@@ -84,9 +84,7 @@ static void detach(const gb_precompilers *precompilers, pid_t parent) {
 void gb_precompilers_start(gb_precompilers *precompilers, const gb_run_options *options,
                            const char *script, const gb_device_info *card) {
   int count = wanted(options);
-  if (precompilers->folder || count < 1) return;
-  precompilers->folder = gb_path_join(gb_scratch_folder(), "gbrun-XXXXXX");
-  if (!mkdtemp(precompilers->folder) || pipe2(precompilers->pipe, O_CLOEXEC | O_NONBLOCK) != 0)
+  if (precompilers->pipe[0] || count < 1 || pipe2(precompilers->pipe, O_CLOEXEC | O_NONBLOCK) != 0)
     return;
   fflush(NULL);
   for (pid_t parent = getpid(), pid; precompilers->count < count && (pid = fork()) >= 0;
@@ -123,7 +121,6 @@ void gb_precompilers_end(gb_precompilers *precompilers) {
     TEMP_FAILURE_RETRY(waitpid(-precompilers->group, NULL, 0));
   for (int i = 0; i < 2; i++)
     if (precompilers->pipe[i]) close(precompilers->pipe[i]);
-  if (precompilers->folder) gb_remove_tree(precompilers->folder);
-  free(precompilers->folder);
+  if (precompilers->count) gb_scratch_sweep(gb_scratch_folder());
   *precompilers = (gb_precompilers){0};
 }

@@ -17,7 +17,6 @@ typedef struct {
   int count;   /* 0 until they are started */
   pid_t group; /* of their processes */
   int pipe[2];
-  char *folder; /* for their compilers' temporary files */
   bool paused;
 } gb_precompilers;
 

@@ -2,6 +2,7 @@
 
 #include "runtime/core/clock.h"
 #include "runtime/core/names.h"
+#include "runtime/core/scratch.h"
 #include "runtime/supervisor/console.h"
 #include "runtime/worker/python.h"
 #include "runtime/worker/worker.h"
@@ -125,6 +126,7 @@ int gb_supervisor_kill(gb_supervisor *s) {
   gb_lines_close(&s->replies);
   gb_lines_close(&s->output);
   s->pid = 0;
+  gb_scratch_sweep(gb_scratch_folder());
   return status;
 }
 
