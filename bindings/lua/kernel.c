@@ -112,7 +112,7 @@ bool gb_lua_build_kernel(lua_State *L, const gb_source *source, const void *sign
   gb_lua_kernel *kernel = push_kernel(L);
   if (script->context->touches) {
     if (gb_is_file(source->path)) gb_strings_add(&kernel->files, source->path);
-    gb_scan_headers(source, &(gb_build_events){add_file, NULL, &kernel->files}, &(uint64_t){0});
+    gb_scan_dependencies(source, &(gb_build_events){add_file, NULL, &kernel->files}, 0);
   }
   return gb_kernel_load(&kernel->kernel, script->device, source, signature,
                         &script->context->events, err);

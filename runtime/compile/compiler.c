@@ -176,8 +176,9 @@ static void store_siblings(uint64_t file, gb_compiled compiled, const gb_sibling
 typedef struct {
   const gb_source *source;
   const gb_build_events *events;
-  uint64_t without_headers, file; /* hashes; the second covers its headers too */
+  uint64_t file, stamps; /* as gb_dependencies has them */
   bool cacheable;
+  bool is_stale; /* a header was saved during the build, and may or may not be in the result */
 } job;
 
 /* A failure may not last, so it is kept only for the run that met it ahead of time. */
@@ -185,13 +186,12 @@ static uint64_t failure_key(const job *j) {
   return gb_hash_name(j->file ^ j->events->run, j->source->name);
 }
 
-static bool build_and_store(const job *j, gb_siblings *siblings, gb_compiled *out, gb_error *err) {
+static bool build_and_store(job *j, gb_siblings *siblings, gb_compiled *out, gb_error *err) {
   const gb_source *source = j->source;
   bool ok =
       source->name ? build_kernel(source, out, siblings, err) : gb_link_library(source, out, err);
-  /* A header saved during the build may or may not be in the result. */
-  uint64_t after = j->without_headers;
-  bool stores = j->cacheable && gb_scan_headers(source, NULL, &after) && after == j->file;
+  j->is_stale = gb_scan_dependencies(source, NULL, 0).stamps != j->stamps;
+  bool stores = j->cacheable && !j->is_stale;
   if (ok && stores) gb_cache_store(gb_hash_name(j->file, source->name), out);
   if (ok && stores) store_siblings(j->file, *out, siblings);
   if (!ok && stores && j->events->ahead && strstr(gb_text_get(&out->log), "error"))
@@ -200,7 +200,7 @@ static bool build_and_store(const job *j, gb_siblings *siblings, gb_compiled *ou
 }
 
 /* Another process of the run may be at it already. */
-static bool build_or_await(const job *j, gb_compiled *out, gb_error *err) {
+static bool build_or_await(job *j, gb_compiled *out, gb_error *err) {
   const gb_source *source = j->source;
   gb_strings all = {0};
   gb_siblings siblings = {0};
@@ -226,19 +226,30 @@ static bool build_or_await(const job *j, gb_compiled *out, gb_error *err) {
   return ok;
 }
 
-static bool build_cached(const gb_source *source, uint64_t compilers, const gb_build_events *events,
-                         gb_compiled *out, gb_error *err) {
-  if (strlen(gb_text_get(&source->text)) != source->text.length)
-    return gb_fail(err, "%s holds NUL bytes, as UTF-16 does; save it as UTF-8", source->path);
-  job j = {source, events, hash_file(source, compilers)};
-  j.file = j.without_headers;
-  j.cacheable = gb_scan_headers(source, events, &j.file);
-  if (j.cacheable && gb_cache_load(gb_hash_name(j.file, source->name), out)) return true;
-  if (!j.cacheable && events->ahead) return gb_fail(err, "%s cannot be cached", source->path);
+static bool find_or_build(job *j, uint64_t compilers, gb_compiled *out, gb_error *err) {
+  const gb_source *source = j->source;
+  const gb_build_events *events = j->events;
+  gb_dependencies files = gb_scan_dependencies(source, events, hash_file(source, compilers));
+  *j = (job){source, events, files.contents, files.stamps, files.are_all};
+  if (j->cacheable && gb_cache_load(gb_hash_name(j->file, source->name), out)) return true;
+  if (!j->cacheable && events->ahead) return gb_fail(err, "%s cannot be cached", source->path);
   events->compiling(events->context, true);
-  bool ok = build_or_await(&j, out, err) || explain(source, &out->log, err);
+  bool ok = build_or_await(j, out, err) || explain(source, &out->log, err);
   events->compiling(events->context, false);
   return ok;
+}
+
+static bool build_cached(const gb_source *source, uint64_t compilers, const gb_build_events *events,
+                         gb_compiled *out, gb_error *err) {
+  enum { MOST_TRIES = 3 };
+  if (strlen(gb_text_get(&source->text)) != source->text.length)
+    return gb_fail(err, "%s holds NUL bytes, as UTF-16 does; save it as UTF-8", source->path);
+  job j = {source, events};
+  for (int tries = 1;; tries++) {
+    bool ok = find_or_build(&j, compilers, out, err);
+    if (!j.is_stale || tries == MOST_TRIES) return ok;
+    gb_compiled_free(out);
+  }
 }
 
 bool gb_compile_kernel(const gb_source *source, const gb_build_events *events, gb_compiled *out,

@@ -47,8 +47,12 @@ static void search_header(void *context, const char *path, uint64_t hash) {
 void gb_functions_find(const gb_source *source, gb_strings *names) {
   gb_strings all = {0};
   gb_scan_functions(gb_text_get(&source->text), &all);
-  gb_scan_headers(source, &(gb_build_events){search_header, NULL, &(search){source, &all}},
-                  &(uint64_t){0});
+  gb_source alone = *source; /* without the other sources that its options may name */
+  alone.options = (gb_strings){0};
+  GB_EACH (option, source->options)
+    if (gb_starts_with(*option, "-I")) gb_strings_add(&alone.options, *option);
+  gb_scan_dependencies(&alone, &(gb_build_events){search_header, NULL, &(search){source, &all}}, 0);
+  gb_strings_free(&alone.options);
   for (size_t i = 0; i < all.count && i < MOST_FOUND; i++) gb_strings_add(names, all.items[i]);
   gb_strings_free(&all);
 }

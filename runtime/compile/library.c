@@ -56,7 +56,8 @@ static uint64_t hash_of(const gb_source *source, const gb_text *image) {
   uint64_t hash = gb_hash_text(0, gb_text_get(&source->text));
   hash = gb_hash_text(gb_hash_text(hash, gb_text_get(&source->defines)), source->arch);
   GB_EACH (option, source->options) hash = gb_hash_text(hash, *option);
-  return gb_scan_headers(source, NULL, &hash) ? hash : gb_hash(0, image->data, image->length);
+  gb_dependencies files = gb_scan_dependencies(source, NULL, hash);
+  return files.are_all ? files.contents : gb_hash(0, image->data, image->length);
 }
 
 static char *build(gb_library *library, const gb_source *source, const gb_build_events *events,

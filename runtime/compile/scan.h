@@ -3,10 +3,17 @@
 
 #include "runtime/compile/compiler.h"
 
-/* Folds into `hash` every header of the user's that the source may include, at any depth and in
- * any branch, and reports each to `events` if that is not NULL. The toolkit's headers are left to
- * the compiler's version. False if the set cannot be known, as with `#include MACRO`. */
-bool gb_scan_headers(const gb_source *source, const gb_build_events *events, uint64_t *hash);
+/* The user's files that a build may read: headers, at any depth and in any branch, and what the
+ * options name. The toolkit's headers are left to the compiler's version. */
+typedef struct {
+  uint64_t contents; /* a hash of them, from the seed */
+  uint64_t stamps;   /* differs once any has been saved, even as it was */
+  bool are_all;      /* false if the set cannot be known, as with `#include MACRO` */
+} gb_dependencies;
+
+/* Reports each to `events`, unless that is NULL. */
+gb_dependencies gb_scan_dependencies(const gb_source *source, const gb_build_events *events,
+                                     uint64_t seed);
 
 /* Appends the names of the __global__ functions. */
 void gb_scan_kernels(const char *text, gb_strings *names);

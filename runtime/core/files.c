@@ -8,7 +8,9 @@
 #include <ftw.h>
 #include <libgen.h>
 #include <limits.h>
+#include <math.h>
 #include <sys/stat.h>
+#include <time.h>
 #include <unistd.h>
 
 bool gb_file_read(const char *path, gb_text *content, gb_error *err) {
@@ -41,6 +43,26 @@ uint64_t gb_file_hash(const char *path) {
     hash = gb_hash(hash, block, length);
   fclose(file);
   return hash;
+}
+
+/* A network file system asks its server when a file is opened, and not for each stat. */
+gb_stamp gb_file_stamp(const char *path) {
+  struct stat link = {0}, file = {0};
+  struct timespec now;
+  int descriptor =
+      stat(path, &file) == 0 && S_ISREG(file.st_mode) ? open(path, O_RDONLY | O_CLOEXEC) : -1;
+  if (descriptor >= 0) {
+    fstat(descriptor, &file);
+    close(descriptor);
+  }
+  lstat(path, &link);
+  clock_gettime(CLOCK_REALTIME, &now);
+  const int64_t facts[] = {(int64_t)file.st_dev, (int64_t)file.st_ino, file.st_size,
+                           file.st_ctim.tv_sec,  file.st_ctim.tv_nsec, link.st_ctim.tv_sec,
+                           link.st_ctim.tv_nsec};
+  double age = (double)(now.tv_sec - file.st_ctim.tv_sec) +
+               1e-9 * (double)(now.tv_nsec - file.st_ctim.tv_nsec);
+  return (gb_stamp){gb_hash(0, facts, sizeof facts), fabs(age) > (file.st_ctim.tv_nsec ? 0.05 : 2)};
 }
 
 bool gb_is_file(const char *path) {

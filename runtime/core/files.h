@@ -10,6 +10,14 @@ bool gb_file_read(const char *path, gb_text *content, gb_error *err);
 bool gb_file_write(const char *path, const void *bytes, size_t length, gb_error *err);
 /* A hash of the file's content; 0 if it cannot be read. */
 uint64_t gb_file_hash(const char *path);
+/* Of a file's status, which any change to the file alters. */
+typedef struct {
+  uint64_t hash;
+  bool is_settled; /* if not, it could change again within one tick of its clock, and keep the hash
+                    */
+} gb_stamp;
+
+gb_stamp gb_file_stamp(const char *path);
 bool gb_is_file(const char *path);
 bool gb_is_folder(const char *path);
 bool gb_is_same_file(const char *a, const char *b);
