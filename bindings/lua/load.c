@@ -22,14 +22,12 @@ static void load_npy(lua_State *L, const char *path) {
   gb_tensor_release(file);
 }
 
-static void close_file(void *file) { gb_safetensors_close(file); }
-
 static void load_safetensors(lua_State *L, const char *path, const char *key) {
-  gb_safetensors *file = gb_lua_scoped(L, sizeof *file, close_file);
+  const gb_safetensors *file;
   gb_stored_tensor stored;
-  GB_TRY(L,
-         (gb_safetensors_open(file, path, &err) && gb_safetensors_find(file, key, &stored, &err)) ||
-             gb_fail_within(&err, "cannot load %s: ", path));
+  GB_TRY(L, ((file = gb_safetensors_cached(&gb_script_of(L)->context->tensor_files, path, &err)) &&
+             gb_safetensors_find(file, key, &stored, &err)) ||
+                gb_fail_within(&err, "cannot load %s: ", path));
   const gb_tensor *copy = gb_lua_make_like(L, &stored.view, gb_script_of(L)->device, LOAD_OPTIONS);
   char *name = gb_input_of_key(path, stored.key);
   const gb_build_events *events = &gb_script_of(L)->context->events;

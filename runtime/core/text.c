@@ -82,6 +82,12 @@ void gb_text_add_printable_command(gb_text *text, const char *command) {
   json_decref(utf8);
 }
 
+void gb_text_add_replacing(gb_text *text, const char *string, const char *from, const char *to) {
+  for (const char *at; (at = strstr(string, from)); string = at + strlen(from))
+    gb_text_printf(text, "%.*s%s", (int)(at - string), string, to);
+  gb_text_add(text, string);
+}
+
 void gb_text_truncate(gb_text *text, size_t length) {
   text->length = length;
   if (text->data) text->data[length] = '\0';

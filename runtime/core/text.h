@@ -23,6 +23,8 @@ void gb_text_add_shell_word(gb_text *text, const char *word);
 /* Appends a command of such words with its control and non-UTF-8 bytes as $'\ooo', so that it can
  * be shown and pasted. */
 void gb_text_add_printable_command(gb_text *text, const char *command);
+/* Appends `string` with `to` in place of each `from`. */
+void gb_text_add_replacing(gb_text *text, const char *string, const char *from, const char *to);
 void gb_text_truncate(gb_text *text, size_t length);
 void gb_text_free(gb_text *text);
 static inline const char *gb_text_get(const gb_text *text) { return text->data ? text->data : ""; }

@@ -15,14 +15,12 @@ char *gb_input_file(const char *name) {
   return gb_strdup(name);
 }
 
+/* Keys of one file come one after another. */
 static uint64_t hash_of_key(const char *path, const char *key) {
-  gb_safetensors file = {0};
+  static gb_safetensors_cache cache;
+  const gb_safetensors *file = gb_safetensors_cached(&cache, path, GB_IGNORED);
   gb_stored_tensor stored;
-  bool found = gb_safetensors_open(&file, path, GB_IGNORED) &&
-               gb_safetensors_find(&file, key, &stored, GB_IGNORED);
-  uint64_t hash = found ? gb_stored_hash(&stored) : 0;
-  gb_safetensors_close(&file);
-  return hash;
+  return file && gb_safetensors_find(file, key, &stored, GB_IGNORED) ? gb_stored_hash(&stored) : 0;
 }
 
 uint64_t gb_input_hash(const char *name) {

@@ -5,6 +5,7 @@
 #include "runtime/compile/compiler.h"
 #include "runtime/core/files.h"
 #include "runtime/suite/cases.h"
+#include "runtime/tensor/safetensors.h"
 
 /* How a script meets a file that is watched. */
 typedef enum {
@@ -20,6 +21,7 @@ typedef struct {
   gb_heap heap;
   gb_access_log log;
   gb_diagnosis diagnosis;
+  gb_safetensors_cache tensor_files; /* emptied when the script is closed */
   uint64_t seed;
   const gb_strings *defines; /* "name=value" */
   const gb_measure_options *measure;

@@ -101,11 +101,25 @@ static bool parse_length(const char *bytes, size_t size, uint64_t *length, gb_er
                  *length, size - sizeof *length);
 }
 
+static json_t *parse_header(const char *at, const char *end, json_error_t *fault) {
+  static const char nul[] = "\\u0000";
+  gb_text text = {0};
+  for (size_t step; at < end; at += step) {
+    bool is_nul = (size_t)(end - at) >= strlen(nul) && memcmp(at, nul, strlen(nul)) == 0;
+    step = is_nul ? strlen(nul) : *at == '\\' && at + 1 < end ? 2 : 1;
+    gb_text_put(&text, is_nul ? GB_SAFETENSORS_NUL : at,
+                is_nul ? strlen(GB_SAFETENSORS_NUL) : step);
+  }
+  json_t *header = json_loadb(gb_text_get(&text), text.length, JSON_REJECT_DUPLICATES, fault);
+  gb_text_free(&text);
+  return header;
+}
+
 bool gb_safetensors_parse(gb_safetensors *file, const char *bytes, size_t size, gb_error *err) {
   uint64_t length;
   json_error_t fault;
   if (!parse_length(bytes, size, &length, err)) return false;
-  file->header = json_loadb(bytes + sizeof length, length, JSON_REJECT_DUPLICATES, &fault);
+  file->header = parse_header(bytes + sizeof length, bytes + sizeof length + length, &fault);
   if (!file->header)
     return gb_fail(err, "its header of %" PRIu64 " bytes is malformed: %s", length, fault.text);
   if (!json_is_object(file->header)) return gb_fail(err, "its header is not a JSON object");
@@ -118,7 +132,11 @@ bool gb_safetensors_parse(gb_safetensors *file, const char *bytes, size_t size, 
       return gb_fail_within(err, "tensor '%.200s': ", key);
     gb_list_push(&file->entries, entry);
   }
-  return check_tiling(&file->entries, data, data_bytes, err);
+  if (!check_tiling(&file->entries, data, data_bytes, err)) return false;
+  file->positions = json_object();
+  GB_EACH (entry, file->entries)
+    gb_json_set_integer(file->positions, entry->key, (int64_t)entry_index);
+  return true;
 }
 
 static bool map_file(gb_safetensors *file, int descriptor, gb_error *err) {
@@ -145,8 +163,27 @@ bool gb_safetensors_open(gb_safetensors *file, const char *path, gb_error *err) 
 void gb_safetensors_close(gb_safetensors *file) {
   if (file->mapping) munmap(file->mapping, file->mapped_bytes);
   json_decref(file->header);
+  json_decref(file->positions);
   gb_list_free(&file->entries);
   *file = (gb_safetensors){0};
+}
+
+const gb_safetensors *gb_safetensors_cached(gb_safetensors_cache *cache, const char *path,
+                                            gb_error *err) {
+  gb_stamp stamp = gb_file_stamp(path);
+  for (size_t i = 0; i < GB_COUNT(cache->kept); i++)
+    if (cache->kept[i].stamp.is_settled && cache->kept[i].stamp.hash == stamp.hash)
+      return &cache->kept[i].file;
+  struct gb_kept_safetensors *slot = &cache->kept[cache->next++ % GB_COUNT(cache->kept)];
+  gb_safetensors_close(&slot->file);
+  bool ok = gb_safetensors_open(&slot->file, path, err);
+  slot->stamp = ok ? stamp : (gb_stamp){0};
+  return ok ? &slot->file : NULL;
+}
+
+void gb_safetensors_cache_free(gb_safetensors_cache *cache) {
+  for (size_t i = 0; i < GB_COUNT(cache->kept); i++) gb_safetensors_close(&cache->kept[i].file);
+  *cache = (gb_safetensors_cache){0};
 }
 
 static void refuse_key(const gb_safetensors_entries *entries, const char *key, gb_error *err) {
@@ -181,14 +218,14 @@ static bool view_of(const gb_safetensors_entry *entry, gb_view *view, gb_error *
 bool gb_safetensors_find(const gb_safetensors *file, const char *key, gb_stored_tensor *stored,
                          gb_error *err) {
   if (!file->entries.count) return gb_fail(err, "it holds no tensors");
-  GB_EACH (entry, file->entries) {
-    if (key ? strcmp(entry->key, key) != 0 : file->entries.count > 1) continue;
-    *stored = (gb_stored_tensor){entry->key, .bytes = entry->bytes};
-    return view_of(entry, &stored->view, err) ||
-           gb_fail_within(err, "tensor '%.200s': ", entry->key);
+  if (key ? !json_object_get(file->positions, key) : file->entries.count > 1) {
+    refuse_key(&file->entries, key, err);
+    return false;
   }
-  refuse_key(&file->entries, key, err);
-  return false;
+  const gb_safetensors_entry *entry =
+      &file->entries.items[key ? gb_json_get_integer(file->positions, key) : 0];
+  *stored = (gb_stored_tensor){entry->key, .bytes = entry->bytes};
+  return view_of(entry, &stored->view, err) || gb_fail_within(err, "tensor '%.200s': ", entry->key);
 }
 
 uint64_t gb_stored_hash(const gb_stored_tensor *stored) {

@@ -2,10 +2,13 @@
  * tensor by its key, and the tensors' bytes. A file is mapped, so only what is used is read. */
 #pragma once
 
+#include "runtime/core/files.h"
 #include "runtime/tensor/tensor.h"
 
 #define GB_SAFETENSORS_SUFFIX ".safetensors"
 #define GB_SAFETENSORS_METADATA "__metadata__"
+#define GB_SAFETENSORS_NUL "\xEF\xB7\x90" /* U+FDD0, which Unicode leaves to a program's own use \
+                                           */
 enum { GB_SAFETENSORS_MAX_HEADER = 16 << 20 };
 
 /* A tensor as the header has it, which may be of a dtype or rank that gbrun lacks. */
@@ -20,7 +23,8 @@ typedef GB_LIST(gb_safetensors_entry) gb_safetensors_entries;
 
 /* It starts zeroed. Close it even if it could not be opened or parsed. */
 typedef struct {
-  json_t *header;
+  json_t *header;    /* with each NUL as GB_SAFETENSORS_NUL, which Jansson can hold in a key */
+  json_t *positions; /* among the entries, by key */
   gb_safetensors_entries entries; /* in the order of their data; they borrow from the rest */
   void *mapping;
   size_t mapped_bytes;
@@ -41,6 +45,21 @@ static inline bool gb_is_safetensors(const char *path) {
 bool gb_safetensors_open(gb_safetensors *file, const char *path, gb_error *err);
 bool gb_safetensors_parse(gb_safetensors *file, const char *bytes, size_t size, gb_error *err);
 void gb_safetensors_close(gb_safetensors *file);
+
+/* The last few files that were read, so that a header is parsed once for all its keys. It starts
+ * zeroed. */
+typedef struct {
+  struct gb_kept_safetensors {
+    gb_stamp stamp;
+    gb_safetensors file;
+  } kept[4];
+  size_t next;
+} gb_safetensors_cache;
+
+/* As gb_safetensors_open. The cache owns the result, which lasts until the next call. */
+const gb_safetensors *gb_safetensors_cached(gb_safetensors_cache *cache, const char *path,
+                                            gb_error *err);
+void gb_safetensors_cache_free(gb_safetensors_cache *cache);
 
 /* `key` may be NULL where the file has one tensor. */
 bool gb_safetensors_find(const gb_safetensors *file, const char *key, gb_stored_tensor *stored,

@@ -34,7 +34,10 @@ static void make_header(const gb_safetensors *content, gb_text *text) {
                                   "data_offsets", at, end));
     at = end;
   }
-  gb_json_dump(text, header);
+  gb_text dumped = {0};
+  gb_json_dump(&dumped, header);
+  gb_text_add_replacing(text, dumped.data, GB_SAFETENSORS_NUL, "\\u0000");
+  gb_text_free(&dumped);
   json_decref(header);
   while (text->length % WIDEST) gb_text_add(text, " ");
 }

@@ -10,7 +10,8 @@ static void say(const gb_worker *w, gb_notice_kind kind, const char *text) {
 
 static void note_file(void *context, const char *path, uint64_t hash) {
   gb_worker *w = context;
-  if (gb_strings_find(&w->at->sources, path) < 0) {
+  if (!json_object_get(w->source_set, path)) {
+    json_object_set_new_nocheck(w->source_set, path, json_true());
     gb_strings_add(&w->at->sources, path);
     w->at->context.log.sources += hash;
   }

@@ -127,6 +127,8 @@ static void close_script(gb_worker *w) {
   gb_list_free(&w->at->plans);
   gb_group_search_close(&w->at->search);
   gb_strings_free(&w->at->sources);
+  json_object_clear(w->source_set);
+  gb_safetensors_cache_free(&w->at->context.tensor_files);
   if (w->at->script) w->host->close(w->at->script);
   w->at->script = NULL;
   w->has_built = false;
@@ -204,6 +206,7 @@ void gb_worker_serve(const gb_script_host *host, struct gb_interpreter *interpre
   setvbuf(stdout, NULL, _IOLBF, 0);
   gb_worker w = {host, gb_lines_of_pipe(requests), fdopen(replies, "w")};
   w.versions[0].context.interpreter = w.versions[1].context.interpreter = interpreter;
+  w.source_set = json_object();
   pthread_t thread;
   if (pthread_create(&thread, NULL, die_with_supervisor, &w) != 0) _exit(EXIT_FAILURE);
   gb_message_memory memory = {0};

@@ -26,6 +26,7 @@ typedef struct {
   gb_version versions[2], *at; /* the new and the old, and the one that the request is for */
   bool records_follow, has_idled;
   bool has_built, is_quiet; /* in this script; in this case, since its last build */
+  json_t *source_set;
   gb_strings params;
   double last_sign_of_life;
 } gb_worker;
