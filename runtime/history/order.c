@@ -34,9 +34,12 @@ static bool is_hash(const char *text) {
 }
 
 /* The files' commits and their ancestors, oldest first. --missing keeps a partial clone from
- * fetching the commits that it lacks. */
+ * fetching the commits that it lacks, so git runs no program, and any owner's repository is safe.
+ */
 static bool list_commits(const gb_history *history, const char *folder, gb_text *output) {
   const char *start[] = {"git",
+                         "-c",
+                         "safe.directory=*",
                          "-C",
                          folder,
                          "rev-list",

@@ -5,6 +5,23 @@
 #include <sys/utsname.h>
 #include <time.h>
 
+/* git refuses a repository of another owner, as a container often has, because its configuration
+ * can name programs to run. Reading HEAD runs none. */
+static void add_commit(json_t *header, const char *folder) {
+  const char *const git[] = {"git",       "-c",       "safe.directory=*", "-C",   folder,
+                             "rev-parse", "--verify", "--quiet",          "HEAD", NULL};
+  gb_text output = {0};
+  bool found = false;
+  gb_command_run_with(git, (gb_command_options){"LC_ALL=C"}, &output, &found, GB_IGNORED);
+  gb_text_truncate(&output, output.length - gb_ends_with(gb_text_get(&output), "\n"));
+  const char *said = gb_text_get(&output), *last_line = strrchr(said, '\n');
+  if (found)
+    gb_json_set_text(header, "commit", last_line ? last_line + 1 : said);
+  else if (*said && !strstr(said, "not a git repository") && !strstr(said, "cannot change to"))
+    gb_json_note(header, "warnings", "the results have no commit, because git says: %.500s", said);
+  gb_text_free(&output);
+}
+
 void gb_add_origin(json_t *header, const char *folder) {
   char started[32];
   time_t now = time(NULL);
@@ -14,13 +31,5 @@ void gb_add_origin(json_t *header, const char *folder) {
   gb_json_set_text(header, "version", GB_VERSION);
   gb_json_set_text(header, "started", started);
   gb_json_set_text(header, "host", machine.nodename);
-  gb_text output = {0};
-  bool found = false;
-  if (gb_command_run(
-          (const char *const[]){"git", "-C", folder, "rev-parse", "--verify", "HEAD", NULL},
-          &output, &found, GB_IGNORED) &&
-      found)
-    json_object_set_new(header, "commit",
-                        json_stringn(gb_text_get(&output), strcspn(gb_text_get(&output), "\n")));
-  gb_text_free(&output);
+  add_commit(header, folder);
 }
