@@ -35,10 +35,13 @@ void gb_history_add(gb_history *history, const char *path, double modified,
                     const gb_medians *medians) {
   size_t id = history->files.count;
   const char *started = gb_text_get(&medians->started);
+  gb_history_request request = medians->request;
+  request.scripts = (gb_strings){0};
+  gb_strings_extend(&request.scripts, &medians->request.scripts);
   gb_list_push(&history->files,
                (gb_history_file){gb_strdup(path), gb_strdup(gb_text_get(&medians->commit)),
                                  gb_strdup(started), time_of(started, modified), medians->is_shard,
-                                 .id = id});
+                                 request, id});
   gb_text key = {0};
   GB_EACH (median, medians->list) {
     const char *device = medians->devices.items[median->device];
@@ -61,6 +64,7 @@ void gb_history_free(gb_history *history) {
     free(file->path);
     free(file->commit);
     free(file->started);
+    gb_strings_free(&file->request.scripts);
   }
   GB_EACH (track, history->tracks) {
     free(track->key);

@@ -12,6 +12,7 @@ typedef struct {
   char *path, *commit, *started; /* the last two may be empty */
   double time;
   bool is_shard;
+  gb_history_request request;
   size_t id;   /* what points call it until the files are ordered */
   size_t rank; /* rises in git's order; 0 if git does not know the commit */
 } gb_history_file;

@@ -3,40 +3,63 @@
 
 const char *const gb_standing_names[] = {"steady", "faster", "undone", "gone", "old", "stands"};
 
-/* Numbers the runs of one device from 1, and returns how many there are. A run goes on until some
- * track is measured again, so its shards count once. */
-static size_t number_runs(const gb_history *history, size_t device, size_t *runs) {
+/* Numbers the runs of one device from 1, and leaves 0 for a file without that device. A run goes on
+ * until some track is measured again, so its shards count once. */
+static void number_runs(const gb_history *history, size_t device, size_t *runs) {
   size_t count = history->files.count, run = 1, start = 0;
   /* For each file, one past the latest earlier file with which it shares a track. */
   size_t *shared = gb_alloc(count, sizeof(size_t));
+  memset(runs, 0, count * sizeof *runs);
   GB_EACH (track, history->tracks) {
     const gb_history_point *points = track->points.items;
-    for (size_t i = 1; track->device == device && i < track->points.count; i++)
-      if (shared[points[i].file] <= points[i - 1].file)
+    for (size_t i = 0; track->device == device && i < track->points.count; i++) {
+      runs[points[i].file] = 1;
+      if (i && shared[points[i].file] <= points[i - 1].file)
         shared[points[i].file] = points[i - 1].file + 1;
+    }
   }
   for (size_t i = 0; i < count; i++) {
     if (shared[i] > start) {
       run++;
       start = i;
     }
-    runs[i] = run;
+    if (runs[i]) runs[i] = run;
   }
   free(shared);
-  return run;
 }
 
-/* A track is gone when it has been away for longer than it ever was before. */
-static void place_in_time(gb_history_track *track, const size_t *runs, size_t last_run,
-                          size_t recent) {
-  size_t longest_gap = 2, run = 0;
-  for (size_t i = 0; i < track->points.count; i++) {
-    size_t now = runs[track->points.items[i].file];
-    if (i && now - run > longest_gap) longest_gap = now - run;
-    if (last_run - now >= recent) track->first_recent = i + 1;
-    run = now;
+/* Whether a run would have measured a track of this script, which the `last` run to have it did. */
+static bool asks_for(const gb_history_request *run, const gb_history_request *last,
+                     const char *script) {
+  bool same_folders = run->folders == last->folders && (run->folders || !run->scripts.count);
+  return run->defines == last->defines && (!run->narrowing || run->narrowing == last->narrowing) &&
+         (same_folders || gb_strings_find(&run->scripts, script) >= 0);
+}
+
+/* How many runs after one file, and before another, asked for the track in vain. */
+static size_t count_absences(const gb_history *history, const gb_history_track *track,
+                             const size_t *runs, size_t after, size_t before) {
+  const gb_history_file *files = history->files.items;
+  size_t count = 0, counted = runs[after];
+  for (size_t i = after + 1; i < before; i++) {
+    if (runs[i] <= counted ||
+        !asks_for(&files[i].request, &files[after].request, gb_track_name(track, GB_OF_SCRIPT)))
+      continue;
+    counted = runs[i];
+    count++;
   }
-  track->gone = last_run - run > longest_gap;
+  return count;
+}
+
+/* A track that has had gaps may have longer ones, as at a weekend. */
+static bool is_gone(const gb_history *history, const gb_history_track *track, const size_t *runs) {
+  const gb_history_point *points = track->points.items;
+  size_t last = track->points.count - 1, longest = 0;
+  size_t absences = count_absences(history, track, runs, points[last].file, history->files.count);
+  for (size_t i = 0; absences > 2 && i < last; i++)
+    longest =
+        gb_max(longest, count_absences(history, track, runs, points[i].file, points[i + 1].file));
+  return absences > 2 + 3 * longest;
 }
 
 gb_standing gb_standing_of(const gb_history_track *track, const gb_shift *shift) {
@@ -80,10 +103,12 @@ static int worst_first(const void *a, const void *b) {
 void gb_history_judge(gb_history *history) {
   size_t *runs = gb_alloc(history->files.count, sizeof(size_t));
   for (size_t device = 0; device < history->devices.count; device++) {
-    size_t last_run = number_runs(history, device, runs);
+    number_runs(history, device, runs);
     GB_EACH (track, history->tracks) {
       if (track->device != device) continue;
-      place_in_time(track, runs, last_run, (size_t)history->recent);
+      track->first_recent =
+          track->points.count - gb_min(track->points.count, (size_t)history->recent);
+      track->gone = is_gone(history, track, runs);
       find_shifts(track, log1p(history->tolerance / 100));
       history->standing += track->standing == GB_STANDS;
     }

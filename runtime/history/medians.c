@@ -1,5 +1,6 @@
 #include "runtime/history/medians.h"
 
+#include "runtime/core/hash.h"
 #include "runtime/core/names.h"
 #include "runtime/suite/results.h"
 #include "runtime/suite/scanner.h"
@@ -9,6 +10,9 @@
 enum { SCRIPT, ID, STATUS, NAME, MODE, TIMER, STOP, TEXTS };
 static const char *const keys[TEXTS] = {"script", "id", "status", "name", "mode", "timer", "stop"};
 
+static const char *const request_keys[] = {"scripts",  "folders", "defines",   "options",
+                                           "selected", "shard",   "cut_short", NULL};
+
 typedef struct {
   gb_scanner *s;
   gb_medians *medians;
@@ -16,6 +20,7 @@ typedef struct {
   gb_text measured; /* the names of this case's measurements, until its own are known */
   double format, devices_needed;
   bool has_cases;
+  json_t *request; /* those fields of the header */
 } reader;
 
 static bool at_key(const reader *r, const char *key) {
@@ -42,15 +47,17 @@ static void add_texts(gb_text *names, const reader *r, int first, int last) {
 
 static void read_measurement(reader *r) {
   double median = NAN;
+  bool is_kept = false;
   forget_texts(r, NAME, STOP);
   GB_SCAN_MEMBERS (r->s) {
+    is_kept |= at_key(r, "kept");
     if (at_key(r, "median"))
       median = gb_scan_number(r->s);
     else
       read_text_or_skip(r, NAME, STOP);
   }
   if (!(median >= 0 && isfinite(median))) gb_scan_fail(r->s, "a measurement has no \"median\"");
-  if (median == 0 || strcmp(gb_text_get(&r->texts[STOP]), "profile") == 0) return;
+  if (is_kept || median == 0 || strcmp(gb_text_get(&r->texts[STOP]), "profile") == 0) return;
   size_t at = r->measured.length;
   add_texts(&r->measured, r, NAME, TIMER);
   gb_list_push(&r->medians->list, (gb_named_median){0, at, r->measured.length - at, median});
@@ -105,10 +112,36 @@ static void read_member(reader *r) {
     m->is_history = gb_scan_number(r->s) > 0;
   } else if (at_key(r, "commit") || at_key(r, "started")) {
     gb_scan_text(r->s, at_key(r, "commit") ? &m->commit : &m->started);
+  } else if (gb_name_index(request_keys, gb_text_get(&r->s->key)) >= 0) {
+    char *key = gb_strdup(r->s->key.data);
+    json_object_set_new(r->request, key, gb_scan_value(r->s));
+    free(key);
   } else {
-    m->is_shard |= at_key(r, "shard");
     gb_scan_skip(r->s);
   }
+}
+
+static uint64_t hash_of(const json_t *value) {
+  char *text = json_dumps(value, JSON_ENCODE_ANY | JSON_SORT_KEYS);
+  uint64_t hash =
+      text && strcmp(text, "{}") != 0 && strcmp(text, "[]") != 0 ? gb_hash_text(0, text) : 0;
+  free(text);
+  return hash;
+}
+
+static void take_request(const json_t *header, gb_medians *medians) {
+  gb_history_request *request = &medians->request;
+  const json_t *shard = json_object_get(header, "shard");
+  medians->is_shard = shard;
+  request->defines = hash_of(json_object_get(header, "defines"));
+  request->folders = hash_of(json_object_get(header, "folders"));
+  request->narrowing = hash_of(shard);
+  if (json_object_get(header, "selected"))
+    request->narrowing += gb_hash_text(1, gb_json_get_text(header, "options"));
+  if (json_object_get(header, "cut_short"))
+    request->narrowing += gb_hash_text(2, gb_text_get(&medians->started));
+  GB_JSON_EACH (script, header, "scripts")
+    if (json_is_string(script)) gb_strings_add(&request->scripts, json_string_value(script));
 }
 
 static bool check(reader *r, gb_error *err) {
@@ -130,9 +163,11 @@ bool gb_medians_read(gb_medians *medians, const char *path, gb_error *err) {
   *medians = (gb_medians){0};
   FILE *file = fopen(path, "rbe");
   if (!file) return gb_fail(err, "%s", strerror(errno));
-  reader r = {gb_scan_open(file), medians};
+  reader r = {gb_scan_open(file), medians, .request = json_object()};
   GB_SCAN_MEMBERS (r.s) read_member(&r);
   bool ok = check(&r, err);
+  take_request(r.request, medians);
+  json_decref(r.request);
   for (int i = 0; i < TEXTS; i++) gb_text_free(&r.texts[i]);
   gb_text_free(&r.measured);
   gb_scan_close(r.s);
@@ -145,5 +180,6 @@ void gb_medians_free(gb_medians *medians) {
   gb_text_free(&medians->started);
   gb_text_free(&medians->names);
   gb_strings_free(&medians->devices);
+  gb_strings_free(&medians->request.scripts);
   gb_list_free(&medians->list);
 }
