@@ -160,8 +160,16 @@ static bool read_case(PyObject *tuple, gbrun_case *c) {
   return true;
 }
 
-static PyObject *write_file(PyObject *module, PyObject *args) {
+static PyObject *require_writable(PyObject *module, PyObject *args) {
+  PyObject *path;
+  gbrun_error err;
+  if (!PyArg_ParseTuple(args, "O&", PyUnicode_FSConverter, &path)) return NULL;
+  bool ok = gbrun_can_write(PyBytes_AsString(path), &err);
+  Py_DECREF(path);
+  return ok ? Py_NewRef(Py_None) : raise_error(&err);
+}
 
+static PyObject *write_file(PyObject *module, PyObject *args) {
   PyObject *path, *tuples;
   gbrun_error err;
   if (!PyArg_ParseTuple(args, "O&O!", PyUnicode_FSConverter, &path, &PyTuple_Type, &tuples))
@@ -183,11 +191,15 @@ static PyObject *write_file(PyObject *module, PyObject *args) {
 }
 
 PyMODINIT_FUNC PyInit__engine(void) {
-  static PyMethodDef functions[] = {
-      {"open", open_device, METH_VARARGS},  {"current_gpu", current_gpu, METH_NOARGS},
-      {"run", run, METH_VARARGS},           {"summaries", summaries, METH_O},
-      {"quantile", quantile, METH_VARARGS}, {"table", table, METH_O},
-      {"write", write_file, METH_VARARGS},  {NULL}};
+  static PyMethodDef functions[] = {{"open", open_device, METH_VARARGS},
+                                    {"current_gpu", current_gpu, METH_NOARGS},
+                                    {"run", run, METH_VARARGS},
+                                    {"summaries", summaries, METH_O},
+                                    {"quantile", quantile, METH_VARARGS},
+                                    {"table", table, METH_O},
+                                    {"write", write_file, METH_VARARGS},
+                                    {"require_writable", require_writable, METH_VARARGS},
+                                    {NULL}};
   static PyModuleDef definition = {PyModuleDef_HEAD_INIT, "gbrun._engine", NULL, 0, functions};
   PyObject *module = PyModule_Create(&definition);
   if (module && PyModule_AddStringConstant(module, "version", gbrun_version()) < 0)

@@ -1,23 +1,7 @@
 #include "runtime/cli/destinations.h"
 
-#include <sys/stat.h>
-
 bool gb_is_stream(const char *path) {
-  struct stat status;
-  return gb_is_standard_output(path) ||
-         (stat(path, &status) == 0 && !S_ISREG(status.st_mode) && !S_ISDIR(status.st_mode));
-}
-
-/* A script may load any such file, and that is known only once it has run. */
-static bool looks_like_source(const char *path) {
-  static const char *const endings[] = {".lua", ".cu",    ".cuh",    ".c",   ".h",   ".cc",
-                                        ".cpp", ".hpp",   ".hh",     ".cxx", ".inc", ".inl",
-                                        ".ptx", ".cubin", ".fatbin", ".so",  ".npy"};
-  char *real = realpath(path, NULL);
-  bool source = gb_ends_with(path, ".lua");
-  for (size_t i = 0; real && i < GB_COUNT(endings); i++) source |= gb_ends_with(real, endings[i]);
-  free(real);
-  return source;
+  return gb_is_standard_output(path) || gb_is_special_file(path);
 }
 
 static bool is_earlier_header(const char *path) {
@@ -30,7 +14,7 @@ static bool is_earlier_header(const char *path) {
 
 static bool check_inputs_are_safe(const gb_options *options, size_t report, gb_error *err) {
   const char *path = options->outputs[report], *option = gb_reports[report].option;
-  if (looks_like_source(path) &&
+  if (gb_looks_like_input(path) &&
       !(gb_reports[report].write == gb_write_best && is_earlier_header(path)))
     return gb_fail(err, "--%s takes the file to write, and %s looks like a script or its input",
                    option, path);

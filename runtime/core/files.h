@@ -19,6 +19,10 @@ typedef struct {
 
 gb_stamp gb_file_stamp(const char *path);
 bool gb_is_file(const char *path);
+/* A pipe, a socket or a device. */
+bool gb_is_special_file(const char *path);
+/* Whether it is a regular file, and not empty. */
+bool gb_has_content(const char *path);
 bool gb_is_folder(const char *path);
 bool gb_is_same_file(const char *a, const char *b);
 bool gb_make_folders(const char *path, gb_error *err);

@@ -190,7 +190,10 @@ typedef struct {
   const char *message;
 } gbrun_case;
 
-/* Writes a file that `gbrun report` and `gbrun compare` read. */
+/* Fails if `path` cannot be written, or is a source or a tensor's file. Ask before measuring. */
+bool gbrun_can_write(const char *path, gbrun_error *err);
+/* Writes a file that `gbrun report` and `gbrun compare` read. It fails as gbrun_can_write does, and
+ * rather than replace a file with no cases at all. */
 bool gbrun_write(const char *path, const gbrun_case *cases, size_t count, gbrun_error *err);
 
 #pragma GCC visibility pop

@@ -59,11 +59,30 @@ static bool gather(gb_results *results, const gbrun_case *cases, size_t count, g
   return gb_results_check(results, err);
 }
 
+static bool open_results(gb_output *output, const char *path, gb_error *err) {
+  if (gb_looks_like_input(path))
+    return gb_fail(err, "%s looks like a script or its input, so results may not replace it", path);
+  return gb_output_open(output, path, err);
+}
+
+/* Opening a pipe twice would end it for its reader. */
+bool gbrun_can_write(const char *path, gbrun_error *err) {
+  gb_output output;
+  gb_error own;
+  if (gb_is_special_file(path)) return true;
+  if (!open_results(&output, path, &own)) return gb_export_error(&own, err);
+  gb_output_discard(&output);
+  return true;
+}
+
 bool gbrun_write(const char *path, const gbrun_case *cases, size_t count, gbrun_error *err) {
   gb_results results;
   gb_output output;
   gb_error own;
-  bool ok = gather(&results, cases, count, &own) && gb_output_open(&output, path, &own);
+  bool ok = gather(&results, cases, count, &own) &&
+            (count || !gb_has_content(path) ||
+             gb_fail(&own, "there are no cases, so %s is left as it is", path)) &&
+            open_results(&output, path, &own);
   if (ok) {
     gb_add_origin(results.header, ".");
     gb_write_json(output.file, &results, &(gb_style){0});

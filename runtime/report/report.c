@@ -1,5 +1,7 @@
 #include "runtime/report/report.h"
 
+#include "runtime/core/file_kind.h"
+
 const gb_report gb_reports[GB_REPORT_COUNT] = {
     {"json", "the results file, which every other report is made from", gb_write_json},
     {"csv", "a row for each measurement", gb_write_csv},
@@ -11,6 +13,13 @@ const gb_report gb_reports[GB_REPORT_COUNT] = {
     {"best", "the winners of tuning, as JSON or for a .h as C tables", gb_write_best},
     {"trace", "one call of each measurement, as a timeline for Perfetto", gb_write_trace},
 };
+
+bool gb_looks_like_input(const char *path) {
+  char *real = realpath(path, NULL);
+  bool is_input = gb_file_kind_of(path) == GB_SCRIPT_FILE || (real && gb_file_kind_of(real));
+  free(real);
+  return is_input;
+}
 
 void gb_add_counts(gb_text *text, const gb_counts *counts) {
   static const char *const words[] = {"passed", "skipped", "missed", "error",

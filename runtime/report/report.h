@@ -26,6 +26,10 @@ extern const gb_report gb_reports[GB_REPORT_COUNT];
 gb_report_writer gb_write_json, gb_write_csv, gb_write_markdown, gb_write_junit, gb_write_html,
     gb_write_nvbench, gb_write_gbench, gb_write_best, gb_write_trace;
 
+/* Whether a report there would replace a script, or what a script may load, which is known only
+ * once it has run. */
+bool gb_looks_like_input(const char *path);
+
 /* Takes the reference. With no "<" in it, JSON cannot end the element that holds it. */
 void gb_write_page_data(FILE *out, const char *before, json_t *value);
 

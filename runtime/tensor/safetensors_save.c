@@ -8,7 +8,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <sys/file.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 enum { WIDEST = 8 };
@@ -71,9 +70,7 @@ static void put_entry(gb_safetensors_entries *entries, const gb_safetensors_entr
 static bool write_merged(const gb_output *output, const gb_safetensors_entry *entry,
                          gb_error *err) {
   gb_safetensors content = {0};
-  struct stat status;
-  bool is_new = stat(output->path, &status) != 0 || !S_ISREG(status.st_mode) || !status.st_size;
-  bool ok = is_new || gb_safetensors_open(&content, output->path, err) ||
+  bool ok = !gb_has_content(output->path) || gb_safetensors_open(&content, output->path, err) ||
             gb_fail_within(err, "the file that is there cannot be added to: ");
   if (ok) put_entry(&content.entries, entry);
   ok = ok && write_content(output->file, &content, err);

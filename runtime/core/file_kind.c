@@ -1,0 +1,27 @@
+#include "runtime/core/file_kind.h"
+
+#include "runtime/core/files.h"
+#include "runtime/core/names.h"
+
+#include <string.h>
+
+#define ENDINGS(...) \
+  (const char *const[]) { __VA_ARGS__, NULL }
+
+static const char *const *const endings[] = {
+    [GB_SCRIPT_FILE] = ENDINGS(".lua"),
+    [GB_TENSOR_FILE] = ENDINGS(".npy", ".npz", ".safetensors", ".pt", ".pth"),
+    [GB_SOURCE_FILE] = ENDINGS(".cu", ".cuh", ".c", ".h", ".cc", ".cpp", ".hpp", ".hh", ".cxx",
+                               ".inc", ".inl", ".py", ".pyi", ".pyx", ".ipynb"),
+    [GB_COMPILED_FILE] = ENDINGS(".ptx", ".cubin", ".fatbin", ".so", ".a", ".o", ".pyc"),
+};
+
+/* A shared object's version may follow its ending. */
+gb_file_kind gb_file_kind_of(const char *path) {
+  const char *name = gb_path_name(path), *ending = strrchr(name, '.'),
+             *version = strstr(name, ".so.");
+  if (version && isdigit((unsigned char)version[strlen(".so.")])) return GB_COMPILED_FILE;
+  for (gb_file_kind kind = GB_SCRIPT_FILE; ending && kind <= GB_COMPILED_FILE; kind++)
+    if (gb_name_index(endings[kind], ending) >= 0) return kind;
+  return GB_OTHER_FILE;
+}
