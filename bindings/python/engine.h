@@ -8,8 +8,12 @@
 /* What the callbacks of one measurement share. The engine runs without the GIL. */
 typedef struct {
   PyThreadState *thread;
-  PyObject *stop; /* borrowed */
+  PyObject *stop;  /* borrowed */
+  uintptr_t forks; /* as gb_py_forks was at the start */
 } gb_py_call;
+
+/* It rises in the child of each fork. */
+extern uintptr_t gb_py_forks;
 
 /* It borrows from the tuple that describes it, and owns the rest. */
 typedef struct {

@@ -1,6 +1,8 @@
 /* The module's functions. gbrun/_engine.pyi describes them. */
 #include "bindings/python/engine.h"
 
+#include <pthread.h>
+
 enum { MOST_SIDES = 16 };
 static const char device_kind[] = "gbrun.device", result_kind[] = "gbrun.result";
 
@@ -28,8 +30,13 @@ static PyObject *raise_with(const gbrun_error *err, PyObject *others) {
 
 static PyObject *raise_error(const gbrun_error *err) { return raise_with(err, NULL); }
 
+uintptr_t gb_py_forks;
+static void count_fork(void) { gb_py_forks++; }
+
+/* A forked child leaves its parent's devices alone. */
 static void close_device(PyObject *capsule) {
-  gbrun_close(PyCapsule_GetPointer(capsule, device_kind));
+  if ((uintptr_t)PyCapsule_GetContext(capsule) == gb_py_forks)
+    gbrun_close(PyCapsule_GetPointer(capsule, device_kind));
 }
 static void free_result(PyObject *capsule) {
   gbrun_free(PyCapsule_GetPointer(capsule, result_kind));
@@ -40,7 +47,10 @@ static PyObject *open_device(PyObject *module, PyObject *args) {
   gbrun_error err;
   if (!PyArg_ParseTuple(args, "s", &name)) return NULL;
   gbrun_device *device = gbrun_open(name, &err);
-  return device ? PyCapsule_New(device, device_kind, close_device) : raise_error(&err);
+  PyObject *capsule = device ? PyCapsule_New(device, device_kind, close_device) : raise_error(&err);
+  if (capsule)
+    PyCapsule_SetContext(capsule, (void *)gb_py_forks); // NOLINT(performance-no-int-to-ptr)
+  return capsule;
 }
 
 static PyObject *current_gpu(PyObject *module, PyObject *unused) {
@@ -82,7 +92,7 @@ static PyObject *run_sides(gbrun_device *device, const gbrun_function *functions
 
 static PyObject *run(PyObject *module, PyObject *args) {
   PyObject *capsule, *tuples, *settings, *answer = NULL;
-  gb_py_call shared;
+  gb_py_call shared = {.forks = gb_py_forks};
   unsigned long long stream;
   int profiler;
   if (!PyArg_ParseTuple(args, "OKiO!OO", &capsule, &stream, &profiler, &PyTuple_Type, &tuples,
@@ -201,6 +211,7 @@ PyMODINIT_FUNC PyInit__engine(void) {
                                     {"require_writable", require_writable, METH_VARARGS},
                                     {NULL}};
   static PyModuleDef definition = {PyModuleDef_HEAD_INIT, "gbrun._engine", NULL, 0, functions};
+  pthread_atfork(NULL, NULL, count_fork);
   PyObject *module = PyModule_Create(&definition);
   if (module && PyModule_AddStringConstant(module, "version", gbrun_version()) < 0)
     Py_CLEAR(module);

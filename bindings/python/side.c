@@ -4,7 +4,16 @@
 
 static void take_gil(gb_py_call *shared) { PyEval_RestoreThread(shared->thread); }
 
+/* The child of a fork in a callback cannot go on with its parent's measurement. It ends as a
+ * program does: printing a SystemExit is what exits. */
+static void end_forked_child(void) {
+  int code = PyErr_Occurred() ? EXIT_FAILURE : EXIT_SUCCESS;
+  if (code) PyErr_Print();
+  Py_Exit(code);
+}
+
 static bool give_gil(gb_py_call *shared) {
+  if (shared->forks != gb_py_forks) end_forked_child();
   bool ok = !PyErr_Occurred();
   shared->thread = PyEval_SaveThread();
   return ok;

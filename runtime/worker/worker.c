@@ -8,7 +8,22 @@
 #include <signal.h>
 #include <unistd.h>
 
+/* A child that a script's code forks must neither speak for the worker nor hide its death. */
+static struct {
+  int descriptors[2];
+  bool is_child;
+} forking;
+
+static void leave_pipes_to_parent(void) {
+  int nothing = open("/dev/null", O_RDWR | O_CLOEXEC);
+  for (size_t i = 0; !forking.is_child && i < GB_COUNT(forking.descriptors); i++)
+    dup3(nothing, forking.descriptors[i], O_CLOEXEC);
+  close(nothing);
+  forking.is_child = true;
+}
+
 bool gb_worker_finish(gb_worker *w, gb_error *err) {
+  if (forking.is_child) _exit(EXIT_SUCCESS);
   gb_device *device = w->at->context.device;
   bool ok = !device || device->ops->end_case(device, err);
   fflush(stdout);
@@ -207,6 +222,9 @@ void gb_worker_serve(const gb_script_host *host, struct gb_interpreter *interpre
   gb_worker w = {host, gb_lines_of_pipe(requests), fdopen(replies, "w")};
   w.versions[0].context.interpreter = w.versions[1].context.interpreter = interpreter;
   w.source_set = json_object();
+  forking.descriptors[0] = requests;
+  forking.descriptors[1] = replies;
+  pthread_atfork(NULL, NULL, leave_pipes_to_parent);
   pthread_t thread;
   if (pthread_create(&thread, NULL, die_with_supervisor, &w) != 0) _exit(EXIT_FAILURE);
   gb_message_memory memory = {0};

@@ -1,6 +1,7 @@
 """Choosing a device, and running the engine on it."""
 
 import contextlib
+import os
 import threading
 import warnings
 from collections.abc import Callable, Mapping, Sequence
@@ -31,6 +32,16 @@ def close() -> None:
     """Gives back all that gbrun holds on every device. The next measurement opens one again."""
     with _lock:
         _devices.clear()
+
+
+def _start_afresh() -> None:
+    """A forked child has none of the threads that held the lock or served the devices."""
+    global _lock
+    _lock = threading.RLock()
+    _devices.clear()
+
+
+os.register_at_fork(after_in_child=_start_afresh)
 
 
 def _current_gpu() -> int:

@@ -9,11 +9,12 @@ random numbers would have made otherwise.
 import difflib
 import importlib.util
 import json
+import os
 import sys
 import time
 import traceback
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, NoReturn
 
 from .. import _frameworks, _reach
 from .._dlpack import HOST
@@ -51,6 +52,16 @@ def _describe(failure: BaseException) -> dict[str, object]:
     return {"error": text.encode(errors="backslashreplace").decode(), "cause": cause}
 
 
+def _end_forked_child(failure: BaseException | None) -> NoReturn:
+    """It ends as a program does, since it cannot go on with its parent's case."""
+    code = failure.code if isinstance(failure, SystemExit) else failure
+    if isinstance(code, BaseException):
+        traceback.print_exception(code)
+    elif not isinstance(code, int | None):
+        print(code, file=sys.stderr)
+    os._exit(code if isinstance(code, int) else int(code is not None))
+
+
 def _key(key: Any) -> Any:
     """A list indexes as a tuple does, so that `kernel[{ 4, 2 }]` is a grid."""
     return tuple(key) if isinstance(key, list) else key
@@ -67,6 +78,8 @@ class Server:
         self.seeded: dict[str, tuple[int, int, int]] = {}
         self.streams: tuple[object, ...] = ()
         self.terms: list[Any] = []  # of the request: from `strict` to `seedings`
+        self.is_forked = False
+        os.register_at_fork(after_in_child=lambda: setattr(self, "is_forked", True))
 
     def _import(self, name: str) -> None:
         if name not in sys.modules:
@@ -201,7 +214,11 @@ class Server:
         try:
             reply = self._serve(operation, owner, situation, arguments)
         except BaseException as failure:
+            if self.is_forked:
+                _end_forked_child(failure)
             reply = _describe(failure)
+        if self.is_forked:
+            _end_forked_child(None)
         if situation == OUTSIDE:
             self.values.exported.clear()
         if files := self.importer.new_files():
