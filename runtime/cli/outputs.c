@@ -6,9 +6,7 @@
 static bool write_whole(const char *path, const gb_report *report, const gb_results *results,
                         const gb_style *style, gb_error *err) {
   gb_output output = {stdout};
-  if (!gb_results_check(results, err) ||
-      (!gb_is_standard_output(path) && !gb_output_open(&output, path, err)))
-    return false;
+  if (!gb_is_standard_output(path) && !gb_output_open(&output, path, err)) return false;
   report->write(output.file, results, style);
   return output.file == stdout || gb_output_commit(&output, err);
 }
@@ -23,25 +21,45 @@ static bool was_read(const char *path, const json_t *header) {
   return false;
 }
 
+static bool is_baseline(const gb_options *options, const char *path) {
+  return options->baseline && !gb_is_stream(path) && gb_is_same_file(path, options->baseline);
+}
+
+/* Why a report may not replace what an earlier run stored; NULL if it may. */
+static const char *reason_to_keep(const gb_options *options, size_t report,
+                                  const gb_results *results, int code) {
+  const char *path = options->outputs[report];
+  bool replaces_winners =
+      gb_reports[report].write == gb_write_best && !gb_is_stream(path) && gb_has_content(path);
+  if (is_baseline(options, path) && code) return "the run did not pass, so the baseline is kept";
+  if (replaces_winners && gb_results_exit_code(results))
+    return "the run did not pass, so the earlier winners are kept";
+  if (replaces_winners && gb_best_would_lose_winners(path, results))
+    return "the run tuned less than the earlier one, whose winners are kept";
+  return NULL;
+}
+
 /* A report that may not replace its file goes beside it. Returns the code of any trouble. */
 static int write_report(const gb_options *options, size_t report, const gb_results *results,
-                        int code) {
-  const char *path = options->outputs[report];
+                        gb_baseline *baseline, int code) {
+  const char *path = options->outputs[report],
+             *kept = reason_to_keep(options, report, results, code);
   bool is_input = !gb_is_stream(path) && was_read(path, results->header),
-       is_baseline = code && !gb_is_stream(path) && options->baseline &&
-                     gb_is_same_file(path, options->baseline);
-  char *target = gb_format("%s%s", path, is_input || is_baseline ? ".new" : "");
+       updates = !kept && is_baseline(options, path);
+  char *target = gb_format("%s%s", path, is_input || kept ? ".new" : "");
   gb_error err;
+  gb_results updated = {0};
   gb_style style = options->run.style;
   style.path = path;
-  bool ok = write_whole(target, &gb_reports[report], results, &style, &err);
+  bool ok = gb_results_check(results, &err) &&
+            (!updates || gb_baseline_update(baseline, results, &updated, &err)) &&
+            write_whole(target, &gb_reports[report], updates ? &updated : results, &style, &err);
   fflush(gb_console());
   if (ok && is_input)
     ok = gb_fail(&err, "--%s would overwrite %s, which a script read; it went to %s",
                  gb_reports[report].option, path, target);
-  if (ok && is_baseline)
-    fprintf(stderr, "gbrun: the run did not pass, so the baseline is kept; its results are in %s\n",
-            target);
+  if (ok && kept) fprintf(stderr, "gbrun: %s; its results are in %s\n", kept, target);
+  gb_results_free(&updated);
   free(target);
   return ok ? 0 : gb_complain(&err);
 }
@@ -53,7 +71,7 @@ int gb_conclude(const gb_options *options, gb_results *results, gb_baseline *bas
   gb_terminal_end(gb_console(), results, &options->run.style);
   int code = options->verb == GB_VERB_REPORT ? 0 : gb_results_exit_code(results), trouble = 0;
   for (size_t i = 0; i < GB_REPORT_COUNT; i++) {
-    int failure = options->outputs[i] ? write_report(options, i, results, code) : 0;
+    int failure = options->outputs[i] ? write_report(options, i, results, baseline, code) : 0;
     if (failure) trouble = failure;
   }
   if (saved) *saved = !trouble;

@@ -14,7 +14,7 @@ int gb_with_scripts(gb_options *options,
   const char *name = run->against ? run->against : options->baseline;
   char *program = realpath("/proc/self/exe", NULL), *bundled = gb_bundled_scripts(),
        *modules = gb_path_join(bundled, "lib");
-  gb_baseline baseline = {name, options->tolerance, options->fail_on_missing};
+  gb_baseline baseline = {name, options->tolerance, options->fail_on_missing, run->against};
   gb_script_files scripts = {0};
   gb_revision revision = {0};
   gb_error err;

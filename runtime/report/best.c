@@ -1,4 +1,5 @@
 /* The winners of tuning, as JSON or as tables for C and CUDA. */
+#include "runtime/core/files.h"
 #include "runtime/report/report.h"
 #include "runtime/suite/tune.h"
 
@@ -147,4 +148,49 @@ void gb_write_best(FILE *out, const gb_results *results, const gb_style *style) 
   json_dumpf(all, out, JSON_INDENT(2));
   fputc('\n', out);
   json_decref(all);
+}
+
+/* What each winner in a report is for: in JSON its benchmark, device and other axes, and in a
+ * header its table. It counts them. */
+static json_t *count_winners(const char *text) {
+  json_t *counts = json_object(), *list = gb_json_parse(text);
+  gb_text key = {0};
+  for (size_t i = 0; i < json_array_size(list); i++) {
+    const json_t *winner = json_array_get(list, i);
+    gb_text_truncate(&key, 0);
+    gb_text_printf(&key, "%s %s ", gb_json_get_text(winner, "bench"),
+                   gb_json_get_text(winner, "device"));
+    gb_json_dump(&key, json_object_get(winner, "for"));
+    gb_json_set_integer(counts, key.data, gb_json_get_integer(counts, key.data) + 1);
+  }
+  for (const char *at = text; !list && (at = strstr(at, "\nenum { ")); at++) {
+    size_t length = strcspn(at, "=");
+    json_object_setn_new(counts, at, length,
+                         json_integer(at[length] ? strtoll(at + length + 1, NULL, 10) : 0));
+  }
+  gb_text_free(&key);
+  json_decref(list);
+  return counts;
+}
+
+bool gb_best_would_lose_winners(const char *path, const gb_results *results) {
+  gb_text earlier = {0};
+  char *text = NULL;
+  size_t length;
+  FILE *out = open_memstream(&text, &length);
+  if (!out) abort();
+  gb_write_best(out, results, &(gb_style){.path = path});
+  fclose(out);
+  gb_file_read(path, &earlier, GB_IGNORED);
+  json_t *before = count_winners(gb_text_get(&earlier)), *after = count_winners(text);
+  bool is_part = json_object_get(results->header, "selected") ||
+                 json_object_get(results->header, "shard") || !json_object_size(after),
+       loses = false;
+  GB_JSON_MEMBERS (key, count, before)
+    loses |= is_part && gb_json_get_integer(after, key) < json_integer_value(count);
+  json_decref(before);
+  json_decref(after);
+  gb_text_free(&earlier);
+  free(text);
+  return loses;
 }

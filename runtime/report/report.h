@@ -26,6 +26,10 @@ extern const gb_report gb_reports[GB_REPORT_COUNT];
 gb_report_writer gb_write_json, gb_write_csv, gb_write_markdown, gb_write_junit, gb_write_html,
     gb_write_nvbench, gb_write_gbench, gb_write_best, gb_write_trace;
 
+/* Whether the results have no winner, or are of only some cases and lack a winner that the file
+ * has. */
+bool gb_best_would_lose_winners(const char *path, const gb_results *results);
+
 /* Whether a report there would replace a script, or what a script may load, which is known only
  * once it has run. */
 bool gb_looks_like_input(const char *path);

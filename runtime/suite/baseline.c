@@ -19,7 +19,8 @@ static int by_key(const void *a, const void *b) {
 static void add_to_index(gb_baseline *baseline, const json_t *record, int64_t at) {
   gb_list_push(&baseline->index,
                (gb_baseline_case){key_of(record, gb_results_device(&baseline->results, record)), at,
-                                  gb_json_get_integer(record, "device")});
+                                  gb_json_get_integer(record, "device"),
+                                  !baseline->is_revision && gb_record_status(record) >= GB_ERROR});
   baseline->sorted = false;
 }
 
@@ -63,7 +64,7 @@ bool gb_baseline_load(gb_baseline *baseline, gb_error *err) {
     return false;
   gb_upgrade_header(baseline->results.header);
   GB_EACH_CASE (c, &baseline->results)
-    if (c.status < GB_ERROR) add_to_index(baseline, gb_cursor_record(&c), c.lines.line_at);
+    add_to_index(baseline, gb_cursor_record(&c), c.lines.line_at);
   return true;
 }
 
@@ -91,8 +92,8 @@ bool gb_baseline_meet(gb_baseline *baseline, const json_t *header, const json_t 
                  theirs, ours);
 }
 
-/* Of several devices of one model, the one of that number is preferred. */
-static gb_baseline_case *find(gb_baseline *baseline, uint64_t key, int64_t device, bool meet) {
+/* Where the cases of that key begin in the index. */
+static size_t first_of(gb_baseline *baseline, uint64_t key) {
   size_t low = 0, high = baseline->index.count;
   if (high && !baseline->sorted)
     qsort(baseline->index.items, high, sizeof(gb_baseline_case), by_key);
@@ -104,11 +105,17 @@ static gb_baseline_case *find(gb_baseline *baseline, uint64_t key, int64_t devic
     else
       high = middle;
   }
+  return low;
+}
+
+/* Of several devices of one model, the one of that number is preferred. */
+static gb_baseline_case *find(gb_baseline *baseline, uint64_t key, int64_t device, bool meet) {
   gb_baseline_case *found = NULL;
-  for (; low < baseline->index.count && baseline->index.items[low].key == key; low++) {
-    gb_baseline_case *c = &baseline->index.items[low];
+  for (size_t i = first_of(baseline, key);
+       i < baseline->index.count && baseline->index.items[i].key == key; i++) {
+    gb_baseline_case *c = &baseline->index.items[i];
     c->met |= meet;
-    if (!found || c->device == device) found = c;
+    if (!c->failed && (!found || c->device == device)) found = c;
   }
   return found;
 }
@@ -126,6 +133,13 @@ json_t *gb_baseline_read(gb_baseline *baseline, const json_t *record, const json
   const gb_baseline_case *found =
       find(baseline, key_of(record, device), device_number(baseline, record), true);
   return found ? gb_results_read(&baseline->results, found->at) : NULL;
+}
+
+gb_baseline_case *gb_baseline_entry(gb_baseline *baseline, gb_cursor *c) {
+  const json_t *old = gb_cursor_record(c);
+  size_t i = first_of(baseline, key_of(old, gb_results_device(&baseline->results, old)));
+  while (baseline->index.items[i].at != c->lines.line_at) i++;
+  return &baseline->index.items[i];
 }
 
 bool gb_baseline_is_unmet(gb_baseline *baseline, gb_cursor *c) {

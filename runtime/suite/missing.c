@@ -88,6 +88,13 @@ static bool was_searched(const gb_results *results, int64_t at) {
   return searched;
 }
 
+static bool ran_on(const gb_results *results, const json_t *device) {
+  GB_JSON_EACH (own, results->header, "devices")
+    if (gb_json_has(own, "name", gb_json_get_text(device, "name"))) return true;
+  return false;
+}
+
+/* A case may also be missing for another -D value, or another model of device. */
 static void add_cases(gb_baseline *baseline, const gb_results *results, json_t *summary) {
   json_t *scripts = index_groups(results);
   GB_EACH (group, baseline->results.groups) {
@@ -96,8 +103,12 @@ static void add_cases(gb_baseline *baseline, const gb_results *results, json_t *
     if (at ? was_searched(results, json_integer_value(at))
            : !should_have_run(baseline, group, results, benches))
       continue;
-    GB_EACH_CASE_IN (c, &baseline->results, group)
+    GB_EACH_CASE_IN (c, &baseline->results, group) {
       if (gb_baseline_is_unmet(baseline, &c)) add_missing(summary, gb_cursor_record(&c), NULL);
+      gb_baseline_entry(baseline, &c)->has_vanished =
+          !baseline->differences.count &&
+          ran_on(results, gb_results_device(&baseline->results, gb_cursor_record(&c)));
+    }
   }
   json_decref(scripts);
 }
