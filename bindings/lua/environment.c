@@ -3,12 +3,29 @@
 
 #include <lualib.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
-const char *gb_lua_resolve(lua_State *L, const char *name) {
+char *gb_lua_redirected(lua_State *L, const char *text) {
+  gb_redirect redirect = gb_script_of(L)->context->redirect;
+  const char *path =
+                 redirect.from && !strstr(text, redirect.to) ? strstr(text, redirect.from) : NULL,
+             *rest = path ? gb_path_below(path, redirect.from) : NULL;
+  char *copied = rest ? gb_path_join(redirect.to, rest) : NULL,
+       *result = copied && access(copied, F_OK) == 0
+                     ? gb_format("%.*s%s", (int)(path - text), text, copied)
+                     : gb_strdup(text);
+  free(copied);
+  return result;
+}
+
+const char *gb_lua_resolve(lua_State *L, const char *given) {
   const gb_script *script = gb_script_of(L);
+  char *name = gb_lua_redirected(L, given);
   char *own = gb_path_join(script->folder, name),
        *bundled = gb_path_join(script->context->library_folder, name);
   lua_pushstring(L, gb_is_file(own) || gb_is_folder(own) || !gb_is_file(bundled) ? own : bundled);
+  if (!gb_is_file(own) && !gb_is_folder(own)) gb_context_seeks(script->context, own);
+  free(name);
   free(own);
   free(bundled);
   return lua_tostring(L, -1);
@@ -49,6 +66,8 @@ static void note_file_at(lua_State *L, int index) {
   struct stat status;
   if (stat(path, &status) == 0 && S_ISREG(status.st_mode))
     gb_context_reads(gb_script_of(L)->context, path);
+  else if (*path && access(path, F_OK) != 0)
+    gb_context_seeks(gb_script_of(L)->context, path);
 }
 
 /* Stands in for dofile or loadfile. */

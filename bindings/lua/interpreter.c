@@ -55,6 +55,14 @@ static void make_way(lua_State *L, gb_device *device) {
   if (device->timing) device->timing->spare_memory(device);
 }
 
+static void report_files(lua_State *L, const json_t *paths, int64_t owner,
+                         void (*report)(const gb_context *, const char *)) {
+  for (size_t i = 0; i < json_array_size(paths); i++, lua_pop(L, 1)) {
+    gb_lua_push_python_value(L, json_array_get(paths, i), owner);
+    report(gb_script_of(L)->context, lua_tostring(L, -1));
+  }
+}
+
 void gb_lua_ask_python(lua_State *L, const char *operation, int64_t owner, int first) {
   gb_script *script = gb_script_of(L);
   gb_context *context = script->context;
@@ -76,11 +84,8 @@ void gb_lua_ask_python(lua_State *L, const char *operation, int64_t owner, int f
   gb_text_printf(request, "%s]", gb_text_get(arguments));
   gb_device_note_foreign_work(device);
   const json_t *reply = gb_lua_scoped_json(L, exchange(context, request->data));
-  for (size_t i = 0; i < json_array_size(json_object_get(reply, "files")); i++) {
-    gb_lua_push_python_value(L, json_array_get(json_object_get(reply, "files"), i), owner);
-    gb_context_reads(context, lua_tostring(L, -1));
-    lua_pop(L, 1);
-  }
+  report_files(L, json_object_get(reply, "files"), owner, gb_context_reads);
+  report_files(L, json_object_get(reply, "sought"), owner, gb_context_seeks);
   if (!json_object_get(reply, "value")) raise_failure(L, reply);
   uint64_t code = (uint64_t)gb_json_get_integer(reply, "code");
   if (code) gb_log_launch(&context->log, &context->heap, code, 0, true);

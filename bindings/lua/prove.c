@@ -18,6 +18,10 @@ static bool call_lending(lua_State *L, gb_lent *lent, int arguments, int results
   return ok;
 }
 
+enum { INSTRUCTIONS_A_COUNT = 16 };
+
+static void count_instructions(lua_State *L, lua_Debug *unused) { gb_log_of(L)->instructions++; }
+
 static bool call_function(void *context, int64_t position, gb_error *err) {
   gb_lua_workload *w = context;
   gb_lua_drop_results(w);
@@ -29,7 +33,10 @@ static bool call_function(void *context, int64_t position, gb_error *err) {
     lua_pushnil(L);
   w->made_from = w->workload.heap->serial;
   w->script->calling = true;
+  bool counts = w->workload.log->counts_instructions;
+  if (counts) lua_sethook(L, count_instructions, LUA_MASKCOUNT, INSTRUCTIONS_A_COUNT);
   bool ok = call_lending(L, &w->lent_by_call, 1, w->workload.fetch ? LUA_MULTRET : 0, err);
+  if (counts) lua_sethook(L, NULL, 0, 0);
   w->script->calling = false;
   w->made_to = w->workload.heap->serial;
   if (ok && w->workload.fetch && lua_checkstack(L, LUA_MINSTACK)) gb_lua_keep_results(L, w, first);

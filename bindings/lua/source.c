@@ -63,6 +63,11 @@ gb_lua_source *gb_lua_read_source(lua_State *L, const char *function) {
     gb_lua_fail(L, "arch is such as \"sm_90a\", not \"%.100s\"", source->arch);
   read_defines(L, source);
   gb_lua_opt_texts(L, 1, "options", &source->options);
+  GB_EACH (option, source->options) {
+    char *given = *option;
+    *option = gb_lua_redirected(L, given);
+    free(given);
+  }
   if (gb_script_of(L)->device->sanitized && !gb_ends_with(source->path, ".c") &&
       gb_strings_find(&source->options, "-lineinfo") < 0)
     gb_strings_add(&source->options, "-lineinfo");

@@ -110,6 +110,8 @@ uint64_t gb_lua_next_stream(lua_State *L);
 /* Pushes the path of a file in the script's folder or the bundled library; for one that is in
  * neither, the first. */
 const char *gb_lua_resolve(lua_State *L, const char *name);
+/* A path, or an option that ends with one, after the context's redirect. The caller frees it. */
+char *gb_lua_redirected(lua_State *L, const char *text);
 /* As gb_lua_resolve, for a file that must be there. */
 const char *gb_lua_existing_file(lua_State *L, const char *name);
 /* The same, for one that the results depend on as a whole. */

@@ -31,9 +31,10 @@ bool gb_prove_sides(const gb_measurement *m, gb_error *err) {
   return ok;
 }
 
-static bool take_fingerprints(const gb_measurement *m, uint64_t *fingerprints, gb_error *err) {
+static bool take_fingerprints(const gb_measurement *m, gb_fingerprint *fingerprints,
+                              gb_error *err) {
   for (size_t i = 0; i < m->count; i++)
-    if (!gb_fingerprint(m->sides[i].workload, &fingerprints[i], err))
+    if (!gb_take_fingerprint(m->sides[i].workload, &fingerprints[i], err))
       return gb_fail_in_side(m->count, &m->sides[i], err);
   return true;
 }
@@ -98,7 +99,7 @@ static bool prove_after_timing(const gb_measurement *m, const gb_case_run *run,
 static bool prove_and_time(const gb_measurement *m, const gb_case_run *run, gb_summaries *summaries,
                            gb_error *err) {
   bool timed = !m->options.profile;
-  uint64_t fingerprints[GB_MAX_SIDES] = {0};
+  gb_fingerprint fingerprints[GB_MAX_SIDES] = {0};
   if (!prove_sides(m, gb_prove, "", err) ||
       (run && run->fingerprints && !take_fingerprints(m, fingerprints, err)) ||
       !gb_time_sides(m, summaries, err) ||
@@ -109,11 +110,11 @@ static bool prove_and_time(const gb_measurement *m, const gb_case_run *run, gb_s
   for (size_t i = 0; i < summaries->count; i++) {
     gb_summary *summary = summaries->items[i];
     const gb_workload *workload = m->sides[i % m->count].workload;
-    uint64_t call = fingerprints[i % m->count];
+    gb_fingerprint call = fingerprints[i % m->count];
     gb_summary_add_proof(summary, workload, timed);
     if (i % m->count) gb_compare_accuracy(summaries->items[i - i % m->count], summary);
     /* Where the stream is not held, the script's own code is timed too. */
-    if (call) summary->fingerprint = call + (summary->held ? 0 : workload->log->sources);
+    summary->fingerprint = summary->held ? call.device : call.with_host;
   }
   return true;
 }

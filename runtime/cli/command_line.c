@@ -135,6 +135,7 @@ static bool check_gate(const gb_options *options, gb_error *err) {
                                             : NULL;
   if (options->verb == GB_VERB_WATCH && several)
     return gb_fail(err, "gbrun watch takes one device");
+  if (options->run.build && !options->run.against) return gb_fail(err, "--build needs --against");
   if (options->run.against && clash) return gb_fail(err, "--against cannot go with %s", clash);
   if (options->run.settings.measure.profile && options->verb == GB_VERB_EXPLAIN)
     return gb_fail(err, "--profile does not apply to gbrun explain");

@@ -21,6 +21,11 @@ SETTER(set_revision) {
   return (*text && *text != '-') || gb_fail(err, "it takes a git revision, not '%.100s'", text);
 }
 
+SETTER(set_command) {
+  FIELD(const char *) = text;
+  return (*text && *text != '-') || gb_fail(err, "it takes a shell command, not '%.100s'", text);
+}
+
 SETTER(add_text) {
   gb_strings_add(&FIELD(gb_strings), text);
   return true;
@@ -225,6 +230,8 @@ static const gb_flag before_reports[] = {
    set_path, AT(baseline), GATES & ~(1 << GB_VERB_COMPARE), GB_SHAPING, "Gate"},
   {"against", 0, "REV", "fail on a regression from this git revision, which runs too",
    set_revision, 0, 1 << GB_VERB_RUN, GB_SHAPING},
+  {"build", 0, "COMMAND", "with --against: build that revision, in its copy",
+   set_command, AT(run.build), 1 << GB_VERB_RUN, GB_SHAPING},
   {"fail-on-missing", 0, NULL, "fail if a measurement, case or script has vanished",
    set_switch, AT(fail_on_missing), GATES},
   {"tolerance", 0, "PCT", "the largest slowdown that passes (2)", set_tolerance, 0, GATES | FOLLOWS, GB_SHAPING},

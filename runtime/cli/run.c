@@ -25,8 +25,7 @@ int gb_with_scripts(gb_options *options,
       gb_random_bits((uint64_t)getpid(), gb_bits_of_f64(gb_now()) + (uint64_t)time(NULL)) >> 1 | 1;
   bool ok = (!options->baseline || gb_baseline_load(&baseline, &err)) &&
             gb_find_scripts(&options->inputs, &scripts, &err) &&
-            (!run->against ||
-             gb_revision_open(&revision, run->against, &scripts, &run->settings, &err)) &&
+            (!run->against || gb_revision_open(&revision, run, &scripts, &err)) &&
             (options->verb == GB_VERB_SUBMIT || gb_expand_devices(options, &err));
   int code = ok ? work(options, &scripts, name ? &baseline : NULL) : gb_complain(&err);
   run->revision = NULL;

@@ -175,10 +175,10 @@ static int keep_watching(gb_options *options, const gb_script_files *scripts, gb
   watcher.alarm = w.watched.descriptor;
   for (int runs = 1; ok && (ok = run_once(&w, &err)) && !gb_interrupted() && !ferror(stdout);
        runs++) {
-    if (runs % RUNS_IN_A_WORKER == 0) gb_supervisor_kill(&w.run.supervisor);
+    if (runs % RUNS_IN_A_WORKER == 0) gb_supervisor_kill(&w.run.new.supervisor);
     await_changes(&w);
     if (gb_interrupted()) break;
-    if (w.stale) gb_supervisor_kill(&w.run.supervisor);
+    if (w.stale) gb_supervisor_kill(&w.run.new.supervisor);
     w.stale = false;
     announce(&w);
   }

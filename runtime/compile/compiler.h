@@ -53,6 +53,7 @@ typedef struct {
   void *context;
   uint64_t run; /* odd, and the same in the processes of one run, which share their builds */
   bool ahead;   /* the build is only for the cache */
+  void (*seeks)(void *context, const char *path); /* one that is not there; may be NULL */
 } gb_build_events;
 
 /* Both use the disk cache. `out` starts zeroed, and the caller frees it even after a failure. */

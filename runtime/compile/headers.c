@@ -1,6 +1,7 @@
 /* Finding the files that a build may read. */
 #include "runtime/compile/scan.h"
 
+#include "runtime/core/file_kind.h"
 #include "runtime/core/files.h"
 #include "runtime/core/hash.h"
 
@@ -39,6 +40,14 @@ static bool visit(header_scan *scan, const char *folder, const char *name) {
   return found;
 }
 
+static void report_missing(const header_scan *scan, const char *folder, const char *name) {
+  for (size_t i = 0; scan->events && scan->events->seeks && i <= scan->folders.count; i++) {
+    char *path = gb_path_join(i ? scan->folders.items[i - 1] : folder, name);
+    scan->events->seeks(scan->events->context, path);
+    free(path);
+  }
+}
+
 static void scan_text(header_scan *scan, const char *text, const char *folder) {
   for (const char *at = text; (at = strchr(at, '#'));) {
     at += 1 + strspn(at + 1, " \t");
@@ -53,6 +62,7 @@ static void scan_text(header_scan *scan, const char *text, const char *folder) {
     bool found = *at == '"' && visit(scan, folder, name);
     for (size_t i = 0; i < scan->folders.count && !found; i++)
       found = visit(scan, scan->folders.items[i], name);
+    if (!found && *at == '"') report_missing(scan, folder, name);
     free(name);
   }
 }
@@ -96,7 +106,7 @@ static void scan_options(header_scan *scan, const gb_strings *options) {
   GB_EACH (path, paths)
     if (gb_is_folder(*path)) gb_strings_note(&scan->folders, "%s", *path);
   GB_EACH (path, paths) {
-    visit(scan, ".", *path);
+    if (!visit(scan, ".", *path) && gb_file_kind_of(*path)) report_missing(scan, ".", *path);
     for (size_t i = 0; gb_starts_with(*path, "-l") && i < 2 * scan->folders.count; i++) {
       char *library =
           gb_format("%s/lib%s.%s", scan->folders.items[i / 2], *path + 2, i % 2 ? "a" : "so");

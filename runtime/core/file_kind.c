@@ -10,7 +10,7 @@
 
 static const char *const *const endings[] = {
     [GB_SCRIPT_FILE] = ENDINGS(".lua"),
-    [GB_TENSOR_FILE] = ENDINGS(".npy", ".npz", ".safetensors", ".pt", ".pth"),
+    [GB_TENSOR_FILE] = ENDINGS(".npy"),
     [GB_SOURCE_FILE] = ENDINGS(".cu", ".cuh", ".c", ".h", ".cc", ".cpp", ".hpp", ".hh", ".cxx",
                                ".inc", ".inl", ".py", ".pyi", ".pyx", ".ipynb"),
     [GB_COMPILED_FILE] = ENDINGS(".ptx", ".cubin", ".fatbin", ".so", ".a", ".o", ".pyc"),

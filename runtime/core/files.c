@@ -143,6 +143,12 @@ const char *gb_path_name(const char *path) {
   return slash ? slash + 1 : path;
 }
 
+const char *gb_path_below(const char *path, const char *folder) {
+  size_t length = strlen(folder) - gb_ends_with(folder, "/");
+  if (strncmp(path, folder, length) != 0 || (path[length] && path[length] != '/')) return NULL;
+  return path + length + (path[length] == '/');
+}
+
 char *gb_path_absolute(const char *path) {
   char *here = getcwd(NULL, 0), *absolute = gb_path_join(here ? here : ".", path);
   free(here);

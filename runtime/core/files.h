@@ -36,6 +36,9 @@ const char *gb_scratch_folder(void);
 char *gb_path_join(const char *folder, const char *name);
 char *gb_path_folder(const char *path);
 const char *gb_path_name(const char *path);
+/* The rest of `path`, which is "" for `folder` itself, or NULL if it lies elsewhere. It only
+ * compares text. */
+const char *gb_path_below(const char *path, const char *folder);
 char *gb_path_absolute(const char *path);
 /* The one spelling of a file that need not exist yet, if its folder does. */
 char *gb_path_resolve(const char *path);

@@ -32,3 +32,17 @@ bool gb_is_private_memory(gb_mappings *known, const void *address) {
   const struct gb_mapping *mapping = mapping_of(known, (uintptr_t)address);
   return !mapping || mapping->is_private;
 }
+
+void gb_mapped_code(int pid, gb_strings *paths) {
+  char name[32], *line = NULL, rights[5];
+  size_t room;
+  snprintf(name, sizeof name, "/proc/%d/maps", pid);
+  FILE *file = fopen(name, "re");
+  while (file && getline(&line, &room, file) > 0) {
+    const char *path = strchr(line, '/');
+    if (path && sscanf(line, "%*s %4s", rights) == 1 && rights[2] == 'x')
+      gb_list_push(paths, gb_strndup(path, strcspn(path, "\n")));
+  }
+  free(line);
+  if (file) fclose(file);
+}

@@ -1,4 +1,4 @@
-/* What kind of host memory an address is in. */
+/* What a process has mapped. */
 #pragma once
 
 #include "runtime/core/memory.h"
@@ -15,3 +15,5 @@ typedef GB_LIST(struct gb_mapping {
 
 /* Whether it can be written, with no effect on a file or on another process. */
 bool gb_is_private_memory(gb_mappings *known, const void *address);
+/* Appends the files whose machine code another process has loaded. */
+void gb_mapped_code(int pid, gb_strings *paths);

@@ -72,6 +72,10 @@ static double unsampled_spread(const json_t *measurement, const json_t *other) {
   return spread > 0 && !json_object_get(measurement, "placements") ? 1.96 * log1p(spread) : 0;
 }
 
+/* Work that looks identical and differs by more depends on something that a fingerprint cannot see.
+ */
+static const double most_noise = 0.2;
+
 gb_change gb_change_between(const json_t *was, const json_t *now, double tolerance) {
   double before = gb_json_get_number(was, "median"), after = gb_json_get_number(now, "median");
   double ratio = fmax(after, 1e-12) / fmax(before, 1e-12),
@@ -80,8 +84,9 @@ gb_change gb_change_between(const json_t *was, const json_t *now, double toleran
   bool identical =
       json_equal(json_object_get(was, "fingerprint"), json_object_get(now, "fingerprint"));
   double tick = fmax(0, fmax(gb_json_get_number(was, "tick"), gb_json_get_number(now, "tick")));
-  bool real = !identical && fabs(ratio - 1) > tolerance / 100 && fabs(log(ratio)) > half &&
-              fabs(after - before) > 2.001 * tick;
+  bool is_noise = identical && fabs(log(ratio)) < log1p(most_noise);
+  bool is_clear = !is_noise && fabs(log(ratio)) > half && fabs(after - before) > 2.001 * tick,
+       real = is_clear && fabs(ratio - 1) > tolerance / 100;
   gb_change change = {!real       ? GB_UNCHANGED
                       : ratio > 1 ? GB_REGRESSED
                                   : GB_IMPROVED,
@@ -89,7 +94,8 @@ gb_change gb_change_between(const json_t *was, const json_t *now, double toleran
                       ratio - 1,
                       ratio * exp(-half) - 1,
                       ratio * exp(half) - 1,
-                      identical};
+                      identical,
+                      is_clear && ratio - 1 > tolerance / 200};
   note_differences(&change.differences, was, now);
   return change;
 }

@@ -11,6 +11,7 @@ typedef struct {
   double median;          /* the earlier one */
   double share, lo, hi;   /* by which it has grown, with the 95 % interval */
   bool identical;         /* both did the same work */
+  bool is_near;           /* it would be a regression at half the tolerance */
   gb_strings differences; /* what else changed, in words */
   char *best;             /* the id of the group's earlier best, if it is held against that */
 } gb_change;

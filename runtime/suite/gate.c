@@ -66,12 +66,22 @@ static void judge_measurement(const pair *p, const json_t *now, gb_change *chang
   object_to_slowdown(p, now, change);
 }
 
-static void judge_case(const pair *p) {
+/* A revision's case that could not run would let any slowdown pass. A tuned point may not have
+ * fitted, which matters only if none of its group did. */
+static void object_to_no_comparison(const pair *p, gb_status before, bool has_best) {
+  bool is_timed = json_array_size(json_object_get(p->record, "measurements")),
+       is_unfit = before == GB_SKIP && json_object_get(p->old, "is_tuned") &&
+                  (has_best || !json_object_get(p->record, "tune"));
+  if (before == GB_SKIP && (!is_timed || is_unfit)) return;
+  object(p, is_timed && before < GB_WRONG ? GB_MISS : GB_PASS, false,
+         gb_format("not compared, because at %s its status is %s: %.1000s", p->baseline->path,
+                   gb_status_names[before], gb_json_get_text(p->old, "message")));
+}
+
+static void judge_case(const pair *p, bool has_best) {
   gb_status before = gb_status_before_gate(p->old);
-  if (before >= GB_ERROR) {
-    object(p, GB_PASS, false,
-           gb_format("not compared, because at %s its status is %s: %.1000s", p->baseline->path,
-                     gb_status_names[before], gb_json_get_text(p->old, "message")));
+  if (before >= GB_ERROR || (before == GB_SKIP && p->baseline->is_revision)) {
+    object_to_no_comparison(p, before, has_best);
     return;
   }
   if (before != GB_SKIP && gb_record_status(p->record) == GB_SKIP &&
@@ -108,7 +118,7 @@ gb_gate_verdict gb_gate_judge(gb_baseline *baseline, const json_t *record, const
          *best = gb_baseline_read_best(baseline, record, device);
   verdict.changes.count = json_array_size(json_object_get(record, "measurements"));
   verdict.changes.items = gb_alloc(verdict.changes.count + 1, sizeof(gb_change));
-  if (old) judge_case(&(pair){baseline, record, old, &verdict});
+  if (old) judge_case(&(pair){baseline, record, old, &verdict}, best);
   GB_JSON_EACH (now, record, "measurements")
     if (best && now == gb_tuned_measurement(record))
       judge_best(&(pair){baseline, record, best, &verdict}, now, &verdict.changes.items[now_index]);

@@ -16,8 +16,9 @@ typedef struct {
   bool regressed;
 } gb_gate_verdict;
 
-/* A regression, a new skip and a lost proof are misses, and another timer is an error. A
- * measurement's "turn" stands in for the earlier measurement of the case of its "id". */
+/* A regression, a new skip, a lost proof and a case that the revision could not run are misses, and
+ * another timer is an error. A measurement's "turn" stands in for the earlier measurement of the
+ * case of its "id". */
 gb_gate_verdict gb_gate_judge(gb_baseline *baseline, const json_t *record, const json_t *device);
 void gb_gate_verdict_free(gb_gate_verdict *verdict);
 

@@ -15,6 +15,11 @@ typedef enum {
   GB_WRITES,
 } gb_touch;
 
+/* Paths into one folder that are to lead into another. Both are NULL if there are none. */
+typedef struct {
+  const char *from, *to;
+} gb_redirect;
+
 /* What a worker lends to each of its scripts. */
 typedef struct {
   gb_device *device;
@@ -30,7 +35,8 @@ typedef struct {
   gb_build_events events;
   gb_progress progress;
   void (*declares_param)(void *context, const char *name);
-  void (*touches)(void *context, const char *path, gb_touch how); /* NULL if there is no watch */
+  void (*touches)(void *context, const char *path, gb_touch how); /* NULL if no one needs to know */
+  gb_redirect redirect;
   const gb_strings *outputs;          /* the files that reports will replace */
   bool building_kernel;               /* so what is read matters only to those that use it */
   struct gb_interpreter *interpreter; /* the Python that the worker runs in, or NULL */
@@ -41,6 +47,11 @@ typedef struct {
 static inline void gb_context_reads(const gb_context *context, const char *path) {
   if (!context->events.ahead)
     context->events.reads(context->events.context, path, gb_file_hash(path));
+}
+
+/* For a file that is not there or not sound, and would matter if it were. */
+static inline void gb_context_seeks(const gb_context *context, const char *path) {
+  if (context->events.seeks) context->events.seeks(context->events.context, path);
 }
 
 /* A benchmark's `after`. `next` gives its records one by one, then NULL, for the caller to release.

@@ -27,12 +27,12 @@ static json_t *failed_record(json_t *head, const gb_error *err) {
 
 /* The worker's next outcome: the digit of its status, then its record. NULL, with the reason, if
  * there is none; the run has ended if that was an interrupt. */
-static const char *await_outcome(gb_run *run, gb_error *err) {
-  const char *line = gb_supervisor_await(&run->supervisor, err),
+static const char *await_outcome(gb_run *run, gb_supervisor *worker, gb_error *err) {
+  const char *line = gb_supervisor_await(worker, err),
              *outcome = line ? gb_line_after(line, "outcome") : NULL;
   if (!line && gb_interrupted()) gb_run_end(run, NULL);
   if (line && !outcome) {
-    gb_supervisor_kill(&run->supervisor);
+    gb_supervisor_kill(worker);
     gb_fail_as(err, GB_CRASH, "the worker's replies were garbled");
   }
   return outcome;
@@ -50,10 +50,10 @@ static void take_failure(json_t *head, const gb_error *err, gb_case_taker *take,
 
 void gb_run_cases(gb_run *run, const gb_share *share, int64_t position, int64_t count,
                   gb_case_taker *take, void *context) {
-  gb_supervisor *s = &run->supervisor;
-  gb_run_send(run, (gb_request){GB_ASK_RUN, share->old, share->bench->number,
-                                gb_share_ordinal(share, position), share->stride, count,
-                                share->to_beat});
+  gb_supervisor *s = gb_run_worker(run, share->old);
+  gb_supervisor_send(s, (gb_request){GB_ASK_RUN, share->bench->number,
+                                     gb_share_ordinal(share, position), share->stride, count,
+                                     share->to_beat});
   gb_error err = {GB_CRASH, GB_CAUSE_OTHER, "the worker's replies were garbled"};
   while (count-- && s->pid && !s->faulted) {
     const char *line = gb_supervisor_await(s, &err),
@@ -67,7 +67,7 @@ void gb_run_cases(gb_run *run, const gb_share *share, int64_t position, int64_t 
     gb_supervisor_reset_clock(s);
     gb_text_truncate(&run->progress.head, 0);
     gb_text_add(&run->progress.head, head);
-    const char *outcome = await_outcome(run, &err);
+    const char *outcome = await_outcome(run, s, &err);
     if (outcome)
       take(context, (gb_status)(*outcome - '0'), outcome + 1);
     else if (!run->ended && err.cause != GB_CAUSE_RESTART)
@@ -176,14 +176,14 @@ typedef struct {
   const char *outcome;
 } after_call;
 
-static bool await_after(gb_run *run, void *reply, gb_error *err) {
+static bool await_after(gb_run *run, gb_supervisor *worker, void *reply, gb_error *err) {
   after_call *call = reply;
   GB_EACH_CASE_IN (c, run->results, &((gb_group){.from = call->from, .to = run->results->size}))
-    fprintf(run->supervisor.requests, "record %s\n", c.text);
-  fputs("end\n", run->supervisor.requests);
-  fflush(run->supervisor.requests);
-  gb_supervisor_reset_clock(&run->supervisor);
-  return (call->outcome = await_outcome(run, err));
+    fprintf(worker->requests, "record %s\n", c.text);
+  fputs("end\n", worker->requests);
+  fflush(worker->requests);
+  gb_supervisor_reset_clock(worker);
+  return (call->outcome = await_outcome(run, worker, err));
 }
 
 static void run_after(gb_run *run, const gb_bench_info *bench, int64_t from) {
@@ -196,7 +196,7 @@ static void run_after(gb_run *run, const gb_bench_info *bench, int64_t from) {
     gb_fail_as(&err, GB_SKIP,
                dry ? "`after` needs real results"
                    : "`after` needs every case, and only some were selected");
-  json_t *record = !excused && gb_run_ask(run, request, await_after, &call, &err)
+  json_t *record = !excused && gb_run_ask(run, false, request, await_after, &call, &err)
                        ? gb_json_parse(call.outcome + 1)
                        : failed_record(json_incref(head), &err);
   if (excused) json_object_set_new(record, "excused", json_true());

@@ -7,10 +7,11 @@ bool gb_run_list(gb_run *run, const gb_share *share, void (*take)(gb_run *run, c
                  gb_error *err) {
   if (!share->count) return true;
   if (!gb_run_ready(run, share->old, err)) return false;
-  gb_run_send(run, (gb_request){GB_ASK_LIST, share->old, share->bench->number, share->first,
-                                share->stride, share->count});
+  gb_supervisor *worker = gb_run_worker(run, share->old);
+  gb_supervisor_send(worker, (gb_request){GB_ASK_LIST, share->bench->number, share->first,
+                                          share->stride, share->count});
   for (int64_t i = 0; i < share->count && !run->ended; i++) {
-    const char *line = gb_supervisor_await(&run->supervisor, err);
+    const char *line = gb_supervisor_await(worker, err);
     if (!line) return false;
     json_t *id = gb_json_parse(gb_line_after(line, "id"));
     if (json_is_string(id)) take(run, json_string_value(id));

@@ -19,7 +19,7 @@ typedef struct {
   int64_t jobs;        /* 0 if it was not given */
   double case_timeout; /* the same */
   bool resume, only_lists, has_tolerance;
-  const char *against;
+  const char *against, *build;
   const struct gb_revision *revision; /* what `against` names, once it is found */
   gb_style style;
   /* Options as shell words: those that shape a case, and those that pick among the cases. */

@@ -45,12 +45,22 @@ static void take_notice(void *context, const gb_notice *notice) {
   if (run->watcher && (notice->kind == GB_FILE_READ || notice->kind == GB_FILE_TOUCHED))
     run->watcher->touches(run->watcher->context, notice);
   switch (notice->kind) {
-  case GB_FILE_READ: (run->serves_old ? gb_old_check_file : note_file)(run, notice); break;
+  case GB_FILE_READ:
+    note_file(run, notice);
+    gb_old_note_file(run, false, notice->text);
+    break;
   case GB_PARAM_DECLARED: gb_strings_note(&run->seen.params, "%s", notice->text); break;
   case GB_COMPILING: gb_ahead_compiling(run); break;
   case GB_NEEDS_QUIET: gb_precompilers_pause(&run->precompilers, true); break;
   default: break;
   }
+}
+
+static void take_old_notice(void *context, const gb_notice *notice) {
+  if (notice->kind != GB_FILE_READ && notice->kind != GB_FILE_TOUCHED)
+    take_notice(context, notice);
+  else if (notice->how != GB_WRITES)
+    gb_old_note_file(context, true, notice->text);
 }
 
 static void tick(void *context, bool alarmed) {
@@ -62,7 +72,8 @@ static void tick(void *context, bool alarmed) {
 void gb_run_end(gb_run *run, const gb_error *err) {
   if (err && !run->ended && !gb_interrupted()) gb_results_problem(run->results, "%s", err->message);
   run->ended = true;
-  gb_supervisor_kill(&run->supervisor);
+  gb_supervisor_kill(&run->new.supervisor);
+  gb_supervisor_kill(&run->old.supervisor);
 }
 
 static void start_progress(gb_run *run) {
@@ -87,7 +98,6 @@ static void run_script(gb_run *run) {
   bool failed_before =
       next && gb_json_has(next->key, "script", script->name) && gb_json_has(next->key, "bench", "");
   if (!begins(run, NULL)) return;
-  if (!run->supervisor.pid || !run->watcher) run->supervisor.in_python = false;
   if (!failed_before) gb_run_load(run, false, &err);
   run->failed_starts = 0;
   run->plan = gb_hash_text(gb_hash_text(run->plan, script->name),
@@ -157,13 +167,19 @@ static void finish_header(gb_run *run, double seconds) {
 
 /* The worker opens its device while git is asked for the commit. */
 static bool start(gb_run *run, gb_error *err) {
-  run->new.settings = run->options->settings;
-  run->supervisor = (gb_supervisor){run->options, run->assignment.device,
-                                    take_notice,  tick,
-                                    run,          run->watcher ? run->watcher->alarm : 0};
-  if (!gb_supervisor_start(&run->supervisor, err)) return false;
+  const gb_run_options *options = run->options;
+  run->new.supervisor = (gb_supervisor){options,
+                                        options->settings,
+                                        run->assignment.device,
+                                        take_notice,
+                                        tick,
+                                        run,
+                                        run->watcher ? run->watcher->alarm : 0};
+  run->old.supervisor = run->new.supervisor;
+  run->old.supervisor.notice = take_old_notice;
+  if (!gb_supervisor_start(&run->new.supervisor, err)) return false;
   gb_add_provenance(run->results->header, run->options, run->scripts);
-  return gb_run_await_worker(run, err) && gb_old_begin(run, err) &&
+  return gb_run_await_worker(run, false, err) && gb_old_begin(run, err) &&
          (!run->baseline ||
           gb_baseline_meet(run->baseline, run->results->header, run->device, err));
 }
@@ -183,15 +199,19 @@ bool gb_run_scripts(gb_run *run, gb_error *err) {
   run->failed_starts = 0;
   for (run->script = 0; run->script < run->scripts->count && !run->ended; run->script++)
     run_script(run);
-  if (!run->watcher && run->supervisor.pid) gb_run_send(run, (gb_request){GB_ASK_QUIT});
+  for (int old = 0; old < 2 && !run->watcher; old++)
+    if (gb_run_worker(run, old)->pid)
+      gb_supervisor_send(gb_run_worker(run, old), (gb_request){GB_ASK_QUIT});
   if (first && !run->ended && !run->options->settings.under_sanitizer) gb_check_unused(run);
   finish_header(run, gb_now() - began);
   return true;
 }
 
 void gb_run_close(gb_run *run, bool saved) {
-  if (!saved) gb_supervisor_kill(&run->supervisor);
-  gb_supervisor_close(&run->supervisor);
+  for (int old = 0; old < 2; old++) {
+    if (!saved) gb_supervisor_kill(gb_run_worker(run, old));
+    gb_supervisor_close(gb_run_worker(run, old));
+  }
   gb_journal_close(&run->journal, !saved || (run->ended && !run->options->settings.fail_fast) ||
                                       (run->ended && gb_interrupted()));
   json_decref(run->device);

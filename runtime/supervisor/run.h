@@ -46,9 +46,10 @@ typedef struct {
   int alarm; /* see gb_supervisor */
 } gb_watcher;
 
-/* The script that is running, as it is now or at the other revision. */
+/* The script that is running, as it is now or at the other revision. Each has a worker of its own.
+ */
 typedef struct {
-  gb_settings settings;
+  gb_supervisor supervisor;
   bool loaded;    /* it has been, and `info` describes it */
   bool in_worker; /* the present worker has it */
   gb_answer info;
@@ -63,14 +64,13 @@ typedef struct {
   gb_results *results;
   const gb_watcher *watcher; /* may be NULL */
   gb_journal journal;
-  gb_supervisor supervisor;
   gb_device_info card;
   json_t *device; /* the same, as the results hold it; NULL until a worker has started */
 
   size_t script;
   gb_script_version new, old;
-  bool serves_old; /* the last request was for the old one */
-  gb_text edited;  /* the last file that was found changed when it was read again */
+  bool one_worker_at_a_time; /* the device has refused a second */
+  gb_text edited;            /* the last file that was found changed when it was read again */
   int failed_starts;
   int64_t dealt; /* counts the cases of all shards, to deal them out */
   uint64_t plan; /* a hash of every list of cases */
@@ -87,6 +87,7 @@ typedef struct {
     const gb_bench_info *bench; /* the one that is running, as it was there, or NULL */
     json_t *positions;          /* of its cases, by id */
     json_t *waiting;            /* those of them that have not run */
+    gb_strings untracked;       /* code that the new script has loaded, and the copy lacked then */
   } against;
 
   gb_precompilers precompilers;
@@ -110,6 +111,9 @@ typedef struct {
 static inline const gb_script_file *gb_run_script(const gb_run *run) {
   return &run->scripts->items[run->script];
 }
+static inline gb_supervisor *gb_run_worker(gb_run *run, bool old) {
+  return old ? &run->old.supervisor : &run->new.supervisor;
+}
 static inline bool gb_run_wants(const gb_run *run, const char *bench) {
   return !run->watcher || run->watcher->wants(run->watcher->context, run->script, bench);
 }
@@ -129,21 +133,20 @@ void gb_run_end(gb_run *run, const gb_error *err);
 enum { GB_MOST_FAILED_STARTS = 3 };
 
 /* For the first worker of a run, which may have been forked already. */
-bool gb_run_await_worker(gb_run *run, gb_error *err);
+bool gb_run_await_worker(gb_run *run, bool old, gb_error *err);
 /* Has a worker load the script, or its `old` version, for the first time. */
 bool gb_run_load(gb_run *run, bool old, gb_error *err);
 void gb_run_unload(gb_run *run, bool old);
 /* Makes sure of a sound worker with the script loaded. False if the run has ended instead, or the
  * script has been edited or lists other cases. */
 bool gb_run_ready(gb_run *run, bool old, gb_error *err);
-/* To a worker that is ready, with the settings added. */
-void gb_run_send(gb_run *run, gb_request request);
-/* Does both. If the worker gives way to one in Python, that one is asked. `await` gets the reply.
- */
-bool gb_run_ask(gb_run *run, gb_request request, bool (*await)(gb_run *, void *reply, gb_error *),
-                void *reply, gb_error *err);
-/* An `await` whose reply is a gb_answer, as gb_supervisor_answer gives it. */
-bool gb_run_await_answer(gb_run *run, void *answer, gb_error *err);
+/* Gets the reply to a request. */
+typedef bool gb_awaiter(gb_run *run, gb_supervisor *worker, void *reply, gb_error *err);
+/* Asks a worker once it is ready. If it gives way to one in Python, that one is asked. */
+bool gb_run_ask(gb_run *run, bool old, gb_request request, gb_awaiter *await, void *reply,
+                gb_error *err);
+/* Its reply is a gb_answer, as gb_supervisor_answer gives it. */
+gb_awaiter gb_run_await_answer;
 /* Between the runs of a watch: has a worker ready, that holds as little as it can. */
 void gb_run_idle(gb_run *run);
 
@@ -179,10 +182,19 @@ json_t *gb_old_run(gb_run *run, const char *id);
 void gb_old_take_turn(gb_run *run);
 void gb_old_end_bench(gb_run *run, const gb_bench_info *bench);
 void gb_old_end_script(gb_run *run);
-/* It is a problem if the old script has read the new version of a file. */
-void gb_old_check_file(gb_run *run, const gb_notice *file);
-/* Says why `what` is not compared. */
-void gb_old_warn(gb_run *run, const char *what, const char *why);
+/* Says why `what` is not compared. That is a problem of the run, unless the old code was wrong or
+ * crashed. */
+void gb_old_cannot_compare(gb_run *run, const char *what, const gb_error *why);
+
+/* old_code.c: making sure that the old side has run old code. */
+
+/* For each file that either side's worker reads. */
+void gb_old_note_file(gb_run *run, bool old, const char *name);
+/* The same for the libraries that it has loaded by now. */
+void gb_old_note_libraries(gb_run *run, bool old);
+/* After the old side's turn: it is a problem if it lacks untracked code that the new side has used.
+ */
+void gb_old_require_code(gb_run *run, bool has_failed);
 
 /* settle.c: measures suspected regressions again, and marks the best of tuned cases. */
 void gb_run_settle(gb_run *run, const gb_share *share);

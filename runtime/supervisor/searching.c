@@ -54,12 +54,8 @@ static const struct gb_trial *leader(const searching *s) {
 
 /* The answer has the ordinals of the next point and of those likely to follow. */
 static bool choose(searching *s, gb_answer *answer, gb_error *err) {
-  gb_request request = {GB_ASK_CHOOSE,
-                        false,
-                        s->share->bench->number,
-                        (int64_t)s->told,
-                        .count = 1 + s->run->precompilers.count,
-                        .group = s->group};
+  gb_request request = {GB_ASK_CHOOSE, s->share->bench->number, (int64_t)s->told,
+                        .count = 1 + s->run->precompilers.count, .group = s->group};
   size_t skipped = s->winners.count > MOST_WINNERS ? s->winners.count - MOST_WINNERS : 0;
   if (!s->told && s->winners.count)
     request.ordinals = (gb_ordinals){s->winners.items + skipped, s->winners.count - skipped};
@@ -67,7 +63,7 @@ static bool choose(searching *s, gb_answer *answer, gb_error *err) {
     const struct gb_trial *trial = &s->share->trials.items[s->first + s->told];
     gb_list_push(&request.told, (struct gb_point_cost){trial->ordinal, trial->cost});
   }
-  bool ok = gb_run_ask(s->run, request, gb_run_await_answer, answer, err);
+  bool ok = gb_run_ask(s->run, false, request, gb_run_await_answer, answer, err);
   free(request.told.items);
   if (!ok || !answer->lost) return ok;
   s->told = 0;

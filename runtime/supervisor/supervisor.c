@@ -4,6 +4,7 @@
 #include "runtime/core/names.h"
 #include "runtime/core/scratch.h"
 #include "runtime/supervisor/console.h"
+#include "runtime/supervisor/revision.h"
 #include "runtime/worker/python.h"
 #include "runtime/worker/worker.h"
 
@@ -48,7 +49,12 @@ static _Noreturn void become_worker(const gb_supervisor *s, const int *requests,
   dup2(output[1], STDERR_FILENO);
   const int unused[] = {nothing, requests[1], replies[0], output[0], output[1]};
   for (size_t i = 0; i < GB_COUNT(unused); i++) close(unused[i]);
-  for (size_t i = 0; i < GB_COUNT(s->plan_files); i++) fcntl(fileno(s->plan_files[i]), F_SETFD, 0);
+  fcntl(fileno(s->plan_file), F_SETFD, 0);
+  gb_error err;
+  if (s->revision && !gb_revision_enter(s->revision, &err)) {
+    gb_write_answer(fdopen(replies[1], "w"), &(gb_answer){GB_ERROR, .message = err.message});
+    _exit(EXIT_FAILURE);
+  }
   if (s->in_python)
     gb_become_python(s->options->python, s->options->host->python_worker, requests[0], replies[1]);
   gb_worker_serve(s->options->host, NULL, requests[0], replies[1]);
@@ -56,8 +62,7 @@ static _Noreturn void become_worker(const gb_supervisor *s, const int *requests,
 
 bool gb_supervisor_start(gb_supervisor *s, gb_error *err) {
   int requests[2], replies[2], output[2];
-  for (size_t i = 0; i < GB_COUNT(s->plan_files); i++)
-    if (!s->plan_files[i] && !(s->plan_files[i] = gb_scratch_file(err))) return false;
+  if (!s->plan_file && !(s->plan_file = gb_scratch_file(err))) return false;
   fflush(NULL);
   pid_t pid = pipe2(requests, O_CLOEXEC) || pipe2(replies, O_CLOEXEC) || pipe2(output, O_CLOEXEC)
                   ? -1
@@ -74,9 +79,7 @@ bool gb_supervisor_start(gb_supervisor *s, gb_error *err) {
   s->output = gb_lines_of_pipe(output[0]);
   s->faulted = false;
   gb_supervisor_send(
-      s, (gb_request){GB_ASK_BEGIN, .device = s->device,
-                      .plan_files = {fileno(s->plan_files[0]), fileno(s->plan_files[1])},
-                      .settings = s->options->settings});
+      s, (gb_request){GB_ASK_BEGIN, .device = s->device, .plan_file = fileno(s->plan_file)});
   return true;
 }
 
@@ -92,6 +95,7 @@ void gb_supervisor_send(gb_supervisor *s, gb_request request) {
                                        [GB_ASK_IDLE] = "resting",
                                        [GB_ASK_CLOSE] = "closing the script",
                                        [GB_ASK_QUIT] = "ending"};
+  request.settings = s->settings;
   request.settings.no_python = *s->no_python ? s->no_python : NULL;
   gb_write_request(s->requests, &request);
   s->depth = 0;
@@ -221,6 +225,5 @@ bool gb_supervisor_answer(gb_supervisor *s, gb_answer *answer, gb_error *err) {
 
 void gb_supervisor_close(gb_supervisor *s) {
   while (s->pid) gb_supervisor_await(s, GB_IGNORED);
-  for (size_t i = 0; i < GB_COUNT(s->plan_files); i++)
-    if (s->plan_files[i]) fclose(s->plan_files[i]);
+  if (s->plan_file) fclose(s->plan_file);
 }

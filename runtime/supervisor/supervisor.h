@@ -11,19 +11,21 @@ typedef struct {
   double limit, left; /* `left` is what remained when a phase began inside it */
 } gb_phase;
 
-/* The owner sets the fields up to `alarm`, and zeroes the rest. */
+/* The owner sets the fields up to `revision`, and zeroes the rest. */
 typedef struct {
   const gb_run_options *options;
+  gb_settings settings; /* that its requests carry */
   int device;
   void (*notice)(void *context, const gb_notice *notice); /* those that are not its own business */
   void (*tick)(void *context, bool alarmed);              /* several times a second */
   void *context;
   int alarm; /* if not 0, a descriptor that is `alarmed` when it can be read */
+  const struct gb_revision *revision; /* whose code the worker runs; NULL for the working tree's */
 
   pid_t pid; /* 0 while there is no worker */
   FILE *requests;
   gb_lines replies, output;
-  FILE *plan_files[2]; /* that each worker inherits: see gb_request */
+  FILE *plan_file;     /* that each worker inherits: see gb_request */
   bool faulted;        /* the worker answers the present request, and no other */
   bool in_python;      /* the next worker is to start there */
   char no_python[512]; /* why one could not; the plain ones are told */
@@ -35,7 +37,7 @@ typedef struct {
 /* Forks, and does not wait: the worker's first answer is its device. */
 bool gb_supervisor_start(gb_supervisor *s, gb_error *err);
 
-/* Sends the request, and starts the clock of its phase. */
+/* Sends the request with the settings, and starts the clock of its phase. */
 void gb_supervisor_send(gb_supervisor *s, gb_request request);
 /* Starts that clock again, for the next case. */
 void gb_supervisor_reset_clock(gb_supervisor *s);

@@ -8,7 +8,7 @@ static bool rematch(gb_run *run, const gb_share *share, const gb_leaders *leader
     ordinals[i] = gb_share_ordinal(share, leaders->items[i].position);
   gb_request request = {GB_ASK_REMATCH, .bench = share->bench->number,
                         .ordinals = {ordinals, count}};
-  return gb_run_ask(run, request, gb_run_await_answer, answer, err);
+  return gb_run_ask(run, false, request, gb_run_await_answer, answer, err);
 }
 
 /* A failure that is no wrong answer is held against the leaders that then fail in a whole run. */

@@ -14,15 +14,21 @@ static bool has_same_device(gb_run *run, const gb_answer *first, gb_error *err) 
   return true;
 }
 
-/* A worker that says why it cannot start is believed at once. */
-bool gb_run_await_worker(gb_run *run, gb_error *err) {
-  for (gb_supervisor *s = &run->supervisor;;) {
+/* A worker that says why it cannot start is believed at once. But a GPU in exclusive mode refuses
+ * only a second one. */
+bool gb_run_await_worker(gb_run *run, bool old, gb_error *err) {
+  for (gb_supervisor *s = gb_run_worker(run, old), *other = gb_run_worker(run, !old);;) {
+    if (run->one_worker_at_a_time) gb_supervisor_kill(other);
     gb_answer first = {0};
     bool started = (s->pid || gb_supervisor_start(s, err)) && gb_supervisor_answer(s, &first, err),
          same = started && has_same_device(run, &first, err);
     gb_message_memory_free(&first.memory);
     if (same) return true;
     gb_supervisor_kill(s);
+    if (other->pid && !gb_interrupted() && gb_json_has(run->device, "kind", "cuda")) {
+      run->one_worker_at_a_time = true;
+      continue;
+    }
     if (s->in_python && !started && !gb_interrupted()) {
       snprintf(s->no_python, sizeof s->no_python,
                "cannot run '%.150s', which must be Python 3.10 or later (--python names another): "
@@ -37,69 +43,57 @@ bool gb_run_await_worker(gb_run *run, gb_error *err) {
   }
 }
 
-static bool have_worker(gb_run *run, gb_error *err) {
-  if (run->supervisor.faulted) gb_supervisor_kill(&run->supervisor);
-  if (run->supervisor.pid) return true;
-  run->new.in_worker = run->old.in_worker = false;
-  if (!run->ended && gb_run_await_worker(run, err)) return true;
+static bool have_worker(gb_run *run, bool old, gb_error *err) {
+  gb_script_version *version = version_of(run, old);
+  if (version->supervisor.faulted) gb_supervisor_kill(&version->supervisor);
+  if (version->supervisor.pid) return true;
+  version->in_worker = false;
+  if (!run->ended && gb_run_await_worker(run, old, err)) return true;
   gb_run_end(run, err);
   return false;
 }
 
-void gb_run_send(gb_run *run, gb_request request) {
-  request.settings = version_of(run, request.old)->settings;
-  run->serves_old = request.old;
-  gb_supervisor_send(&run->supervisor, request);
-}
-
-/* A script is loaded into a worker that has nothing, or for the old one, that has the new one. */
-static bool can_serve(gb_run *run, const gb_request *request, gb_error *err) {
-  if (request->kind == GB_ASK_LOAD && request->old) return gb_run_ready(run, false, err);
-  if (request->kind == GB_ASK_LOAD || request->kind == GB_ASK_IDLE) return have_worker(run, err);
-  return gb_run_ready(run, request->old, err);
-}
-
-bool gb_run_ask(gb_run *run, gb_request request, bool (*await)(gb_run *, void *reply, gb_error *),
-                void *reply, gb_error *err) {
-  while (can_serve(run, &request, err)) {
-    gb_run_send(run, request);
-    if (await(run, reply, err)) return true;
+bool gb_run_ask(gb_run *run, bool old, gb_request request, gb_awaiter *await, void *reply,
+                gb_error *err) {
+  bool needs_script = request.kind != GB_ASK_LOAD && request.kind != GB_ASK_IDLE;
+  while (needs_script ? gb_run_ready(run, old, err) : have_worker(run, old, err)) {
+    gb_supervisor_send(gb_run_worker(run, old), request);
+    if (await(run, gb_run_worker(run, old), reply, err)) return true;
     if (gb_interrupted()) gb_run_end(run, NULL);
     if (err->cause != GB_CAUSE_RESTART) break;
   }
   return false;
 }
 
-bool gb_run_await_answer(gb_run *run, void *answer, gb_error *err) {
-  return gb_supervisor_answer(&run->supervisor, answer, err);
+bool gb_run_await_answer(gb_run *run, gb_supervisor *worker, void *answer, gb_error *err) {
+  return gb_supervisor_answer(worker, answer, err);
 }
 
 static bool load(gb_run *run, bool old, gb_answer *info, gb_error *err) {
   const gb_script_file *script = gb_run_script(run);
   gb_script_version *version = version_of(run, old);
-  gb_request request = {GB_ASK_LOAD,
-                        old,
-                        .again = version->loaded,
+  gb_request request = {GB_ASK_LOAD, .again = version->loaded,
                         .path =
                             old ? run->options->revision->paths.items[run->script] : script->path,
-                        script->name,
-                        run->options->selection};
-  return version->in_worker = gb_run_ask(run, request, gb_run_await_answer, info, err);
+                        script->name, run->options->selection};
+  return version->in_worker = gb_run_ask(run, old, request, gb_run_await_answer, info, err);
 }
 
 bool gb_run_load(gb_run *run, bool old, gb_error *err) {
   gb_script_version *version = version_of(run, old);
+  if (!version->supervisor.pid || !run->watcher) version->supervisor.in_python = false;
   return version->loaded = load(run, old, &version->info, err);
 }
 
 void gb_run_unload(gb_run *run, bool old) {
   gb_script_version *version = version_of(run, old);
+  gb_supervisor *worker = &version->supervisor;
   gb_message_memory_free(&version->info.memory);
-  if (run->supervisor.pid && !run->supervisor.faulted && (version->in_worker || !old)) {
-    gb_run_send(run, (gb_request){GB_ASK_CLOSE, old});
-    gb_run_await_answer(run, &version->info, GB_IGNORED);
+  if (worker->pid && !worker->faulted) {
+    gb_supervisor_send(worker, (gb_request){GB_ASK_CLOSE});
+    gb_supervisor_answer(worker, &version->info, GB_IGNORED);
   }
-  *version = (gb_script_version){version->settings};
+  *version = (gb_script_version){*worker};
 }
 
 static bool have_same_cases(const gb_answer *a, const gb_answer *b) {
@@ -121,9 +115,10 @@ static bool load_again(gb_run *run, bool old, bool *try_again, gb_error *err) {
        same = loaded && have_same_cases(&again, &version_of(run, old)->info);
   gb_message_memory_free(&again.memory);
   if (same && (old || !run->edited.length)) return true;
-  gb_supervisor_kill(&run->supervisor);
+  gb_supervisor_kill(gb_run_worker(run, old));
   if (old) {
-    gb_old_warn(run, script->name, "it does not load in the same way each time");
+    gb_fail(err, "it does not load in the same way each time");
+    if (!run->ended) gb_old_cannot_compare(run, script->name, err);
   } else if (run->edited.length) {
     gb_fail(err, "%s was edited during the run, so %s cannot go on in a new worker",
             run->edited.data, script->path);
@@ -140,8 +135,7 @@ static bool load_again(gb_run *run, bool old, bool *try_again, gb_error *err) {
 }
 
 bool gb_run_ready(gb_run *run, bool old, gb_error *err) {
-  for (bool try_again = true;
-       try_again && (old ? gb_run_ready(run, false, err) : have_worker(run, err));) {
+  for (bool try_again = true; try_again && have_worker(run, old, err);) {
     try_again = false;
     if (version_of(run, old)->in_worker || load_again(run, old, &try_again, err)) return true;
   }
@@ -150,5 +144,6 @@ bool gb_run_ready(gb_run *run, bool old, gb_error *err) {
 
 void gb_run_idle(gb_run *run) {
   run->ended = false;
-  gb_run_ask(run, (gb_request){GB_ASK_IDLE}, gb_run_await_answer, &(gb_answer){0}, GB_IGNORED);
+  gb_run_ask(run, false, (gb_request){GB_ASK_IDLE}, gb_run_await_answer, &(gb_answer){0},
+             GB_IGNORED);
 }

@@ -56,8 +56,10 @@ typedef struct {
   gb_recording *recording; /* may be NULL */
   gb_code_uses user_code;
   /* What a call may depend on, though it does not touch it. */
-  uint64_t set_up[2]; /* a hash of the user's code that ran outside a step, by gb_lifetime */
-  uint64_t sources;   /* a hash of the files that the script has read */
+  uint64_t set_up[2];       /* a hash of the user's code that ran outside a step, by gb_lifetime */
+  uint64_t sources;         /* a hash of the files that the script has read */
+  bool counts_instructions; /* the face is to count those of its own language that a call runs */
+  uint64_t instructions;
   double overtime; /* seconds that second instances have taken, less what steps have earned them */
   bool puts_back;  /* some tensor is put back in this step */
   /* Has the face abandon the storages whose memory a call has moved. It may be NULL. */

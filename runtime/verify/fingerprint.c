@@ -35,11 +35,13 @@ static bool add_tensor(void *context, const gb_tensor *tensor, gb_access how, gb
 }
 
 /* A tensor's own methods are known only by the source that calls them. */
-bool gb_fingerprint(const gb_workload *workload, uint64_t *fingerprint, gb_error *err) {
+bool gb_take_fingerprint(const gb_workload *workload, gb_fingerprint *fingerprint, gb_error *err) {
   gb_access_log *log = workload->log;
   progress p = {workload};
   gb_recording call = {add_tensor, false, &p, gb_hash(0, log->set_up, sizeof log->set_up)};
   log->recording = &call;
+  log->counts_instructions = true;
+  log->instructions = 0;
   bool ok = true;
   for (gb_storage *storage = workload->heap->first; ok && storage; storage = storage->next)
     ok = !gb_log_entry_of(storage)->retained || add_contents(workload, storage, err);
@@ -47,7 +49,11 @@ bool gb_fingerprint(const gb_workload *workload, uint64_t *fingerprint, gb_error
        workload->device->ops->synchronize(workload->device, err);
   if (p.accesses > call.operands) gb_log_number(log, log->sources);
   log->recording = NULL;
+  log->counts_instructions = false;
   free(p.serials.items);
-  *fingerprint = call.launches && !log->has_gaps ? call.hash : 0;
+  *fingerprint = (gb_fingerprint){0};
+  if (call.launches && !log->has_gaps)
+    *fingerprint = (gb_fingerprint){
+        call.hash, gb_hash(call.hash + log->sources, &log->instructions, sizeof log->instructions)};
   return ok;
 }

@@ -4,6 +4,13 @@
 
 #include "runtime/verify/workload.h"
 
-/* Calls the workload once. 0 stands for no fingerprint: the call launched nothing, or may depend on
- * what cannot be seen. */
-bool gb_fingerprint(const gb_workload *workload, uint64_t *fingerprint, gb_error *err);
+/* Both are 0 for no fingerprint: the call launched nothing, or may depend on what the log cannot
+ * see. */
+typedef struct {
+  uint64_t device;
+  uint64_t with_host; /* also of the script's text and how much of it ran, for a time that includes
+                         the host's */
+} gb_fingerprint;
+
+/* Calls the workload once. */
+bool gb_take_fingerprint(const gb_workload *workload, gb_fingerprint *fingerprint, gb_error *err);

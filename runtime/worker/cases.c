@@ -37,7 +37,7 @@ static void each_case(gb_worker *w, bool (*visit)(gb_worker *w, const gb_case *c
   const gb_plan *plan = gb_worker_plan(w);
   int64_t ordinal = w->request.from, index = gb_plan_index(plan, ordinal);
   gb_case c = {0};
-  for (int64_t left = w->request.count; left-- && !w->at->context.device->faulted;) {
+  for (int64_t left = w->request.count; left-- && !w->context.device->faulted;) {
     gb_case_at(plan->bench, index, &c);
     if (!visit(w, &c)) break;
     if (left) index = gb_plan_advance(plan, ordinal += w->request.stride, index, w->request.stride);
@@ -46,16 +46,16 @@ static void each_case(gb_worker *w, bool (*visit)(gb_worker *w, const gb_case *c
 }
 
 static gb_case_source source_of(gb_worker *w, const gb_case *c) {
-  return gb_source_in(&w->at->context, w->at->script, &w->host->cases, c, c->id.data);
+  return gb_source_in(&w->context, w->script, &w->host->cases, c, c->id.data);
 }
 
 /* What the diagnosis adds to `head` comes before the status, as a wrong case keeps no fields. */
 static gb_record run_source(gb_worker *w, gb_case_source source, json_t *head) {
   const gb_settings *settings = &w->request.settings;
-  gb_diagnosis *diagnosis = &w->at->context.diagnosis;
+  gb_diagnosis *diagnosis = &w->context.diagnosis;
   diagnosis->folder = w->request.kind == GB_ASK_RUN ? settings->keep_wrong : NULL;
   gb_record record = gb_run_case(
-      (gb_case_run){&source, settings->explain, settings->fingerprints, w->request.to_beat});
+      (gb_case_run){&source, settings->explain, settings->has_peer, w->request.to_beat});
   gb_diagnosis_close(diagnosis, record.status == GB_WRONG ? gb_text_get(&record.message) : NULL,
                      head);
   return record;
@@ -64,20 +64,20 @@ static gb_record run_source(gb_worker *w, gb_case_source source, json_t *head) {
 /* `explain` sanitizes a case that failed on a GPU. */
 static void sanitize_if_asked(gb_worker *w, const gb_case *c, gb_record *record) {
   const gb_settings *settings = &w->request.settings;
-  gb_device *device = w->at->context.device;
+  gb_device *device = w->context.device;
   bool asked = settings->sanitize && record->status != GB_SKIP && record->status != GB_ERROR;
   gb_error err;
   if (!asked && !(settings->explain && device->gpu)) return;
   if (!device->ops->end_case(device, &err)) gb_record_fail(record, err.status, err.message);
   if (!asked && record->status < GB_WRONG) return;
-  gb_report_phase(w->at->context.progress, "sanitizing");
+  gb_report_phase(w->context.progress, "sanitizing");
   gb_sanitize(w, c->id.data, record);
-  gb_report_phase(w->at->context.progress, NULL);
+  gb_report_phase(w->context.progress, NULL);
 }
 
 static bool run_case(gb_worker *w, const gb_case *c) {
   const gb_plan *plan = gb_worker_plan(w);
-  json_t *head = gb_record_head(c->id.data, w->at->name, c->bench->name, 0, gb_case_params(c));
+  json_t *head = gb_record_head(c->id.data, w->name, c->bench->name, 0, gb_case_params(c));
   if (plan->groups)
     json_object_set_new(head, "search",
                         json_pack("{sI sI}", "group", (json_int_t)gb_space_group_of(c), "point",
@@ -90,7 +90,7 @@ static bool run_case(gb_worker *w, const gb_case *c) {
   bool keep;
   /* `where` may report an error, or leave something for `run`. */
   if (c->bench->has_where && (plan->where_failed || !plan->chosen || plan->recalled) &&
-      !w->host->keeps(w->at->script, c, &keep, &err))
+      !w->host->keeps(w->script, c, &keep, &err))
     gb_record_fail(&record, err.status, err.message);
   else
     record = run_source(w, source_of(w, c), head);
@@ -118,10 +118,10 @@ static json_t *next_record(void *context) {
 void gb_serve_after(gb_worker *w) {
   gb_after after = {gb_worker_plan(w)->bench, next_record, w};
   const char *name = after.bench->name;
-  json_t *head = gb_record_head(w->request.name, w->at->name, name, 0, json_object());
+  json_t *head = gb_record_head(w->request.name, w->name, name, 0, json_object());
   w->records_follow = true;
-  gb_record record = run_source(
-      w, gb_source_in(&w->at->context, w->at->script, &w->host->after, &after, name), head);
+  gb_record record =
+      run_source(w, gb_source_in(&w->context, w->script, &w->host->after, &after, name), head);
   while (w->records_follow) json_decref(next_record(w));
   send_outcome(w, &record, head);
 }
@@ -140,7 +140,7 @@ void gb_serve_rematch(gb_worker *w) {
   gb_error err;
   gb_objective objective = {plan->bench->objective, plan->bench->maximize};
   bool ok = gb_rematch(leaders, count, objective, answer.scores, &err);
-  gb_diagnosis_close(&w->at->context.diagnosis, NULL, NULL);
+  gb_diagnosis_close(&w->context.diagnosis, NULL, NULL);
   gb_worker_answer(w, ok, answer, &err);
   gb_strings_free(&answer.names);
 }

@@ -1,4 +1,5 @@
 /* What the worker tells its supervisor unasked. */
+#include "runtime/checkout/checkout.h"
 #include "runtime/core/clock.h"
 #include "runtime/worker/worker_state.h"
 
@@ -10,19 +11,24 @@ static void say(const gb_worker *w, gb_notice_kind kind, const char *text) {
 
 static void note_file(void *context, const char *path, uint64_t hash) {
   gb_worker *w = context;
-  if (!json_object_get(w->source_set, path)) {
-    json_object_set_new_nocheck(w->source_set, path, json_true());
-    gb_strings_add(&w->at->sources, path);
-    w->at->context.log.sources += hash;
+  if (!json_object_get(w->sources, path)) {
+    json_object_set_new_nocheck(w->sources, path, json_true());
+    w->context.log.sources += hash;
   }
-  gb_touch how = w->at->context.building_kernel ? GB_BUILDS : GB_READS;
+  gb_touch how = w->context.building_kernel ? GB_BUILDS : GB_READS;
   gb_write_notice(w->replies, (gb_notice){GB_FILE_READ, hash, how, path});
 }
 
 static void note_touch(void *context, const char *path, gb_touch how) {
-  uint64_t hash = how == GB_READS ? gb_file_hash(path) : 0;
-  gb_write_notice(((gb_worker *)context)->replies, (gb_notice){GB_FILE_TOUCHED, hash, how, path});
+  const gb_worker *w = context;
+  const gb_settings *settings = &w->request.settings;
+  if (settings->lent && how == GB_WRITES) gb_unshare_file(path, settings->lent);
+  if (!settings->watched && !settings->working_tree) return;
+  uint64_t hash = how == GB_READS && settings->watched ? gb_file_hash(path) : 0;
+  gb_write_notice(w->replies, (gb_notice){GB_FILE_TOUCHED, hash, how, path});
 }
+
+static void note_sought(void *context, const char *path) { note_touch(context, path, GB_READS); }
 
 static void note_phase(void *context, const char *name) {
   say(context, name ? GB_PHASE_BEGINS : GB_PHASE_ENDS, name);
@@ -39,7 +45,7 @@ static void note_compiling(void *context, bool active) {
 /* Only a build starts precompilers. The pause is for them to stop. */
 static void ask_for_quiet(void *context) {
   gb_worker *w = context;
-  if (!w->has_built || w->is_quiet || !w->at->context.device->timing) return;
+  if (!w->has_built || w->is_quiet || !w->context.device->timing) return;
   w->is_quiet = true;
   say(w, GB_NEEDS_QUIET, NULL);
   usleep(2000);
@@ -67,11 +73,13 @@ static bool start_python(void *context, gb_error *err) {
   for (;;) pause();
 }
 
-gb_context gb_worker_context(gb_worker *w, struct gb_interpreter *interpreter) {
-  return (gb_context){.events = {note_file, note_compiling, w},
-                      .progress = {note_progress, ask_for_quiet, note_phase, w},
-                      .declares_param = note_param,
-                      .touches = w->request.settings.watched ? note_touch : NULL,
-                      .interpreter = interpreter,
-                      .start_python = start_python};
+gb_context gb_worker_context(gb_worker *w) {
+  return (gb_context){
+      .events = {note_file, note_compiling, w,
+                 .seeks = w->request.settings.watched ? note_sought : NULL},
+      .progress = {note_progress, ask_for_quiet, note_phase, w},
+      .declares_param = note_param,
+      .touches = w->request.settings.watched || w->request.settings.lent ? note_touch : NULL,
+      .interpreter = w->context.interpreter,
+      .start_python = start_python};
 }

@@ -63,7 +63,9 @@ static void settings(wire *w, gb_settings *s) {
   PLAIN_UP_TO(w, s, program);
   text(w, &s->program);
   text(w, &s->library_folder);
-  text(w, &s->folder);
+  text(w, &s->lent);
+  text(w, &s->working_tree);
+  text(w, &s->copy);
   text(w, &s->keep_wrong);
   text(w, &s->no_python);
   texts(w, &s->defines);

@@ -21,18 +21,21 @@ enum { GB_DEFAULT_DEVICE = -3, GB_ALL_GPUS = -2, GB_THE_CPU = -1, GB_MAX_JOBS = 
 /* In each of these structs, the fields before the first pointer or list are sent as one block. A
  * later one needs its line in protocol.c. */
 
-/* How cases are run. Every request carries them, so one worker can serve two revisions. */
+/* How cases are run. Every request carries them. */
 typedef struct {
   int64_t seed;
   uint64_t run; /* tells this run of the program from others */
-  bool guard, fail_fast, sanitize, watched, fingerprints;
+  bool guard, fail_fast, sanitize, watched;
+  bool has_peer; /* the other revision's worker takes turns with this one */
   gb_explain_level explain;
   /* These three count when the worker begins. */
   bool under_sanitizer;
   int dry_sm; /* the architecture that is only compiled for, or 0 */
   bool family;
   const char *program, *library_folder;
-  const char *folder;     /* the working one; NULL to stay where it is */
+  /* For the old revision: see gb_checkout. Where it has no view, paths that lead into
+   * `working_tree` are to be led into `copy`. */
+  const char *lent, *working_tree, *copy;
   const char *keep_wrong; /* may be NULL, as may the next */
   const char *no_python;  /* why no worker can run in Python */
   gb_strings defines, outputs;
@@ -58,17 +61,16 @@ typedef enum {
 
 typedef struct {
   gb_request_kind kind;
-  bool old;      /* of the script at the revision that the run is held against */
   int64_t bench; /* by its number */
   int64_t from, stride,
-      count;                 /* of cases; CHOOSE: the trials told before, and the most to choose */
-  double to_beat;            /* RUN: see gb_measurement */
-  int64_t group;             /* CHOOSE */
-  bool again;                /* LOAD: an earlier worker has left the plans in its file */
-  int device, plan_files[2]; /* BEGIN; the descriptors are inherited, for the new and the old */
-  const char *path, *name;   /* LOAD: of the script; FIND: `name` is the id */
-  gb_selection selection;    /* LOAD */
-  gb_ordinals ordinals;      /* REMATCH: the leaders; CHOOSE: the other groups' winners */
+      count;               /* of cases; CHOOSE: the trials told before, and the most to choose */
+  double to_beat;          /* RUN: see gb_measurement */
+  int64_t group;           /* CHOOSE */
+  bool again;              /* LOAD: an earlier worker has left the plans in its file */
+  int device, plan_file;   /* BEGIN; the descriptor is inherited */
+  const char *path, *name; /* LOAD: of the script; FIND: `name` is the id */
+  gb_selection selection;  /* LOAD */
+  gb_ordinals ordinals;    /* REMATCH: the leaders; CHOOSE: the other groups' winners */
   GB_LIST(struct gb_point_cost {
     int64_t ordinal;
     double cost;
@@ -114,7 +116,7 @@ typedef enum {
   GB_FAULTED,      /* it answers the present request, and no other */
   GB_NEEDS_PYTHON, /* it only waits to be replaced */
   GB_FILE_READ,
-  GB_FILE_TOUCHED, /* under a watch */
+  GB_FILE_TOUCHED, /* under a watch, or where there is a `working_tree` */
   GB_PARAM_DECLARED,
   GB_COMPILING,
   GB_NEEDS_QUIET,

@@ -36,32 +36,34 @@ static void add_command(gb_strings *argv, const gb_worker *w, const char *id, si
   gb_strings_add(argv, w->request.settings.program);
   add_all(argv, (const char *const[]){"run", "--under-sanitizer", "--profile", "--quiet", "--case",
                                       id, "--device", NULL});
-  gb_list_push(argv, gb_format("%d", w->at->context.device->info.ordinal));
+  gb_list_push(argv, gb_format("%d", w->context.device->info.ordinal));
   gb_strings_extend(argv, &w->request.settings.setting_up);
-  add_all(argv, (const char *const[]){"--", w->at->path, NULL});
+  add_all(argv, (const char *const[]){"--", w->path, NULL});
   gb_list_push(argv, NULL);
 }
 
 /* A place is given as "in FILE:LINE", with no folder. */
-static void add_source_line(gb_text *finding, const char *line, const gb_strings *files) {
-  for (size_t i = files->count; i-- > 0;) {
-    char *place = gb_format(" in %s:", gb_path_name(files->items[i]));
+/* Of files with one name, the last to be read is the likeliest. */
+static void add_source_line(gb_text *finding, const char *line, const json_t *files) {
+  size_t start = finding->length;
+  GB_JSON_MEMBERS (path, unused, files) {
+    char *place = gb_format(" in %s:", gb_path_name(path));
     const char *at = strstr(line, place);
     size_t number = at ? strtoul(at + strlen(place), NULL, 10) : 0;
     gb_text source = {0};
     gb_strings lines = {0};
-    if (number && gb_file_read(files->items[i], &source, GB_IGNORED))
+    if (number && gb_file_read(path, &source, GB_IGNORED))
       gb_strings_split(&lines, gb_text_get(&source), '\n');
     bool found = number && number <= lines.count;
+    if (found) gb_text_truncate(finding, start);
     if (found) gb_text_printf(finding, "\n    | %.160s", lines.items[number - 1]);
     gb_strings_free(&lines);
     gb_text_free(&source);
     free(place);
-    if (found) return;
   }
 }
 
-static void add_findings(gb_text *finding, const char *output, const gb_strings *files) {
+static void add_findings(gb_text *finding, const char *output, const json_t *files) {
   gb_strings lines = {0};
   gb_strings_split(&lines, output, '\n');
   for (size_t i = 0; i < lines.count && finding->length < 2000; i++) {
@@ -87,7 +89,7 @@ static bool run_tool(const gb_worker *w, const char *id, size_t tool, bool *clea
   const char *text = gb_text_get(&output), *summary = strstr(text, tools[tool].summary);
   bool some = summary && strtol(summary + strlen(tools[tool].summary), NULL, 10) > 0;
   *clean = summary && !some;
-  add_findings(&finding, text, &w->at->sources);
+  add_findings(&finding, text, w->sources);
   if (ok && some && strstr(gb_text_get(&finding), "+0x"))
     ok = gb_fail_as(err, GB_WRONG, "%s found:%s", name, finding.data);
   else if (ok && (some || !summary || !passed))
@@ -100,9 +102,9 @@ static bool run_tool(const gb_worker *w, const char *id, size_t tool, bool *clea
 
 void gb_sanitize(const gb_worker *w, const char *id, gb_record *record) {
   gb_error err;
-  if (!w->at->context.device->gpu)
+  if (!w->context.device->gpu)
     gb_record_warning(record, "not sanitized: compute-sanitizer needs a GPU");
-  for (size_t tool = 0; w->at->context.device->gpu && tool < GB_COUNT(tools); tool++) {
+  for (size_t tool = 0; w->context.device->gpu && tool < GB_COUNT(tools); tool++) {
     bool clean, ok = run_tool(w, id, tool, &clean, &err);
     if (clean && record->status >= GB_WRONG) {
       gb_text_printf(&record->message, "\n%s found nothing", gb_check_names[tools[tool].check]);

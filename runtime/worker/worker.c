@@ -24,8 +24,10 @@ static void leave_pipes_to_parent(void) {
 
 bool gb_worker_finish(gb_worker *w, gb_error *err) {
   if (forking.is_child) _exit(EXIT_SUCCESS);
-  gb_device *device = w->at->context.device;
+  gb_device *device = w->context.device;
   bool ok = !device || device->ops->end_case(device, err);
+  if (ok && device && device->timing && w->request.settings.has_peer)
+    device->timing->return_memory(device);
   fflush(stdout);
   if (device && device->faulted) gb_write_notice(w->replies, (gb_notice){GB_FAULTED});
   return ok;
@@ -46,6 +48,8 @@ void gb_context_apply(gb_context *context, const gb_settings *settings) {
   context->outputs = &settings->outputs;
   context->library_folder = settings->library_folder;
   context->events.run = settings->run;
+  context->redirect = (gb_redirect){settings->working_tree, settings->copy};
+  if (context->device) context->device->has_peer = settings->has_peer;
 }
 
 static gb_device *open_device(const gb_request *request, gb_error *err) {
@@ -71,23 +75,20 @@ static void begin(gb_worker *w) {
   if (device)
     answer = (gb_answer){GB_PASS, 0, device->info, device->gpu, .message = answer.message};
   gb_write_answer(w->replies, &answer);
-  for (size_t i = 0; i < GB_COUNT(w->versions); i++) {
-    gb_version *version = &w->versions[i];
-    version->context = gb_worker_context(w, version->context.interpreter);
-    version->context.device = device;
-    version->context.heap.dry = device && device->dry;
-    if (fcntl(w->request.plan_files[i], F_SETFD, FD_CLOEXEC) == 0)
-      version->plan_file.file = fdopen(w->request.plan_files[i], "r+");
-  }
+  w->context = gb_worker_context(w);
+  w->context.device = device;
+  w->context.heap.dry = device && device->dry;
+  if (fcntl(w->request.plan_file, F_SETFD, FD_CLOEXEC) == 0)
+    w->plan_file.file = fdopen(w->request.plan_file, "r+");
 }
 
 /* It owns its `error` and `members`. */
 static gb_bench_info plan_bench(gb_worker *w, gb_bench *bench) {
   gb_plan plan = {0};
   gb_error err;
-  bool ok = gb_plan_make(&plan, w->host, w->at->script, bench, &w->request.selection,
-                         &w->at->plan_file, &err);
-  gb_bench_info info = {(int64_t)w->at->plans.count,
+  bool ok =
+      gb_plan_make(&plan, w->host, w->script, bench, &w->request.selection, &w->plan_file, &err);
+  gb_bench_info info = {(int64_t)w->plans.count,
                         plan.count,
                         plan.groups,
                         bench->budget.seconds,
@@ -101,34 +102,33 @@ static gb_bench_info plan_bench(gb_worker *w, gb_bench *bench) {
                         {bench->objective, bench->maximize},
                         .tune = bench->tune};
   gb_bench_members(bench, &info.members);
-  gb_list_push(&w->at->plans, plan);
+  gb_list_push(&w->plans, plan);
   return info;
 }
 
 static void load(gb_worker *w) {
-  gb_version *at = w->at;
   gb_error err;
   gb_answer answer = {0};
-  free(at->path);
-  free(at->name);
-  at->path = gb_strdup(w->request.path);
-  at->name = gb_strdup(w->request.name);
-  free(at->context.log.user_code.items);
-  at->context.log = (gb_access_log){0};
-  gb_device *device = at->context.device;
+  free(w->path);
+  free(w->name);
+  w->path = gb_strdup(w->request.path);
+  w->name = gb_strdup(w->request.name);
+  free(w->context.log.user_code.items);
+  w->context.log = (gb_access_log){0};
+  gb_device *device = w->context.device;
   /* The script has yet to make a tensor, so a profiler sees none of gbrun's own launches. */
   if (w->request.settings.measure.profile && device->timing) device->timing->pause_profiler(device);
-  at->script = w->host->load(&at->context, at->path, &err);
-  gb_plan_file_begin(&at->plan_file, w->request.again);
+  w->script = w->host->load(&w->context, w->path, &err);
+  gb_plan_file_begin(&w->plan_file, w->request.again);
   gb_bench *bench;
-  for (size_t i = 0; at->script && (bench = w->host->bench(at->script, i)); i++) {
+  for (size_t i = 0; w->script && (bench = w->host->bench(w->script, i)); i++) {
     gb_list_push(&answer.names, bench->name);
     if (gb_selection_has(&w->request.selection, bench->name))
       gb_list_push(&answer.benches, plan_bench(w, bench));
-    gb_report_progress(at->context.progress);
+    gb_report_progress(w->context.progress);
   }
-  gb_plan_file_end(&at->plan_file);
-  gb_worker_answer(w, at->script, answer, &err);
+  gb_plan_file_end(&w->plan_file);
+  gb_worker_answer(w, w->script, answer, &err);
   GB_EACH (item, answer.benches) {
     free((char *)item->error);
     gb_strings_free(&item->members);
@@ -138,14 +138,13 @@ static void load(gb_worker *w) {
 }
 
 static void close_script(gb_worker *w) {
-  GB_EACH (plan, w->at->plans) gb_plan_free(plan);
-  gb_list_free(&w->at->plans);
-  gb_group_search_close(&w->at->search);
-  gb_strings_free(&w->at->sources);
-  json_object_clear(w->source_set);
-  gb_safetensors_cache_free(&w->at->context.tensor_files);
-  if (w->at->script) w->host->close(w->at->script);
-  w->at->script = NULL;
+  GB_EACH (plan, w->plans) gb_plan_free(plan);
+  gb_list_free(&w->plans);
+  gb_group_search_close(&w->search);
+  json_object_clear(w->sources);
+  gb_safetensors_cache_free(&w->context.tensor_files);
+  if (w->script) w->host->close(w->script);
+  w->script = NULL;
   w->has_built = false;
   gb_worker_answer(w, true, (gb_answer){0}, NULL);
 }
@@ -153,17 +152,17 @@ static void close_script(gb_worker *w) {
 /* A search begins anew with its first trial. */
 static void choose(gb_worker *w) {
   const gb_request *r = &w->request;
-  gb_group_search *search = &w->at->search;
+  gb_group_search *search = &w->search;
   int64_t points[GB_MAX_JOBS];
-  gb_answer answer = {.lost = r->from && r->from != w->at->trials, .ordinals = {points}};
+  gb_answer answer = {.lost = r->from && r->from != w->trials, .ordinals = {points}};
   if (!r->from) {
     gb_group_search_close(search);
-    *search = (gb_group_search){w->host, w->at->script, gb_worker_plan(w)->bench, r->group};
-    gb_group_search_open(search, w->at->context.seed, r->ordinals.items, r->ordinals.count);
+    *search = (gb_group_search){w->host, w->script, gb_worker_plan(w)->bench, r->group};
+    gb_group_search_open(search, w->context.seed, r->ordinals.items, r->ordinals.count);
   }
   if (!answer.lost) {
     GB_EACH (item, r->told) gb_group_search_tell(search, item->ordinal, item->cost);
-    w->at->trials = r->from + (int64_t)r->told.count;
+    w->trials = r->from + (int64_t)r->told.count;
     answer.ordinals.count = gb_group_search_next(search, points, (size_t)r->count);
   }
   gb_write_answer(w->replies, &answer);
@@ -172,12 +171,12 @@ static void choose(gb_worker *w) {
 static void find(gb_worker *w) {
   const gb_bench *bench = gb_worker_plan(w)->bench;
   int64_t index = gb_case_find(bench, w->request.name);
-  bool found = index >= 0 && gb_space_keeps(w->host, w->at->script, bench, index);
+  bool found = index >= 0 && gb_space_keeps(w->host, w->script, bench, index);
   gb_write_answer(w->replies, &(gb_answer){.ordinals = {&index, found}});
 }
 
 static void idle(gb_worker *w) {
-  gb_device *device = w->at->context.device;
+  gb_device *device = w->context.device;
   if (device->timing) device->timing->return_memory(device);
   if (device->timing && !w->has_idled) gb_compiler_warm_up(device->info.sm);
   w->has_idled = true;
@@ -205,10 +204,7 @@ static void serve(gb_worker *w) {
                                                   [GB_ASK_FIND] = find,
                                                   [GB_ASK_IDLE] = idle,
                                                   [GB_ASK_CLOSE] = close_script};
-  const gb_settings *settings = &w->request.settings;
-  w->at = &w->versions[w->request.old];
-  gb_context_apply(&w->at->context, settings);
-  if (settings->folder && chdir(settings->folder) != 0) _exit(EXIT_FAILURE);
+  gb_context_apply(&w->context, &w->request.settings);
   w->is_quiet = false;
   handlers[w->request.kind](w);
   fflush(w->replies);
@@ -220,8 +216,8 @@ void gb_worker_serve(const gb_script_host *host, struct gb_interpreter *interpre
   uselocale(newlocale(LC_ALL_MASK, "C", NULL));
   setvbuf(stdout, NULL, _IOLBF, 0);
   gb_worker w = {host, gb_lines_of_pipe(requests), fdopen(replies, "w")};
-  w.versions[0].context.interpreter = w.versions[1].context.interpreter = interpreter;
-  w.source_set = json_object();
+  w.context.interpreter = interpreter;
+  w.sources = json_object();
   forking.descriptors[0] = requests;
   forking.descriptors[1] = replies;
   pthread_atfork(NULL, NULL, leave_pipes_to_parent);

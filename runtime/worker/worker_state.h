@@ -6,8 +6,11 @@
 #include "runtime/suite/space.h"
 #include "runtime/worker/worker.h"
 
-/* A script as it is now, or as it was in another revision. */
 typedef struct {
+  const gb_script_host *host;
+  gb_lines requests;
+  FILE *replies;
+  gb_request request; /* that is being served */
   gb_context context;
   char *path, *name; /* of the script */
   gb_script *script;
@@ -15,24 +18,15 @@ typedef struct {
   gb_plan_file plan_file;
   gb_group_search search; /* the latest */
   int64_t trials;         /* that it has been told of */
-  gb_strings sources;     /* what the script has read */
-} gb_version;
-
-typedef struct {
-  const gb_script_host *host;
-  gb_lines requests;
-  FILE *replies;
-  gb_request request;          /* that is being served */
-  gb_version versions[2], *at; /* the new and the old, and the one that the request is for */
+  json_t *sources;        /* as keys: what the script has read */
   bool records_follow, has_idled;
   bool has_built, is_quiet; /* in this script; in this case, since its last build */
-  json_t *source_set;
   gb_strings params;
   double last_sign_of_life;
 } gb_worker;
 
 static inline const gb_plan *gb_worker_plan(const gb_worker *w) {
-  return &w->at->plans.items[w->request.bench];
+  return &w->plans.items[w->request.bench];
 }
 
 /* Waits for the device, so that a fault is blamed on the work that caused it. */
@@ -47,7 +41,7 @@ void gb_serve_after(gb_worker *w);
 void gb_serve_rematch(gb_worker *w);
 
 /* notices.c: a context, but for its device and settings, that tells the supervisor what happens. */
-gb_context gb_worker_context(gb_worker *w, struct gb_interpreter *interpreter);
+gb_context gb_worker_context(gb_worker *w);
 
 /* sanitize.c: proves the case again under compute-sanitizer, in a gbrun of its own. A finding makes
  * the record `wrong`, or is added to its message if it has failed already. */

@@ -1,10 +1,12 @@
 """--against, in repositories made for the purpose. The stand-in's clock makes a sleep exact."""
 
-import subprocess
+import os
+import signal
 
 import pytest
 
-from harness import statuses
+from harness import BUILD, run, statuses, wait_until
+from repositories import can_mount, commit, contents, git, without_mounts
 from safetensors_files import floats, pack
 
 SPINS = """local us = require "times"
@@ -13,20 +15,6 @@ gb.bench { name = "spin", axes = { gb.axis("case", { %s }) }, run = function(p)
   print("ran", p.case, us[p.case], io.open("/proc/self/stat"):read "n")
   gb.measure(function() gb.ops.sleep { seconds = seconds } end)
 end }"""
-
-
-def git(gbrun, *args, folder="."):
-    settings = ["user.name=test", "user.email=test@example.com", "protocol.file.allow=always"]
-    command = ["git", *(word for s in settings for word in ["-c", s]), *map(str, args)]
-    done = subprocess.run(command, cwd=gbrun.folder / folder, capture_output=True, text=True)
-    assert done.returncode == 0, done.stderr
-    return done.stdout.strip()
-
-
-def commit(gbrun, folder="."):
-    git(gbrun, "init", "-q", folder=folder)
-    git(gbrun, "add", "-A", folder=folder)
-    git(gbrun, "commit", "-qm", "a step", folder=folder)
 
 
 def write_times(gbrun, times):
@@ -64,11 +52,30 @@ def test_uncommitted_changes_are_the_new_side(repo):
     assert "Against HEAD~1" in repo("é d", "--against", "HEAD~1", code=1).out
 
 
-def test_the_versions_take_turns_in_one_process(repo):
+def test_the_versions_take_turns_each_in_its_own_process(repo):
     write_times(repo, "105, 200")
     runs = [line.split() for line in repo(*AGAINST, code=1).out.splitlines() if line[:4] == "ran\t"]
-    assert [run[2] for run in runs] == ["105", "100", "200", "200", *["105", "100"] * 2]
-    assert len({run[3] for run in runs}) == 1
+    assert [words[2] for words in runs] == ["105", "100", "200", "200", *["105", "100"] * 2]
+    pids = [words[3] for words in runs]
+    assert pids == pids[:2] * 2 + pids[4:6] * 2 and len(set(pids)) == 4
+
+
+@pytest.mark.parametrize(
+    "times,kept,code",
+    [([1015, 1030, 1025], 1025, 1), ([1030, 1015, 1018], 1018, 0), ([1030, 1030, 1005], 1005, 0)],
+)
+def test_the_middle_turn_decides_if_each_is_near_the_tolerance(repo, times, kept, code):
+    repo.script(SPINS % "1", "é d/s.lua")
+    write_times(repo, "1000")
+    commit(repo)
+    turn = """io.open("turns", "a"):write ".":close() us[1] = ({ %d, %d, %d })[#io.open("turns"):read "a"]"""
+    repo.script(
+        SPINS.replace("  local seconds", turn % (*times,) + " local seconds") % "1", "é d/s.lua"
+    )
+    [timed] = repo.cases(*AGAINST, code=code)[0]["measurements"]
+    assert [timed["median"], timed["first_median"]] == pytest.approx(
+        [kept / 1e6, times[0] / 1e6], 1e-3
+    )
 
 
 def test_a_slowdown_that_does_not_repeat_passes(repo):
@@ -101,23 +108,49 @@ def test_what_only_one_side_has(repo):
     assert "gone.lua" not in repo("é d/s.lua", "--against", "HEAD").out
 
 
+def test_a_gpu_in_exclusive_mode_has_one_worker_at_a_time(repo, tmp_path_factory):
+    write_times(repo, "105, 200")
+    env = {"STANDIN_EXCLUSIVE": str(tmp_path_factory.mktemp("card") / "lock")}
+    assert statuses(repo.cases(*AGAINST, env=env, code=1)) == ["miss", "pass"]
+
+
+@pytest.mark.parametrize("processes", [2, 3])
+def test_the_other_revisions_worker_is_no_stranger_on_the_gpu(repo, processes):
+    (repo.folder / "libnvidia-ml.so.1").symlink_to(BUILD / "standin/libcuda.so.1")
+    repo.env["LD_LIBRARY_PATH"] += f":{repo.folder}"
+    out = repo(*AGAINST, env={"STANDIN_PROCESSES": str(processes)}).out
+    assert ("other processes" in out) == (processes > 2)
+
+
 @pytest.mark.parametrize(
-    "fault,status",
+    "fault,status,code",
     [
-        ("gb.assert(false)", "wrong"),
-        ("error 'oops'", "error"),
-        ("os.execute 'kill -9 $PPID'", "crash"),
+        ("gb.assert(false)", "wrong", 0),
+        ("os.execute 'kill -9 $PPID'", "crash", 0),
+        ("error 'oops'", "error", 1),
+        ("gb.skip 'no data'", "skip", 1),
     ],
 )
-def test_a_case_that_failed_at_the_revision_is_not_compared(repo, fault, status):
+def test_a_case_that_is_not_compared_fails_unless_it_was_mended(repo, fault, status, code):
     good = repo.read("é d/s.lua")
     repo.write("é d/s.lua", good.replace("  print", f"  if p.case == 1 then {fault} end print"))
     commit(repo)
     repo.write("é d/s.lua", good)
-    cases = repo.cases(*AGAINST)
+    cases = repo.cases(*AGAINST, code=code)
     assert [bool(change) for change in changes(cases)] == [False, True]
-    assert f"at HEAD its status is {status}" in cases[0]["warnings"][0]
-    assert repo.env["TMPDIR"] not in cases[0]["warnings"][0]
+    said = cases[0]["message"] if code else cases[0]["warnings"][0]
+    assert f"at HEAD its status is {status}" in said and repo.env["TMPDIR"] not in said
+
+
+@pytest.mark.parametrize("unfit,code", [("p.case == 1", 0), ("true", 1)])
+def test_a_tuned_point_need_not_have_fitted_if_another_did(repo, unfit, code):
+    tuned = SPINS.replace("run =", 'tune = { "case" }, run =') % "1, 2"
+    repo.script(
+        tuned.replace("  print", f"  if {unfit} then gb.skip 'unfit' end print"), "é d/s.lua"
+    )
+    commit(repo)
+    repo.script(tuned, "é d/s.lua")
+    repo(*AGAINST, code=code)
 
 
 def test_a_script_that_did_not_load_at_the_revision(repo):
@@ -128,6 +161,11 @@ def test_a_script_that_did_not_load_at_the_revision(repo):
     out = repo(*AGAINST, code=2).out
     assert "s.lua is not compared, because at HEAD it does not load" in out
     assert "nothing could be compared" in out
+    repo.write("é d/s.lua", "this is no Lua either")
+    repo.write("é d/other.lua", good)
+    commit(repo)
+    repo.write("é d/s.lua", good)
+    assert "nothing could be compared" not in repo(*AGAINST, code=2).out
 
 
 def test_a_tuned_best_that_left_its_axis(repo):
@@ -155,7 +193,7 @@ end }"""
 
 
 @pytest.mark.parametrize("edit", [None, "data", "number", "plan", "code"])
-def test_identical_work_is_never_a_regression(gbrun, edit):
+def test_identical_work_excuses_no_large_change(gbrun, edit):
     gbrun.write("k.c", SLOW_WHERE_NEW)
     gbrun.write("settings", "")
     gbrun.script(CALLS)
@@ -164,8 +202,42 @@ def test_identical_work_is_never_a_regression(gbrun, edit):
     gbrun.write("settings", f"{edit}=1")
     if edit == "code":
         gbrun.write("k.c", SLOW_WHERE_NEW.replace("100", "101"))
-    change = changes(gbrun.cases("s.lua", "--against", "HEAD", code=int(bool(edit))))[0]
+    change = changes(gbrun.cases("s.lua", "--against", "HEAD", code=1))[0]
     assert change["change"] > 0.1 and change.get("identical", False) == (not edit)
+
+
+# The call that the fingerprint is taken from comes early, and does the same on both sides.
+SLOWED_UNSEEN = """gb.bench { name = "b", run = function()
+  local file, calls = io.open "steps", 0
+  local steps = file and file:read "n" or 10
+  gb.measure(function()
+    calls = calls + 1
+    gb.ops.sleep { seconds = (calls > 20 and steps or 10) * 20 * gb.us }
+  end, { target_samples = 100, stopping_criterion = "sample-count" })
+end }"""
+
+
+@pytest.mark.parametrize("steps,code", [(11, 0), (13, 1)])
+def test_identical_work_excuses_a_small_change(standin, steps, code):
+    standin.script(SLOWED_UNSEEN)
+    commit(standin)
+    standin.write("steps", str(steps))
+    found = changes(standin.cases("s.lua", "--against", "HEAD", code=code))[0]
+    assert found["identical"] and found["change"] == pytest.approx(steps / 10 - 1, abs=0.01)
+
+
+def test_a_loop_count_from_a_file_is_part_of_the_work(gbrun):
+    gbrun.script("""gb.bench { name = "b", run = function()
+      local turns = io.open("turns"):read "n"
+      gb.measure(function() for _ = 1, turns do end gb.ops.noop {} end) end }""")
+    gbrun.write("turns", "1000")
+    commit(gbrun)
+    for turns in [1000, 1100]:
+        gbrun.write("turns", str(turns))
+        found = changes(gbrun.cases("s.lua", "--against", "HEAD", "--tolerance", 1000))[0]
+        assert found.get("identical", False) == (turns == 1000)
+    gbrun.write("turns", "100000")
+    gbrun("s.lua", "--against", "HEAD", code=1)
 
 
 POINTERS = """struct Pair { const float *a, *b; };
@@ -256,7 +328,8 @@ def test_the_old_side_never_reads_the_working_tree_unnoticed(repo, load):
     change_times('gb.param("data", "")')
     repo(*AGAINST, "-D", f"data={repo.folder / 'data'}", code=1)
     change_times(f'"{repo.folder}/data"')
-    assert "us.lua from the working tree" in repo(*AGAINST, code=2).out
+    assert "us.lua from the working tree" in repo(*AGAINST, code=2, preexec_fn=without_mounts).out
+    repo(*AGAINST, code=1 if can_mount() else 2)
 
 
 def test_nor_a_changed_tensor_of_the_working_tree(repo):
@@ -267,10 +340,112 @@ def test_nor_a_changed_tensor_of_the_working_tree(repo):
     repo.write("us.safetensors", pack({"other": floats(1), "us": floats(100)}))
     repo(*AGAINST)
     repo.write("us.safetensors", pack({"us": floats(200)}))
-    assert "us.safetensors#us from the working tree" in repo(*AGAINST, code=2).out
+    repo(*AGAINST, code=1, preexec_fn=without_mounts)
+    repo(*AGAINST, code=1)
 
 
 def test_in_a_hook(repo):
     write_times(repo, "200, 200")
     hook = {"GIT_DIR": str(repo.folder / ".git"), "GIT_INDEX_FILE": ".git/index"}
     assert statuses(repo.cases(*AGAINST, env=hook, code=1)) == ["miss", "pass"]
+
+
+@pytest.fixture(params=[None, without_mounts], ids=["mounts", "no mounts"])
+def either(request):
+    return {"preexec_fn": request.param}
+
+
+def prefix_script(repo, lua):
+    repo.script(lua + "\n" + SPINS % "1, 2", "é d/s.lua")
+
+
+def test_untracked_data_is_read_where_it_lies(repo, either):
+    outside = repo.folder.with_name(repo.folder.name + " data")
+    outside.mkdir()
+    (outside / "x").write_text("1")
+    (repo.folder / "link").symlink_to(f"../{outside.name}")
+    repo.write(".gitignore", "ignored/\n*.big\n")
+    paths = ["ignored/a/x", "ignored/many/0", "x.big", "link/x", f"../{outside.name}/x"]
+    paths.append(f"{repo.folder}/é d/untracked/x")
+    prefix_script(repo, " ".join(f'assert(io.open "{path}":read(1) == "1")' for path in paths))
+    commit(repo)
+    for path in ["ignored/a/x", "é d/untracked/x", *(f"ignored/many/{i}" for i in range(2100))]:
+        repo.write(path, "1")
+    repo.write("x.big", "1" * (2 << 20))
+    repo(*AGAINST, **either)
+    write_times(repo, "100, 300")
+    assert statuses(repo.cases(*AGAINST, code=1, **either)) == ["pass", "miss"]
+
+
+def test_the_old_side_writes_nothing_to_the_working_tree(repo, either):
+    repo.write(".gitignore", "out/\n")
+    writes = """os.execute "echo SIDE > out/small; echo SIDE > out/fresh"
+      assert(io.open("out/large", "a")):write "SIDE":close()"""
+    prefix_script(repo, writes.replace("SIDE", "old"))
+    commit(repo)
+    prefix_script(repo, writes.replace("SIDE", "new"))
+    repo.write("out/small", "earlier")
+    repo.write("out/large", "." * (2 << 20))
+    repo(*AGAINST, **either)
+    written = [repo.read(f"out/{name}").strip(".\n") for name in ["small", "fresh", "large"]]
+    assert written == ["new"] * 3
+
+
+MAKE = "mkdir -p build && cc -shared -fPIC us.c -o build/us.so"
+
+
+@pytest.mark.parametrize("ignored", ["build/", ""])
+def test_untracked_code_is_refused_until_it_is_built(repo, either, ignored):
+    def build(us):
+        repo.write("us.c", "int us(void) { return %d; }" % us)
+        run("sh", "-c", MAKE, cwd=repo.folder)
+
+    library = 'gb.library { file = "../build/us.so" }:func("us", {}, "i32")()'
+    script = f"local ok, n = pcall(function() return {library} end)\n" + SPINS % "1"
+    repo.script(script.replace('require "times"', "{ ok and n or 900 }"), "é d/s.lua")
+    repo.write(".gitignore", ignored)
+    repo.write("us.c", "int us(void) { return 100; }")
+    commit(repo)
+    build(100)
+    refusal = repo(*AGAINST, code=2, **either).out
+    assert "build/us.so is code that git does not track" in refusal and "--build" in refusal
+    repo(*AGAINST, "--build", MAKE, **either)
+    build(200)
+    before = contents(repo.folder)
+    assert statuses(repo.cases(*AGAINST, "--build", MAKE, code=1, **either)) == ["miss"]
+    assert contents(repo.folder) == before
+    failure = repo(*AGAINST, "--build", "echo no rule; exit 7", code=2, **either)
+    assert "no rule" in failure.err and "with code 7" in failure.err and not failure.out
+    assert "--build needs --against" in repo("é d", "--build", "make", code=2).err
+
+
+def test_a_filter_that_fails_costs_only_its_own_changed_files(repo):
+    repo.write(".gitattributes", "*.bin filter=big\ntimes.lua filter=same\n")
+    for name in ["a.bin", "unchanged.bin", "z.bin"]:
+        repo.write(name, "1")
+    prefix_script(repo, 'assert(io.open "unchanged.bin")')
+    commit(repo)
+    for key, value in {"smudge": "false", "clean": "cat", "required": "true"}.items():
+        git(repo, "config", f"filter.big.{key}", value)
+    repo.write("z.bin", "22")
+    write_times(repo, "100, 300")
+    results = repo.results(*AGAINST, code=1)
+    assert statuses(results["cases"]) == ["pass", "miss"]
+    assert ["z.bin" in warning for warning in results["warnings"]] == [True]
+
+
+def test_a_temporary_folder_inside_the_repository(repo):
+    write_times(repo, "100, 300")
+    (repo.folder / "tmp").mkdir()
+    cases = repo.cases(*AGAINST, env={"TMPDIR": str(repo.folder / "tmp")}, code=1)
+    assert statuses(cases) == ["pass", "miss"] and not os.listdir(repo.folder / "tmp")
+
+
+def test_the_next_run_removes_the_copy_of_one_that_was_killed(repo):
+    repo.script('io.open("begun", "w"):close() gb.sleep(9)', "slow.lua")
+    with repo.start("slow.lua", "--against", "HEAD") as killed:
+        wait_until((repo.folder / "begun").exists)
+        repo("é d")
+        assert os.listdir(repo.env["TMPDIR"])
+        killed.send_signal(signal.SIGKILL)
+    wait_until(lambda: repo("é d") and not os.listdir(repo.env["TMPDIR"]))

@@ -3,6 +3,7 @@
 #include "runtime/device/error_map.h"
 
 #include <cuda.h>
+#include <fcntl.h>
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
@@ -96,10 +97,18 @@ static CUresult allocate(void **out, size_t bytes) {
 }
 
 GIVES(make_handle, void *, make(sizeof now))
-GIVES(retain_context, void *, &fault)
 GIVES(load_module, void *, (standin_note_module(image), make(sizeof(module))), const void *image)
 GIVES(get_function, char *, name_in(owner, name), module *owner, const char *name)
 GIVES(record_event, uint64_t, now += 1000)
+
+/* A GPU in exclusive mode is a file that one process can lock. */
+static CUresult retain_context(void **context) {
+  const char *exclusive = getenv("STANDIN_EXCLUSIVE");
+  *context = &fault;
+  return exclusive && lockf(open(exclusive, O_RDWR | O_CREAT, 0600), F_TLOCK, 0) != 0
+             ? CUDA_ERROR_DEVICE_UNAVAILABLE
+             : CUDA_SUCCESS;
+}
 
 static CUresult get_name(char *name, int size, CUdevice device) {
   const char *chosen = getenv("STANDIN_NAME");

@@ -46,7 +46,9 @@ int nvmlDeviceGetCurrentClocksThrottleReasons(void *gpu, unsigned long long *rea
 }
 
 int nvmlDeviceGetComputeRunningProcesses_v3(void *gpu, unsigned *count, void *processes) {
-  *count = gpu == &card && standin_setting("STANDIN_MIG", 0) ? 3 : 1;
+  *count = gpu == &card && standin_setting("STANDIN_MIG", 0)
+               ? 3
+               : standin_setting("STANDIN_PROCESSES", 1);
   return 0;
 }
 

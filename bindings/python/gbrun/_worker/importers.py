@@ -1,29 +1,16 @@
-"""Each script's own modules. Two scripts, or two revisions of one, may use the same names."""
+"""Each script's own modules. Two scripts may use the same names."""
 
 import importlib
 import importlib.machinery
 import linecache
 import os
-import site
 import sys
-import sysconfig
 import types
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-_LIBRARIES = tuple(
-    os.path.join(os.path.realpath(folder), "")
-    for folder in [
-        *(sysconfig.get_path(name) for name in ("stdlib", "platstdlib", "purelib", "platlib")),
-        *site.getsitepackages(),
-        site.getusersitepackages(),
-    ]
-)
-
-
-def is_library(path: str) -> bool:
-    return path.startswith(_LIBRARIES) or os.path.realpath(path).startswith(_LIBRARIES)
+from .finder import FINDER, is_library
 
 
 def _file_of(module: object) -> str:
@@ -123,6 +110,6 @@ class Importer:
             ]
             if own:
                 self._own[name] = module
-            if path and (named or (_is_within(path, sys.path) and not is_library(path))):
+            if path and (named or path in FINDER.found):
                 files.append(path)
         return files

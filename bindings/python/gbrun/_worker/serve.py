@@ -2,7 +2,7 @@
 
 A request is [operation, importer, owner, situation, strict, gpu, stream, seed, seedings, released,
 arguments...]. A reply has a `value`, or an `error` and its `cause`; it may list the `files` that were
-imported, give a hash of the `code` that was called, and be `random` if it holds an object that other
+imported and those that were `sought`, give a hash of the `code` that was called, and be `random` if it holds an object that other
 random numbers would have made otherwise.
 """
 
@@ -22,7 +22,8 @@ from . import values
 from .deadlines import Deadlines
 from .patches import Cheat, Patches
 from .values import Kwargs, Values
-from .importers import Importer, is_library
+from .finder import FINDER, is_library
+from .importers import Importer
 
 OUTSIDE, PROVING, TIMING = range(3)
 _FRAMEWORKS = ("torch", "cupy", "numpy", "jax")
@@ -225,5 +226,7 @@ class Server:
             reply["files"] = self.values.to_lua(files)
             for module in self.importer.own_modules():
                 self.patches.track(module)
+        if FINDER.sought:
+            reply["sought"], FINDER.sought = self.values.to_lua(FINDER.sought), []
         self.deadlines.busy_since = 0
         return json.dumps(reply).encode()
