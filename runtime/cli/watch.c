@@ -1,6 +1,7 @@
 /* `gbrun watch`: run after run in one warm worker, each of what the saved files can affect. */
 #include "runtime/cli/verbs.h"
 #include "runtime/compile/library.h"
+#include "runtime/core/clock.h"
 #include "runtime/report/colors.h"
 #include "runtime/supervisor/run.h"
 #include "runtime/watch/needs.h"
@@ -13,6 +14,7 @@
 /* Libraries and Python's compiled kernels are never unloaded, so a worker is replaced now and then.
  * A script may itself rewrite a file in ways that are not seen, so a run does get to its end. */
 enum { RUNS_IN_A_WORKER = 100, MOST_CANCELS = 3 };
+static const double poll_seconds = 0.25, pause_seconds = 1.5;
 
 typedef struct {
   gb_run run;
@@ -22,6 +24,7 @@ typedef struct {
   gb_strings causes;   /* of the next run */
   bool running, stale; /* the worker holds something that has changed */
   int cancels;         /* in a row */
+  double last_poll;
 } watch;
 
 static bool wants(void *context, size_t script, const char *bench) {
@@ -70,23 +73,28 @@ static void touch(void *context, const gb_notice *notice) {
     w->watched.files.items[i].own |=
         i == number || gb_is_same_file(file->name, w->watched.files.items[i].name);
   if (how == GB_WRITES || !w->needs.parts.count) return;
-  /* It was read anew before its change was seen. Others may have had the earlier one. If that
-   * keeps happening, it is some program of the script's that writes it. */
+  file->was_read = true;
+  /* It was read anew before its change was seen. Others may have had the earlier one. */
   if (how != GB_LAUNCHES && notice->hash != file->hash && !file->own) {
-    *file = (gb_watched_file){file->name, notice->hash, 0, file->surprises + 1,
-                              file->surprises >= MOST_CANCELS};
-    note_change(w, number);
+    file->hash = notice->hash;
+    file->stamp = 0;
+    file->has_changed = true;
+    if (!gb_watched_is_generated(file)) note_change(w, number);
     w->needs.parts.items[w->needs.running].due = false;
   }
   gb_needs_add(&w->needs, number, how);
 }
 
-static void alarmed(void *context) {
+static void tick(void *context, bool alarmed) {
   watch *w = context;
   gb_strings saved = {0};
-  bool cancels = gb_watched_take(&w->watched, &saved) && w->running && w->cancels < MOST_CANCELS;
-  for (size_t i = 0; cancels && i < w->watched.files.count; i++)
-    if (!w->watched.files.items[i].surprises && gb_watched_has_changed(&w->watched, i, false))
+  bool polls = w->watched.polls && gb_now() - w->last_poll > poll_seconds;
+  bool cancels = ((alarmed && gb_watched_take(&w->watched, &saved)) || polls) && w->running &&
+                 w->cancels < MOST_CANCELS;
+  if (polls) w->last_poll = gb_now();
+  GB_EACH (file, w->watched.files)
+    if (cancels && !file->has_changed && !file->changing_runs &&
+        gb_watched_has_changed(&w->watched, file_index, false))
       gb_cancel(true);
   gb_strings_free(&saved);
 }
@@ -98,40 +106,73 @@ static void say(const watch *w, const char *color, char *text) {
   free(text);
 }
 
-static bool find_changes(watch *w, const gb_strings *saved) {
-  for (size_t i = 0; i < w->watched.files.count; i++)
-    if (gb_watched_has_changed(&w->watched, i, true)) note_change(w, i);
+/* What changes `between_runs` is no script's doing. */
+static bool find_changes(watch *w, const gb_strings *saved, bool between_runs) {
+  GB_EACH (file, w->watched.files) {
+    if (!gb_watched_has_changed(&w->watched, file_index, true)) continue;
+    if (between_runs) file->changing_runs = 0;
+    if (!gb_watched_is_generated(file)) note_change(w, file_index);
+  }
   GB_EACH (item, *saved)
     if (gb_needs_saved(&w->needs, *item)) gb_strings_note(&w->causes, "%s", *item);
   return w->causes.count && gb_needs_any_due(&w->needs);
 }
 
 /* Signals are let in only inside the wait, so that none is missed just before it. */
-static void sleep_until_something_happens(const watch *w) {
+static void sleep_until_something_happens(watch *w, bool briefly, gb_strings *saved) {
   sigset_t all, before;
+  struct timespec longest = gb_timespec(poll_seconds);
   sigfillset(&all);
   sigprocmask(SIG_BLOCK, &all, &before);
-  if (!gb_interrupted()) ppoll(&(struct pollfd){w->watched.descriptor, POLLIN}, 1, NULL, &before);
+  bool heard =
+      !gb_interrupted() && ppoll(&(struct pollfd){w->watched.descriptor, POLLIN}, 1,
+                                 briefly || w->watched.polls ? &longest : NULL, &before) > 0;
   sigprocmask(SIG_SETMASK, &before, NULL);
+  if (heard) gb_watched_settle(&w->watched, saved);
+}
+
+static bool is_in_doubt(const watch *w) {
+  GB_EACH (file, w->watched.files)
+    if (file->changing_runs >= 2 && !gb_watched_is_generated(file)) return true;
+  return false;
+}
+
+/* A pause tells a person who keeps saving from a program that the script runs. */
+static void pause_if_in_doubt(watch *w, gb_strings *saved) {
+  for (double end = gb_now() + pause_seconds;
+       is_in_doubt(w) && gb_now() < end && !gb_interrupted();) {
+    sleep_until_something_happens(w, true, saved);
+    find_changes(w, saved, true);
+  }
+}
+
+static void say_what_is_watched(const watch *w) {
+  size_t count = 0;
+  GB_EACH (file, w->watched.files) {
+    count += !file->own && file->hash;
+    if (!file->own && gb_watched_is_generated(file))
+      say(w, DIM,
+          gb_format("%s is rewritten in every run, so only a save between runs counts",
+                    file->name));
+  }
+  say(w, DIM,
+      gb_format("watching %zu file%s%s; Ctrl-C ends", count, count == 1 ? "" : "s",
+                w->watched.polls ? " by polling" : ""));
 }
 
 static void await_changes(watch *w) {
   gb_strings saved = {0};
-  if (find_changes(w, &saved)) return;
-  gb_run_idle(&w->run);
-  if (find_changes(w, &saved) || gb_interrupted()) return;
-  size_t count = 0;
-  GB_EACH (file, w->watched.files) {
-    count += !file->own;
-    file->surprises = 0;
-  }
-  say(w, DIM, gb_format("watching %zu file%s; Ctrl-C ends", count, count == 1 ? "" : "s"));
-  do {
+  bool is_due = find_changes(w, &saved, false);
+  if (is_due) pause_if_in_doubt(w, &saved);
+  if (!is_due) gb_run_idle(&w->run);
+  if (!is_due && !(is_due = find_changes(w, &saved, true)) && !gb_interrupted())
+    say_what_is_watched(w);
+  while (!is_due && !gb_interrupted()) {
     gb_strings_free(&saved);
     gb_strings_free(&w->causes);
-    sleep_until_something_happens(w);
-    if (!gb_interrupted()) gb_watched_settle(&w->watched, &saved);
-  } while (!gb_interrupted() && !find_changes(w, &saved));
+    sleep_until_something_happens(w, false, &saved);
+    is_due = find_changes(w, &saved, true);
+  }
   gb_strings_free(&saved);
 }
 
@@ -152,6 +193,7 @@ static bool run_once(watch *w, gb_error *err) {
   gb_cancel(false);
   if (!ok || gb_interrupted()) return ok;
   w->cancels = stopped ? w->cancels + 1 : 0;
+  if (!stopped) gb_watched_end_run(&w->watched);
   if (stopped || w->run.ended) gb_needs_cut_short(&w->needs);
   if (stopped)
     say(w, DIM, gb_strdup("cancelled"));
@@ -163,18 +205,18 @@ static bool run_once(watch *w, gb_error *err) {
 
 static int keep_watching(gb_options *options, const gb_script_files *scripts, gb_baseline *none) {
   gb_results results = {0};
-  gb_watcher watcher = {wants, begins, touch, alarmed, publishes};
+  gb_watcher watcher = {wants, begins, touch, tick, publishes};
   watch w = {
       {&options->run, scripts, {options->run.devices.items[0], 0, 1}, NULL, &results, &watcher},
       .standings = json_object()};
   gb_error err;
   /* Python's bytecode is taken for fresh if the source was saved again within a second. */
   setenv("PYTHONDONTWRITEBYTECODE", "1", true);
-  bool ok = gb_watched_open(&w.watched, &err);
+  gb_watched_open(&w.watched);
+  bool ok = true;
   watcher.context = &w;
   watcher.alarm = w.watched.descriptor;
-  for (int runs = 1; ok && (ok = run_once(&w, &err)) && !gb_interrupted() && !ferror(stdout);
-       runs++) {
+  for (int runs = 1; (ok = run_once(&w, &err)) && !gb_interrupted() && !ferror(stdout); runs++) {
     if (runs % RUNS_IN_A_WORKER == 0) gb_supervisor_kill(&w.run.new.supervisor);
     await_changes(&w);
     if (gb_interrupted()) break;

@@ -65,7 +65,7 @@ static void take_old_notice(void *context, const gb_notice *notice) {
 
 static void tick(void *context, bool alarmed) {
   gb_run *run = context;
-  if (alarmed) run->watcher->alarmed(run->watcher->context);
+  if (run->watcher) run->watcher->tick(run->watcher->context, alarmed);
   if (!run->options->only_lists && gb_progress_is_due()) show_progress(run);
 }
 

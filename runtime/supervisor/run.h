@@ -40,7 +40,7 @@ typedef struct {
   bool (*wants)(void *context, size_t script, const char *bench);
   void (*begins)(void *context, size_t script, const char *bench);
   void (*touches)(void *context, const gb_notice *file);
-  void (*alarmed)(void *context);
+  void (*tick)(void *context, bool alarmed);
   void (*publishes)(void *context, json_t *record); /* which it may add to */
   void *context;
   int alarm; /* see gb_supervisor */

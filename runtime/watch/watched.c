@@ -2,13 +2,14 @@
 
 #include "runtime/core/clock.h"
 #include "runtime/core/files.h"
-#include "runtime/core/hash.h"
 #include "runtime/suite/inputs.h"
 
-#include <errno.h>
+#include <linux/magic.h>
 #include <poll.h>
+#include <string.h>
 #include <sys/inotify.h>
 #include <sys/stat.h>
+#include <sys/vfs.h>
 #include <unistd.h>
 
 enum {
@@ -18,9 +19,8 @@ enum {
 /* How long it must be quiet after a save, and after anything else; and the longest wait in all. */
 enum { AFTER_A_SAVE_MS = 2, IN_MID_SAVE_MS = 200, LONGEST_MS = 500 };
 
-bool gb_watched_open(gb_watched *watched, gb_error *err) {
+void gb_watched_open(gb_watched *watched) {
   *watched = (gb_watched){inotify_init1(IN_CLOEXEC | IN_NONBLOCK)};
-  return watched->descriptor >= 0 || gb_fail(err, "cannot watch files: %s", strerror(errno));
 }
 
 void gb_watched_close(gb_watched *watched) {
@@ -29,28 +29,38 @@ void gb_watched_close(gb_watched *watched) {
   free(watched->files.items);
 }
 
+/* The kernel does not hear what another machine writes. */
+static bool is_local(const char *folder) {
+  enum { ZFS_MAGIC = 0x2FC12FC1 };
+  static const unsigned local[] = {EXT4_SUPER_MAGIC,     XFS_SUPER_MAGIC, BTRFS_SUPER_MAGIC,
+                                   F2FS_SUPER_MAGIC,     ZFS_MAGIC,       TMPFS_MAGIC,
+                                   OVERLAYFS_SUPER_MAGIC};
+  struct statfs status = {0};
+  statfs(folder, &status);
+  for (size_t i = 0; i < GB_COUNT(local); i++)
+    if ((unsigned)status.f_type == local[i]) return true;
+  return false;
+}
+
 /* For a folder that is gone, the nearest one above it tells when it is back. */
-static void watch_folder_of(const gb_watched *watched, const char *path) {
+static void watch_folder_of(gb_watched *watched, const char *path) {
   char *folder = gb_path_folder(path);
-  if (inotify_add_watch(watched->descriptor, folder, EVENTS) < 0 && errno == ENOENT &&
-      strlen(folder) < strlen(path))
+  if (!gb_is_folder(folder) && strlen(folder) < strlen(path))
     watch_folder_of(watched, folder);
+  else if (inotify_add_watch(watched->descriptor, folder, EVENTS) < 0 || !is_local(folder))
+    watched->polls = true;
   free(folder);
 }
 
 /* Returns the file's stamp. */
-static uint64_t follow(const gb_watched *watched, const char *name) {
+static uint64_t follow(gb_watched *watched, const char *name) {
   char *path = gb_input_file(name), *target = realpath(path, NULL);
-  struct stat status = {0};
   watch_folder_of(watched, path);
   if (target) watch_folder_of(watched, target);
-  stat(path, &status);
+  gb_stamp stamp = gb_file_stamp(path);
   free(path);
   free(target);
-  int64_t facts[] = {(int64_t)status.st_ino, status.st_size, status.st_ctim.tv_sec,
-                     status.st_ctim.tv_nsec};
-  /* The clock of files is coarse, so one that is new could change again and keep its stamp. */
-  return time(NULL) - status.st_ctim.tv_sec < 2 ? 0 : gb_hash(0, facts, sizeof facts);
+  return stamp.is_settled ? stamp.hash : 0;
 }
 
 size_t gb_watched_find(gb_watched *watched, const char *name, uint64_t hash) {
@@ -86,6 +96,16 @@ bool gb_watched_has_changed(gb_watched *watched, size_t number, bool take) {
     file->stamp = stamp;
   }
   return changed;
+}
+
+void gb_watched_end_run(gb_watched *watched) {
+  GB_EACH (file, watched->files) {
+    file->has_changed |= gb_watched_has_changed(watched, file_index, gb_watched_is_generated(file));
+    file->has_stayed |= file->was_read && !file->has_changed;
+    if (file->has_changed || file->was_read)
+      file->changing_runs = file->has_changed ? file->changing_runs + 1 : 0;
+    file->was_read = file->has_changed = false;
+  }
 }
 
 bool gb_watched_take(gb_watched *watched, gb_strings *saved) {

@@ -1,13 +1,18 @@
 """gbrun watch, driven by saving files."""
 
+import ctypes
 import os
 import re
 import subprocess
 import sys
+import time
+from pathlib import Path
 
 import pytest
+from test_against_layouts import HOOK
 
 from harness import Watch, run, wait_until
+from repositories import can_mount
 
 SLEEP = """gb.bench { name = "b", run = function()
   gb.measure(function() gb.ops.sleep { seconds = %s * gb.us } end) %s end }"""
@@ -131,6 +136,92 @@ def test_files_that_never_stay_the_same_let_it_rest(gbrun):
       io.open("/proc/uptime"):read "a"; os.execute "echo $$ > pid"; io.open("pid"):read "a" end } end""")
     with Watch(gbrun, script) as watch:
         assert watch.until().count("changed") < 8
+
+
+def test_a_generated_file_that_is_saved_between_runs_counts(plain):
+    script = plain.script("""gb.bench { name = "b", run = function()
+      print("read", io.open("pid"):read "l"); os.execute "echo $$ > pid" end }""")
+    plain.write("pid", "0")
+    with Watch(plain, script) as watch:
+        assert "pid is rewritten in every run" in watch.until()
+        assert "read\tmine" in watch.save("pid", "mine")
+
+
+def test_saves_during_slow_cases_never_make_it_deaf(plain):
+    script = plain.script("""gb.bench { name = "b", axes = { gb.axis("i", { 1, 2 }) }, run = function()
+      print("read", dofile "value.lua"); os.execute "sleep 0.3" end }""")
+    plain.write("value.lua", "return 0")
+    with Watch(plain, script) as watch:
+        watch.until("read\t0")
+        for value in range(1, 21):
+            plain.write("value.lua", f"return {value}")
+            time.sleep(0.3)
+        watch.until("read\t20")
+        assert "watching 2 files" in watch.until()
+
+
+def without_inotify(limit):
+    """The limit is that of a user namespace made for the watch."""
+
+    def enter():
+        user = os.getuid()
+        ctypes.CDLL(None).unshare(0x10000000)
+        Path("/proc/self/uid_map").write_text(f"0 {user} 1")
+        Path(f"/proc/sys/user/max_inotify_{limit}").write_text("0")
+
+    return enter
+
+
+@pytest.mark.parametrize("limit", ["instances", "watches"])
+def test_it_polls_where_it_cannot_be_told(plain, limit):
+    if not can_mount():
+        pytest.skip("this system allows no user namespace")
+    script = plain.script('gb.bench { name = "b", run = function() gb.sleep(require "pause") end }')
+    with Watch(plain, script, preexec_fn=without_inotify(limit)) as watch:
+        assert "1 file by polling" in watch.until()
+        plain.write("pause.lua", "print 'begun' return 100")
+        watch.until("begun")
+        text = watch.save("pause.lua", "return 0")
+        assert "cancelled" in text and "1 passed" in text
+
+
+@pytest.mark.parametrize("place", ["s/later.py", "elsewhere/later/__init__.py"])
+def test_an_import_that_is_created_later(plain, place):
+    plain.write("s/top.py", "try:\n from later import get\nexcept ImportError:\n get = lambda: 0")
+    script = """local py = gb.python { file = "top.py", as = "numpy" }
+      gb.bench { name = "b", run = function() print("got", py.get()) end }"""
+    env = {"PYTHONPATH": str(plain.folder / "elsewhere")}
+    plain.script(script, "s/s.lua")
+    with Watch(plain, "s/s.lua", "--python", sys.executable, env=env) as watch:
+        assert "got\t0" in watch.until()
+        plain.write(place, "def get(): return 1")
+        watch.until("got\t1")
+        watch.until()
+
+
+def test_a_package_behind_an_import_hook_is_followed(plain):
+    plain.write("s/top.py", HOOK.replace("TOP", str(plain.folder)) + "from flat import get")
+    plain.write("flat/__init__.py", "def get(): return 0")
+    script = """local py = gb.python { file = "top.py", as = "numpy" }
+      gb.bench { name = "b", run = function() print("got", py.get()) end }"""
+    with Watch(plain, plain.script(script, "s/s.lua"), "--python", sys.executable) as watch:
+        assert "got\t0" in watch.until()
+        assert "got\t1" in watch.save("flat/__init__.py", "def get(): return 1")
+
+
+def test_what_options_name_is_followed(gbrun):
+    gbrun.write("l.c", "int other(void); int get(void) { return other() + FORCED; }")
+    gbrun.write("more/other.c", '#include "n.h"\nint other(void) { return N; }')
+    gbrun.write("more/n.h", "#define N 1")
+    gbrun.write("forced.h", "#define FORCED 10")
+    script = gbrun.script("""gb.bench { name = "b", run = function()
+      local library = gb.library { file = "l.c", options = { "more/other.c", "-include", "forced.h" } }
+      print("got", library:func("get", {}, "i32")()) end }""")
+    with Watch(gbrun, script) as watch:
+        assert "got\t11" in watch.until()
+        assert "got\t12" in watch.save("more/n.h", "#define N 2")
+        assert "got\t22" in watch.save("forced.h", "#define FORCED 20")
+        assert "got\t23" in watch.save("more/other.c", "int other(void) { return 3; }")
 
 
 def test_a_rebuilt_library_is_loaded_anew(gbrun):
