@@ -105,7 +105,9 @@ def test_an_error_shows_the_users_file_and_line(project):
 
 
 def test_check_passes_the_shipped_scripts(plain):
-    cases = plain.cases("check", ROOT / "scripts", ROOT / "tests/bench", "-D", "thousands=1", "--tune-budget", 8)
+    cases = plain.cases(
+        "check", ROOT / "scripts", ROOT / "tests/bench", "-D", "thousands=1", "--tune-budget", 8
+    )
     examples = [case for case in cases if case["script"].startswith("examples/")]
     assert {case["script"] for case in examples if case["status"] != "pass"} == {
         "examples/attention.lua",
@@ -166,3 +168,23 @@ def test_a_header_that_the_compiler_finds_by_itself_is_not_stale(plain, options,
     for value in (1, 2):
         plain.write("far/h.h", f"#define VALUE {value}")
         assert plain.cases(script, env=env)[0]["records"] == {"x": value}
+
+
+CHANGES_AND_RETURNS = """#!/bin/sh
+rm once 2> /dev/null && changed=yes && echo '#define N 2' > n.h
+"$@"
+[ -z "$changed" ] || echo '#define N 1' > n.h
+"""
+
+
+def test_a_header_that_changes_and_changes_back_during_a_compile(plain):
+    plain.write("n.h", "#define N 1\n")
+    plain.write("k.c", '#include "n.h"\nint get(void) { return N; }')
+    plain.write("once", "")
+    (plain.folder / plain.write("tools/wrap", CHANGES_AND_RETURNS)).chmod(0o755)
+    plain.script("""gb.bench { name = "b", run = function()
+      local library = gb.library { file = "k.c", options = { "-wrapper", "wrap" } }
+      gb.record("n", library:func("get", {}, "i32")()) end }""")
+    env = {"PATH": f"{plain.folder / 'tools'}:{os.environ['PATH']}"}
+    assert [plain.cases("s.lua", env=env)[0]["records"]["n"] for _ in range(2)] == [1, 1]
+    assert not (plain.folder / "once").exists()

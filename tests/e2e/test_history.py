@@ -342,3 +342,35 @@ def test_the_page_draws_every_series_worst_first(plain):
     ]
     assert pointed == f"{h.commit_of(0)[:12]}: 1 s"
     assert count == 73 and not broken and filtered == [["s.lua › flat69"]]
+
+
+QUICK_RUNS = {
+    "other benchmarks": {"selected": "benchmarks", "options": "-b quick"},
+    "another folder": {"folders": ["quick"], "scripts": ["quick.lua"]},
+    "another -D": {"defines": {"size": "small"}},
+    "a shard": {"shard": {"index": 0, "count": 2}},
+}
+
+
+@pytest.mark.parametrize("request_", QUICK_RUNS.values(), ids=QUICK_RUNS)
+def test_runs_that_did_not_ask_for_a_case_clear_nothing(gbrun, request_):
+    whole, runs = {"folders": ["all"], "scripts": ["s.lua"]}, iter(range(1000))
+
+    def add(cases, **header):
+        run = next(runs)
+        save(gbrun, f"runs/{run}.json", run, [h.case("quick", 1), *cases], **{**whole, **header})
+
+    for median in SLOWED:
+        add([h.case("nightly", median)])
+    for _ in range(25):
+        add([], **request_)
+    assert history(gbrun, code=1)["series"][0]["state"] == "stands"
+    for _ in range(3):
+        add([], scripts=["renamed.lua"])
+    assert history(gbrun, code=0)["series"][0]["state"] == "gone"
+
+
+def test_a_nightly_case_has_its_own_recent_runs(gbrun):
+    nights = [level for level in [1] * 8 + [2] * 2 for level in [level] + [None] * 25]
+    found = read(gbrun, {"quick": [1] * (len(nights) + 10), "nightly": nights}, code=1)
+    assert changes(found["nightly"]) == [("step", 8, "stands")]

@@ -247,7 +247,12 @@ def test_a_ready_made_librarys_hash_is_of_the_cards_cubin_or_else_of_all_its_cod
         "ptx.so": ["-gencode=arch=compute_80,code=compute_80"],
     }
     for name, flags in builds.items():
-        flags += ["-DVALUE=1", "-shared", "-Xcompiler=-fPIC", *host.env["NVCC_APPEND_FLAGS"].split()]
+        flags += [
+            "-DVALUE=1",
+            "-shared",
+            "-Xcompiler=-fPIC",
+            *host.env["NVCC_APPEND_FLAGS"].split(),
+        ]
         run("nvcc", "l.cu", "-o", name, *flags, cwd=host.folder)
     hopper, both, ptx = (
         [kernel["code_hash"] for kernel in kernels]
@@ -301,9 +306,21 @@ def test_launches_from_the_device_are_timed_with_events(host, body, timer):
         "__global__ void child() {}\n__global__ void parent() { %s }\n" % body
         + "void run(cudaStream_t stream) { parent<<<1, 1, 0, stream>>>(); }",
     )
-    bodies = ['gb.measure(function() lib:func "run"() end, {%s})' % o for o in ["", 'timer="cupti"']]
+    bodies = [
+        'gb.measure(function() lib:func "run"() end, {%s})' % o for o in ["", 'timer="cupti"']
+    ]
     cases = passes(host, *bodies, library='file = "l.cu", options = "-rdc=true"')
     free, forced = (case["measurements"][0] for case in cases)
     assert (free["timer"], forced["timer"]) == (timer, "cupti")
     assert ("from the device" in str(free.get("warnings"))) == bool(body)
     assert ("may be short" in str(forced.get("warnings"))) == bool(body)
+
+
+def test_a_librarys_forked_child_does_not_go_on_as_a_worker(gbrun):
+    gbrun.write(
+        "k.c", "#include <sys/wait.h>\n#include <unistd.h>\nvoid f(void) { if (fork()) wait(0); }"
+    )
+    script = """gb.bench { name = "b", axes = { gb.axis("i", { 1, 2, 3 }) }, run = function(p)
+      print("begins", p.i) gb.library { file = "k.c" }:func("f", {})() end }"""
+    done = gbrun(gbrun.script(script))
+    assert done.out.count("begins") == 3 and "3 passed" in done.out

@@ -420,3 +420,23 @@ def test_a_scalar_reference_can_be_given_its_dtype(plain):
     body = """gb.check(function() return py.np.float32(1.000001) end,
       { returns = { ref = py.np.float32(1), dtype = "f32" } })"""
     one_case(plain, body)
+
+
+FORKS = """import os, sys
+def fork():
+    if child := os.fork():
+        return os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
+    %s
+"""
+
+
+@pytest.mark.parametrize("ending,code", [("sys.exit(3)", 3), ("return", 0), ("1 / 0", 1)])
+def test_a_forked_child_does_not_go_on_as_a_worker(plain, ending, code):
+    plain.write("m.py", FORKS % ending)
+    script = """local py = gb.python { file = "m.py", as = "numpy" }
+      gb.bench { name = "b", axes = { gb.axis("i", { 1, 2, 3 }) }, run = function()
+        gb.record("code", py.fork()) end }"""
+    cases = plain.cases(plain.script(script), "--python", sys.executable)
+    assert [(c["params"]["i"], c["records"]["code"]) for c in cases] == [
+        (i, code) for i in (1, 2, 3)
+    ]

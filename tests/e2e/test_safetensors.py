@@ -303,3 +303,26 @@ def test_no_report_replaces_a_file_that_was_loaded(gbrun):
     script = script_of(gbrun, load("x"))
     assert "which a script read" in gbrun(script, "--csv", "m.safetensors", code=2).err
     assert unpack(gbrun.folder / "m.safetensors") == {"x": floats(9)}
+
+
+def test_a_nul_in_the_metadata_is_kept(gbrun):
+    metadata = {"a\0b": "c\0d", "escaped": "\\u0000"}
+    gbrun.write("t.safetensors", pack({"x": floats(1)}, metadata))
+    script = """gb.bench { name = "b", run = function()
+      gb.load "t.safetensors":save("t.safetensors", { key = "y" })
+      gb.assert(gb.load("t.safetensors", { key = "y" }):get(0) == 1) end }"""
+    gbrun(gbrun.script(script))
+    assert header_of(gbrun.folder / "t.safetensors")[0]["__metadata__"] == metadata
+
+
+def test_a_header_is_parsed_once_for_all_its_keys_and_again_after_a_change(plain):
+    plain.write("t.safetensors", pack({str(i): floats(i) for i in range(50)}))
+    plain.write("u.safetensors", pack({str(i): floats(-i) for i in range(50)}))
+    script = """local function mappings() return select(2, io.open "/proc/self/maps":read "a":gsub("t%.safetensors", "")) end
+      gb.bench { name = "b", run = function()
+      gb.sleep(0.1)
+      for i = 0, 49 do gb.assert(gb.load("t.safetensors", { key = tostring(i) }):get(0) == i) end
+      gb.record("mappings", mappings())
+      os.execute "cat u.safetensors > t.safetensors"
+      gb.assert(gb.load("t.safetensors", { key = "7" }):get(0) == -7) end }"""
+    assert plain.cases(plain.script(script))[0]["records"]["mappings"] == 1

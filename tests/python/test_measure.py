@@ -356,3 +356,23 @@ def test_the_fixture_stores_a_failed_gate_as_a_miss(tmp_path):
     subprocess.run(command, cwd=tmp_path, env=env, capture_output=True)
     [case] = json.loads((tmp_path / "r.json").read_text())["cases"]
     assert case["status"] == "miss"
+
+
+FORKS = """import os, sys, threading, gbrun
+def fork():
+    if not (child := os.fork()):
+        sys.exit(7 if gbrun.measure(int, target_samples=10, stop="sample-count").median > 0 else 1)
+    return os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
+codes, inside, done = [], threading.Event(), threading.Event()
+gbrun.measure(lambda: codes or codes.append(fork()), device="cpu")
+other = threading.Thread(target=gbrun.measure, args=[lambda: (inside.set(), done.wait())])
+other.start(), inside.wait(), codes.append(fork()), done.set(), other.join()
+print(codes)
+"""
+
+
+def test_a_child_that_is_forked_during_a_measurement_can_measure_and_exit():
+    env = {**os.environ, "PYTHONPATH": os.path.dirname(gb.__path__[0]), "CUDA_VISIBLE_DEVICES": ""}
+    command = [sys.executable, "-c", FORKS]
+    done = subprocess.run(command, env=env, capture_output=True, text=True, timeout=60)
+    assert done.stdout == "[7, 7]\n", done.stderr
