@@ -318,7 +318,8 @@ def test_a_nul_in_the_metadata_is_kept(gbrun):
 def test_a_header_is_parsed_once_for_all_its_keys_and_again_after_a_change(plain):
     plain.write("t.safetensors", pack({str(i): floats(i) for i in range(50)}))
     plain.write("u.safetensors", pack({str(i): floats(-i) for i in range(50)}))
-    script = """local function mappings() return select(2, io.open "/proc/self/maps":read "a":gsub("t%.safetensors", "")) end
+    script = """local function mappings()
+        return select(2, io.open "/proc/self/maps":read "a":gsub("t%.safetensors", "")) end
       gb.bench { name = "b", run = function()
       gb.sleep(0.1)
       for i = 0, 49 do gb.assert(gb.load("t.safetensors", { key = tostring(i) }):get(0) == i) end

@@ -2,8 +2,8 @@
 
 A request is [operation, importer, owner, situation, strict, gpu, stream, seed, seedings, released,
 arguments...]. A reply has a `value`, or an `error` and its `cause`; it may list the `files` that were
-imported and those that were `sought`, give a hash of the `code` that was called, and be `random` if it holds an object that other
-random numbers would have made otherwise.
+imported and those that were `sought`, give a hash of the `code` that was called, and be `random` if
+it holds an object that other random numbers would have made otherwise.
 """
 
 import difflib
