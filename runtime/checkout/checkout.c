@@ -1,5 +1,6 @@
 #include "runtime/checkout/parts.h"
 
+#include "runtime/core/file_kind.h"
 #include "runtime/core/hash.h"
 
 #include <unistd.h>
@@ -37,11 +38,14 @@ static bool make_scratch(gb_checkout *checkout, gb_error *err) {
                          err);
 }
 
-/* The copy lies as deep as the working tree, among links to all that is around it. So a relative
- * path that leaves the repository leads where it always did. */
 static bool make_root(gb_checkout *checkout, gb_error *err) {
   checkout->root = gb_format("%s/copy%s", checkout->scratch.path, checkout->top);
-  if (!gb_make_folders(checkout->root, err)) return false;
+  return gb_make_folders(checkout->root, err);
+}
+
+/* The copy lies as deep as the working tree, among links to all that is around it. So a relative
+ * path that leaves the repository leads where it always did. */
+static void link_surroundings(const gb_checkout *checkout) {
   for (const char *slash = checkout->top; slash; slash = strchr(slash + 1, '/')) {
     char *original = gb_strndup(checkout->top, (size_t)(slash + 1 - checkout->top)),
          *folder = gb_format("%s/copy%s", checkout->scratch.path, original);
@@ -49,11 +53,11 @@ static bool make_root(gb_checkout *checkout, gb_error *err) {
     free(original);
     free(folder);
   }
-  return true;
 }
 
 bool gb_checkout_open(gb_checkout *checkout, const char *folder, const char *name, gb_error *err) {
   checkout->withheld = json_object();
+  checkout->links = json_object();
   checkout->top = gb_git_line((gb_git){folder}, GB_WORDS("rev-parse", "--show-toplevel"), err);
   if (!checkout->top) return gb_fail_within(err, "cannot find the git repository of %s: ", folder);
   bool ok = find_commit(checkout, name, err) && make_scratch(checkout, err) &&
@@ -63,9 +67,30 @@ bool gb_checkout_open(gb_checkout *checkout, const char *folder, const char *nam
   return ok;
 }
 
+/* A build may ask git for its version. It gets a clone that borrows the objects, so that it can
+ * change nothing. */
+void gb_checkout_prepare_build(gb_checkout *checkout) {
+  char *clone = gb_path_join(checkout->scratch.path, "clone"), *made = gb_path_join(clone, ".git"),
+       *own = gb_path_join(checkout->root, ".git");
+  gb_git git = {checkout->root};
+  if (gb_git_run(git,
+                 GB_WORDS("clone", "--quiet", "--shared", "--no-checkout", checkout->top, clone),
+                 NULL, GB_IGNORED) &&
+      rename(made, own) == 0 &&
+      gb_git_run(git, GB_WORDS("update-ref", "--no-deref", "HEAD", checkout->commit), NULL,
+                 GB_IGNORED))
+    gb_git_run(git, GB_WORDS("read-tree", "HEAD"), NULL, GB_IGNORED);
+  GB_EACH (path, checkout->settings) gb_share(checkout, *path, &(int64_t){INT64_MAX});
+  gb_fill_view(checkout, false);
+  free(clone);
+  free(made);
+  free(own);
+}
+
 void gb_checkout_share_data(gb_checkout *checkout) {
   int64_t room = 256 << 20;
   GB_EACH (path, checkout->shared) gb_share(checkout, *path, &room);
+  link_surroundings(checkout);
   gb_fill_view(checkout, true);
 }
 
@@ -79,12 +104,32 @@ char *gb_checkout_path(const gb_checkout *checkout, const char *path) {
   return old;
 }
 
-bool gb_checkout_lacks_code(const gb_checkout *checkout, const char *path) {
-  char *old = gb_checkout_path(checkout, path);
-  bool lacks = old && json_object_get(checkout->withheld, gb_path_below(old, checkout->root)) &&
-               !gb_is_file(old);
+/* What stands for a path in the copy, if the way to it is through an untracked link. */
+static char *path_through_link(const gb_checkout *checkout, const char *path) {
+  char *folder = gb_path_folder(path), *old = gb_checkout_path(checkout, folder),
+       *own = old ? gb_path_join(old, gb_path_name(path)) : NULL;
+  if (!own || !json_object_get(checkout->links, gb_path_below(own, checkout->root))) {
+    char *above = strlen(folder) < strlen(path) ? path_through_link(checkout, folder) : NULL;
+    free(own);
+    own = above ? gb_path_join(above, gb_path_name(path)) : NULL;
+    free(above);
+  }
+  free(folder);
   free(old);
-  return lacks;
+  return own;
+}
+
+char *gb_checkout_lacking(const gb_checkout *checkout, const char *path) {
+  char *old = gb_checkout_path(checkout, path);
+  bool is_untracked =
+      old && json_object_get(checkout->withheld, gb_path_below(old, checkout->root));
+  if (!old && gb_file_kind_of(path) == GB_COMPILED_FILE)
+    is_untracked = (old = path_through_link(checkout, path));
+  char *lacking = is_untracked && (!gb_is_file(old) || gb_is_same_file(old, path))
+                      ? gb_strdup(gb_path_below(old, checkout->root))
+                      : NULL;
+  free(old);
+  return lacking;
 }
 
 void gb_checkout_close(gb_checkout *checkout) {
@@ -94,5 +139,7 @@ void gb_checkout_close(gb_checkout *checkout) {
   gb_strings_free(&checkout->shared);
   gb_strings_free(&checkout->untracked);
   gb_strings_free(&checkout->warnings);
+  gb_strings_free(&checkout->settings);
   json_decref(checkout->withheld);
+  json_decref(checkout->links);
 }

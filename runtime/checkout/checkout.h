@@ -13,22 +13,29 @@ typedef struct {
   char *view; /* what a process that has entered sees at `top`; NULL where none can be mounted */
   char *commit;
   gb_strings shared;    /* ignored data, which the copy gets too */
+  gb_strings settings;  /* those small files of it that git ignores one by one */
   gb_strings untracked; /* other data that git does not track, which only the view gets */
   json_t *withheld;     /* as keys: code that git does not track, which neither gets */
+  json_t *links;        /* as keys: untracked links, which may lead to such code */
   gb_strings warnings;
 } gb_checkout;
 
 /* Copies revision `name` of the repository that `folder` is in. Close it even after a failure. */
 bool gb_checkout_open(gb_checkout *checkout, const char *folder, const char *name, gb_error *err);
-/* Adds the data that git does not track. What a build has made in the copy by then stays. */
+/* Gives the copy what a build may need: a repository of its own, and small ignored files outside
+ * ignored folders. */
+void gb_checkout_prepare_build(gb_checkout *checkout);
+/* Adds the data that git does not track, and what lies around the repository. What a build has made
+ * by then stays. */
 void gb_checkout_share_data(gb_checkout *checkout);
 void gb_checkout_close(gb_checkout *checkout);
 
 /* What stands for a path in the copy; NULL if it is not in the working tree. The caller frees it.
  */
 char *gb_checkout_path(const gb_checkout *checkout, const char *path);
-/* Whether that file of the working tree is untracked code that the copy has no version of. */
-bool gb_checkout_lacks_code(const gb_checkout *checkout, const char *path);
+/* If that file of the working tree is untracked code that the copy has no version of, its path from
+ * the top; otherwise NULL. The caller frees it. */
+char *gb_checkout_lacking(const gb_checkout *checkout, const char *path);
 
 /* view.c */
 

@@ -1,6 +1,8 @@
 /* Copying the files of a commit, with its submodules. */
 #include "runtime/checkout/parts.h"
 
+#include <unistd.h>
+
 typedef struct {
   gb_checkout *checkout;
   const char *prefix, *commit;
@@ -21,16 +23,18 @@ static bool copy_files(const tree *t, char **paths, size_t count, gb_error *err)
   return ok;
 }
 
-/* The working tree's file serves if it has not changed. */
+/* The working tree's file serves if it has not changed. One that has only been touched looks
+ * changed at first. */
 static void copy_filtered_file(const tree *t, char *path, bool has_changed) {
   char *own = gb_format("%s%s", t->prefix, path);
   gb_error err;
-  if (!has_changed)
+  if (!has_changed ||
+      gb_git_run(t->git, GB_WORDS("diff", "--quiet", "--no-ext-diff", "--", path), NULL, &err))
     gb_share(t->checkout, own, &(int64_t){0});
   else if (!copy_files(t, &path, 1, &err))
     gb_list_push(&t->checkout->warnings,
-                 gb_format("the other revision lacks %s, because its filter failed: %.300s", own,
-                           err.message));
+                 gb_format("the other revision lacks %s, because its filter failed: %.*s", own,
+                           (int)strcspn(err.message, "\n"), err.message));
   free(own);
 }
 
@@ -69,8 +73,25 @@ static void copy_submodule(const tree *t, char *entry) {
   free(prefix);
 }
 
+/* git keeps a submodule that has been moved under its old path. NULL if it is in the working tree.
+ */
+static char *moved_repository(const gb_checkout *checkout, const char *prefix) {
+  char *mark = gb_format("%s/%s.git", checkout->top, prefix),
+       *name = gb_format("modules/%s", prefix);
+  char *found = *prefix && access(mark, F_OK) != 0
+                    ? gb_git_line((gb_git){checkout->top},
+                                  GB_WORDS("rev-parse", "--git-path", name), GB_IGNORED)
+                    : NULL,
+       *folder = found ? gb_path_join(checkout->top, found) : NULL;
+  free(mark);
+  free(name);
+  free(found);
+  return folder;
+}
+
 bool gb_copy_tree(gb_checkout *checkout, const char *prefix, const char *commit, gb_error *err) {
-  char *folder = gb_format("%s/%s", checkout->top, prefix),
+  char *moved = moved_repository(checkout, prefix),
+       *folder = moved ? moved : gb_format("%s/%s", checkout->top, prefix),
        *index = gb_path_join(checkout->scratch.path, "index");
   tree t = {checkout,
             prefix,
@@ -87,7 +108,7 @@ bool gb_copy_tree(gb_checkout *checkout, const char *prefix, const char *commit,
       gb_git_list(t.git, GB_WORDS("ls-tree", "-r", "-d", "-z", commit), &folders, err);
   GB_EACH (entry, folders)
     if (gb_starts_with(*entry, "160000 ")) copy_submodule(&t, *entry);
-  ok = ok && gb_find_untracked(checkout, prefix, err);
+  ok = ok && (moved || gb_find_untracked(checkout, prefix, err));
   gb_strings_free(&folders);
   free(t.into);
   free(index);

@@ -6,6 +6,7 @@
 #include "runtime/core/names.h"
 
 #include <dirent.h>
+#include <fcntl.h>
 #include <limits.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -69,8 +70,8 @@ static bool copy_file(const char *from, const char *to) {
   return ok && gb_output_commit(&output, GB_IGNORED);
 }
 
-/* `room` is how many more bytes may be copied. A link is made again, so that it leads to the copy's
- * files. */
+/* `room` is how many more bytes may be copied. A copy keeps its time, so that make takes it for
+ * older than the revision's sources. A link is made again, so that it leads to the copy's files. */
 void gb_share(const gb_checkout *checkout, const char *path, int64_t *room) {
   char *original = gb_path_join(checkout->lent, path), *own = gb_path_join(checkout->root, path),
        target[PATH_MAX] = "";
@@ -80,6 +81,7 @@ void gb_share(const gb_checkout *checkout, const char *path, int64_t *room) {
                   status.st_size < *room && copy_file(original, own);
     if (copies) {
       chmod(own, status.st_mode & 0777);
+      utimensat(AT_FDCWD, own, (struct timespec[]){status.st_atim, status.st_mtim}, 0);
       *room -= status.st_size;
     } else if (symlink(readlink(original, target, sizeof target - 1) > 0 ? target : original,
                        own) != 0) {
@@ -135,6 +137,8 @@ static void sort_entry(gb_checkout *checkout, const char *path, gb_strings *data
   bool is_folder = S_ISDIR(status.st_mode), is_file = S_ISREG(status.st_mode);
   bool is_built =
       is_file && (gb_file_kind_of(path) == GB_COMPILED_FILE || is_program(whole, &status));
+  if (S_ISLNK(status.st_mode) && !holds_packages(whole))
+    json_object_set_new_nocheck(checkout->links, path, json_true());
   if (is_folder && holds_packages(whole))
     gb_share(checkout, path, &(int64_t){0});
   else if (is_built || (is_file && is_code(path) && data == &checkout->shared))
@@ -146,6 +150,15 @@ static void sort_entry(gb_checkout *checkout, const char *path, gb_strings *data
   free(whole);
 }
 
+static bool is_small_file(const gb_checkout *checkout, const char *path) {
+  char *whole = gb_path_join(checkout->top, path);
+  struct stat status;
+  bool is_small =
+      lstat(whole, &status) == 0 && S_ISREG(status.st_mode) && status.st_size <= LARGEST_COPY;
+  free(whole);
+  return is_small;
+}
+
 /* git lists a folder in which all is ignored, and may then list what is in it too. */
 static void sort_listed(gb_checkout *checkout, const char *prefix, const gb_strings *listed,
                         gb_strings *data) {
@@ -154,7 +167,10 @@ static void sort_listed(gb_checkout *checkout, const char *prefix, const gb_stri
     if (folder && gb_starts_with(*entry, folder)) continue;
     folder = gb_ends_with(*entry, "/") ? *entry : NULL;
     char *path = gb_format("%s%.*s", prefix, (int)strlen(*entry) - (folder != NULL), *entry);
+    size_t before = data->count;
     sort_entry(checkout, path, data);
+    if (data == &checkout->shared && data->count > before && is_small_file(checkout, path))
+      gb_strings_add(&checkout->settings, path);
     free(path);
   }
 }

@@ -68,11 +68,16 @@ static bool mount_view(const gb_checkout *checkout) {
   return ok;
 }
 
-/* Some caches go by a source's path and time, and would give one revision's code to the other. */
+/* Some caches go by a source's path and time, and would give one revision's code to the other. And
+ * pip would replace the user's own packages. */
 static void set_variables(const gb_checkout *checkout) {
   char *extensions = gb_path_join(checkout->scratch.path, "torch_extensions"),
        *temporary = gb_path_folder(checkout->scratch.path);
   setenv("TORCH_EXTENSIONS_DIR", extensions, true);
+  char *packages = gb_path_join(checkout->scratch.path, "packages");
+  setenv("PIP_PREFIX", packages, true);
+  setenv("PIP_IGNORE_INSTALLED", "1", true);
+  free(packages);
   unsetenv("PYTHONPYCACHEPREFIX");
   setenv("TMPDIR", temporary, true);
   setenv("GBRUN_WORKING_TREE", checkout->top, true);

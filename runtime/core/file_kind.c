@@ -10,10 +10,11 @@
 
 static const char *const *const endings[] = {
     [GB_SCRIPT_FILE] = ENDINGS(".lua"),
+    [GB_PROJECT_FILE] = ENDINGS(".ini", ".toml", ".cfg", ".yaml", ".yml", ".sh", ".mk", ".cmake"),
     [GB_TENSOR_FILE] = ENDINGS(".npy"),
     [GB_SOURCE_FILE] = ENDINGS(".cu", ".cuh", ".c", ".h", ".cc", ".cpp", ".hpp", ".hh", ".cxx",
                                ".inc", ".inl", ".py", ".pyi", ".pyx", ".ipynb"),
-    [GB_COMPILED_FILE] = ENDINGS(".ptx", ".cubin", ".fatbin", ".so", ".a", ".o", ".pyc"),
+    [GB_COMPILED_FILE] = ENDINGS(".ptx", ".cubin", ".fatbin", ".so", ".a", ".o", ".pyc", ".whl"),
 };
 
 /* A shared object's version may follow its ending. */

@@ -113,7 +113,15 @@ static int remove_entry(const char *path, const struct stat *status, int kind, s
   return 0;
 }
 
-void gb_remove_tree(const char *path) { nftw(path, remove_entry, 16, FTW_DEPTH | FTW_PHYS); }
+static int open_up(const char *path, const struct stat *status, int kind, struct FTW *walk) {
+  if (S_ISDIR(status->st_mode) && (status->st_mode & S_IRWXU) != S_IRWXU) chmod(path, S_IRWXU);
+  return 0;
+}
+
+void gb_remove_tree(const char *path) {
+  nftw(path, open_up, 16, FTW_PHYS);
+  nftw(path, remove_entry, 16, FTW_DEPTH | FTW_PHYS);
+}
 
 FILE *gb_scratch_file(gb_error *err) {
   char *path = gb_path_join(gb_scratch_folder(), "gbrun-XXXXXX");

@@ -63,7 +63,7 @@ void gb_old_begin_script(gb_run *run) {
   gb_old_note_libraries(run, false);
   if (!gb_run_load(run, true, &err) && !run->ended && run->new.info.benches.count) {
     gb_error_prefix(&err, "it does not load: ");
-    gb_old_require_code(run, true);
+    gb_old_require_code(run);
     gb_old_cannot_compare(run, gb_run_script(run)->name, &err);
   }
   run->against.numbers = json_object();
@@ -114,9 +114,8 @@ json_t *gb_old_run(gb_run *run, const char *id) {
   gb_old_note_libraries(run, false);
   json_t *record = gb_run_one(run, &share, json_integer_value(position));
   if (!record) return NULL;
-  gb_status status = gb_record_status(record);
   gb_old_note_libraries(run, true);
-  gb_old_require_code(run, status != GB_PASS && status != GB_MISS);
+  gb_old_require_code(run);
   char *message = readable(run, gb_json_get_text(record, "message"));
   gb_json_set_text(record, "message", message);
   free(message);

@@ -24,11 +24,22 @@ static void check_old_read(gb_run *run, const char *name) {
   free(given);
 }
 
+static void check_new_read(gb_run *run, const char *name) {
+  const gb_checkout *checkout = &run->options->revision->checkout;
+  char *lacking = gb_checkout_lacking(checkout, name);
+  if (lacking) gb_strings_note(&run->against.untracked, "%s", name);
+  if (gb_path_below(name, checkout->scratch.path))
+    gb_results_problem(run->results,
+                       "your own scripts load %s from the copy of %s, so --build has installed the "
+                       "old code in place of yours; install yours again",
+                       gb_path_name(name), run->options->against);
+  free(lacking);
+}
+
 void gb_old_note_file(gb_run *run, bool old, const char *name) {
-  const gb_checkout *checkout = run->options->revision ? &run->options->revision->checkout : NULL;
-  if (checkout && old && !checkout->view) check_old_read(run, name);
-  if (checkout && !old && gb_checkout_lacks_code(checkout, name))
-    gb_strings_note(&run->against.untracked, "%s", name);
+  if (!run->options->revision) return;
+  if (!old) check_new_read(run, name);
+  if (old && !run->options->revision->checkout.view) check_old_read(run, name);
 }
 
 void gb_old_note_libraries(gb_run *run, bool old) {
@@ -41,22 +52,18 @@ void gb_old_note_libraries(gb_run *run, bool old) {
   gb_strings_free(&libraries);
 }
 
-/* The old script may have built it for itself. After --build, what the old side does without is
- * new. */
-void gb_old_require_code(gb_run *run, bool has_failed) {
+/* The old script may have built it for itself by now. */
+void gb_old_require_code(gb_run *run) {
   const gb_run_options *options = run->options;
-  const gb_checkout *checkout = &options->revision->checkout;
   GB_EACH (path, run->against.untracked) {
-    char *old = gb_checkout_lacks_code(checkout, *path) && (has_failed || !options->build)
-                    ? gb_checkout_path(checkout, *path)
-                    : NULL;
-    if (old)
+    char *lacking = gb_checkout_lacking(&options->revision->checkout, *path);
+    if (lacking)
       gb_results_problem(
           run->results,
-          "%s is code that git does not track, so its version at %s cannot be had; %s",
-          gb_path_below(old, checkout->root), options->against,
+          "%s is code that git does not track, so its version at %s cannot be had; %s", lacking,
+          options->against,
           options->build ? "--build did not make it in the copy"
                          : "give --build COMMAND to make it in the copy of that revision");
-    free(old);
+    free(lacking);
   }
 }

@@ -32,12 +32,29 @@ static _Noreturn void become_build(const gb_revision *revision, const char *comm
   _exit(EXIT_FAILURE);
 }
 
-static bool build(const gb_revision *revision, const char *command, gb_error *err) {
+/* The user's shell may have spelt out the working tree's path, as for $PWD. */
+static void add_redirected(gb_text *text, const char *command, const gb_checkout *checkout) {
+  for (const char *at; (at = strstr(command, checkout->top));
+       command = at + strlen(checkout->top)) {
+    bool is_whole = (at == command || strchr(" \t'\"=:,;<>(IL", at[-1])) &&
+                    strchr("/ \t'\":,;)&|", at[strlen(checkout->top)]);
+    gb_text_printf(text, "%.*s%s", (int)(at - command), command,
+                   is_whole ? checkout->root : checkout->top);
+  }
+  gb_text_add(text, command);
+}
+
+static bool build(gb_revision *revision, const char *command, gb_error *err) {
   int status = -1;
+  gb_checkout_prepare_build(&revision->checkout);
   fflush(NULL);
   pid_t child = fork();
   if (child < 0) return gb_fail(err, "cannot start --build: %s", strerror(errno));
-  if (!child) become_build(revision, command);
+  if (!child) {
+    gb_text redirected = {0};
+    add_redirected(&redirected, command, &revision->checkout);
+    become_build(revision, redirected.data);
+  }
   setpgid(child, child);
   for (; waitpid(child, &status, WNOHANG) == 0; usleep(2000))
     if (gb_interrupted()) kill(-child, SIGKILL);

@@ -194,7 +194,7 @@ void gb_old_note_file(gb_run *run, bool old, const char *name);
 void gb_old_note_libraries(gb_run *run, bool old);
 /* After the old side's turn: it is a problem if it lacks untracked code that the new side has used.
  */
-void gb_old_require_code(gb_run *run, bool has_failed);
+void gb_old_require_code(gb_run *run);
 
 /* settle.c: measures suspected regressions again, and marks the best of tuned cases. */
 void gb_run_settle(gb_run *run, const gb_share *share);

@@ -283,6 +283,11 @@ def test_a_submodule_is_taken_at_its_own_old_commit(repo, tmp_path_factory):
     write_times(repo, "100, 300")
     commit(repo, "é d/lib")
     assert statuses(repo.cases(*AGAINST, code=1)) == ["pass", "miss"]
+    git(repo, "mv", "é d/lib", "é d/moved")
+    repo.write("é d/times.lua", "return { 100, 300 }")
+    assert statuses(repo.cases(*AGAINST, code=1)) == ["pass", "miss"]
+    (repo.folder / "é d/times.lua").unlink()
+    git(repo, "mv", "é d/moved", "é d/lib")
     repo.script("", "é d/lib/s.lua")
     refusal = repo("é d/lib", "--against", git(repo, "rev-parse", "HEAD"), code=2).err
     assert "a submodule with revisions of its own" in refusal
@@ -419,6 +424,27 @@ def test_untracked_code_is_refused_until_it_is_built(repo, either, ignored):
     assert "--build needs --against" in repo("é d", "--build", "make", code=2).err
 
 
+def test_a_build_has_what_it_needs_and_spares_what_lies_outside(repo, either):
+    outside = repo.folder.with_name(repo.folder.name + " build")
+    outside.mkdir()
+    (repo.folder / "build").symlink_to(outside)
+    library = '{ gb.library { file = "../build/us.so" }:func("us", {}, "i32")() }'
+    repo.script(SPINS.replace('require "times"', library) % "1", "é d/s.lua")
+    repo.write(".gitignore", "build\nflags\n")
+    repo.write("flags", "-shared -fPIC")
+    repo.write("us.c", "int us(void) { return 100; }")
+    commit(repo)
+    repo.write("us.c", "int us(void) { return 200; }")
+    run("sh", "-c", MAKE, cwd=repo.folder)
+    assert "build/us.so is code that git does not track" in repo(*AGAINST, code=2, **either).out
+    build = f"""test $(git rev-parse HEAD) = {git(repo, "rev-parse", "HEAD")} && mkdir -p build '../{outside.name}' &&
+      cc $(cat flags) '{repo.folder}/us.c' -o '{repo.folder}/build/us.so' && cp build/us.so '../{outside.name}'"""
+    before = contents(outside), contents(repo.folder)
+    assert statuses(repo.cases(*AGAINST, "--build", build, code=1, **either)) == ["miss"]
+    assert (contents(outside), contents(repo.folder)) == before
+    assert "did not make it" in repo(*AGAINST, "--build", "true", code=2, **either).out
+
+
 def test_a_filter_that_fails_costs_only_its_own_changed_files(repo):
     repo.write(".gitattributes", "*.bin filter=big\ntimes.lua filter=same\n")
     for name in ["a.bin", "unchanged.bin", "z.bin"]:
@@ -428,6 +454,7 @@ def test_a_filter_that_fails_costs_only_its_own_changed_files(repo):
     for key, value in {"smudge": "false", "clean": "cat", "required": "true"}.items():
         git(repo, "config", f"filter.big.{key}", value)
     repo.write("z.bin", "22")
+    os.utime(repo.folder / "unchanged.bin", (1, 1))
     write_times(repo, "100, 300")
     results = repo.results(*AGAINST, code=1)
     assert statuses(results["cases"]) == ["pass", "miss"]

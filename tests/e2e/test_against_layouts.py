@@ -124,10 +124,10 @@ class Layout:
         for name in set(self.names) & set(LINKS):
             run("sh", "-c", self.filled(LINKS[name]), cwd=self.gbrun.folder)
 
-    def gate(self, code, **options):
+    def gate(self, code, *args, **options):
         build = ["--build", self.filled(LINKS["built"])] if "built" in self.names else []
         against = ["--against", "HEAD", "--tolerance", 50, "--python", sys.executable, *build]
-        return self.gbrun("bench", *against, code=code, **options).text
+        return self.gbrun("bench", *against, *args, code=code, **options).text
 
 
 @pytest.fixture(autouse=True)
@@ -167,4 +167,16 @@ def test_a_package_that_pip_copied_is_not_taken_for_the_old_one(plain):
     plain.write(packages / "flat-1.dist-info/RECORD", "flat/__init__.py,,\n")
     origin = '{"dir_info": {}, "url": "%s"}' % plain.folder.as_uri()
     plain.write(packages / "flat-1.dist-info/direct_url.json", origin)
-    assert "install it with pip install -e" in layout.gate(1)
+    assert "its old code cannot be had" in layout.gate(1)
+    install = 'to="$PIP_PREFIX/lib/site-packages"; mkdir -p "$to" && cp -r flat "$to"'
+    layout.gate(0, "--build", install)
+    plain.write(packages / "flat/__init__.py", "def get(): return 2")
+    assert "slower than the baseline" in layout.gate(1, "--build", install)
+
+
+@pytest.mark.parametrize("mounts", [None, without_mounts])
+def test_a_module_that_became_a_package(plain, mounts):
+    layout = Layout(plain, ["src editable"])
+    (plain.folder / "src/nested/deep.py").unlink()
+    plain.write("src/nested/deep/__init__.py", "def get(): return 2")
+    assert "slower than the baseline" in layout.gate(1, preexec_fn=mounts)

@@ -1,5 +1,6 @@
 """The first finder of modules. It sees where each import leads, whichever hook answers it."""
 
+import csv
 import functools
 import importlib.util
 import json
@@ -10,7 +11,7 @@ import sysconfig
 import types
 import urllib.parse
 from collections.abc import Sequence
-from importlib.machinery import ModuleSpec
+from importlib.machinery import ModuleSpec, PathFinder
 from pathlib import Path
 
 _LIBRARIES = tuple(
@@ -39,23 +40,43 @@ def _is_asked_by_library() -> bool:
 
 def _in_copy(spec: ModuleSpec, origin: Path, tree: str) -> ModuleSpec:
     """Where nothing could be mounted, an editable install still leads to the working tree."""
-    old = Path(_COPY, origin.relative_to(tree)) if origin.is_relative_to(tree) else origin
-    if not old.is_file() or old.samefile(origin):
+    if not origin.is_relative_to(tree):
         return spec
-    return importlib.util.spec_from_file_location(spec.name, old) or spec
+    old = Path(_COPY, origin.relative_to(tree))
+    if old.is_file():
+        return importlib.util.spec_from_file_location(spec.name, old) or spec
+    folder = old.parent if spec.submodule_search_locations is None else old.parent.parent
+    if found := PathFinder.find_spec(spec.name, [str(folder)]):
+        return found
+    raise ModuleNotFoundError(f"No module named {spec.name!r}", name=spec.name)
+
+
+def _is_made_from(source: Path, tree: str) -> bool:
+    """A clone of another project, or a wheel that git tracks, is the same for both revisions."""
+    if not source.is_relative_to(tree):
+        return False
+    if source.suffix == ".whl":
+        return not Path(_COPY, source.relative_to(tree)).exists()
+    return source == Path(tree) or not (source / ".git").exists()
 
 
 @functools.cache
 def _installed_from(tree: str) -> set[str]:
-    """The packages that pip copied from there."""
-    packages = set()
+    """The files that pip built or copied from there. An editable install has some if it compiles."""
+    files = set()
     for note in (p for folder in _LIBRARIES for p in Path(folder).glob("*/direct_url.json")):
-        source = json.loads(note.read_bytes())
-        folder = urllib.parse.unquote(source["url"].removeprefix("file://"))
-        if os.path.normpath(folder) == tree and not source.get("dir_info", {}).get("editable"):
-            files = note.with_name("RECORD").read_text(encoding="utf-8").splitlines()
-            packages |= {file.partition("/")[0].partition(".")[0] for file in files}
-    return packages
+        url = json.loads(note.read_bytes())["url"]
+        if _is_made_from(Path(urllib.parse.unquote(url.removeprefix("file://"))), tree):
+            with note.with_name("RECORD").open(encoding="utf-8", newline="") as record:
+                files |= {str(note.parent.parent / row[0]) for row in csv.reader(record) if row}
+    return files
+
+
+def add_built_packages() -> None:
+    """Those that pip installed for the old revision come before the user's own."""
+    for folder in Path(os.environ["PIP_PREFIX"]).glob("**/*-packages") if _WORKING_TREE else ():
+        sys.path.insert(0, str(folder))
+        site.addsitedir(str(folder))
 
 
 class Finder:
@@ -81,10 +102,10 @@ class Finder:
         if not spec or not spec.has_location or not spec.origin:
             return spec
         if is_library(spec.origin):
-            if _WORKING_TREE and name in _installed_from(_WORKING_TREE):
+            if _WORKING_TREE and os.path.realpath(spec.origin) in _installed_from(_WORKING_TREE):
                 raise RuntimeError(
-                    f"{name} is a copy that pip made of the working tree, so its old code cannot "
-                    "be had; install it with pip install -e"
+                    f"pip made {name} from the working tree, so its old code cannot be had; give "
+                    "--build 'pip install --no-deps .' to make it from the old revision"
                 )
             return spec
         if _WORKING_TREE:
