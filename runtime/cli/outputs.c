@@ -2,6 +2,8 @@
 
 #include "runtime/suite/inputs.h"
 
+#include <sys/stat.h>
+
 /* To a file that appears whole or not at all. */
 static bool write_whole(const char *path, const gb_report *report, const gb_results *results,
                         const gb_style *style, gb_error *err) {
@@ -32,6 +34,9 @@ static const char *reason_to_keep(const gb_options *options, size_t report,
   bool replaces_winners =
       gb_reports[report].write == gb_write_best && !gb_is_stream(path) && gb_has_content(path);
   if (is_baseline(options, path) && code) return "the run did not pass, so the baseline is kept";
+  if (report == GB_REPORT_JSON && !results->counts.all &&
+      !json_object_get(results->header, "shard") && !gb_is_stream(path) && gb_has_content(path))
+    return "the run had no cases, so the earlier file is kept";
   if (replaces_winners && gb_results_exit_code(results))
     return "the run did not pass, so the earlier winners are kept";
   if (replaces_winners && gb_best_would_lose_winners(path, results))
@@ -39,7 +44,8 @@ static const char *reason_to_keep(const gb_options *options, size_t report,
   return NULL;
 }
 
-/* A report that may not replace its file goes beside it. Returns the code of any trouble. */
+/* A report that may not replace its file goes beside it, and is no less private. Returns the code
+ * of any trouble. */
 static int write_report(const gb_options *options, size_t report, const gb_results *results,
                         gb_baseline *baseline, int code) {
   const char *path = options->outputs[report],
@@ -51,9 +57,14 @@ static int write_report(const gb_options *options, size_t report, const gb_resul
   gb_results updated = {0};
   gb_style style = options->run.style;
   style.path = path;
+  struct stat original;
+  mode_t usual = umask(0);
+  umask((is_input || kept) && stat(path, &original) == 0 ? usual | (~original.st_mode & 077)
+                                                         : usual);
   bool ok = gb_results_check(results, &err) &&
             (!updates || gb_baseline_update(baseline, results, &updated, &err)) &&
             write_whole(target, &gb_reports[report], updates ? &updated : results, &style, &err);
+  umask(usual);
   fflush(gb_console());
   if (ok && is_input)
     ok = gb_fail(&err, "--%s would overwrite %s, which a script read; it went to %s",

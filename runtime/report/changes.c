@@ -38,7 +38,9 @@ static void add_case(gb_changes *changes, const json_t *record, int64_t at) {
   }
   bool matched = changes->list.count > before;
   GB_JSON_EACH (measurement, record, "measurements") {
-    if (json_object_get(measurement, "baseline") || gb_record_status(record) == GB_ERROR) continue;
+    if (json_object_get(measurement, "baseline") || json_object_get(measurement, "kept") ||
+        gb_record_status(record) == GB_ERROR || (!matched && json_object_get(record, "ungated")))
+      continue;
     changes->new_count++;
     list_case(&changes->new_cases, record, matched ? measurement : NULL);
     if (!matched) return;

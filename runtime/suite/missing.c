@@ -94,6 +94,14 @@ static bool ran_on(const gb_results *results, const json_t *device) {
   return false;
 }
 
+static bool had_same_defines(const gb_baseline *baseline, const json_t *old, const json_t *header) {
+  const json_t *kept =
+                   json_object_get(json_array_get(json_object_get(old, "measurements"), 0), "kept"),
+               *before = json_object_get(kept ? kept : baseline->results.header, "defines"),
+               *now = json_object_get(header, "defines");
+  return json_object_size(before) + json_object_size(now) == 0 || json_equal(before, now);
+}
+
 /* A case may also be missing for another -D value, or another model of device. */
 static void add_cases(gb_baseline *baseline, const gb_results *results, json_t *summary) {
   json_t *scripts = index_groups(results);
@@ -106,7 +114,7 @@ static void add_cases(gb_baseline *baseline, const gb_results *results, json_t *
     GB_EACH_CASE_IN (c, &baseline->results, group) {
       if (gb_baseline_is_unmet(baseline, &c)) add_missing(summary, gb_cursor_record(&c), NULL);
       gb_baseline_entry(baseline, &c)->has_vanished =
-          !baseline->differences.count &&
+          had_same_defines(baseline, gb_cursor_record(&c), results->header) &&
           ran_on(results, gb_results_device(&baseline->results, gb_cursor_record(&c)));
     }
   }

@@ -15,8 +15,9 @@ static json_t *marked_as_kept(const update *u, json_t *measurement) {
   json_object_del(measurement, "baseline");
   if (!json_object_get(measurement, "kept"))
     json_object_set_new(measurement, "kept",
-                        json_pack("{sO* sO*}", "started", json_object_get(header, "started"),
-                                  "commit", json_object_get(header, "commit")));
+                        json_pack("{sO* sO* sO*}", "started", json_object_get(header, "started"),
+                                  "commit", json_object_get(header, "commit"), "defines",
+                                  json_object_get(header, "defines")));
   return measurement;
 }
 

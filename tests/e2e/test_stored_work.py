@@ -72,6 +72,23 @@ def test_an_update_keeps_other_scripts_and_drops_what_has_vanished(project):
     project("report", "main.json", "--html", "r.html")
 
 
+def test_cases_of_another_define_outlast_any_number_of_updates(project):
+    project.script((TWO % "").replace("{ 1, 2 }", '{ 1, gb.param("n", 2) }'))
+    project("s.lua", "-D", "n=3", "--json", "main.json")
+    for _ in range(3):
+        out = project("s.lua", *UPDATE).out
+        assert ("a/n=3", "cold") in stored(project)
+    assert "0 new" in out and "0 new" in project("report", "main.json").out
+
+
+def test_a_run_with_no_cases_replaces_nothing(project):
+    project("s.lua", "--json", "main.json")
+    (project.folder / "main.json").chmod(0o600)
+    assert project("s.lua", "-b", "typo", "--json", "main.json", code=None).returncode
+    assert len(stored(project)) == 4
+    assert stat.S_IMODE((project.folder / "main.json.new").stat().st_mode) == 0o600
+
+
 def test_a_part_of_a_tuned_group_does_not_become_its_best(project):
     project.script(TWO % TUNE)
     project("s.lua", "--json", "main.json")
@@ -182,6 +199,12 @@ def run_pytest(plain):
 @pytest.mark.parametrize("text,args", [("import nonesuch", []), (PASSES, ["-k", "typo"])])
 def test_pytest_keeps_earlier_results_when_nothing_ran(plain, run_pytest, text, args):
     assert "r.json is left as it is" in run_pytest(text, *args)
+    assert statuses(plain.load("r.json")["cases"]) == ["pass"]
+
+
+@pytest.mark.parametrize("option", ["-x", "--setup-only"])
+def test_pytest_keeps_earlier_results_when_it_does_not_finish(plain, run_pytest, option):
+    run_pytest("def test_0(gbrun): assert False\n" + PASSES, option)
     assert statuses(plain.load("r.json")["cases"]) == ["pass"]
 
 

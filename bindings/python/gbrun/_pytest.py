@@ -90,13 +90,13 @@ class Recording:
         for recorder in self.recorders.values():
             if not recorder.has_finished:
                 recorder.status, recorder.message = _ERROR, "the test was interrupted"
-        if not self.path or session.config.getoption("collectonly"):
+        if not self.path or any(map(session.config.getoption, ["collectonly", "setuponly"])):
             return
         path, ended = self.path, (pytest.ExitCode.OK, pytest.ExitCode.TESTS_FAILED)
         if path.is_file() and not self.recorders:
             self.note = f"no test used the gbrun fixture, so {path} is left as it is"
             return
-        if path.is_file() and exitstatus not in ended:
+        if path.is_file() and (exitstatus not in ended or session.shouldfail):
             path = Path(f"{path}.new")
             self.note = f"the run was cut short, so its results are in {path}"
         _engine.write(path, tuple(recorder.case() for recorder in self.recorders.values()))
