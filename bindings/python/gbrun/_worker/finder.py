@@ -72,17 +72,28 @@ def _installed_from(tree: str) -> set[str]:
     return files
 
 
-def add_built_packages() -> None:
-    """Those that pip installed for the old revision come before the user's own."""
-    for folder in Path(os.environ["PIP_PREFIX"]).glob("**/*-packages") if _WORKING_TREE else ():
-        sys.path.insert(0, str(folder))
-        site.addsitedir(str(folder))
+def _built_folders() -> list[Path]:
+    """Where pip has installed packages for the old revision."""
+    return list(Path(os.environ["PIP_PREFIX"]).glob("**/*-packages")) if _WORKING_TREE else []
 
 
 class Finder:
     def __init__(self) -> None:
         self.found: set[str] = set()  # the files of modules that are no library's
         self.sought: list[str] = []  # files that would have answered an import, had they been sound
+        self._built = _built_folders()
+
+    def install(self) -> None:
+        for folder in self._built:
+            site.addsitedir(str(folder))
+        sys.meta_path.insert(0, self)
+
+    def _find_built(self, name: str) -> ModuleSpec | None:
+        """These come before the user's own, to which an editable install's hook would lead."""
+        folders = [folder.joinpath(*name.split(".")[:-1]) for folder in self._built]
+        specs = (PathFinder.find_spec(name.rpartition(".")[2], [str(f)]) for f in folders)
+        origin = next((spec.origin for spec in specs if spec and spec.has_location), None)
+        return importlib.util.spec_from_file_location(name, origin) if origin else None
 
     def _note_miss(self, name: str, folders: Sequence[str]) -> None:
         for folder in map(os.path.abspath, folders):
@@ -96,7 +107,8 @@ class Finder:
         others = [
             f for f in sys.meta_path[sys.meta_path.index(self) + 1 :] if hasattr(f, "find_spec")
         ]
-        spec = next(filter(None, (finder.find_spec(name, path, target) for finder in others)), None)
+        specs = (finder.find_spec(name, path, target) for finder in others)
+        spec = self._find_built(name) or next(filter(None, specs), None)
         if not spec and not _is_asked_by_library():
             self._note_miss(name, sys.path if path is None else path)
         if not spec or not spec.has_location or not spec.origin:

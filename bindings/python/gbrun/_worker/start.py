@@ -7,7 +7,7 @@ import sys
 import zipfile
 
 from .deadlines import Deadlines
-from .finder import FINDER, add_built_packages
+from .finder import FINDER
 from .serve import Server
 
 _CLOSE_ON_EXEC = 1
@@ -25,8 +25,7 @@ def main() -> None:
     archive, requests, replies = sys.argv[0], int(sys.argv[1]), int(sys.argv[2])
     path = _load_worker(archive)
     sys.path.remove(archive)
-    add_built_packages()
-    sys.meta_path.insert(0, FINDER)
+    FINDER.install()
     del sys.argv[1:]
     for descriptor in (requests, replies):
         os.set_inheritable(descriptor, False)
