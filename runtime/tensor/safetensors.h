@@ -7,8 +7,8 @@
 
 #define GB_SAFETENSORS_SUFFIX ".safetensors"
 #define GB_SAFETENSORS_METADATA "__metadata__"
-#define GB_SAFETENSORS_NUL "\xEF\xB7\x90" /* U+FDD0, which Unicode leaves to a program's own use \
-                                           */
+/* U+FDD0, which Unicode leaves to a program's own use. */
+#define GB_SAFETENSORS_NUL "\xEF\xB7\x90"
 enum { GB_SAFETENSORS_MAX_HEADER = 16 << 20 };
 
 /* A tensor as the header has it, which may be of a dtype or rank that gbrun lacks. */
