@@ -18,14 +18,14 @@ char *gb_lua_redirected(lua_State *L, const char *text) {
   return result;
 }
 
-const char *gb_lua_resolve(lua_State *L, const char *given) {
+const char *gb_lua_resolve(lua_State *L, const char *name) {
   const gb_script *script = gb_script_of(L);
-  char *name = gb_lua_redirected(L, given);
-  char *own = gb_path_join(script->folder, name),
-       *bundled = gb_path_join(script->context->library_folder, name);
+  char *path = gb_lua_redirected(L, name);
+  char *own = gb_path_join(script->folder, path),
+       *bundled = gb_path_join(script->context->library_folder, path);
   lua_pushstring(L, gb_is_file(own) || gb_is_folder(own) || !gb_is_file(bundled) ? own : bundled);
   if (!gb_is_file(own) && !gb_is_folder(own)) gb_context_seeks(script->context, own);
-  free(name);
+  free(path);
   free(own);
   free(bundled);
   return lua_tostring(L, -1);

@@ -37,10 +37,11 @@ static bool asks_for(const gb_history_request *run, const gb_history_request *la
 }
 
 /* How many runs after one file, and before another, asked for the track in vain. */
-static size_t count_absences(const gb_history *history, const gb_history_track *track,
-                             const size_t *runs, size_t after, size_t before) {
+static int64_t count_absences(const gb_history *history, const gb_history_track *track,
+                              const size_t *runs, size_t after, size_t before) {
   const gb_history_file *files = history->files.items;
-  size_t count = 0, counted = runs[after];
+  size_t counted = runs[after];
+  int64_t count = 0;
   for (size_t i = after + 1; i < before; i++) {
     if (runs[i] <= counted ||
         !asks_for(&files[i].request, &files[after].request, gb_track_name(track, GB_OF_SCRIPT)))
@@ -54,8 +55,9 @@ static size_t count_absences(const gb_history *history, const gb_history_track *
 /* A track that has had gaps may have longer ones, as at a weekend. */
 static bool is_gone(const gb_history *history, const gb_history_track *track, const size_t *runs) {
   const gb_history_point *points = track->points.items;
-  size_t last = track->points.count - 1, longest = 0;
-  size_t absences = count_absences(history, track, runs, points[last].file, history->files.count);
+  size_t last = track->points.count - 1;
+  int64_t longest = 0,
+          absences = count_absences(history, track, runs, points[last].file, history->files.count);
   for (size_t i = 0; absences > 2 && i < last; i++)
     longest =
         gb_max(longest, count_absences(history, track, runs, points[i].file, points[i + 1].file));
@@ -106,8 +108,7 @@ void gb_history_judge(gb_history *history) {
     number_runs(history, device, runs);
     GB_EACH (track, history->tracks) {
       if (track->device != device) continue;
-      track->first_recent =
-          track->points.count - gb_min(track->points.count, (size_t)history->recent);
+      track->first_recent = (size_t)gb_max((int64_t)track->points.count - history->recent, 0);
       track->gone = is_gone(history, track, runs);
       find_shifts(track, log1p(history->tolerance / 100));
       history->standing += track->standing == GB_STANDS;
