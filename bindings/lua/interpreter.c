@@ -115,6 +115,23 @@ static bool ask_protected(lua_State *L, const char *operation, gb_error *err) {
 
 bool gb_lua_scrub_python(lua_State *L, gb_error *err) { return ask_protected(L, "scrub", err); }
 
+static int ask_about_memory(lua_State *L) {
+  gb_lua_ask_python(L, "watch_memory", 0, 1);
+  return 1;
+}
+
+/* Garbage that went during the call would hide what the call took. */
+bool gb_lua_watch_python_memory(lua_State *L, bool begins, int64_t *peak, gb_error *err) {
+  if (!gb_script_of(L)->python->used) return true;
+  if (begins) lua_gc(L, LUA_GCCOLLECT);
+  lua_pushcfunction(L, ask_about_memory);
+  lua_pushboolean(L, begins);
+  if (!gb_lua_call(L, 1, 1, err)) return false;
+  *peak = lua_tointeger(L, -1);
+  lua_pop(L, 1);
+  return true;
+}
+
 void gb_lua_tidy_python(gb_script *script, bool closing) {
   script->python->used |= closing && script->python->has_modules;
   script->python->has_modules |= script->python->used;

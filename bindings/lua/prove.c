@@ -1,4 +1,5 @@
 /* gb.check, gb.compare, gb.assert, and the differences of two tensors. */
+#include "bindings/lua/interpreter.h"
 #include "bindings/lua/measure.h"
 
 static lua_State *push_reference(const gb_lua_workload *w, int reference) {
@@ -85,6 +86,13 @@ static bool call_judge(void *context, bool repeat, gb_error *err) {
   w->workload.heap->made = made;
   gb_record_discard(&discarded);
   return ok;
+}
+
+static bool watch_memory(void *context, bool begins, int64_t *peak, gb_error *err) {
+  gb_lua_workload *w = context;
+  lua_State *L = push_reference(w, w->call);
+  lua_pop(L, 1);
+  return gb_lua_watch_python_memory(L, begins, peak, err);
 }
 
 static bool recover(void *context) {
@@ -194,9 +202,10 @@ gb_lua_workload *gb_lua_new_workload(lua_State *L, int function, int options) {
   gb_lua_workload *w = gb_lua_scoped(L, sizeof *w, release_workload);
   int top = lua_gettop(L);
   w->script = gb_script_of(L);
-  w->workload = (gb_workload){gb_heap_of(L),        gb_log_of(L),  &w->script->context->diagnosis,
-                              w->script->device,    call_function, .recover = recover,
-                              .judged = &w->judged, .context = w};
+  w->workload = (gb_workload){
+      gb_heap_of(L), gb_log_of(L),       &w->script->context->diagnosis, w->script->device,
+      call_function, .recover = recover, .watch_memory = watch_memory,   .judged = &w->judged,
+      .context = w};
   gb_workload_begin(&w->workload);
   if (!lua_isfunction(L, function))
     gb_lua_wrong_type(L, function, "the code to prove or time", "wrapped in a function");

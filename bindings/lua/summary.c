@@ -41,7 +41,7 @@ static void make_summary_strict(lua_State *L) {
                        "warnings", "gpu", "wall_seconds", "counters", "baseline", "first_median",
                        "checks", "tolerance_used", "rms_error", "accuracy", "restored",
                        "throttled_samples", "placements", "placement_spread", "fingerprint",
-                       "doubted"));
+                       "doubted", "host_seconds", "peak_bytes", "period"));
 }
 
 /* A script sees a summary as `after` and the results file do. */

@@ -18,7 +18,7 @@ extern uintptr_t gb_py_forks;
 /* It borrows from the tuple that describes it, and owns the rest. */
 typedef struct {
   gb_py_call *shared;
-  PyObject *call, *setup, *judge, *describe, *has_moved;
+  PyObject *call, *setup, *judge, *describe, *has_moved, *watch_memory;
   PyObject *returned, *described; /* the last call's value, and what `describe` made of it */
   gbrun_check *checks;
   double (*bounds)[2];

@@ -58,6 +58,17 @@ static bool read_tensors(PyObject *tuple, gbrun_tensor **tensors, size_t *count)
   return *tensors;
 }
 
+/* The exception stays set. */
+static void describe_exception(gbrun_error *err) {
+  PyObject *kind, *value, *traceback;
+  PyErr_Fetch(&kind, &value, &traceback);
+  PyObject *text = value ? PyObject_Str(value) : NULL;
+  const char *words = text ? PyUnicode_AsUTF8AndSize(text, NULL) : NULL;
+  snprintf(err->message, sizeof err->message, "%s", words ? words : "");
+  Py_XDECREF(text);
+  PyErr_Restore(kind, value, traceback);
+}
+
 /* The last result goes first, so that its memory can serve the next. */
 static bool call(void *context, gbrun_error *err) {
   gb_py_side *side = context;
@@ -69,6 +80,7 @@ static bool call(void *context, gbrun_error *err) {
     Py_XDECREF(PyObject_CallNoArgs(side->after_first_call));
   side->after_first_call = NULL;
   if (side->describe == Py_None) Py_CLEAR(side->returned);
+  if (PyErr_Occurred()) describe_exception(err);
   return give_gil(side->shared);
 }
 
@@ -100,6 +112,15 @@ static bool has_moved(void *context, size_t index) {
   if (kind) PyErr_Restore(kind, value, traceback);
   give_gil(side->shared);
   return moved;
+}
+
+static int64_t watch_memory(void *context, bool begins) {
+  gb_py_side *side = context;
+  take_gil(side->shared);
+  PyObject *peak = PyErr_Occurred() ? NULL : PyObject_CallFunction(side->watch_memory, "i", begins);
+  int64_t bytes = peak ? PyLong_AsLongLong(peak) : 0;
+  Py_XDECREF(peak);
+  return give_gil(side->shared) ? bytes : 0;
 }
 
 static bool setup(void *context, gbrun_error *err) {
@@ -172,10 +193,10 @@ static bool read_check(PyObject *tuple, gbrun_check *check, double *bounds) {
 bool gb_py_read_side(PyObject *tuple, gb_py_side *side, gbrun_function *function) {
   PyObject *checks, *restore, *inputs, *caches;
   int sync, has_other_inputs;
-  if (!PyArg_ParseTuple(tuple, "sOOOOOOdddpOOOOp", &function->name, &side->call, &side->setup,
+  if (!PyArg_ParseTuple(tuple, "sOOOOOOdddpOOOOpO", &function->name, &side->call, &side->setup,
                         &side->judge, &side->describe, &checks, &restore, &function->flops,
                         &function->bytes, &function->items, &sync, &side->after_first_call, &inputs,
-                        &caches, &side->has_moved, &has_other_inputs) ||
+                        &caches, &side->has_moved, &has_other_inputs, &side->watch_memory) ||
       !read_tensors(inputs, &side->inputs, &function->input_count) ||
       !read_tensors(caches, &side->caches, &function->cache_count) ||
       !read_tensors(restore, &side->restore, &function->restore_count) ||
@@ -194,6 +215,7 @@ bool gb_py_read_side(PyObject *tuple, gb_py_side *side, gbrun_function *function
   function->caches = side->caches;
   function->recover = recover;
   function->has_moved = has_moved;
+  function->watch_memory = watch_memory;
   function->has_other_inputs = has_other_inputs;
   function->sync = sync;
   for (size_t i = 0; i < function->check_count; i++)

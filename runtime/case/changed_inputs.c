@@ -190,7 +190,9 @@ bool gb_hold_to_changed_inputs(const gb_measurement *m, size_t place, const gb_s
     ok = gb_probe_open(&t.probe, m, side, mode, err) && try_changes(&t, &how, found, err);
     gb_sampler_finish(&t.probe);
   }
-  if (ok && *found == GB_FOLLOWS && gb_reported_median(summaries, place, m->count, GB_GRAPH))
+  if (ok && *found == GB_FOLLOWS &&
+      (gb_reported_median(summaries, place, m->count, GB_GRAPH) ||
+       gb_reported_median(summaries, place, m->count, GB_COLD_GRAPH)))
     ok = try_as_graph(&t, m, side, how, err);
   workload->proof.changed_inputs = ok && *found == GB_FOLLOWS;
   if (!ok && t.was_refused && !m->device->faulted) ok = workload->recover(workload->context);

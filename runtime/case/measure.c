@@ -112,7 +112,9 @@ static bool prove_and_time(const gb_measurement *m, const gb_case_run *run, gb_s
     const gb_workload *workload = m->sides[i % m->count].workload;
     gb_fingerprint call = fingerprints[i % m->count];
     gb_summary_add_proof(summary, workload, timed);
+    gb_note_host_bound(summary);
     if (i % m->count) gb_compare_accuracy(summaries->items[i - i % m->count], summary);
+    if (i % m->count) gb_compare_loops(summaries->items[i - i % m->count], summary);
     /* Where the stream is not held, the script's own code is timed too. */
     summary->fingerprint = summary->held ? call.device : call.with_host;
   }

@@ -193,7 +193,7 @@ static const gb_flag before_reports[] = {
   {"jobs", 'j', "N", "compile on N cores, ahead of the cases (all, up to 32)", set_jobs, 0, RUNS | WATCHES},
   {"arch", 0, "ARCH", "what `check` compiles for (sm_90a)", set_arch, 0, 1 << GB_VERB_CHECK, GB_SHAPING},
 
-  MEASURE("mode", "LIST", "cold, warm, batch, graph, sustained, host (cold)", "Measure"),
+  MEASURE("mode", "LIST", "cold, warm, batch, graph, cold_graph, sustained, host (cold)", "Measure"),
   MEASURE("timer", "NAME", "cupti or events (cupti)"),
   MEASURE("stopping-criterion", "RULE", "precision, stdrel, entropy, sample-count (precision)"),
   MEASURE("precision", "PCT", "precision: half the width of the 95 % interval (0.5)"),

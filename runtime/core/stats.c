@@ -157,3 +157,41 @@ gb_stats gb_stats_of(const double *values, size_t count) {
   free(sorted);
   return stats;
 }
+
+static const double reading_error = 2e-9;
+
+/* In bits: how unlikely it is that the rising values are all multiples of the step by chance. Each
+ * one makes the step more exact. */
+static double evidence_for(double *step, double error, const gb_series *values, double finest) {
+  double bits = 0;
+  GB_EACH (value, *values) {
+    double steps = rint(*value / *step), slack = reading_error + steps * error;
+    if (4 * slack > *step) break;
+    if (!steps || fabs(*value - steps * *step) > slack) return 0;
+    bits += log2(*step / fmax(finest, slack));
+    if (reading_error / steps >= error) continue;
+    *step = *value / steps;
+    error = reading_error / steps;
+  }
+  return bits;
+}
+
+/* The step divides the least distance between two values. */
+double gb_common_step(const gb_series *intervals, double finest) {
+  const double coarsest = 4.2e-6, enough_bits = 9.5;
+  gb_series distinct = {sorted_copy(intervals->items, intervals->count)};
+  double least = INFINITY, last = 0, found = finest;
+  for (size_t i = 0; i < intervals->count; i++) {
+    if (distinct.items[i] - last < 2 * reading_error) continue;
+    least = fmin(least, distinct.items[i] - last);
+    last = distinct.items[distinct.count++] = distinct.items[i];
+  }
+  for (int parts = 1; found == finest && parts <= 16 && least / parts > 3.5 * finest; parts++) {
+    double step = least / parts;
+    if (step < coarsest &&
+        evidence_for(&step, reading_error / parts, &distinct, finest) >= enough_bits)
+      found = step;
+  }
+  free(distinct.items);
+  return found;
+}

@@ -34,3 +34,7 @@ double gb_spread_between(const gb_series *samples, const size_t *starts, size_t 
 
 /* How far the median would move if `share` of the samples went from one side of it to the other. */
 double gb_median_reach(const gb_series *samples, double share);
+
+/* The step of the clock that read these intervals, each to about a nanosecond. It is `finest`
+ * unless they show a coarser one beyond chance. */
+double gb_common_step(const gb_series *intervals, double finest);

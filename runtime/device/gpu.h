@@ -32,6 +32,7 @@ typedef struct {
   bool traced;        /* CUPTI saw it, and so the next two; the median may be 0 */
   int launches;
   double median;
+  double mean; /* over all calls, also those that did not launch it */
 } gb_kernel_note;
 
 /* One for each symbol. It owns copies of their texts. */

@@ -74,6 +74,8 @@ typedef struct gb_timing_ops {
   bool (*empty_l2)(gb_device *device, gb_error *err);
   /* Lines that were marked as persisting become like any other, at once. */
   void (*forget_persisting)(gb_device *device);
+  /* Queues an empty kernel, which keeps the next launch from overlapping the last. */
+  bool (*fence)(gb_device *device, gb_error *err);
   /* Waits for the device, and counts the SM's clock. */
   bool (*read_clock)(gb_device *device, double *hz, gb_error *err);
 
@@ -89,6 +91,9 @@ typedef struct gb_timing_ops {
   uint32_t (*mark)(gb_device *device);
   /* After a synchronisation: replaces `activities` with what ran since the last call. */
   bool (*collect)(gb_device *device, gb_activities *activities, gb_error *err);
+  /* While tracing, follows what the driver allocates. After a `collect`, turning it off returns the
+   * most that was added at once. */
+  int64_t (*watch_memory)(gb_device *device, bool on);
   /* Between the call with `on` and the one without, a failed launch by anyone fails the second. */
   bool (*check_launches)(gb_device *device, bool on, gb_error *err);
 

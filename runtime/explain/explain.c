@@ -89,7 +89,7 @@ static void read_machine_code(gb_device *device, const gb_kernel_note *note, gb_
 }
 
 static double least_seconds_of(const gb_summary *summary, const gb_device_info *card) {
-  bool from_dram = summary->mode == GB_COLD || summary->bytes > 2 * (double)card->l2_bytes;
+  bool from_dram = gb_is_cold(summary->mode) || summary->bytes > 2 * (double)card->l2_bytes;
   return fmax(from_dram && card->peak_bytes_per_s ? summary->bytes / card->peak_bytes_per_s : 0,
               summary->peak_flops ? summary->flops / summary->peak_flops : 0);
 }

@@ -101,6 +101,12 @@ static void forget(void *context) {
   caller->called = false;
 }
 
+static bool watch_memory(void *context, bool begins, int64_t *peak, gb_error *err) {
+  const gbrun_function *function = ((gb_caller_function *)context)->function;
+  *peak = function->watch_memory ? function->watch_memory(function->context, begins) : 0;
+  return true;
+}
+
 static bool recover(void *context) {
   gb_caller_function *caller = context;
   const gbrun_function *function = caller->function;
@@ -207,6 +213,7 @@ bool gb_caller_function_make(gb_caller_function *caller, gb_error *err) {
   caller->workload.setup = function->setup ? setup : NULL;
   caller->workload.judge = function->judge ? judge : NULL;
   caller->workload.recover = recover;
+  caller->workload.watch_memory = watch_memory;
   caller->workload.judged = &caller->judged;
   caller->workload.context = caller;
   gb_workload_begin(&caller->workload);

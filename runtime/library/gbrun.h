@@ -113,6 +113,9 @@ typedef struct {
   bool (*recover)(void *context);
   /* Whether a call has freed or moved an input; the caches are numbered after them. May be NULL. */
   bool (*has_moved)(void *context, size_t index);
+  /* For memory from a pool of the caller's, which the driver does not see. It is called before one
+   * call, and again after it, when it returns the most bytes that the call took. May be NULL. */
+  int64_t (*watch_memory)(void *context, bool begins);
 } gbrun_function;
 
 typedef struct {
@@ -149,6 +152,8 @@ typedef struct {
   double rms_error;            /* over the size of the reference; negative if it is not known */
   const char *accuracy;        /* that error as a dtype, such as "tf32"; NULL if it is not known */
   const char *const *restored; /* the inputs that were put back; it ends with NULL */
+  double host_seconds;         /* to issue one call; 0 in the host mode */
+  int64_t peak_bytes;          /* negative if it is not known */
 } gbrun_summary;
 
 typedef struct gbrun_result gbrun_result;

@@ -48,6 +48,8 @@ gb_public_summary gb_public_summary_of(const gb_summary *summary) {
                               .samples = summary->times.count,
                               .calls_per_sample = summary->calls_per_sample,
                               .held = summary->held,
+                              .host_seconds = summary->host_seconds,
+                              .peak_bytes = summary->peak_bytes,
                               .proved = summary->proved,
                               .tolerance_used = summary->accuracy.tolerance_used,
                               .rms_error = summary->accuracy.error,

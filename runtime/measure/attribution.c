@@ -1,9 +1,10 @@
 #include "runtime/measure/attribution.h"
 
+#include "runtime/core/hash.h"
 #include "runtime/device/toolkit.h"
 #include "runtime/verify/proof.h"
 
-enum { MOST_KERNELS = 32 };
+enum { MOST_KERNELS = 256 };
 
 static int by_correlation(const void *a, const void *b) {
   const gb_activity *x = a, *y = b;
@@ -66,9 +67,10 @@ bool gb_uses_other_streams(const gb_activities *activities, gb_marks marks) {
 }
 
 /* MOST_KERNELS if there is no room for another. */
-static size_t kernel_index(gb_track *track, const gb_activity *activity) {
+static size_t place_of_kernel(gb_track *track, const gb_activity *activity) {
   size_t index = 0;
   while (index < track->kernels.count &&
+         track->kernels.items[index].first.symbol != activity->symbol &&
          strcmp(track->kernels.items[index].first.symbol, activity->symbol) != 0)
     index++;
   if (index == track->kernels.count && index < MOST_KERNELS)
@@ -87,14 +89,69 @@ gb_span gb_attribute(const gb_activities *activities, gb_marks marks, gb_track *
     if (activity->start < start) start = activity->start;
     if (activity->end > end) end = activity->end;
     if (span.count++ < GB_LONGEST_TIMELINE) gb_list_push(&track->timeline, *activity);
-    size_t index = kernel_index(track, activity);
+    size_t index = place_of_kernel(track, activity);
     totals[index] += activity->end - activity->start;
+    span.hash +=
+        gb_hash(index + ((uint64_t)activity->bytes << 16), activity->grid, sizeof activity->grid);
     if (warm_up && index < track->kernels.count) track->kernels.items[index].launches++;
   }
-  for (size_t k = 0; !warm_up && k < track->kernels.count; k++)
-    if (totals[k]) gb_list_push(&track->kernels.items[k].times, (double)totals[k] / 1e9);
+  track->traced_calls += !warm_up;
+  GB_EACH (kernel, track->kernels) {
+    if (warm_up || !totals[kernel_index]) continue;
+    gb_list_push(&kernel->times, (double)totals[kernel_index] / 1e9);
+    kernel->total += (double)totals[kernel_index] / 1e9;
+  }
   span.seconds = span.count ? (double)(end - start) / 1e9 : 0;
   return span;
+}
+
+bool gb_calls_overlap(const gb_activities *activities, gb_marks first, gb_marks second) {
+  uint64_t end = 0, start = UINT64_MAX;
+  GB_EACH (item, *activities) {
+    if (item->correlation > first.from && item->correlation < first.to && item->end > end)
+      end = item->end;
+    if (item->correlation > second.from && item->correlation < second.to && item->start < start)
+      start = item->start;
+  }
+  return start < end;
+}
+
+static int by_start(const void *a, const void *b) {
+  const gb_activity *x = a, *y = b;
+  return (x->start > y->start) - (x->start < y->start);
+}
+
+/* Before each activity but the first, in the order in which they ran. The caller frees the list. */
+static gb_series gaps_of(const gb_activities *activities, gb_marks marks) {
+  size_t first = first_after(activities, marks.from),
+         count = first_after(activities, marks.to) - first;
+  gb_series gaps = {0};
+  if (count < 2) return gaps;
+  gb_activity *ran =
+      memcpy(gb_resize(NULL, count, sizeof *ran), activities->items + first, count * sizeof *ran);
+  qsort(ran, count, sizeof *ran, by_start);
+  for (uint64_t i = 1, end = ran[0].end; i < count; i++) {
+    gb_list_push(&gaps, ran[i].start > end ? (double)(ran[i].start - end) / 1e9 : 0);
+    if (ran[i].end > end) end = ran[i].end;
+  }
+  free(ran);
+  return gaps;
+}
+
+double gb_usual_gap(const gb_activities *activities, gb_marks marks) {
+  gb_series gaps = gaps_of(activities, marks);
+  double usual =
+      gaps.count ? gb_median(gaps.items, (size_t)gb_min((int64_t)gaps.count, GB_QUEUE_BUDGET)) : 0;
+  free(gaps.items);
+  return usual;
+}
+
+double gb_idle_beyond(const gb_activities *activities, gb_marks marks, double gap) {
+  gb_series gaps = gaps_of(activities, marks);
+  double idle = 0;
+  GB_EACH (item, gaps) idle += fmax(0, *item - gap);
+  free(gaps.items);
+  return idle;
 }
 
 bool gb_no_gpu_work(const gb_track *track, gb_error *err) {

@@ -11,6 +11,7 @@ typedef struct {
 typedef struct {
   size_t count;   /* of activities */
   double seconds; /* from the first start to the last end */
+  uint64_t hash;  /* of which they are, with their grids and sizes */
 } gb_span;
 
 /* Orders activities as the functions below need them. */
@@ -26,5 +27,13 @@ bool gb_uses_other_streams(const gb_activities *activities, gb_marks marks);
  * The call becomes the track's timeline. */
 gb_span gb_attribute(const gb_activities *activities, gb_marks marks, gb_track *track,
                      bool warm_up);
+
+/* Whether the work of the second began before that of the first had ended. */
+bool gb_calls_overlap(const gb_activities *activities, gb_marks first, gb_marks second);
+/* The usual time for which the GPU stood idle between the first activities, which fitted a held
+ * queue. */
+double gb_usual_gap(const gb_activities *activities, gb_marks marks);
+/* How long it stood idle beyond `gap` between any two. */
+double gb_idle_beyond(const gb_activities *activities, gb_marks marks, double gap);
 
 bool gb_no_gpu_work(const gb_track *track, gb_error *err);

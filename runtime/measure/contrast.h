@@ -14,3 +14,5 @@ typedef struct {
 /* Both series hold two samples for each block, and at least one block. `tolerance` is in percent.
  */
 gb_contrast gb_contrast_of(const gb_series *base, const gb_series *other, double tolerance);
+/* With a further `error` in the logarithm of its speed-up. */
+gb_contrast gb_contrast_widened(gb_contrast contrast, double error, double tolerance);

@@ -41,7 +41,7 @@ static bool prepare(void *context, gb_error *err) {
   const subject *s = context;
   gb_device *device = s->workload->device;
   return gb_poison_outputs(s->workload, 1, err) && gb_workload_prepare(s->workload, err) &&
-         (s->mode != GB_COLD || device->timing->empty_l2(device, err));
+         (!gb_is_cold(s->mode) || device->timing->empty_l2(device, err));
 }
 
 static bool call(void *context, gb_error *err) {

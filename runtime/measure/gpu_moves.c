@@ -55,7 +55,7 @@ size_t gb_blocks_in_a_placement(const gb_sampler *sampler, size_t blocks) {
  * contrast it also takes the cost of the move, which would always fall on the first side. */
 bool gb_move_tensors(gb_sampler *sampler, size_t first_sample, gb_error *err) {
   gb_device *device = sampler->device;
-  bool warm_up = sampler->mode != GB_COLD || device->foreign_work || sampler->count > 1;
+  bool warm_up = !gb_is_cold(sampler->mode) || device->foreign_work || sampler->count > 1;
   gb_list_push(&sampler->placements, first_sample);
   if (!gb_placer_move(&sampler->placer, err)) return false;
   for (size_t i = 0; i < sampler->count; i++) {

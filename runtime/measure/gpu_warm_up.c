@@ -1,8 +1,8 @@
 /* What comes before the first GPU sample: an unheld call that loads the code, a traced call that
  * shows what the function does, and from those the choice of timer, hold and calls per sample. */
 #include "runtime/core/clock.h"
-#include "runtime/measure/attribution.h"
-#include "runtime/verify/put_back.h"
+#include "runtime/measure/gpu_times.h"
+#include "runtime/measure/memory.h"
 
 static bool refuse(gb_status status, const char *reason, gb_error *err) {
   gb_error_set(err, status, GB_CAUSE_UNFIT, "%s", reason);
@@ -10,10 +10,13 @@ static bool refuse(gb_status status, const char *reason, gb_error *err) {
 }
 
 static bool check_mode(const gb_sampler *sampler, const gb_side *side, gb_error *err) {
-  if (gb_is_back_to_back(sampler->mode) && gb_workload_needs_preparing(side->workload))
-    return refuse(GB_SKIP, "calls run back to back, with no room for restore or setup between them",
+  if (gb_is_back_to_back(sampler->mode) && side->workload->setup)
+    return refuse(GB_SKIP,
+                  "calls run back to back, with no room for setup between them; restore needs none",
                   err);
-  if (sampler->mode == GB_GRAPH && side->synchronizes)
+  if (gb_is_graph(sampler->mode) && side->workload->setup)
+    return refuse(GB_SKIP, "a graph would not see what setup makes anew; use restore", err);
+  if (gb_is_graph(sampler->mode) && side->synchronizes)
     return refuse(GB_SKIP, "a function that synchronises cannot be captured", err);
   return true;
 }
@@ -38,16 +41,19 @@ static bool read_trace(gb_sampler *sampler, gb_track *track, gb_marks marks, gb_
 
 static bool observe(gb_sampler *sampler, gb_track *track, bool traced, gb_error *err) {
   gb_device *device = sampler->device;
-  const gb_workload *workload = track->side->workload;
-  if (!gb_workload_is_checked(workload) && !workload->warmed_up &&
+  gb_workload *workload = track->side->workload;
+  if (!track->launches && !gb_workload_is_checked(workload) && !workload->warmed_up &&
       !(gb_workload_prepare(workload, err) &&
         workload->call(workload->context, GB_CALL_PLAIN, err)))
     return false;
-  if (sampler->mode == GB_COLD && !device->timing->empty_l2(device, err)) return false;
+  if (gb_is_cold(sampler->mode) && !device->timing->empty_l2(device, err)) return false;
   uint64_t epoch = device->epoch;
   double begun = gb_now();
-  if (!gb_sampler_prepare(sampler, track, err) || !device->ops->synchronize(device, err))
+  bool watches = !sampler->once && !workload->habits.has_peak;
+  if (!gb_sampler_prepare(sampler, track, err) || !device->ops->synchronize(device, err) ||
+      (watches && !gb_begin_watching_memory(workload, err)))
     return false;
+  GB_EACH (kernel, track->kernels) kernel->launches = 0;
 
   gb_marks marks = {traced ? device->timing->mark(device) : 0};
   uint64_t prepared = device->epoch;
@@ -65,13 +71,14 @@ static bool observe(gb_sampler *sampler, gb_track *track, bool traced, gb_error 
   gb_span span = {device->epoch - prepared, gb_now() - start};
   sampler->block_seconds += (gb_now() - begun) * (double)gb_samples_per_block(sampler);
   if ((traced && !read_trace(sampler, track, marks, &span, err)) ||
-      !gb_sampler_audit(sampler, track, err))
+      (watches && !gb_end_watching_memory(workload, err)) || !gb_sampler_audit(sampler, track, err))
     return false;
   track->operations = (int64_t)(span.count + prepared - epoch);
   track->launches = (int64_t)span.count;
   track->call_seconds = span.seconds;
-  return span.count ||
-         (gb_sampler_conclude(sampler, "timed calls", err) && gb_no_gpu_work(track, err));
+  if (!span.count)
+    return gb_sampler_conclude(sampler, "timed calls", err) && gb_no_gpu_work(track, err);
+  return !watches || workload->habits.has_peak || observe(sampler, track, traced, err);
 }
 
 void gb_blame_other_streams(gb_sampler *sampler, gb_track *track) {
@@ -91,34 +98,6 @@ void gb_blame_other_streams(gb_sampler *sampler, gb_track *track) {
              "work escapes the timed span: it moved to another stream, which events do not see");
 }
 
-bool gb_capture_calls(const gb_sampler *sampler, gb_track *track, gb_error *err) {
-  gb_device *device = sampler->device;
-  if (track->graph) device->timing->free_graph(device, track->graph);
-  track->graph = NULL;
-  /* It is not tried, because most programs exit when a launch fails. */
-  if (track->default_stream)
-    return refuse(GB_ERROR,
-                  "a graph cannot hold work on the default stream; launch on the stream that gbrun "
-                  "passes for a cudaStream_t parameter, or use batch",
-                  err);
-  bool ok = device->timing->begin_graph(device, err);
-  if (!ok) return false;
-  for (int64_t call = 0; ok && call < track->calls; call++)
-    ok = gb_sampler_call(sampler, track, GB_CALL_PLAIN, err);
-  gb_error ending;
-  if (!device->timing->end_graph(device, &track->graph, &ending)) {
-    bool is_the_cause = ending.cause == GB_CAUSE_UNFIT && (ok || err->status == GB_ERROR);
-    if (ok || is_the_cause) *err = ending;
-    if (is_the_cause) return false;
-    ok = false;
-  }
-  /* The first launch uploads the graph. */
-  return (ok && gb_put_back(track->side->workload, err) &&
-          device->timing->launch_graph(device, track->graph, err) &&
-          device->ops->synchronize(device, err)) ||
-         gb_fail_within(err, "cannot replay '%s' as a graph: ", track->side->name);
-}
-
 /* Runs until half a second has passed and two windows of load in a row took the same time, within
  * 1 %, as the one before; at most for three seconds. Those samples are thrown away. */
 static bool settle(gb_sampler *sampler, gb_error *err) {
@@ -134,19 +113,54 @@ static bool settle(gb_sampler *sampler, gb_error *err) {
   return true;
 }
 
+/* Two calls behind a hold show whether the function waits for the GPU, and whether a call overlaps
+ * the one before it, as with programmatic dependent launch. */
+static bool rehearse(gb_sampler *sampler, gb_track *track, bool traced, gb_error *err) {
+  gb_device *device = sampler->device;
+  const gb_timing_ops *timing = device->timing;
+  gb_marks marks[2] = {0};
+  bool holds = track->held && track->operations < GB_QUEUE_BUDGET / 2;
+  if (!gb_workload_prepare(track->side->workload, err) ||
+      (holds && !timing->hold(device, gb_hold_patience(sampler, track, 0), err)))
+    return false;
+  bool ok = true;
+  for (int call = 0; ok && call < 1 + sampler->batches; call++) {
+    timing->heartbeat(device);
+    if (traced) marks[call].from = timing->mark(device);
+    ok = gb_sampler_call(sampler, track, GB_CALL_PLAIN, err);
+    if (traced) marks[call].to = timing->mark(device);
+  }
+  bool kept = !holds || timing->release(device);
+  if (!ok || !device->ops->synchronize(device, err) ||
+      (traced && !gb_collect_activities(sampler, NULL, 0, err)))
+    return false;
+  track->fenced = traced && gb_calls_overlap(&sampler->activities, marks[0], marks[1]);
+  if (!kept && !track->broken_holds++) return rehearse(sampler, track, traced, err);
+  if (!kept) gb_stop_holding(sampler, track);
+  return true;
+}
+
 /* A sample is a millisecond of calls, so that the events' own 3 µs do not show, if so many fit. */
-static bool start_back_to_back(gb_sampler *sampler, gb_error *err) {
+static void size_batches(gb_sampler *sampler) {
   sampler->block_seconds = 0;
-  for (size_t i = 0; i < sampler->count; i++) {
-    gb_track *track = &sampler->tracks[i];
-    int64_t room = GB_QUEUE_BUDGET / (int64_t)gb_block_length(sampler) / track->operations;
-    track->calls = gb_max(2, gb_min(room, (int64_t)ceil(1e-3 / fmax(track->call_seconds, 1e-7))));
-    if (track->side->workload->unbatched) track->calls = 1;
+  for (gb_track *track = sampler->tracks; track < sampler->tracks + sampler->count; track++) {
+    track->operations += track->fenced;
+    int64_t room = GB_QUEUE_BUDGET / (int64_t)gb_block_length(sampler) / track->operations,
+            period = gb_max(track->side->workload->habits.period, 1),
+            fewest = 2 * track->operations < GB_QUEUE_FULL ? 2 : 1;
+    track->calls =
+        gb_max(fewest, gb_min(room, (int64_t)ceil(1e-3 / fmax(track->call_seconds, 1e-7))));
+    track->calls = gb_max(track->calls / period, 1) * period;
     sampler->block_seconds += (double)(track->calls * (int64_t)gb_samples_per_block(sampler)) *
                               (track->call_seconds + 5e-6);
-    if (sampler->mode == GB_GRAPH && !gb_capture_calls(sampler, track, err)) return false;
   }
-  return sampler->mode != GB_SUSTAINED || settle(sampler, err);
+}
+
+static bool start_replays(gb_sampler *sampler, gb_error *err) {
+  for (gb_track *track = sampler->tracks; track < sampler->tracks + sampler->count; track++)
+    if (!gb_can_capture(sampler, track, err) || !gb_capture_calls(sampler, track, err))
+      return gb_fail_in_side(sampler->count, track->side, err);
+  return true;
 }
 
 static bool launches_from_device(const gb_sampler *sampler) {
@@ -168,41 +182,65 @@ static void allow_for_device_launches(gb_sampler *sampler) {
       stays ? "the time may be short" : "timed with events, which add about 3 µs");
 }
 
+/* Where a call needs tensors put back, the calls of every side are timed one by one, so that this
+ * costs them nothing. */
+static bool can_batch(const gb_sampler *sampler) {
+  bool can = gb_is_back_to_back(sampler->mode);
+  for (const gb_track *track = sampler->tracks; track < sampler->tracks + sampler->count; track++)
+    can &= !track->side->workload->unbatched && !gb_workload_needs_preparing(track->side->workload);
+  return can;
+}
+
+/* `why_not` says why there is no trace, or is NULL. */
+static bool choose_timer(gb_sampler *sampler, const gb_error *why_not, gb_error *err) {
+  if (sampler->options->timer != GB_TIMER_CUPTI || sampler->batches) return true;
+  if (!why_not)
+    sampler->timer = GB_TIMER_CUPTI;
+  else if (gb_measure_option_given(sampler->options, "timer"))
+    return gb_fail_as(err, why_not->status, "the cupti timer was asked for, but %s",
+                      why_not->message);
+  else
+    gb_strings_note(&sampler->conditions.warnings,
+                    "timed with events, which add about 3 µs, because %s", why_not->message);
+  return true;
+}
+
+static bool warm_up(gb_sampler *sampler, gb_track *track, bool traced, gb_error *err) {
+  const gb_habits *habits = &track->side->workload->habits;
+  bool is_graph = gb_is_graph(sampler->mode);
+  track->held = !track->side->synchronizes;
+  if (habits->breaks_holds && !is_graph) gb_stop_holding(sampler, track);
+  return observe(sampler, track, traced, err) &&
+         (sampler->once || !(sampler->batches || is_graph) ||
+          rehearse(sampler, track, traced, err));
+}
+
 bool gb_gpu_sampler_start(gb_sampler *sampler, gb_error *err) {
   gb_device *device = sampler->device;
-  const gb_measure_options *options = sampler->options;
   sampler->timer = GB_TIMER_EVENTS;
-  if (options->profile) return true;
+  if (sampler->options->profile) return true;
   device->timing->forget_persisting(device);
-  for (size_t i = 0; i < sampler->count; i++) {
-    gb_track *track = &sampler->tracks[i];
-    if (!check_mode(sampler, track->side, err)) return false;
-    track->held = !track->side->synchronizes;
-    if (track->side->workload->waits) gb_stop_holding(sampler, track);
-  }
-
-  bool traced = device->timing->trace(device, true, err);
-  if (options->timer == GB_TIMER_CUPTI && !gb_is_back_to_back(sampler->mode)) {
-    if (traced)
-      sampler->timer = GB_TIMER_CUPTI;
-    else if (gb_measure_option_given(options, "timer"))
-      return gb_fail_within(err, "the cupti timer was asked for, but ");
-    else
-      gb_strings_note(&sampler->conditions.warnings,
-                      "timed with events, which add about 3 µs, because %s", err->message);
-  }
   for (size_t i = 0; i < sampler->count; i++)
-    if (!observe(sampler, &sampler->tracks[i], traced, err)) return false;
+    if (!check_mode(sampler, sampler->tracks[i].side, err)) return false;
+  sampler->batches = can_batch(sampler);
+  gb_error why_not;
+  bool traced = device->timing->trace(device, true, &why_not);
+  if (!choose_timer(sampler, traced ? NULL : &why_not, err)) return false;
+  for (size_t i = 0; i < sampler->count; i++)
+    if (!warm_up(sampler, &sampler->tracks[i], traced, err)) return false;
   allow_for_device_launches(sampler);
-  if (!gb_start_moving(sampler, err)) return false;
-  if (sampler->timer == GB_TIMER_CUPTI) return true;
-
-  for (size_t i = 0; i < sampler->count; i++)
+  sampler->traced = sampler->timer == GB_TIMER_CUPTI;
+  gb_choose_timer(sampler);
+  if (!gb_start_moving(sampler, err) ||
+      (!sampler->traced && !device->timing->trace(device, false, err)))
+    return false;
+  if (sampler->batches) size_batches(sampler);
+  if (gb_is_graph(sampler->mode)) return start_replays(sampler, err);
+  for (size_t i = 0; !sampler->traced && i < sampler->count; i++)
     if (sampler->tracks[i].other_streams)
       return refuse(GB_ERROR,
                     "the function puts work on other streams, which events would miss; use cold or "
                     "warm with the cupti timer",
                     err);
-  return device->timing->trace(device, false, err) &&
-         (!gb_is_back_to_back(sampler->mode) || start_back_to_back(sampler, err));
+  return sampler->mode != GB_SUSTAINED || settle(sampler, err);
 }

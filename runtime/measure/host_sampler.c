@@ -1,6 +1,6 @@
 /* The `host` mode: the wall time of a call and its completion. */
 #include "runtime/core/clock.h"
-#include "runtime/measure/sampler.h"
+#include "runtime/measure/period.h"
 
 /* Long enough that reading the clock is a thousandth of it. */
 static const double shortest_sample = 30e-6;
@@ -10,6 +10,8 @@ static bool time_sample(const gb_sampler *sampler, gb_track *track, int64_t posi
   gb_device *device = sampler->device;
   if (!gb_sampler_prepare(sampler, track, err) || !device->ops->synchronize(device, err))
     return false;
+  const gb_access_log *log = track->side->workload->log;
+  uint64_t launches = log->launches;
   double start = gb_now();
   for (int64_t call = 0; call < track->calls; call++) {
     uint64_t epoch = device->epoch;
@@ -17,6 +19,7 @@ static bool time_sample(const gb_sampler *sampler, gb_track *track, int64_t posi
     if (device->epoch != epoch && !device->ops->synchronize(device, err)) return false;
   }
   *seconds = gb_now() - start;
+  if (position > 0) gb_note_launches(track, log->launches - launches);
   return gb_sampler_audit(sampler, track, err);
 }
 

@@ -3,6 +3,7 @@
 #include "runtime/core/clock.h"
 #include "runtime/measure/counters.h"
 #include "runtime/measure/energy.h"
+#include "runtime/measure/period.h"
 #include "runtime/measure/probe.h"
 #include "runtime/measure/rest.h"
 #include "runtime/measure/stopping.h"
@@ -78,8 +79,7 @@ static void judge_contrast(const gb_measurement *m, const gb_sampler *sampler, b
   *clear = true;
   *precise = sampler->count > 1;
   for (size_t i = 1; i < sampler->count; i++) {
-    gb_contrast contrast =
-        gb_contrast_of(&sampler->tracks[0].times, &sampler->tracks[i].times, m->tolerance);
+    gb_contrast contrast = gb_sampler_contrast(sampler, &sampler->tracks[i], m->tolerance);
     if (contrast.verdict == GB_UNCLEAR) *clear = false;
     if (100 * (contrast.hi / contrast.speedup - 1) > m->options.precision) *precise = false;
   }
@@ -130,7 +130,10 @@ static bool sample_until_done(const gb_measurement *m, gb_sampler *sampler, cons
     if (!gb_take_rested(sampler, blocks_for_next_round(m, sampler, left), err) ||
         !gb_sampler_conclude(sampler,
                              sampler->tracks[0].calls > 1 ? "timed batches" : "timed calls", err) ||
-        !decide(m, sampler, seen, gb_now() - start - sampler->clock.waited, stop, err))
+        !gb_allow_for_periods(sampler, err))
+      return false;
+    if (!samples_taken(sampler)) continue;
+    if (!decide(m, sampler, seen, gb_now() - start - sampler->clock.waited, stop, err))
       return false;
     if (!*stop && gb_now() - last_reading < longest_round) continue;
     gb_note_telemetry(sampler, *stop);
@@ -206,8 +209,9 @@ static bool check_each_of_a_batch(const gb_measurement *m, gb_sampler *sampler, 
 static bool add_energy_and_counters(const gb_measurement *m, const gb_side *side,
                                     gb_summary *summary, gb_error *err) {
   gb_mode mode = summary->mode;
-  bool metered =
-      mode == GB_SUSTAINED && !side->workload->unbatched && m->options.timeout >= GB_ENERGY_SECONDS;
+  bool metered = mode == GB_SUSTAINED && !side->workload->unbatched &&
+                 !gb_workload_needs_preparing(side->workload) &&
+                 m->options.timeout >= GB_ENERGY_SECONDS;
   gb_report_progress(m->progress);
   return (!metered || gb_add_energy(summary, side, err)) &&
          (!*m->options.counters || gb_add_counters(summary, side, mode, m->options.counters, err));
@@ -221,6 +225,7 @@ static bool measure_mode(const gb_measurement *m, gb_mode mode, gb_summaries *su
   ask_for_quiet(m, &sampler);
   double start = gb_now();
   bool ok = (!gb_is_back_to_back(mode) || refuse_skippers(m, mode, err)) &&
+            (!(gb_is_back_to_back(mode) || gb_is_graph(mode)) || gb_probe_periods(m, err)) &&
             gb_sampler_start(&sampler, err) &&
             (mode != GB_HOST || unbatch_skippers(m, &sampler, err)) &&
             sample_until_done(m, &sampler, &stop, err) && gb_sampler_stop(&sampler, err);

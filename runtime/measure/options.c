@@ -7,7 +7,8 @@
 #include <stdio.h>
 #include <string.h>
 
-const char *const gb_mode_names[] = {"cold", "warm", "batch", "graph", "sustained", "host", NULL};
+const char *const gb_mode_names[] = {"cold",       "warm",      "batch", "graph",
+                                     "cold_graph", "sustained", "host",  NULL};
 const char *const gb_timer_names[] = {"cupti", "events", "monotonic", NULL};
 
 typedef struct setting {

@@ -7,9 +7,15 @@
 #include <stddef.h>
 #include <stdint.h>
 
-typedef enum { GB_COLD, GB_WARM, GB_BATCH, GB_GRAPH, GB_SUSTAINED, GB_HOST } gb_mode;
+typedef enum { GB_COLD, GB_WARM, GB_BATCH, GB_GRAPH, GB_COLD_GRAPH, GB_SUSTAINED, GB_HOST } gb_mode;
 enum { GB_MODE_COUNT = GB_HOST + 1, GB_MAX_SAMPLES = 1000000 };
 typedef enum { GB_TIMER_CUPTI, GB_TIMER_EVENTS, GB_TIMER_CLOCK } gb_timer;
+
+static inline bool gb_is_cold(gb_mode mode) { return mode == GB_COLD || mode == GB_COLD_GRAPH; }
+static inline bool gb_is_graph(gb_mode mode) { return mode == GB_GRAPH || mode == GB_COLD_GRAPH; }
+static inline bool gb_is_back_to_back(gb_mode mode) {
+  return mode == GB_BATCH || mode == GB_GRAPH || mode == GB_SUSTAINED;
+}
 
 /* NULL-terminated, and indexed by the enumerations. */
 extern const char *const gb_mode_names[], *const gb_timer_names[];

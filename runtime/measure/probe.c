@@ -1,6 +1,7 @@
 #include "runtime/measure/probe.h"
 
 #include "runtime/core/clock.h"
+#include "runtime/measure/period.h"
 
 bool gb_probe_open(gb_sampler *probe, const gb_measurement *m, const gb_side *side, gb_mode mode,
                    gb_error *err) {
@@ -58,6 +59,27 @@ bool gb_probe_batching(const gb_measurement *m, const gb_side *side, gb_error *e
   if (!time_pairs(m, side, on_host, &first, &later, err)) return false;
   double allowed = on_host ? 1.3 : 1.1, slack = on_host ? 0.3e-6 : 0.5e-6;
   workload->unbatched = first > allowed * later + slack || later > allowed * first + slack;
+  return true;
+}
+
+static bool probe_period(const gb_measurement *m, const gb_side *side, gb_error *err) {
+  enum { CALLS = 16 };
+  double start = gb_now();
+  gb_sampler probe;
+  bool ok = gb_probe_open(&probe, m, side, GB_WARM, err);
+  for (int call = 0; ok && call < CALLS && gb_now() - start < 0.25; call++)
+    ok = gb_sampler_take(&probe, 1, err);
+  ok = ok && gb_allow_for_periods(&probe, err) && gb_sampler_conclude(&probe, "calls", err);
+  gb_sampler_finish(&probe);
+  if (!side->workload->habits.period) side->workload->habits.period = 1;
+  return ok;
+}
+
+bool gb_probe_periods(const gb_measurement *m, gb_error *err) {
+  for (const gb_side *side = m->sides; side < m->sides + m->count; side++)
+    if (!side->workload->habits.period && !side->workload->setup && !m->options.profile &&
+        !probe_period(m, side, err))
+      return gb_fail_in_side(m->count, side, err);
   return true;
 }
 

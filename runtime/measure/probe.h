@@ -20,3 +20,7 @@ bool gb_probe_batching(const gb_measurement *m, const gb_side *side, gb_error *e
 gb_mode gb_mode_of_probes(const gb_summaries *summaries);
 /* Of side number `place` in that mode, or 0. */
 double gb_reported_median(const gb_summaries *summaries, size_t place, size_t sides, gb_mode mode);
+
+/* Finds out whether the calls of each side differ in their launches, which a batch or a graph would
+ * not show. */
+bool gb_probe_periods(const gb_measurement *m, gb_error *err);

@@ -63,7 +63,7 @@ bool gb_rest(gb_sampler *sampler, gb_error *err) {
  * slows itself. */
 bool gb_take_rested(gb_sampler *sampler, size_t blocks, gb_error *err) {
   enum { MOST_RETAKES = 2 };
-  bool single = sampler->mode == GB_COLD || sampler->mode == GB_WARM;
+  bool single = gb_is_cold(sampler->mode) || sampler->mode == GB_WARM;
   size_t before = sampler->tracks[0].times.count;
   if (!has_clock(sampler)) return gb_sampler_take(sampler, blocks, err);
   bool rests = before ? single && is_slowed(sampler) && sampler->clock.waited < 1

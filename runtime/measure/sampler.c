@@ -1,13 +1,27 @@
 #include "runtime/measure/sampler.h"
 
 #include "runtime/core/clock.h"
+#include "runtime/measure/period.h"
 #include "runtime/verify/returns.h"
 
-/* Hopper's GPU clock steps by 32 ns, and reading the host's clock takes about as long. */
-static const double tick_seconds = 32e-9;
+/* Hopper's GPU clock steps by this, and reading the host's clock takes about as long. */
+static const double finest_tick = 32e-9;
 
 double gb_sampler_tick(const gb_sampler *sampler, const gb_track *track) {
-  return tick_seconds / (double)track->calls;
+  return fmax(sampler->tick, finest_tick) / (double)track->calls;
+}
+
+double gb_sampler_coarse_tick(const gb_sampler *sampler, const gb_track *track) {
+  return sampler->tick > finest_tick ? gb_sampler_tick(sampler, track) : 0;
+}
+
+gb_contrast gb_sampler_contrast(const gb_sampler *sampler, const gb_track *track,
+                                double tolerance) {
+  gb_contrast contrast = gb_contrast_of(&sampler->tracks[0].times, &track->times, tolerance);
+  double tick = gb_sampler_coarse_tick(sampler, track);
+  if (!tick) return contrast;
+  return gb_contrast_widened(
+      contrast, log1p(tick / gb_median(track->times.items, track->times.count)), tolerance);
 }
 
 /* The end of a launch, and the gap before the next, take longer or less long by where the driver's
@@ -51,7 +65,7 @@ bool gb_sampler_prepare(const gb_sampler *sampler, gb_track *track, gb_error *er
   gb_workload *workload = track->side->workload;
   for (const gb_track *other = sampler->tracks; other < sampler->tracks + sampler->count; other++)
     if (other != track &&
-        !gb_make_way(other->side->workload, workload, sampler->mode != GB_GRAPH, err))
+        !gb_make_way(other->side->workload, workload, !gb_is_graph(sampler->mode), err))
       return false;
   if (sampler->checks == GB_CHECK_ONLY && !gb_workload_needs_preparing(workload)) return true;
   bool poisons = is_audited(sampler, track) && sampler->checks != GB_CHECK_ONLY;
@@ -72,7 +86,7 @@ bool gb_sampler_audit(const gb_sampler *sampler, gb_track *track, gb_error *err)
 bool gb_sampler_conclude(gb_sampler *sampler, const char *what, gb_error *err) {
   for (size_t i = 0; i < sampler->count; i++) {
     gb_track *track = &sampler->tracks[i];
-    if (track->audit.failures && sampler->timer == GB_TIMER_EVENTS)
+    if (track->audit.failures && sampler->timer == GB_TIMER_EVENTS && !sampler->traced)
       gb_blame_other_streams(sampler, track);
     if (!gb_audit_conclude(&track->audit, track->side->workload, what, err))
       return gb_fail_in_side(sampler->count, track->side, err);
@@ -87,6 +101,7 @@ void gb_sampler_truncate(gb_sampler *sampler, size_t count) {
   for (size_t i = 0; i < sampler->count; i++) {
     gb_track *track = &sampler->tracks[i];
     track->times.count = count;
+    if (track->event_times.count > count) track->event_times.count = count;
     GB_EACH (kernel, track->kernels)
       if (kernel->times.count > count) kernel->times.count = count;
   }
@@ -116,12 +131,21 @@ bool gb_sampler_start(gb_sampler *sampler, gb_error *err) {
   return on_host ? gb_host_sampler_start(sampler, err) : gb_gpu_sampler_start(sampler, err);
 }
 
-bool gb_sampler_take(gb_sampler *sampler, size_t blocks, gb_error *err) {
-  double start = gb_now();
+bool gb_sampler_take_singly(gb_sampler *sampler, size_t blocks, gb_error *err) {
+  size_t known = sampler->intervals.count;
   bool ok = sampler->timer == GB_TIMER_CLOCK ? gb_host_sampler_take(sampler, blocks, err)
                                              : gb_gpu_sampler_take(sampler, blocks, err);
-  sampler->block_seconds = (gb_now() - start) / (double)blocks;
+  if (sampler->intervals.count != known)
+    sampler->tick = gb_common_step(&sampler->intervals, finest_tick);
   gb_report_progress(sampler->progress);
+  return ok;
+}
+
+bool gb_sampler_take(gb_sampler *sampler, size_t blocks, gb_error *err) {
+  double start = gb_now();
+  bool ok = sampler->period > 1 ? gb_take_periods(sampler, blocks, err)
+                                : gb_sampler_take_singly(sampler, blocks, err);
+  sampler->block_seconds = (gb_now() - start) / (double)blocks;
   return ok;
 }
 
@@ -141,10 +165,14 @@ void gb_sampler_finish(gb_sampler *sampler) {
     GB_EACH (kernel, track->kernels) free(kernel->times.items);
     free(track->kernels.items);
     free(track->times.items);
+    free(track->event_times.items);
+    free(track->host_times.items);
+    free(track->launch_hashes.items);
     free(track->timeline.items);
     gb_kernel_notes_free(&track->launch_log);
     free(track->library_log.items);
   }
   free(sampler->activities.items);
+  free(sampler->intervals.items);
   gb_strings_free(&sampler->conditions.warnings);
 }

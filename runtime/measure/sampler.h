@@ -5,6 +5,7 @@
 #include "runtime/core/stats.h"
 #include "runtime/device/gpu.h"
 #include "runtime/device/timing.h"
+#include "runtime/measure/contrast.h"
 #include "runtime/measure/options.h"
 #include "runtime/measure/placement.h"
 #include "runtime/verify/audit.h"
@@ -44,17 +45,23 @@ bool gb_fail_in_side(size_t sides, const gb_side *side, gb_error *err);
 typedef struct {
   gb_activity first;
   int launches;    /* in the warm-up call */
-  gb_series times; /* its total in each sample */
+  gb_series times; /* its total in each sample that has it */
+  double total;    /* of those */
 } gb_kernel_track;
 
 /* What has been learned of one side. */
 typedef struct {
   const gb_side *side;
   gb_series times;
-  int64_t calls;      /* in one sample */
-  int64_t operations; /* that one call, with its preparation, puts in the queue */
-  int64_t launches;   /* the kernels, copies and memsets of one call */
-  double host_seconds, call_seconds;
+  gb_series event_times;              /* of the same samples, while CUPTI's are held against them */
+  gb_series host_times;               /* that a call took to return */
+  GB_LIST(uint64_t) launch_hashes;    /* of each sample, until the period is known */
+  int64_t traced_calls, unseen_calls; /* the second had work that only the events saw */
+  int64_t calls;                      /* that follow each other at once, in one sample */
+  int64_t operations;                 /* that one call, with its preparation, puts in the queue */
+  int64_t launches;                   /* the kernels, copies and memsets of one call */
+  double host_seconds, call_seconds;  /* in the warm-up */
+  bool fenced; /* its calls would overlap, so an empty kernel stands between them */
   bool held, has_kept_a_hold;
   int broken_holds;
   bool other_streams; /* so the device is synchronised around each sample */
@@ -95,6 +102,12 @@ typedef struct {
   bool started;
   gb_mark began; /* in the access log */
   gb_timer timer;
+  bool traced;          /* as it may be under either of a GPU's timers */
+  bool batches;         /* calls follow each other at once */
+  int period;           /* a sample is the mean of so many single ones; 0 counts as 1 */
+  bool stays;           /* the tensors are not to move for now */
+  gb_series intervals;  /* the first few that the timer has read */
+  double tick;          /* the step that they show */
   double block_seconds; /* the wall time that a block is expected to take */
   struct {
     double hz, waited; /* the last reading, and the seconds spent waiting for a better one */
@@ -111,6 +124,8 @@ typedef struct {
  * whether or not it started. */
 bool gb_sampler_start(gb_sampler *sampler, gb_error *err);
 bool gb_sampler_take(gb_sampler *sampler, size_t blocks, gb_error *err);
+/* The same, whatever the period. */
+bool gb_sampler_take_singly(gb_sampler *sampler, size_t blocks, gb_error *err);
 /* `wrong` if any sample so far was. `what` is their name in the message. */
 bool gb_sampler_conclude(gb_sampler *sampler, const char *what, gb_error *err);
 /* Keeps the first `count` samples of each side. */
@@ -124,6 +139,10 @@ double gb_placement_spread(const gb_sampler *sampler, const gb_track *track);
 
 /* The resolution of the track's samples. */
 double gb_sampler_tick(const gb_sampler *sampler, const gb_track *track);
+/* The same if the timer is so coarse that a median may sit on one step; otherwise 0. */
+double gb_sampler_coarse_tick(const gb_sampler *sampler, const gb_track *track);
+/* The track against the first. */
+gb_contrast gb_sampler_contrast(const gb_sampler *sampler, const gb_track *track, double tolerance);
 /* How far its times may be off in a way that more samples do not average out. */
 double gb_sampler_bias(const gb_sampler *sampler, const gb_track *track);
 /* The same for a median that lies between the times of two kinds of placement. */
@@ -155,9 +174,16 @@ bool gb_gpu_sampler_start(gb_sampler *sampler, gb_error *err);
 void gb_blame_other_streams(gb_sampler *sampler, gb_track *track);
 bool gb_gpu_sampler_take(gb_sampler *sampler, size_t blocks, gb_error *err);
 
+/* How long a hold may last in which the GPU is given so much work. */
+double gb_hold_patience(const gb_sampler *sampler, const gb_track *track, double gpu_seconds);
 /* Samples the track unheld from now on, and says why. */
 void gb_stop_holding(gb_sampler *sampler, gb_track *track);
+/* Calls that follow each other at once. */
+bool gb_queue_batch(const gb_sampler *sampler, const gb_track *track, int64_t position,
+                    gb_error *err);
 
+/* graph.c: both fail with GB_CAUSE_UNFIT for a function that cannot be captured. */
+bool gb_can_capture(const gb_sampler *sampler, const gb_track *track, gb_error *err);
 bool gb_capture_calls(const gb_sampler *sampler, gb_track *track, gb_error *err);
 
 /* gpu_moves.c */
@@ -166,8 +192,5 @@ bool gb_start_moving(gb_sampler *sampler, gb_error *err);
 size_t gb_blocks_in_a_placement(const gb_sampler *sampler, size_t blocks);
 bool gb_move_tensors(gb_sampler *sampler, size_t first_sample, gb_error *err);
 
-static inline bool gb_is_back_to_back(gb_mode mode) {
-  return mode == GB_BATCH || mode == GB_GRAPH || mode == GB_SUSTAINED;
-}
-/* Launches that can wait in a held queue, with room to spare: the driver's holds about 1,000. */
-enum { GB_QUEUE_BUDGET = 480 };
+/* The driver's queue holds about 1,000 launches behind a hold. The budget leaves room to spare. */
+enum { GB_QUEUE_BUDGET = 480, GB_QUEUE_FULL = 900 };

@@ -66,7 +66,8 @@ static void add_traced_kernel(gb_summary *summary, const gb_track *track,
   for (size_t i = 0; first->block[0] && !note.code_hash && i < track->library_log.count; i++)
     note.code_hash = gb_library_code_hash(&track->library_log.items[i], first->symbol, card->sm);
   note.traced = true;
-  note.launches = kernel->launches;
+  note.launches = (int)gb_max(kernel->launches, 1);
+  note.mean = track->traced_calls ? kernel->total / (double)track->traced_calls : 0;
   note.median = kernel->times.count ? gb_median(kernel->times.items, kernel->times.count) : 0;
   gb_kernel_notes_put(&summary->kernels, note);
   free(name);
@@ -97,15 +98,44 @@ static gb_stats stats_of(const gb_sampler *sampler, const gb_track *track) {
   double half =
       hypot(stats.ci_hi - stats.median,
             hypot(gb_sampler_bias(sampler, track), gb_sampler_placement_error(sampler, track)));
+  half = hypot(half, gb_sampler_coarse_tick(sampler, track));
   stats.ci_lo = fmax(0, stats.median - half);
   stats.ci_hi = stats.median + half;
   return stats;
+}
+
+/* The host's caches are colder in a sample than in a loop, so its quicker calls are the truer ones.
+ */
+static void add_habits(gb_summary *summary, const gb_sampler *sampler, const gb_track *track) {
+  const gb_habits *habits = &track->side->workload->habits;
+  const gb_series *host = &track->host_times;
+  gb_strings *warnings = &summary->conditions.warnings;
+  const char *name = track->side->name;
+  if (host->count && !sampler->options->profile)
+    summary->host_seconds = habits->period > 1 ? gb_stats_of(host->items, host->count).mean
+                                               : gb_quantile(host->items, host->count, 0.25);
+  if (habits->period > 1)
+    gb_strings_note(
+        warnings,
+        "the calls of '%s' differ in their launches, so its time is what a call costs on average",
+        name);
+  if (track->fenced)
+    gb_strings_note(warnings,
+                    "a call of '%s' would overlap the one before it, so an empty kernel stands "
+                    "between them, which adds 1 to 2 µs",
+                    name);
+  if (habits->omits_host && !habits->overflows && sampler->timer == GB_TIMER_CUPTI)
+    gb_strings_note(warnings,
+                    "'%s' is not held, so the GPU's waits for the host are left out of its time, "
+                    "as they are for the other sides",
+                    name);
 }
 
 gb_summary *gb_summary_of(const gb_sampler *sampler, const gb_track *track, double tolerance,
                           const char *stop) {
   const gb_side *side = track->side;
   const gb_track *base = sampler->tracks;
+  const gb_habits *habits = &side->workload->habits;
   gb_summary *summary = gb_alloc(1, sizeof *summary);
   *summary = (gb_summary){.references = 1,
                           .name = gb_strdup(side->name),
@@ -117,6 +147,8 @@ gb_summary *gb_summary_of(const gb_sampler *sampler, const gb_track *track, doub
                           .placements = (int64_t)sampler->placements.count,
                           .launches = track->launches,
                           .tick = gb_sampler_tick(sampler, track),
+                          .peak_bytes = habits->has_peak ? habits->peak_bytes : -1,
+                          .period = sampler->period,
                           .held = track->held,
                           .conditions = sampler->conditions,
                           .contrasted = sampler->count > 1,
@@ -128,9 +160,10 @@ gb_summary *gb_summary_of(const gb_sampler *sampler, const gb_track *track, doub
   GB_EACH (item, track->times) gb_list_push(&summary->times, *item);
   if (summary->placements > 1) summary->placement_spread = gb_placement_spread(sampler, track);
   if (track != base) {
-    summary->contrast = gb_contrast_of(&base->times, &track->times, tolerance);
+    summary->contrast = gb_sampler_contrast(sampler, track, tolerance);
     summary->versus = gb_strdup(base->side->name);
   }
+  add_habits(summary, sampler, track);
   add_rates(summary, side, sampler->device->info.peak_bytes_per_s);
   summary->dtypes = dtypes_of(side->workload, sampler->began);
   add_peak(summary, &sampler->device->info);
@@ -204,9 +237,7 @@ static void add_restored(gb_summary *summary, const gb_workload *workload) {
                     "a call changes %s, which changes the next call, so gbrun put that back before "
                     "each one%s",
                     names.data,
-                    gb_is_back_to_back(summary->mode)
-                        ? "; a sample is then one call between events, which add about 3 µs"
-                        : "");
+                    gb_is_back_to_back(summary->mode) ? "; a sample is then one call" : "");
   gb_text_free(&names);
 }
 

@@ -32,6 +32,9 @@ typedef struct {
   gb_stats stats;
   int64_t calls_per_sample, placements, launches;
   double tick, placement_spread;
+  double host_seconds; /* to issue one call; 0 if the time is the host's own */
+  int64_t peak_bytes;  /* negative if it is not known */
+  int period;          /* a sample is the mean of so many; 0 counts as 1 */
   bool held;
   gb_conditions conditions;
   double flops, bytes, items, bandwidth_use; /* 0 where not known */
@@ -70,6 +73,10 @@ void gb_summary_add_proof(gb_summary *summary, const gb_workload *workload, bool
 void gb_compare_accuracy(gb_summary *first, gb_summary *other);
 /* Only a summary that is proved takes it. */
 void gb_summary_add_check(gb_summary *summary, gb_check check);
+
+/* loop.c: how the host would bound a plain loop of calls. Each may add a warning. */
+void gb_note_host_bound(gb_summary *summary);
+void gb_compare_loops(const gb_summary *first, gb_summary *other);
 
 /* summary_json.c: as a results file holds it, with the times thinned evenly to `most_times`. */
 json_t *gb_summary_json(const gb_summary *summary, size_t most_times);

@@ -29,6 +29,9 @@ static void add_statistics(json_t *json, const gb_summary *summary) {
   gb_json_set_integer(json, "calls_per_sample", summary->calls_per_sample);
   gb_json_set_number(json, "tick", summary->tick);
   json_object_set_new(json, "held", json_boolean(summary->held));
+  if (summary->period > 1) gb_json_set_integer(json, "period", summary->period);
+  if (summary->host_seconds) gb_json_set_number(json, "host_seconds", summary->host_seconds);
+  if (summary->peak_bytes >= 0) gb_json_set_integer(json, "peak_bytes", summary->peak_bytes);
 }
 
 static json_t *gpu_json(const gb_conditions *conditions) {
@@ -95,6 +98,7 @@ static json_t *kernel_json(const gb_kernel_note *kernel) {
   if (kernel->code_hash) gb_json_set_text(json, "code_hash", gb_hash_hex(kernel->code_hash).text);
   if (kernel->traced) gb_json_set_integer(json, "launches", kernel->launches);
   if (kernel->median) gb_json_set_number(json, "median", kernel->median);
+  if (kernel->mean) gb_json_set_number(json, "mean", kernel->mean);
   return json;
 }
 

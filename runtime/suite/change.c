@@ -48,6 +48,11 @@ static void note_differences(gb_strings *differences, const json_t *was, const j
   static const char *const amounts[] = {"bytes", "flops", "items"};
   for (size_t i = 0; i < GB_COUNT(amounts); i++)
     note_setting(differences, amounts[i], was, now, amounts[i]);
+  double old_peak = gb_json_get_number(was, "peak_bytes"),
+         peak = gb_json_get_number(now, "peak_bytes");
+  if (fabs(peak - old_peak) > 0.01 * old_peak)
+    gb_strings_note(differences, "peak memory %s → %s", gb_quantity_of(old_peak, "B").text,
+                    gb_quantity_of(peak, "B").text);
   static const char *const clocks[][2] = {{"SM clock", "sm_clock_hz"},
                                           {"memory clock", "memory_clock_hz"}};
   for (size_t i = 0; i < GB_COUNT(clocks); i++) {

@@ -140,6 +140,14 @@ void gb_storage_number(gb_heap *heap, gb_storage *storage) {
              heap->lifetime == GB_FOR_SCRIPT ? "kept " : "", heap->made);
 }
 
+static void note_peak(gb_heap *heap) {
+  int64_t bytes = 0;
+  for (const gb_storage *s = heap->first; s; s = s->next)
+    if (s->serial >= heap->watch.from && s->device == heap->watch.device && s->block.address)
+      bytes += gb_layout_span(&s->body.layout) * gb_dtype_bytes(s->body.dtype);
+  if (bytes > heap->watch.peak) heap->watch.peak = bytes;
+}
+
 bool gb_tensor_make(gb_heap *heap, const gb_tensor_spec *spec, gb_tensor *tensor, gb_error *err) {
   if (!check_offset(spec->offset, spec->dtype, err)) return false;
   gb_device *device = spec->device;
@@ -160,6 +168,7 @@ bool gb_tensor_make(gb_heap *heap, const gb_tensor_spec *spec, gb_tensor *tensor
   gb_storage *storage = tensor->storage;
   storage->block = block;
   storage->internal = spec->internal;
+  if (device == heap->watch.device) note_peak(heap);
   if (spec->internal) return true;
 
   gb_storage_number(heap, storage);

@@ -61,6 +61,13 @@ typedef struct {
   gb_lifetime lifetime; /* of the tensors made now */
   int made;             /* numbers the nameless tensors of a case */
   uint64_t serial;      /* of the next storage */
+  /* While there is a device: the most bytes that its tensors from this serial on have had at once.
+   */
+  struct gb_heap_watch {
+    const gb_device *device;
+    uint64_t from;
+    int64_t peak;
+  } watch;
 } gb_heap;
 
 typedef struct {

@@ -47,6 +47,7 @@ void gb_log_number(gb_access_log *log, uint64_t bits) {
 
 void gb_log_launch(gb_access_log *log, const gb_heap *heap, uint64_t code, uint64_t arguments,
                    bool stateful) {
+  log->launches++;
   uint64_t hash = gb_random_bits(code, arguments), *set_up = &log->set_up[heap->lifetime];
   gb_log_number(log, hash);
   if (log->recording) log->recording->launches++;

@@ -60,6 +60,7 @@ typedef struct {
   uint64_t sources;         /* a hash of the files that the script has read */
   bool counts_instructions; /* the face is to count those of its own language that a call runs */
   uint64_t instructions;
+  uint64_t launches; /* of any code, so far */
   double overtime; /* seconds that second instances have taken, less what steps have earned them */
   bool puts_back;  /* some tensor is put back in this step */
   /* Has the face abandon the storages whose memory a call has moved. It may be NULL. */

@@ -91,6 +91,19 @@ typedef struct {
   bool fresh_data;     /* it was right on data that it had not seen */
 } gb_proof;
 
+/* What timing has shown of the function, which holds for every later sampler too. */
+typedef struct {
+  bool has_kept_a_hold; /* it has been seen not to wait for the GPU */
+  bool breaks_holds;    /* it waits for the GPU, or else overflows */
+  bool overflows;       /* a call has more launches than a held queue takes */
+  double queued_gap;    /* between its launches when the host is ahead; 0 if that is not known */
+  bool omits_host;      /* longer gaps than that are left out of its time */
+  bool escapes_trace;   /* events show work that CUPTI has no record of */
+  int period;           /* of the calls' launches: 1 if all are alike, and 0 if that is not known */
+  bool has_peak;
+  int64_t peak_bytes;
+} gb_habits;
+
 /* The owner sets the fields up to `context`, and calls gb_workload_begin and gb_workload_free. */
 typedef struct gb_workload {
   gb_heap *heap;
@@ -106,6 +119,9 @@ typedef struct gb_workload {
   void (*forget)(void *context); /* gives the results up sooner; may be NULL */
   /* After a call has failed on data of gbrun's making: whether to go on as if it had not. */
   bool (*recover)(void *context);
+  /* Around a call: afterwards it gives the most that the call took from a pool of the face's. It
+   * may be NULL. */
+  bool (*watch_memory)(void *context, bool begins, int64_t *peak, gb_error *err);
   /* The outputs that judges were seen to read. The sides of a contrast share one list, and its
    * owner frees it with gb_tensors_free. */
   gb_tensors *judged;
@@ -118,13 +134,12 @@ typedef struct gb_workload {
   GB_LIST(char *) written_results; /* the addresses of older memory that it returns, and writes */
   gb_mappings *mappings;
   gb_proof proof;
+  gb_habits habits;
   gb_poison poison;       /* for the next call */
   size_t saved_bytes;     /* in the copies of its uses */
   uint64_t born, called;  /* the heap's serial when it was made, and when its last proof began */
   bool guards_held;       /* in the last proof, so that any failure was the check's */
   bool spoilt_constant;   /* a call changed an input of which there is no copy */
-  bool has_kept_a_hold;   /* it has been seen not to wait for the GPU */
-  bool waits;             /* it has been seen to wait for the GPU */
   bool tries_other_data;  /* its samples are probes for that */
   bool has_unseen_inputs; /* besides those that were named */
   bool unbatched;       /* each call needs tensors put back, so it cannot follow another at once */

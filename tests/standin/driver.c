@@ -11,6 +11,8 @@
 
 static CUresult fault; /* it sticks */
 static uint64_t now = 1, busy_seconds;
+static uint64_t busy_until; /* when a kernel ends that lets the next one start early */
+static uint64_t captured;   /* the nanoseconds of the graph that is being captured */
 static volatile uint32_t *gate;
 static uint32_t ticket;
 static int queued;
@@ -99,7 +101,14 @@ static CUresult allocate(void **out, size_t bytes) {
 GIVES(make_handle, void *, make(sizeof now))
 GIVES(load_module, void *, (standin_note_module(image), make(sizeof(module))), const void *image)
 GIVES(get_function, char *, name_in(owner, name), module *owner, const char *name)
-GIVES(record_event, uint64_t, now += 1000)
+/* A coarse timer is read at times that wander, as a real one is. */
+static CUresult record_event(uint64_t *event) {
+  static uint64_t wander;
+  uint64_t step = (uint64_t)standin_setting("STANDIN_EVENT_STEP", 1);
+  now = (now > busy_until ? now : busy_until) + 1000 + (step > 1 ? (wander += 37) % 101 : 0);
+  *event = now / step * step;
+  return CUDA_SUCCESS;
+}
 
 /* A GPU in exclusive mode is a file that one process can lock. */
 static CUresult retain_context(void **context) {
@@ -143,6 +152,7 @@ static CUresult wait_for_value(CUstream stream, CUdeviceptr address, uint32_t va
 
 static CUresult begin_capture(void) {
   capture = CAPTURING;
+  captured = 0;
   return fault;
 }
 
@@ -150,6 +160,16 @@ static CUresult end_capture(void) {
   bool spoilt = capture == INVALIDATED;
   capture = NO_CAPTURE;
   return spoilt ? CUDA_ERROR_STREAM_CAPTURE_INVALIDATED : fault;
+}
+
+GIVES(instantiate, uint64_t *, memcpy(make(sizeof captured), &captured, sizeof captured))
+
+/* A graph runs as one kernel that is as long as all of its own. */
+static CUresult launch_graph(const uint64_t *nanoseconds, CUstream stream) {
+  standin_note_kernel("graph", &(CUlaunchConfig){1, 1, 1, 1, 1, 1, 0, stream}, now,
+                      now + *nanoseconds);
+  now += *nanoseconds;
+  return fault;
 }
 
 static CUresult mark(void) {
@@ -189,8 +209,14 @@ CUresult standin_launch(const CUlaunchConfig *config, const char *name, void **p
   if (strcmp(name, "failed_assert") == 0) fault = CUDA_ERROR_ASSERT;
   if (strcmp(name, "long_running") == 0) busy_seconds = 6;
   standin_profile_launch(name);
-  standin_note_kernel(name, config, now, now + nanoseconds);
-  now += nanoseconds;
+  if (strcmp(name, "overlaps") != 0 && now < busy_until) now = busy_until;
+  if (capture) captured += nanoseconds;
+  if (strcmp(name, "overlaps") == 0) busy_until = now + 20000;
+  if (!capture)
+    standin_note_kernel(name, config, now, now < busy_until ? busy_until : now + nanoseconds);
+  now += strcmp(name, "half_seen") == 0 ? 50 * nanoseconds : nanoseconds;
+  /* A host that is not ahead leaves the GPU idle. */
+  if (!gate || *gate == ticket) now += (uint64_t)standin_setting("STANDIN_HOST_GAP", 0);
   return CUDA_SUCCESS;
 }
 
@@ -219,6 +245,9 @@ CUresult cuGetProcAddress(const char *symbol, void **function, int version, cuui
                {"cuStreamWaitValue32", wait_for_value},
                {"cuStreamBeginCapture", begin_capture},
                {"cuStreamEndCapture", end_capture},
+               {"cuGraphInstantiateWithFlags", instantiate},
+               {"cuGraphLaunch", launch_graph},
+               {"cuGraphExecDestroy", destroy},
                {"cuProfilerStart", standin_start_profiler},
                {"cuProfilerStop", standin_stop_profiler},
                {"cuStreamGetFlags", mark},

@@ -12,6 +12,10 @@
  *   STANDIN_PROFILER  1 attaches a profiler
  *   STANDIN_LACKS   allows counters, but for those whose names hold this
  *   STANDIN_MIG     1 makes the device a part of a card that others use too
+ *   STANDIN_EVENT_STEP  the nanoseconds by which events step (1)
+ *   STANDIN_HOST_GAP    the nanoseconds after each launch on a stream that is not held (0)
+ *   STANDIN_PROCESSES   how many use the card (1)
+ *   STANDIN_EXCLUSIVE   a file; only the process that has locked it gets a context
  *   STANDIN_BROKEN  a file; while it exists, cuInit crashes
  */
 #pragma once

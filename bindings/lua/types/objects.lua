@@ -6,7 +6,7 @@
 ---@alias gb.FloatName "f64" | "f32" | "f16" | "bf16" | "e4m3" | "e5m2"
 ---@alias gb.IntegerName "i64" | "i32" | "i16" | "i8" | "u64" | "u32" | "u16" | "u8"
 ---@alias gb.DtypeName gb.FloatName | gb.IntegerName | "bool"
----@alias gb.Mode "cold" | "warm" | "batch" | "graph" | "sustained" | "host"
+---@alias gb.Mode "cold" | "warm" | "batch" | "graph" | "cold_graph" | "sustained" | "host"
 
 ---@class gb.Axis
 ---@class gb.Struct
@@ -98,6 +98,9 @@
 ---@field placements? integer how many places the tensors were sampled in
 ---@field fingerprint? string under --against: of its machine code, launches and data
 ---@field placement_spread? number the time's standard deviation between them, over the median
+---@field host_seconds? number to issue one call on a GPU
+---@field peak_bytes? integer the most memory that one call allocates
+---@field period? integer a sample is the mean of so many calls, as their launches differ
 ---@field held boolean whether host time was kept out of the samples
 ---@field kernels table[]
 ---@field modes table<gb.Mode, gb.Summary> the other modes

@@ -49,6 +49,17 @@ def current_stream(gpu: int) -> int:
     return int(stream or (cupy.cuda.get_current_stream(gpu).ptr if cupy else 0))
 
 
+@functools.cache
+def _blocking_stream(gpu: int) -> int:
+    """Unlike PyTorch's own, it takes turns with the default stream, where a backward pass may run."""
+    stream = ctypes.c_void_p()
+    with sys.modules["torch"].cuda.device(gpu):
+        sys.modules["torch"].cuda.synchronize()
+        if code := ctypes.CDLL("libcuda.so.1").cuStreamCreate(ctypes.byref(stream), 0):
+            raise RuntimeError(f"cuStreamCreate failed with error {code}")
+    return stream.value or 0
+
+
 def capturable_stream(gpu: int) -> contextlib.AbstractContextManager[object]:
     """The default stream cannot be captured, so a graph needs another to be current."""
     stack = contextlib.ExitStack()
@@ -56,7 +67,7 @@ def capturable_stream(gpu: int) -> contextlib.AbstractContextManager[object]:
     if current_stream(gpu):
         return stack
     if torch:
-        stream = torch.cuda.Stream(gpu)
+        stream = torch.cuda.ExternalStream(_blocking_stream(gpu), gpu)
         stack.enter_context(torch.cuda.stream(stream))
         if cupy:
             stack.enter_context(_cupy_stream(cupy, stream.cuda_stream))
@@ -92,6 +103,23 @@ def load_cupti() -> None:
         for path in Path(folder, "nvidia").glob("cu*/lib/libcupti.so.*"):
             ctypes.CDLL(str(path))
             return
+
+
+class MemoryWatch:
+    """Called before and after a call, it returns the most that the call took from PyTorch's pool."""
+
+    def __init__(self, gpu: int) -> None:
+        self.gpu, self.before = gpu, 0
+
+    def __call__(self, begins: bool) -> int:
+        torch, _ = _on_gpu()
+        if not torch:
+            return 0
+        counts = torch.cuda.memory_stats_as_nested_dict(self.gpu)["allocated_bytes"]["all"]
+        if begins:
+            torch.cuda.reset_peak_memory_stats(self.gpu)
+            self.before = counts["current"]
+        return 0 if begins else int(counts["peak"] - self.before)
 
 
 def give_memory_back(collect: bool) -> None:

@@ -111,7 +111,7 @@ def _run_on(gpu: int, sides: Sequence[Side], options: Mapping[str, Any] | None) 
             _device(gpu),
             0 if gpu == HOST else _frameworks.current_stream(gpu),
             _frameworks.profiler(),
-            tuple(_sides.for_engine(_kept_to(gpu, side)) for side in sides),
+            tuple(_sides.for_engine(_kept_to(gpu, side), gpu) for side in sides),
             None if options is None else tuple(_setting(*item) for item in given.items()),
             (lambda fields: stop(result_of(fields))) if callable(stop) else None,
         )

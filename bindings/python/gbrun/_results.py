@@ -36,6 +36,8 @@ class Result:
     times: tuple[float, ...]
     calls_per_sample: int
     held: bool
+    host_seconds: float
+    peak_bytes: int | None
     wall_seconds: float
     proved: bool
     checks: tuple[str, ...]
@@ -72,7 +74,7 @@ class Result:
 def result_of(fields: dict[str, Any], handle: object = None) -> Result:
     fields["kernels"] = tuple(Kernel(*kernel) for kernel in fields["kernels"])
     fields["counters"] = dict(fields["counters"])
-    for name in ("tolerance_used", "rms_error"):
+    for name in ("tolerance_used", "rms_error", "peak_bytes"):
         if fields[name] < 0:
             fields[name] = None
     return Result(**fields, _handle=handle)

@@ -4,7 +4,7 @@ import ctypes
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from . import _dlpack, _reach
+from . import _dlpack, _frameworks, _reach
 from ._dlpack import HOST, Tensor
 from ._errors import Error
 
@@ -99,7 +99,7 @@ def _finishing(function: Callable[[], object]) -> Callable[[], object]:
     return call
 
 
-def for_engine(side: Side) -> tuple[object, ...]:
+def for_engine(side: Side, gpu: int) -> tuple[object, ...]:
     """An autograd graph holds tensors that cannot be reached."""
     sure = [each for each in side.inputs if not each.may_be_cache]
     caches = [each for each in side.inputs if each.may_be_cache]
@@ -110,6 +110,7 @@ def for_engine(side: Side) -> tuple[object, ...]:
         tuple(each.tensor for each in caches),
         lambda index: ordered[index].has_moved(),
         any(getattr(each.value, "grad_fn", None) for each in ordered),
+        _frameworks.MemoryWatch(gpu),
     )
 
 

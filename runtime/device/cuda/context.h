@@ -100,6 +100,7 @@ void gb_cuda_stop_energy(gb_device *device, gb_energy_steps *steps);
 bool gb_cuda_trace(gb_device *device, bool on, gb_error *err);
 uint32_t gb_cuda_mark(gb_device *device);
 bool gb_cuda_collect(gb_device *device, gb_activities *activities, gb_error *err);
+int64_t gb_cuda_watch_memory(gb_device *device, bool on);
 bool gb_cuda_check_launches(gb_device *device, bool on, gb_error *err);
 void gb_cuda_keep_modules(gb_device *device);
 const gb_text *gb_cuda_module_with(gb_device *device, const char *symbol, size_t index);

@@ -58,6 +58,11 @@ static bool empty_l2(gb_device *device, gb_error *err) {
 /* A card without the feature refuses the call. */
 static void forget_persisting(gb_device *device) { gb_cu.CtxResetPersistingL2Cache(); }
 
+static bool fence(gb_device *device, gb_error *err) {
+  return gb_builtin_launch(device, &gb_timing_fatbin, "gb_fence_kernel", (gb_launch){0},
+                           (void *[]){NULL}, err);
+}
+
 static bool read_clock(gb_device *device, double *hz, gb_error *err) {
   double *reading = &gb_cuda_of(device)->mailbox->clock_hz;
   void *params[] = {&reading};
@@ -129,6 +134,7 @@ const gb_timing_ops gb_cuda_timing_ops = {
     .return_memory = return_memory,
     .empty_l2 = empty_l2,
     .forget_persisting = forget_persisting,
+    .fence = fence,
     .read_clock = read_clock,
     .hold = gb_cuda_hold,
     .heartbeat = gb_cuda_heartbeat,
@@ -136,6 +142,7 @@ const gb_timing_ops gb_cuda_timing_ops = {
     .trace = gb_cuda_trace,
     .mark = gb_cuda_mark,
     .collect = gb_cuda_collect,
+    .watch_memory = gb_cuda_watch_memory,
     .check_launches = gb_cuda_check_launches,
     .record_event = record_event,
     .elapsed = elapsed,

@@ -14,6 +14,9 @@ extern "C" __global__ void gb_read_kernel(ulonglong2 *data, int64_t count) {
   if (any == 0) data->x = 0;
 }
 
+// An ordinary launch starts only when the one before it has ended.
+extern "C" __global__ void gb_fence_kernel() {}
+
 // The first reading of the global timer, in nanoseconds, that is past `time`.
 static __device__ uint64_t tick_after(uint64_t time) {
   uint64_t now;

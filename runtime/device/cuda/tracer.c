@@ -37,13 +37,14 @@ static struct {
   enum { UNCLAIMED, SUBSCRIBED, SHARED, REFUSED } claim;
   gb_error refusal;
   CUpti_SubscriberHandle subscriber;
-  bool tracing, has_recorded, has_counters;
+  bool tracing, watches_memory, has_recorded, has_counters;
   uint32_t last_mark, collected_mark;
   _Atomic int failed_launch; /* the runtime's error code */
 
   pthread_mutex_t lock; /* for the rest: CUPTI may deliver buffers on a thread of its own */
   gb_activities delivered;
   GB_LIST(numbered_mark) marks;
+  int64_t allocated, most_allocated; /* since memory has been watched */
   struct kept_module {
     struct kept_module *earlier;
     gb_text cubin;
@@ -77,6 +78,16 @@ static void CUPTIAPI on_buffer_requested(uint8_t **buffer, size_t *size, size_t 
   gb_list_push(delivered, ACTIVITY_OF((const type *)record, name, \
                                       .bytes = (int64_t)((const type *)record)->size))
 
+static void note_allocation(const CUpti_ActivityMemory3 *memory) {
+  if (memory->memoryKind != CUPTI_ACTIVITY_MEMORY_KIND_DEVICE &&
+      memory->memoryKind != CUPTI_ACTIVITY_MEMORY_KIND_MANAGED &&
+      memory->memoryKind != CUPTI_ACTIVITY_MEMORY_KIND_ARRAY)
+    return;
+  bool allocates = memory->memoryOperationType == CUPTI_ACTIVITY_MEMORY_OPERATION_TYPE_ALLOCATION;
+  process.allocated += (allocates ? 1 : -1) * (int64_t)memory->bytes;
+  process.most_allocated = gb_max(process.most_allocated, process.allocated);
+}
+
 static void keep(const CUpti_Activity *record) {
   gb_activities *delivered = &process.delivered;
   if (record->kind == CUPTI_ACTIVITY_KIND_MEMCPY) {
@@ -98,6 +109,8 @@ static void keep(const CUpti_Activity *record) {
     activity.shared_bytes = kernel->staticSharedMemory + kernel->dynamicSharedMemory;
     activity.local_bytes = (int)kernel->localMemoryPerThread;
     gb_list_push(delivered, activity);
+  } else if (record->kind == CUPTI_ACTIVITY_KIND_MEMORY2) {
+    note_allocation((const void *)record);
   } else if (record->kind == CUPTI_ACTIVITY_KIND_EXTERNAL_CORRELATION) {
     const CUpti_ActivityExternalCorrelation *link = (const void *)record;
     if (link->externalKind == MARK_KIND)
@@ -188,6 +201,17 @@ static bool switch_kind(CUpti_ActivityKind kind, bool on, gb_error *err) {
   return on ? CUPTI(err, cuptiActivityEnable, kind) : CUPTI(err, cuptiActivityDisable, kind);
 }
 
+int64_t gb_cuda_watch_memory(gb_device *device, bool on) {
+  if (process.tracing && on != process.watches_memory)
+    switch_kind(CUPTI_ACTIVITY_KIND_MEMORY2, on, GB_IGNORED);
+  process.watches_memory = on && process.tracing;
+  pthread_mutex_lock(&process.lock);
+  int64_t most = process.most_allocated;
+  process.allocated = process.most_allocated = 0;
+  pthread_mutex_unlock(&process.lock);
+  return most;
+}
+
 static bool switch_kinds(bool on, gb_error *err) {
   enum { FOR_MARKS = 2 };
   static const CUpti_ActivityKind kinds[] = {CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL,
@@ -197,6 +221,7 @@ static bool switch_kinds(bool on, gb_error *err) {
                                              CUPTI_ACTIVITY_KIND_DRIVER,
                                              CUPTI_ACTIVITY_KIND_EXTERNAL_CORRELATION};
   if (on == process.tracing) return true;
+  gb_cuda_watch_memory(NULL, false);
   for (size_t i = 0; i < GB_COUNT(kinds) - (process.claim == SHARED ? 0 : FOR_MARKS); i++)
     if (!switch_kind(kinds[i], on, err)) return false;
 #if HAS_DECOMPRESSION

@@ -79,6 +79,7 @@ class Server:
         self.seeded: dict[str, tuple[int, int, int]] = {}
         self.streams: tuple[object, ...] = ()
         self.terms: list[Any] = []  # of the request: from `strict` to `seedings`
+        self.memory = _frameworks.MemoryWatch(HOST)
         self.is_forked = False
         os.register_at_fork(after_in_child=lambda: setattr(self, "is_forked", True))
 
@@ -146,6 +147,10 @@ class Server:
 
     def scrub(self) -> None:
         _frameworks.scrub()
+
+    def watch_memory(self, begins: bool) -> int:
+        self.memory.gpu = self.terms[1]
+        return self.memory(begins)
 
     def tidy(self) -> None:
         self.values.older.clear()

@@ -1,0 +1,96 @@
+#include "runtime/measure/gpu_times.h"
+
+#include "runtime/measure/period.h"
+
+/* Between two launches that the host has queued in time. */
+static const double usual_gap = 1e-6;
+
+/* Events add about 3 µs of their own, and more around a copy or a graph. */
+static const double events_overhead = 12e-6;
+
+enum { INTERVALS_FOR_A_TICK = 64 };
+
+/* A side that waits for the GPU has the host's time between its launches, which a held one has not.
+ * Code that is not trusted keeps it, as it could do its work there. */
+static bool omits_host(const gb_sampler *sampler, const gb_track *track) {
+  gb_habits *habits = &track->side->workload->habits;
+  if (track->held) return false;
+  habits->omits_host |= habits->overflows;
+  for (const gb_track *other = sampler->tracks; other < sampler->tracks + sampler->count; other++)
+    habits->omits_host |=
+        !sampler->options->strict && (other->held || other->side->workload->habits.overflows);
+  return habits->omits_host;
+}
+
+static void note_interval(gb_sampler *sampler, double seconds) {
+  if (sampler->intervals.count < INTERVALS_FOR_A_TICK) gb_list_push(&sampler->intervals, seconds);
+}
+
+/* Samples may all be of one length. The pauses between them are not, and show the timer's step. */
+static bool read_events(gb_sampler *sampler, size_t slot, double *seconds, gb_error *err) {
+  gb_device *device = sampler->device;
+  int first = 2 * (int)slot;
+  double pause;
+  if (!device->timing->elapsed(device, first, first + 1, seconds, err)) return false;
+  if (sampler->timer != GB_TIMER_EVENTS || !slot ||
+      sampler->intervals.count >= INTERVALS_FOR_A_TICK)
+    return true;
+  if (!device->timing->elapsed(device, first - 1, first, &pause, err)) return false;
+  note_interval(sampler, pause);
+  return true;
+}
+
+bool gb_read_sample(gb_sampler *sampler, size_t slot, gb_marks marks, gb_issued issued,
+                    gb_error *err) {
+  gb_track *track = gb_sampler_track_at(sampler, slot);
+  double seconds, calls = (double)track->calls;
+  if (!read_events(sampler, slot, &seconds, err)) return false;
+  gb_span span = sampler->traced ? gb_attribute(&sampler->activities, marks, track, false)
+                                 : (gb_span){1, .hash = issued.launches};
+  if (!span.count && track->graph)
+    track->side->workload->habits.escapes_trace = true;
+  else if (!span.count && !track->audit.failures && !sampler->once)
+    return gb_no_gpu_work(track, err);
+  if (!sampler->batches) gb_note_launches(track, span.hash);
+  gb_list_push(&track->host_times, issued.host_seconds / calls);
+  if (sampler->timer == GB_TIMER_CUPTI) {
+    double gap = track->side->workload->habits.queued_gap;
+    gb_list_push(&track->event_times, seconds / calls);
+    track->unseen_calls +=
+        seconds > 1.01 * span.seconds + events_overhead + (track->held ? 0 : issued.with_events);
+    seconds = span.seconds;
+    if (omits_host(sampler, track))
+      seconds -= gb_idle_beyond(&sampler->activities, marks, gap ? gap : usual_gap);
+  }
+  note_interval(sampler, seconds);
+  gb_list_push(&track->times, seconds / calls);
+  return true;
+}
+
+/* Another process's turn on the GPU can fall between an event and a launch, now and then. */
+static bool escapes_trace(const gb_track *track) {
+  int64_t period = gb_max(track->side->workload->habits.period, 1);
+  return track->side->workload->habits.escapes_trace ||
+         (track->unseen_calls >= 4 && 2 * period * track->unseen_calls > track->traced_calls);
+}
+
+void gb_choose_timer(gb_sampler *sampler) {
+  bool stays = gb_measure_option_given(sampler->options, "timer"), some = false;
+  for (gb_track *track = sampler->tracks;
+       sampler->timer == GB_TIMER_CUPTI && track < sampler->tracks + sampler->count; track++) {
+    if (!escapes_trace(track)) continue;
+    some = track->side->workload->habits.escapes_trace = true;
+    gb_strings_note(&sampler->conditions.warnings,
+                    "%s, because CUPTI has no record of some of the time that '%s' takes, as with "
+                    "the turns of a graph's loop",
+                    stays ? "the time is too short" : "timed with events, which add about 3 µs",
+                    track->side->name);
+  }
+  if (!some || stays) return;
+  sampler->timer = GB_TIMER_EVENTS;
+  sampler->intervals.count = 0;
+  for (gb_track *track = sampler->tracks; track < sampler->tracks + sampler->count; track++) {
+    GB_EACH (time, track->event_times) track->times.items[time_index] = *time;
+    track->event_times.count = 0;
+  }
+}
