@@ -36,7 +36,7 @@ def pytest_runtest_setup(item):
 def cache(tmp_path_factory):
     os.environ["XDG_CACHE_HOME"] = str(tmp_path_factory.mktemp("cache"))
     os.environ["ASAN_OPTIONS"] = "handle_segv=0:handle_abort=0:allocator_may_return_null=1"
-    for name in ["NO_COLOR", "GBRUN_CACHE_MB"]:
+    for name in ["NO_COLOR", "GBRUN_CACHE_MB", "COLUMNS"]:
         os.environ.pop(name, None)
 
 

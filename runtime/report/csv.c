@@ -60,7 +60,7 @@ static void choose_columns(const gb_results *results, json_t **columns) {
       ("name,mode,timer,proved,samples,median,ci_lo,ci_hi,mean,stdev,noise,min,q1,q3,max,stop,"
        "flops_per_s,bytes_per_s,items_per_s,bandwidth_use,speedup,speedup_lo,speedup_hi,verdict"),
       "median,change,change_lo,change_hi,verdict",
-      [OF_PROOF] = "checks,tolerance_used,accuracy,rms_error"};
+      [OF_PROOF] = "checks,tolerance_used,accuracy,rms_error,host_seconds,peak_bytes"};
   for (source from = 0; from < SOURCE_COUNT; from++) {
     gb_strings keys = {0};
     if (fixed[from]) gb_strings_split(&keys, fixed[from], ',');

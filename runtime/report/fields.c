@@ -2,6 +2,7 @@
 
 #include "runtime/core/names.h"
 #include "runtime/core/units.h"
+#include "runtime/report/kernels.h"
 #include "runtime/report/report.h"
 
 void gb_add_quantity(gb_text *cell, const json_t *value, const char *unit) {
@@ -41,17 +42,31 @@ void gb_add_kernel_name(gb_text *text, const char *name, int longest) {
 
 static void add_kernels(gb_text *cell, const gb_field *field, const json_t *measurement) {
   enum { MOST = 4, LONGEST_NAME = 28 };
-  size_t count = json_array_size(json_object_get(measurement, "kernels"));
-  GB_JSON_EACH (kernel, measurement, "kernels") {
-    long long launches = gb_json_get_integer(kernel, "launches");
-    if ((count < 2 && launches < 2) || kernel_index == MOST || !json_object_get(kernel, "median"))
-      break;
-    gb_text_add(cell, kernel_index ? " + " : "");
-    if (launches > 1) gb_text_printf(cell, "%lld × ", launches);
-    gb_add_kernel_name(cell, gb_json_get_text(kernel, "name"), LONGEST_NAME);
-    gb_text_printf(cell, " %s", gb_seconds_text(gb_json_get_number(kernel, "median")).text);
-    if (kernel_index == MOST - 1 && count > MOST) gb_text_printf(cell, " + %zu more", count - MOST);
+  gb_kernel_shares shares = gb_kernel_shares_of(measurement);
+  for (size_t i = 0; i < shares.count && i < MOST; i++) {
+    gb_text_add(cell, i ? " + " : "");
+    if (shares.items[i].launches > 1)
+      gb_text_printf(cell, "%lld × ", (long long)shares.items[i].launches);
+    gb_add_distinct_name(cell, &shares, i, LONGEST_NAME);
+    gb_text_printf(cell, " %s", gb_seconds_text(shares.items[i].seconds).text);
   }
+  if (shares.count > MOST) gb_text_printf(cell, " + %zu more", shares.count - MOST);
+  free(shares.items);
+}
+
+bool gb_is_host_bound(const json_t *measurement) {
+  return gb_json_get_number(measurement, "host_seconds") >
+         gb_json_get_number(measurement, "median");
+}
+
+static void add_host_bound(gb_text *cell, const gb_field *field, const json_t *measurement) {
+  if (gb_is_host_bound(measurement))
+    gb_add_quantity(cell, json_object_get(measurement, "host_seconds"), field->unit);
+}
+
+static void add_if_any(gb_text *cell, const gb_field *field, const json_t *measurement) {
+  if (gb_json_get_number(measurement, field->key) > 0)
+    gb_add_quantity(cell, json_object_get(measurement, field->key), field->unit);
 }
 
 static void add_share(gb_text *cell, const gb_field *field, const json_t *measurement) {
@@ -80,6 +95,8 @@ static void add_of_gpu(gb_text *cell, const gb_field *field, const json_t *measu
 const gb_field gb_fields[] = {
     {"median", "median", "s", GB_ALWAYS},
     {"ci", "95 %", "", GB_IF_ALONE, add_interval},
+    {"host_bound", "host", "s", GB_ALWAYS, add_host_bound},
+    {"host_seconds", "host", "s"},
     {"mean", "mean", "s"},
     {"stdev", "stdev", "s"},
     {"min", "min", "s"},
@@ -95,6 +112,7 @@ const gb_field gb_fields[] = {
     {"items_per_s", "items", "/s", GB_ALWAYS},
     {"bytes_per_s", "bandwidth", "B/s", GB_IF_NO_FLOPS},
     {"bandwidth_use", "of peak", "%", GB_IF_ALONE},
+    {"peak_bytes", "memory", "B", GB_ALWAYS, add_if_any},
     {"joules", "energy", "J", GB_ALWAYS},
     {"joules_per_flop", "per FLOP", "J", GB_ALWAYS},
     {"watts", "load", "W"},

@@ -19,3 +19,5 @@ const gb_field *gb_field_named(const char *key, gb_error *err);
 void gb_field_add(gb_text *cell, const gb_field *field, const json_t *measurement);
 /* Appends a number with its unit, or any other scalar as it is. */
 void gb_add_quantity(gb_text *cell, const json_t *value, const char *unit);
+/* Whether a plain loop of its calls would wait for the host. */
+bool gb_is_host_bound(const json_t *measurement);

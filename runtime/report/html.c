@@ -29,11 +29,11 @@ static json_t *picked(const json_t *object, const char *const *keys) {
 
 static json_t *slim_measurement(const json_t *measurement, size_t most_times) {
   static const char *const keys[] = {
-      "name",     "mode",       "timer",          "proved",      "median",      "ci_lo",
-      "ci_hi",    "samples",    "flops_per_s",    "bytes_per_s", "items_per_s", "versus",
-      "speedup",  "speedup_lo", "speedup_hi",     "verdict",     "baseline",    "warnings",
-      "counters", "checks",     "tolerance_used", "accuracy",    "arithmetic",  "peak_flops_per_s",
-      "joules",   "joules_lo",  "joules_hi",      NULL};
+      "name",     "mode",       "timer",          "proved",       "median",      "ci_lo",
+      "ci_hi",    "samples",    "flops_per_s",    "bytes_per_s",  "items_per_s", "versus",
+      "speedup",  "speedup_lo", "speedup_hi",     "verdict",      "baseline",    "warnings",
+      "counters", "checks",     "tolerance_used", "accuracy",     "arithmetic",  "peak_flops_per_s",
+      "joules",   "joules_lo",  "joules_hi",      "host_seconds", "peak_bytes",  NULL};
   json_t *slim = picked(measurement, keys);
   if (most_times && json_array_size(json_object_get(measurement, "times")))
     json_object_set_new(slim, "times", gb_thinned_times(measurement, most_times));

@@ -135,10 +135,16 @@ static void add_table(gb_text *page, gb_table *table,
     gb_text_printf(page, "\n%lld more %s are left out.\n", (long long)(count - writer.shown), noun);
 }
 
-static void add_notes(gb_text *page, gb_notes *notes, const char *label) {
-  GB_JSON_MEMBERS (text, count, notes->counts)
-    if (page->length < TABLES_END) add_item(page, label, text);
-  json_decref(notes->counts);
+static void add_notes(gb_text *page, gb_notes *notes, const char *label, const gb_group *group) {
+  GB_JSON_MEMBERS (text, note, notes->texts) {
+    gb_text cases = {0};
+    gb_add_noted_cases(&cases, note, group);
+    char *whole = gb_format(cases.length ? "%s (in %s)" : "%s%s", text, gb_text_get(&cases));
+    if (page->length < TABLES_END) add_item(page, label, whole);
+    free(whole);
+    gb_text_free(&cases);
+  }
+  json_decref(notes->texts);
 }
 
 static void add_group(gb_text *page, const gb_results *results, const gb_group *group,
@@ -165,11 +171,11 @@ static void add_group(gb_text *page, const gb_results *results, const gb_group *
   gb_notes skips = {0}, warnings = {0};
   GB_EACH_CASE_IN (c, results, group) {
     if (c.status == GB_SKIP)
-      gb_notes_add(&skips, gb_json_get_text(gb_cursor_record(&c), "message"));
+      gb_notes_add(&skips, gb_json_get_text(gb_cursor_record(&c), "message"), gb_cursor_record(&c));
     if (!gb_cursor_is_plain(&c)) gb_notes_add_warnings(&warnings, gb_cursor_record(&c));
   }
-  add_notes(page, &skips, "skipped");
-  add_notes(page, &warnings, "warning");
+  add_notes(page, &skips, "skipped", group);
+  add_notes(page, &warnings, "warning", group);
   gb_text_add(page, "\n</details>\n");
   gb_text_free(&text);
   gb_table_free(&table);

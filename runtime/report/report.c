@@ -69,14 +69,26 @@ json_t *gb_usual_measurements(const gb_results *results, const gb_group *group) 
   return usual;
 }
 
-void gb_notes_add(gb_notes *notes, const char *text) {
-  enum { MOST_DISTINCT = 12 };
-  if (!notes->counts) notes->counts = json_object();
-  int64_t count = gb_json_get_integer(notes->counts, text);
-  if (count || json_object_size(notes->counts) < MOST_DISTINCT)
-    gb_json_set_integer(notes->counts, text, count + 1);
-  else
-    notes->others++;
+void gb_notes_add(gb_notes *notes, const char *text, const json_t *record) {
+  enum { MOST_DISTINCT = 12, MOST_IDS = 4 };
+  if (!notes->texts) notes->texts = json_object();
+  if (!json_object_get(notes->texts, text) && json_object_size(notes->texts) < MOST_DISTINCT)
+    json_object_set_new(notes->texts, text, json_object());
+  json_t *note = json_object_get(notes->texts, text);
+  int64_t count = gb_json_get_integer(note, "count");
+  notes->others += !note;
+  if (note) gb_json_set_integer(note, "count", count + 1);
+  if (note && count < MOST_IDS)
+    gb_json_push(note, "ids", gb_json_text(gb_json_get_text(record, "id")));
+}
+
+void gb_add_noted_cases(gb_text *text, const json_t *note, const gb_group *group) {
+  int64_t count = gb_json_get_integer(note, "count"),
+          rest = count - (int64_t)json_array_size(json_object_get(note, "ids"));
+  if (count == group->counts.all) return;
+  GB_JSON_EACH (id, note, "ids")
+    gb_text_printf(text, "%s%s", id_index ? ", " : "", json_string_value(id));
+  if (rest) gb_text_printf(text, " and %lld more", (long long)rest);
 }
 
 static void gather(json_t *distinct, const json_t *owner) {
@@ -89,6 +101,6 @@ void gb_notes_add_warnings(gb_notes *notes, const json_t *record) {
   json_t *distinct = json_object();
   gather(distinct, record);
   GB_JSON_EACH (measurement, record, "measurements") gather(distinct, measurement);
-  GB_JSON_MEMBERS (text, unused, distinct) gb_notes_add(notes, text);
+  GB_JSON_MEMBERS (text, unused, distinct) gb_notes_add(notes, text, record);
   json_decref(distinct);
 }

@@ -7,6 +7,7 @@ typedef struct {
   gb_strings columns; /* empty for each format's own choice */
   bool color, quiet;
   bool a_row_each;  /* for the sides and modes, instead of columns */
+  int width;        /* of the terminal; 0 if lines may have any length */
   const char *path; /* that was asked for, where its ending chooses the form; may be NULL */
 } gb_style;
 
@@ -50,6 +51,12 @@ typedef struct {
 /* The same for formatted text, on one line. A newline at the end of `format` ends that line. */
 void gb_say(const gb_screen *s, const char *color, const char *format, ...) GB_PRINTF(3, 4);
 
+/* The same for one line that begins at place `at`. It is broken between words to fit, and goes on
+ * after `indent` spaces. */
+void gb_say_wrapped(const gb_screen *s, const char *color, const char *text, int at, int indent);
+/* $COLUMNS, or else the width of the terminal that the file is, or else 0. */
+int gb_terminal_width(FILE *file);
+
 /* The terminal's report comes in pieces, so that a run can print each benchmark as it ends. */
 void gb_terminal_begin(FILE *out, const gb_results *results, const gb_style *style);
 void gb_terminal_group(FILE *out, const gb_results *results, const gb_group *group,
@@ -57,6 +64,9 @@ void gb_terminal_group(FILE *out, const gb_results *results, const gb_group *gro
 void gb_terminal_end(FILE *out, const gb_results *results, const gb_style *style);
 
 void gb_say_explanations(const gb_screen *s, const json_t *record);
+/* Where the time of a call with several launches goes, for the first few such calls of the group.
+ */
+void gb_say_kernels(const gb_screen *s, const gb_results *results, const gb_group *group);
 
 /* A group's method, table and warnings alone, with a row for each measurement. */
 void gb_terminal_table(FILE *out, const gb_results *results, const gb_group *group);
@@ -76,12 +86,15 @@ const char *gb_verdict_of(const gb_results *results);
  * run: those of the first that did, or else the defaults. The caller releases the list. */
 json_t *gb_usual_measurements(const gb_results *results, const gb_group *group);
 
-/* How often each text occurred, for the first few that differ. It starts zeroed. */
+/* Which cases each text occurred in, for the first few texts that differ. It starts zeroed, and its
+ * owner releases `texts`. */
 typedef struct {
-  json_t *counts;
+  json_t *texts; /* each with its "count", and the first few "ids" */
   int64_t others;
 } gb_notes;
 
-void gb_notes_add(gb_notes *notes, const char *text);
+void gb_notes_add(gb_notes *notes, const char *text, const json_t *record);
 /* Adds each warning of a case and of its measurements, once. */
 void gb_notes_add_warnings(gb_notes *notes, const json_t *record);
+/* Appends such as "a/n=1, a/n=2 and 5 more", or nothing if the note is of all the group's cases. */
+void gb_add_noted_cases(gb_text *text, const json_t *note, const gb_group *group);

@@ -1,5 +1,6 @@
 #include "runtime/report/table.h"
 
+#include "runtime/core/hash.h"
 #include "runtime/suite/tune.h"
 
 #include <locale.h>
@@ -21,6 +22,29 @@ int gb_display_width(const char *text) {
   }
   uselocale(before);
   return width;
+}
+
+/* The bytes of the longest start that takes no more than `width` places. */
+static int bytes_within(const char *text, int width) {
+  gb_text start = {0};
+  int length = 0;
+  for (const char *c = text; *c; c++) {
+    gb_text_put(&start, c, 1);
+    if ((c[1] & 0xC0) == 0x80) continue;
+    if (gb_display_width(start.data) > width) break;
+    length = (int)start.length;
+  }
+  gb_text_free(&start);
+  return length;
+}
+
+void gb_add_shortened(gb_text *text, const char *whole, int width) {
+  int all = gb_display_width(whole), end = (width - 1) / 2;
+  if (all <= width)
+    gb_text_add(text, whole);
+  else
+    gb_text_printf(text, "%.*s…%s", bytes_within(whole, width - 1 - end), whole,
+                   end ? whole + bytes_within(whole, all - end + 1) : "");
 }
 
 static json_t *shown_record(gb_cursor *cursor) {
@@ -48,6 +72,7 @@ static void survey_measurement(gb_table *table, const json_t *measurement) {
                           gb_json_get_integer(set_of(table, "checks"), json_string_value(check)) +
                               1);
   table->measurements++;
+  table->is_host_bound |= gb_is_host_bound(measurement);
   table->has_flops |= json_object_get(measurement, "flops_per_s") != NULL;
   if (json_object_size(set_of(table, "series")) > MOST_KEYS) return;
   char *key = gb_format("%s\n%s", name, mode);
@@ -216,6 +241,9 @@ static void measure_row(void *unused, gb_table *table) {
   GB_EACH (column, table->columns) {
     const char *cell = gb_text_get(&column->cell);
     int width = gb_display_width(cell);
+    uint64_t hash = gb_hash_text(0, cell);
+    if (table->rows == 1) column->first_hash = hash;
+    column->varies |= hash != column->first_hash;
     if (width > column->width) column->width = width;
     column->numeric |= width && (isdigit((unsigned char)*cell) || strchr("+-", *cell) ||
                                  gb_starts_with(cell, "±"));
@@ -262,5 +290,7 @@ void gb_table_free(gb_table *table) {
   free(table->columns.items);
   free(table->winners.items);
   gb_text_free(&table->winners_title);
+  gb_text_free(&table->constants);
+  gb_text_free(&table->left_out);
   json_decref(table->shape);
 }

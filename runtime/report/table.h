@@ -17,6 +17,8 @@ typedef struct gb_column {
   gb_text cell;         /* in the current row */
   int width;            /* of the widest cell; 0 if it is empty throughout */
   bool numeric;
+  uint64_t first_hash; /* of the first row's cell */
+  bool varies;
 } gb_column;
 
 typedef struct {
@@ -24,7 +26,9 @@ typedef struct {
   const gb_group *group;
   /* The sets of "params", "records", "counters", "series", "names", "modes", "timers", "checks". */
   json_t *shape;
-  bool by_measurement, has_flops;
+  bool by_measurement, has_flops, is_host_bound;
+  gb_text constants, left_out; /* the columns that a narrow terminal has no room for: with their one
+                                  value, and by title */
   int64_t rows, measurements;
   GB_LIST(gb_column) columns;
   /* Of the tuned groups, best first; none where they would only repeat the one row. */
@@ -49,3 +53,11 @@ void gb_table_free(gb_table *table);
 
 /* The places that text takes on a terminal. */
 int gb_display_width(const char *text);
+/* Appends the text, with "…" in place of its middle if it would take more places than
+ * `width`. */
+void gb_add_shortened(gb_text *text, const char *whole, int width);
+
+/* fit.c: makes a table for a terminal, which lists kernels apart. If it is too wide, what matters
+ * least goes first. */
+void gb_table_make_to_fit(gb_table *table, const gb_results *results, const gb_group *group,
+                          const gb_style *style);

@@ -4,6 +4,8 @@
 #include "runtime/report/colors.h"
 #include "runtime/report/table.h"
 
+#include <sys/ioctl.h>
+
 void gb_terminal_say(FILE *out, const gb_style *style, const char *color, const char *text,
                      const char *indent) {
   bool colored = style->color && *color;
@@ -32,12 +34,53 @@ void gb_say(const gb_screen *s, const char *color, const char *format, ...) {
   gb_text_free(&text);
 }
 
+int gb_terminal_width(FILE *file) {
+  struct winsize size = {0};
+  const char *setting = getenv("COLUMNS");
+  int64_t columns;
+  if (setting && gb_parse_integer(setting, &columns) && columns > 0 && columns < INT16_MAX)
+    return (int)columns;
+  ioctl(fileno(file), TIOCGWINSZ, &size);
+  return size.ws_col;
+}
+
+void gb_say_wrapped(const gb_screen *s, const char *color, const char *text, int at, int indent) {
+  gb_text line = {0};
+  for (const char *word = text, *end; *word; word = end) {
+    end = word + 1 + strcspn(word + 1, " \n");
+    char *piece = gb_strndup(word, (size_t)(end - word));
+    bool breaks = *word == '\n' || (*word == ' ' && s->style->width &&
+                                    at + gb_display_width(piece) > s->style->width);
+    if (breaks) {
+      gb_say(s, color, "%s\n", gb_text_get(&line));
+      gb_text_truncate(&line, 0);
+      at = fprintf(s->out, "%*s", indent, "");
+    }
+    gb_text_add(&line, piece + breaks);
+    at += gb_display_width(piece + breaks);
+    free(piece);
+  }
+  gb_say(s, color, "%s\n", gb_text_get(&line));
+  gb_text_free(&line);
+}
+
 static void say_cell(const gb_screen *s, const char *color, const char *text, int width, bool right,
                      bool last) {
-  int padding = width - gb_display_width(text);
+  gb_text shown = {0};
+  gb_add_shortened(&shown, text, width);
+  int padding = width - gb_display_width(shown.data);
+  padding *= padding > 0;
   fprintf(s->out, "  %*s", right ? padding : 0, "");
-  gb_terminal_say(s->out, s->style, color, text, NULL);
+  gb_terminal_say(s->out, s->style, color, shown.data, NULL);
   fprintf(s->out, "%*s%s", right || last ? 0 : padding, "", last ? "\n" : "");
+  gb_text_free(&shown);
+}
+
+/* Takes the text. */
+static void say_aside(const gb_screen *s, char *text) {
+  fputs("  ", s->out);
+  gb_say_wrapped(s, DIM, text, 2, 4);
+  free(text);
 }
 
 static const char *color_of_word(const char *word) {
@@ -86,9 +129,6 @@ static void say_series(const gb_screen *s, gb_table *table) {
 }
 
 static void say_titles(const gb_screen *s, gb_table *table) {
-  GB_EACH (column, table->columns)
-    if (gb_display_width(column->title) > column->width)
-      column->width = gb_display_width(column->title);
   if (!table->by_measurement) say_series(s, table);
   for (size_t i = 0; i < table->columns.count; i++) {
     const gb_column *column = &table->columns.items[i];
@@ -97,8 +137,13 @@ static void say_titles(const gb_screen *s, gb_table *table) {
 }
 
 static void say_table(const gb_screen *s, gb_table *table) {
+  if (table->constants.length) say_aside(s, gb_strdup(table->constants.data));
   say_titles(s, table);
   gb_table_each(table, say_row, (void *)s);
+  if (table->left_out.length) say_aside(s, gb_format("no room for: %s", table->left_out.data));
+  if (table->is_host_bound && !s->style->columns.count)
+    say_aside(s, gb_strdup("host: the time to issue a call, where it is the longer; a loop would "
+                           "be bound by the host"));
 }
 
 static void say_winners(const gb_screen *s, gb_table *table) {
@@ -130,37 +175,46 @@ static void say_failure(const gb_screen *s, const json_t *record, int64_t alike)
   }
 }
 
-static void say_notes(const gb_screen *s, gb_notes *notes, const char *color, const char *label) {
-  GB_JSON_MEMBERS (text, count, notes->counts) {
+static void say_notes(const gb_screen *s, gb_notes *notes, const gb_group *group, const char *color,
+                      const char *label) {
+  GB_JSON_MEMBERS (text, note, notes->texts) {
+    long long count = gb_json_get_integer(note, "count");
+    gb_text cases = {0};
     fputs("  ", s->out);
     gb_say(s, color, "%s", label);
-    if (json_integer_value(count) > 1) fprintf(s->out, " (%lld cases)", json_integer_value(count));
-    fputs(": ", s->out);
-    gb_terminal_say(s->out, s->style, PLAIN, text, "    ");
-    fputc('\n', s->out);
+    int at = 2 + (int)strlen(label) +
+             (count > 1 ? fprintf(s->out, " (%lld cases): ", count) : fprintf(s->out, ": "));
+    gb_say_wrapped(s, PLAIN, text, at, 4);
+    gb_add_noted_cases(&cases, note, group);
+    if (cases.length) gb_say_wrapped(s, DIM, cases.data, fprintf(s->out, "    in "), 4);
+    gb_text_free(&cases);
   }
   if (notes->others)
     fprintf(s->out, "  %s: %lld more, which --json lists\n", label, (long long)notes->others);
-  json_decref(notes->counts);
+  json_decref(notes->texts);
 }
 
 static void say_heading(const gb_screen *s, const gb_group *group, const gb_table *table) {
   static bool after_table = true;
-  gb_text text = {0};
+  gb_text text = {0}, counts = {0};
   if (table->rows || after_table) fputc('\n', s->out);
   after_table = table->rows;
   gb_say(s, DIM, "%s", group->script);
   if (*group->bench) fputs(" › ", s->out);
   gb_say(s, BOLD, "%s", group->bench);
   gb_table_add_method(&text, table);
-  if (text.length) {
+  gb_add_counts(&counts, &group->counts);
+  int width = gb_display_width(group->script) + gb_display_width(group->bench) +
+              gb_display_width(gb_text_get(&text)) + (int)counts.length + 9;
+  bool is_apart = text.length && s->style->width && width > s->style->width;
+  if (text.length && !is_apart) {
     fputs("  (", s->out);
     gb_say(s, DIM, "%s", text.data);
     fputc(')', s->out);
   }
-  gb_text_truncate(&text, 0);
-  gb_add_counts(&text, &group->counts);
-  fprintf(s->out, "  %s\n", text.data);
+  fprintf(s->out, "  %s\n", counts.data);
+  if (is_apart) say_aside(s, gb_format("(%s)", text.data));
+  gb_text_free(&counts);
   gb_text_free(&text);
 }
 
@@ -192,10 +246,11 @@ void gb_terminal_group(FILE *out, const gb_results *results, const gb_group *gro
   const gb_screen s = {out, style};
   if (style->quiet && !gb_some_failed(&group->counts)) return;
   gb_table table = {0};
-  if (!style->quiet) gb_table_make(&table, results, group, style);
+  if (!style->quiet) gb_table_make_to_fit(&table, results, group, style);
   say_heading(&s, group, &table);
   if (table.rows) say_table(&s, &table);
   if (table.winners.count) say_winners(&s, &table);
+  if (table.rows && !style->columns.count) gb_say_kernels(&s, results, group);
   gb_table_free(&table);
   gb_notes skips = {0}, warnings = {0};
   json_t *errors = count_errors(results, group);
@@ -204,27 +259,28 @@ void gb_terminal_group(FILE *out, const gb_results *results, const gb_group *gro
     if (style->quiet || gb_cursor_is_plain(&c)) continue;
     gb_say_explanations(&s, gb_cursor_record(&c));
     if (c.status == GB_SKIP)
-      gb_notes_add(&skips, gb_json_get_text(gb_cursor_record(&c), "message"));
+      gb_notes_add(&skips, gb_json_get_text(gb_cursor_record(&c), "message"), gb_cursor_record(&c));
     gb_notes_add_warnings(&warnings, gb_cursor_record(&c));
   }
   json_decref(errors);
-  say_notes(&s, &skips, DIM, "skipped");
-  say_notes(&s, &warnings, YELLOW, "warning");
+  say_notes(&s, &skips, group, DIM, "skipped");
+  say_notes(&s, &warnings, group, YELLOW, "warning");
 }
 
 void gb_terminal_table(FILE *out, const gb_results *results, const gb_group *group) {
-  const gb_screen s = {out, &(gb_style){.a_row_each = true}};
+  const gb_screen s = {out, &(gb_style){.a_row_each = true, .width = gb_terminal_width(stdout)}};
   gb_table table;
   gb_text method = {0};
   gb_notes warnings = {0};
-  gb_table_make(&table, results, group, s.style);
+  gb_table_make_to_fit(&table, results, group, s.style);
   gb_add_device(&method, json_array_get(json_object_get(results->header, "devices"), 0));
   gb_text_add(&method, ": ");
   gb_table_add_method(&method, &table);
-  gb_say(&s, PLAIN, "%s\n", method.data);
+  gb_say_wrapped(&s, PLAIN, method.data, 0, 2);
   say_table(&s, &table);
+  gb_say_kernels(&s, results, group);
   GB_EACH_CASE_IN (c, results, group) gb_notes_add_warnings(&warnings, gb_cursor_record(&c));
-  say_notes(&s, &warnings, YELLOW, "warning");
+  say_notes(&s, &warnings, group, YELLOW, "warning");
   gb_text_free(&method);
   gb_table_free(&table);
 }
@@ -239,7 +295,7 @@ void gb_terminal_begin(FILE *out, const gb_results *results, const gb_style *sty
     if (json_object_get(device, "note"))
       gb_text_printf(&text, ": %s", gb_json_get_text(device, "note"));
   }
-  gb_say(&(gb_screen){out, style}, BOLD, "%s\n", text.data);
+  gb_say_wrapped(&(gb_screen){out, style}, BOLD, text.data, 0, 2);
   gb_text_free(&text);
 }
 
@@ -262,13 +318,23 @@ static void say_change_table(const gb_screen *s, const gb_results *results,
   for (size_t i = 0; i < cells.count; i++)
     if (gb_display_width(cells.items[i]) > widths[i % GB_CHANGE_CELLS])
       widths[i % GB_CHANGE_CELLS] = gb_display_width(cells.items[i]);
+  /* What else changed goes on a line of its own if there is no room, and then the case's name is
+   * shortened. */
+  int needed = 0;
+  for (size_t column = 0; column <= VERDICT; column++) needed += 2 + widths[column];
+  bool is_apart = s->style->width && needed + 2 + widths[VERDICT + 1] > s->style->width;
+  if (s->style->width && needed > s->style->width)
+    widths[0] = (int)fmax(widths[0] - needed + s->style->width, 12);
   for (size_t i = 0; i < cells.count; i++) {
     size_t column = i % GB_CHANGE_CELLS;
     const char *color = i < GB_CHANGE_CELLS ? DIM
                         : column == VERDICT ? color_of_word(cells.items[i])
                                             : PLAIN;
-    say_cell(s, color, cells.items[i], widths[column], column && column < VERDICT,
-             column + 1 == GB_CHANGE_CELLS);
+    if (column <= VERDICT || !is_apart)
+      say_cell(s, color, cells.items[i], widths[column], column && column < VERDICT,
+               column == (size_t)VERDICT + !is_apart);
+    else if (i >= GB_CHANGE_CELLS && *cells.items[i])
+      gb_say_wrapped(s, DIM, cells.items[i], fprintf(s->out, "    also changed: "), 6);
   }
   if (shown < rows) fprintf(s->out, "  and %zu more, which --csv and --html list\n", rows - shown);
   gb_strings_free(&cells);
@@ -278,7 +344,7 @@ static void say_changes(const gb_screen *s, const gb_results *results) {
   gb_changes changes;
   if (!gb_changes_of(results, &changes)) return;
   fputc('\n', s->out);
-  gb_say(s, BOLD, "%s\n", changes.summary.data);
+  gb_say_wrapped(s, BOLD, changes.summary.data, 0, 2);
   say_change_table(s, results, &changes);
   say_cases(s, "new", &changes.new_cases, changes.new_count);
   say_cases(s, "missing", &changes.missing_cases, changes.missing_count);

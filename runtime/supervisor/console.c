@@ -32,6 +32,7 @@ void gb_console_open(bool has_results, gb_color_choice color, gb_style *style) {
   const char *no_color = getenv("NO_COLOR");
   style->color = color == GB_COLOR_AUTO ? is_terminal(gb_console()) && !(no_color && *no_color)
                                         : color == GB_COLOR_ALWAYS;
+  style->width = gb_terminal_width(gb_console());
   has_progress = is_terminal(stderr) && !style->quiet;
   last_shown = gb_now();
 

@@ -308,5 +308,5 @@ def test_a_cut_kernel_name_is_marked_and_launches_are_counted(gbrun):
     results["cases"] = [{**case, "measurements": [{**measurement, "kernels": kernels}]}]
     gbrun.write("r.json", json.dumps(results))
     wanted = f"3 × {'a' * 28}… 2.00 µs + {'b' * 28} 2.00 µs + 12 × {'c' * 27}… 2.00 µs"
-    assert wanted in gbrun("report", "r.json").out
+    assert wanted in gbrun("report", "r.json", "--columns", "kernels").out
     assert wanted in report(gbrun, "md", "r.json")

@@ -247,8 +247,15 @@ const caseColumns = [
   deviceColumn,
 ];
 
+/** Those that every proved row has passed. @param {Row[]} rows @returns {string[]} */
+function commonChecks(rows) {
+  const lists = rows.map((row) => row.m.checks).filter(Boolean);
+  return lists[0]?.filter((check) => lists.every((list) => list.includes(check))) ?? [];
+}
+
 /** @param {Row[]} rows @returns {Column[]} */
 function benchColumns(rows) {
+  const common = commonChecks(rows);
   const ifVaried = (key) =>
     rows.some((row) => row.m[key] !== rows[0].m[key]) ? [measured(key, key)] : [];
   return [
@@ -265,6 +272,11 @@ function benchColumns(rows) {
       value: (row) => row.m.ci_hi && row.m.ci_hi / row.m.median - 1,
       show: (half) => `±${(100 * half).toFixed(1)} %`,
     },
+    {
+      title: "host",
+      value: (row) => (row.m.host_seconds > row.m.median ? row.m.host_seconds : undefined),
+      show: (value) => quantity(value, "s"),
+    },
     { title: "samples", value: (row) => row.m.samples },
     {
       title: "spread",
@@ -273,6 +285,7 @@ function benchColumns(rows) {
       show: (_, row) => spread(row.m.times, row.m.median),
     },
     ...METRICS.slice(0, 3).map(([key, title, unit]) => measured(title.toLowerCase(), key, unit)),
+    { ...measured("memory", "peak_bytes", "B"), value: (row) => row.m.peak_bytes || undefined },
     measured("energy", "joules", "J"),
     {
       title: "speed-up",
@@ -287,7 +300,11 @@ function benchColumns(rows) {
       show: (share) => `${Number((100 * share).toPrecision(2))} %`,
     },
     { title: "as accurate as", value: (row) => row.m.accuracy },
-    { title: "checks", value: (row) => row.m.checks?.join(", ") },
+    {
+      title: "more checks",
+      value: (row) => row.m.checks?.filter((check) => !common.includes(check)).join(", ") || undefined,
+      long: true,
+    },
     ...keysOf(rows, (row) => row.m.counters).map((key) => ({
       title: key,
       value: (row) => row.m.counters?.[key],
@@ -309,13 +326,23 @@ function benchColumns(rows) {
   ];
 }
 
-/** @param {string[]} texts @param {string} label @param {string} tone @returns {Element[]} */
-function notes(texts, label, tone) {
-  return [...groupBy(texts, (text) => text)]
-    .slice(0, 12)
-    .map(([text, same]) =>
-      el("p", { class: tone }, `${label}${same.length > 1 ? ` (${same.length})` : ""}: ${text}`),
+/**
+ * @param {(string | {text: string, id: string})[]} given @param {string} label @param {string} tone
+ * @param {number} cases How many there are, since a note of all of them names none.
+ * @returns {Element[]}
+ */
+function notes(given, label, tone, cases = 1) {
+  const all = given.map((note) => (typeof note === "string" ? { text: note } : note));
+  return [...groupBy(all, (note) => note.text)].slice(0, 12).map(([text, same]) => {
+    const ids = [...new Set(same.map((note) => note.id))];
+    const more = ids.length > 4 ? ` and ${ids.length - 4} more` : "";
+    return el(
+      "p",
+      { class: tone },
+      `${label}${ids.length > 1 ? ` (${ids.length})` : ""}: ${text}`,
+      ids.length < cases ? el("span", { class: "dim" }, ` In ${ids.slice(0, 4).join(", ")}${more}.`) : "",
     );
+  });
 }
 
 function benchContent(group, all) {
@@ -324,20 +351,28 @@ function benchContent(group, all) {
       row.c.status !== "skip" && (row.c.measurements || Object.keys(row.c.records ?? {}).length),
   );
   const timed = rows.filter((row) => row.m.median > 0);
+  const checks = commonChecks(rows);
   return [
     timed.length > 1 && chartPanel(timed),
     tuningPanel(timed),
-    rows.length > 0 && table(benchColumns(rows), rows),
+    rows.length > 0 && el("div", { class: "cases" }, table(benchColumns(rows), rows)),
+    checks.length > 0 && el("p", { class: "dim" }, `Checks: ${checks.join(", ")}`),
+    timed.some((row) => row.m.host_seconds > row.m.median) &&
+      el("p", { class: "dim" }, "Host: the time to issue a call, where it would bound a loop."),
     findingsTable(rows),
     ...notes(
-      group.cases.filter((c) => c.status === "skip").map((c) => c.message),
+      group.cases.filter((c) => c.status === "skip").map((c) => ({ text: c.message, id: c.id })),
       "Skipped",
       "dim",
+      group.cases.length,
     ),
     ...notes(
-      all.flatMap((row) => [...(row.c.warnings ?? []), ...(row.m.warnings ?? [])]),
+      all.flatMap((row) =>
+        [...(row.c.warnings ?? []), ...(row.m.warnings ?? [])].map((text) => ({ text, id: row.c.id })),
+      ),
       "Warning",
       "warn",
+      group.cases.length,
     ),
   ].filter(Boolean);
 }
