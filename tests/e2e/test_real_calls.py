@@ -125,8 +125,10 @@ def test_a_function_that_cannot_be_captured_keeps_its_other_times(standin):
         assert f"no {mode} time: the function waits for the GPU" in warnings(timed)
 
 
-MAKES = """gb.bench { name = "b", axes = { gb.axis("n", { %d, 500 }) }, tune = { "n", minimize = "peak_bytes" }, run = function(p)
-  local r = gb.measure(function() return gb.tensor("f32", p.n / 2), gb.tensor("f32", p.n / 2) end, { target_samples = 10 })
+MAKES = """gb.bench { name = "b", axes = { gb.axis("n", { %d, 500 }) },
+  tune = { "n", minimize = "peak_bytes" }, run = function(p)
+  local r = gb.measure(function() return gb.tensor("f32", p.n / 2), gb.tensor("f32", p.n / 2) end,
+    { target_samples = 10 })
   gb.expect("memory", r.peak_bytes, "<=", 4000)
 end }"""
 
