@@ -122,6 +122,7 @@ static bool try_as_graph(trial *t, const gb_measurement *m, const gb_side *side,
             gb_probe_open(&graph, m, side, GB_GRAPH, err) &&
             call_on(t, &graph, GB_UNALTERED, &own, err) && call_on(t, &graph, how, &changed, err);
   gb_sampler_finish(&graph);
+  if (!ok && err->cause == GB_CAUSE_UNFIT) return true;
   t->probe = (gb_sampler){0};
   ok = ok && gb_inputs_alter(&t->inputs, GB_UNALTERED, 0, err) &&
        gb_probe_open(&t->probe, m, side, GB_COLD, err) && call_on(t, &t->probe, how, &plain, err) &&

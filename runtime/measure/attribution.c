@@ -59,6 +59,10 @@ bool gb_collect_activities(gb_sampler *sampler, const gb_marks *marks, size_t co
   return true;
 }
 
+size_t gb_count_activities(const gb_activities *activities, gb_marks marks) {
+  return first_after(activities, marks.to) - first_after(activities, marks.from);
+}
+
 bool gb_uses_other_streams(const gb_activities *activities, gb_marks marks) {
   for (size_t i = first_after(activities, marks.from);
        i < activities->count && activities->items[i].correlation < marks.to; i++)
@@ -124,7 +128,7 @@ static int by_start(const void *a, const void *b) {
 /* Before each activity but the first, in the order in which they ran. The caller frees the list. */
 static gb_series gaps_of(const gb_activities *activities, gb_marks marks) {
   size_t first = first_after(activities, marks.from),
-         count = first_after(activities, marks.to) - first;
+         count = gb_count_activities(activities, marks);
   gb_series gaps = {0};
   if (count < 2) return gaps;
   gb_activity *ran =

@@ -21,6 +21,7 @@ void gb_sort_activities(gb_activities *activities);
  * samples' calls had returned is `wrong`. */
 bool gb_collect_activities(gb_sampler *sampler, const gb_marks *marks, size_t count, gb_error *err);
 
+size_t gb_count_activities(const gb_activities *activities, gb_marks marks);
 bool gb_uses_other_streams(const gb_activities *activities, gb_marks marks);
 
 /* Also notes each kernel in the track: its launches in a warm-up, and otherwise its time.

@@ -16,6 +16,7 @@ typedef struct {
   bool is_whole;      /* if not, it has to be taken again in another way */
   gb_marks marks[MOST_SLOTS];
   gb_issued issued[MOST_SLOTS];
+  bool ends_holding[MOST_SLOTS];
 } chunk;
 
 bool gb_queue_batch(const gb_sampler *sampler, const gb_track *track, int64_t position,
@@ -81,13 +82,16 @@ double gb_hold_patience(const gb_sampler *sampler, const gb_track *track, double
   return least + 2 * (track->host_seconds + gpu_seconds);
 }
 
-void gb_stop_holding(gb_sampler *sampler, gb_track *track) {
+/* A batch that is too long says nothing of single calls. */
+void gb_stop_holding(gb_sampler *sampler, gb_track *track, int64_t launches) {
   gb_habits *habits = &track->side->workload->habits;
   char *who = sampler->count > 1 ? gb_format("'%s'", track->side->name) : gb_strdup("the function");
+  bool is_full = launches >= GB_QUEUE_FULL,
+       is_corrected = sampler->timer == GB_TIMER_CUPTI && !sampler->options->strict;
   track->held = false;
-  habits->breaks_holds = true;
-  habits->overflows |= track->launches >= GB_QUEUE_FULL;
-  if (!habits->overflows && track->calls * track->operations < GB_QUEUE_FULL)
+  habits->breaks_holds |= !is_full || track->calls == 1;
+  habits->overflows |= is_full && track->calls == 1;
+  if (!is_full && !habits->overflows)
     gb_strings_note(&sampler->conditions.warnings,
                     "%s waited for the GPU, so the stream was not held and host time may show; say "
                     "so with sync = true",
@@ -96,9 +100,20 @@ void gb_stop_holding(gb_sampler *sampler, gb_track *track) {
     gb_strings_note(
         &sampler->conditions.warnings,
         "%s has more launches than the driver's queue takes, so the stream was not held; %s", who,
-        sampler->timer == GB_TIMER_CUPTI ? "the GPU's waits for the host are left out of the time"
-                                         : "host time may show");
+        is_corrected ? "the GPU's waits for the host are left out of the time"
+                     : "host time may show");
   free(who);
+}
+
+/* A sample that overflowed its hold had its first launches queued in time. */
+static void explain_broken_hold(gb_sampler *sampler, gb_track *track, gb_marks marks) {
+  gb_habits *habits = &track->side->workload->habits;
+  gb_stop_holding(sampler, track,
+                  sampler->traced
+                      ? (int64_t)gb_count_activities(&sampler->activities, marks)
+                      : track->calls * gb_max(track->operations, habits->most_launches));
+  if (habits->overflows && sampler->traced)
+    habits->queued_gap = fmax(gb_usual_gap(&sampler->activities, marks), 1e-9);
 }
 
 static bool queue_sample(gb_sampler *sampler, chunk *c, size_t slot, bool audited, gb_error *err) {
@@ -114,8 +129,9 @@ static bool queue_sample(gb_sampler *sampler, chunk *c, size_t slot, bool audite
   if (late) nanosleep((struct timespec[]){gb_timespec(seconds)}, NULL);
   bool kept = !track->held || device->timing->release(device);
   c->is_whole = kept || sampler->once;
-  if (!kept && (is_on_trial(sampler, track) ? track->broken_holds++ : !sampler->once))
-    gb_stop_holding(sampler, track);
+  c->ends_holding[slot] =
+      !kept && (is_on_trial(sampler, track) ? track->broken_holds++ : !sampler->once);
+  track->held &= !c->ends_holding[slot];
   track->has_kept_a_hold |= kept;
   track->side->workload->habits.has_kept_a_hold |= kept;
   return ok;
@@ -168,14 +184,15 @@ static bool run_chunk(gb_sampler *sampler, chunk *c, gb_error *err) {
   for (c->is_whole = true; c->is_whole && slot < c->slots; slot++)
     if (!move_if_due(sampler, slot, c->stay, err) || !take_sample(sampler, c, slot, err))
       return false;
-  if (!device->ops->synchronize(device, err)) return false;
-  if (!sampler->traced) return true;
-  if (!gb_collect_activities(sampler, c->marks, c->is_whole ? c->slots : 0, err)) return false;
-  /* The sample that overflowed its hold had its first launches queued in time. */
-  gb_habits *last = &gb_sampler_track_at(sampler, slot - 1)->side->workload->habits;
-  if (!c->is_whole && last->overflows)
-    last->queued_gap = fmax(gb_usual_gap(&sampler->activities, c->marks[slot - 1]), 1e-9);
-  if (!c->is_whole || sampler->once || !find_other_streams(sampler, c)) return true;
+  if (!device->ops->synchronize(device, err) ||
+      (sampler->traced &&
+       !gb_collect_activities(sampler, c->marks, c->is_whole ? c->slots : 0, err)))
+    return false;
+  while (slot--)
+    if (c->ends_holding[slot])
+      explain_broken_hold(sampler, gb_sampler_track_at(sampler, slot), c->marks[slot]);
+  if (!sampler->traced || !c->is_whole || sampler->once || !find_other_streams(sampler, c))
+    return true;
   /* Such work does not wait for the poison, so what the checks found is void. */
   for (size_t i = 0; i < sampler->count; i++) sampler->tracks[i].audit = (gb_audit){0};
   c->is_whole = false;

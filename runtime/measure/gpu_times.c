@@ -14,11 +14,9 @@ enum { INTERVALS_FOR_A_TICK = 64 };
  * Code that is not trusted keeps it, as it could do its work there. */
 static bool omits_host(const gb_sampler *sampler, const gb_track *track) {
   gb_habits *habits = &track->side->workload->habits;
-  if (track->held) return false;
-  habits->omits_host |= habits->overflows;
+  if (track->held || sampler->options->strict) return false;
   for (const gb_track *other = sampler->tracks; other < sampler->tracks + sampler->count; other++)
-    habits->omits_host |=
-        !sampler->options->strict && (other->held || other->side->workload->habits.overflows);
+    habits->omits_host |= other->held || other->side->workload->habits.overflows;
   return habits->omits_host;
 }
 
@@ -43,21 +41,23 @@ static bool read_events(gb_sampler *sampler, size_t slot, double *seconds, gb_er
 bool gb_read_sample(gb_sampler *sampler, size_t slot, gb_marks marks, gb_issued issued,
                     gb_error *err) {
   gb_track *track = gb_sampler_track_at(sampler, slot);
+  gb_habits *habits = &track->side->workload->habits;
   double seconds, calls = (double)track->calls;
   if (!read_events(sampler, slot, &seconds, err)) return false;
   gb_span span = sampler->traced ? gb_attribute(&sampler->activities, marks, track, false)
                                  : (gb_span){1, .hash = issued.launches};
   if (!span.count && track->graph)
-    track->side->workload->habits.escapes_trace = true;
+    habits->escapes_trace = true;
   else if (!span.count && !track->audit.failures && !sampler->once)
     return gb_no_gpu_work(track, err);
+  habits->most_launches = gb_max(habits->most_launches, (int64_t)span.count);
   if (!sampler->batches) gb_note_launches(track, span.hash);
   gb_list_push(&track->host_times, issued.host_seconds / calls);
   if (sampler->timer == GB_TIMER_CUPTI) {
-    double gap = track->side->workload->habits.queued_gap;
+    double gap = habits->queued_gap;
     gb_list_push(&track->event_times, seconds / calls);
-    track->unseen_calls +=
-        seconds > 1.01 * span.seconds + events_overhead + (track->held ? 0 : issued.with_events);
+    track->unseen_calls += !sampler->once && seconds > 1.01 * span.seconds + events_overhead +
+                                                           (track->held ? 0 : issued.with_events);
     seconds = span.seconds;
     if (omits_host(sampler, track))
       seconds -= gb_idle_beyond(&sampler->activities, marks, gap ? gap : usual_gap);
@@ -76,6 +76,7 @@ static bool escapes_trace(const gb_track *track) {
 
 void gb_choose_timer(gb_sampler *sampler) {
   bool stays = gb_measure_option_given(sampler->options, "timer"), some = false;
+  for (size_t i = 0; i < sampler->count; i++) stays |= sampler->tracks[i].other_streams;
   for (gb_track *track = sampler->tracks;
        sampler->timer == GB_TIMER_CUPTI && track < sampler->tracks + sampler->count; track++) {
     if (!escapes_trace(track)) continue;

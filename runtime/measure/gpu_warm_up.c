@@ -119,7 +119,9 @@ static bool rehearse(gb_sampler *sampler, gb_track *track, bool traced, gb_error
   gb_device *device = sampler->device;
   const gb_timing_ops *timing = device->timing;
   gb_marks marks[2] = {0};
-  bool holds = track->held && track->operations < GB_QUEUE_BUDGET / 2;
+  bool holds =
+      track->held &&
+      gb_max(track->operations, track->side->workload->habits.most_launches) < GB_QUEUE_BUDGET / 2;
   if (!gb_workload_prepare(track->side->workload, err) ||
       (holds && !timing->hold(device, gb_hold_patience(sampler, track, 0), err)))
     return false;
@@ -136,8 +138,14 @@ static bool rehearse(gb_sampler *sampler, gb_track *track, bool traced, gb_error
     return false;
   track->fenced = traced && gb_calls_overlap(&sampler->activities, marks[0], marks[1]);
   if (!kept && !track->broken_holds++) return rehearse(sampler, track, traced, err);
-  if (!kept) gb_stop_holding(sampler, track);
-  return true;
+  if (!kept)
+    gb_stop_holding(
+        sampler, track,
+        traced ? (int64_t)gb_count_activities(&sampler->activities,
+                                              (gb_marks){marks[0].from, marks[sampler->batches].to})
+               : 0);
+  /* Loading the fence's kernel would break a hold. */
+  return !track->fenced || timing->fence(device, err);
 }
 
 /* A sample is a millisecond of calls, so that the events' own 3 µs do not show, if so many fit. */
@@ -209,7 +217,7 @@ static bool warm_up(gb_sampler *sampler, gb_track *track, bool traced, gb_error 
   const gb_habits *habits = &track->side->workload->habits;
   bool is_graph = gb_is_graph(sampler->mode);
   track->held = !track->side->synchronizes;
-  if (habits->breaks_holds && !is_graph) gb_stop_holding(sampler, track);
+  if (habits->breaks_holds && !is_graph) gb_stop_holding(sampler, track, 0);
   return observe(sampler, track, traced, err) &&
          (sampler->once || !(sampler->batches || is_graph) ||
           rehearse(sampler, track, traced, err));

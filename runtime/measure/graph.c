@@ -20,8 +20,8 @@ bool gb_can_capture(const gb_sampler *sampler, const gb_track *track, gb_error *
   if (habits->breaks_holds && !habits->overflows)
     return gb_fail_because(
         err, GB_CAUSE_UNFIT,
-        "the function waits for the GPU, as .item() or a copy to the host does, so it cannot be "
-        "captured; keep such values on the GPU, or use cold or warm");
+        "a graph cannot hold a wait for the GPU, as in .item() or a copy to the host, so the "
+        "function cannot be captured; keep such values on the GPU, or use cold or warm");
   return track->calls % gb_max(habits->period, 1) == 0 ||
          gb_fail_because(err, GB_CAUSE_UNFIT,
                          "the function's calls differ in their launches, and a graph of one call "

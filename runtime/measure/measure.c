@@ -224,8 +224,8 @@ static bool measure_mode(const gb_measurement *m, gb_mode mode, gb_summaries *su
   const char *stop = NULL;
   ask_for_quiet(m, &sampler);
   double start = gb_now();
-  bool ok = (!gb_is_back_to_back(mode) || refuse_skippers(m, mode, err)) &&
-            (!(gb_is_back_to_back(mode) || gb_is_graph(mode)) || gb_probe_periods(m, err)) &&
+  bool ok = (!(gb_is_back_to_back(mode) || gb_is_graph(mode)) || gb_probe_periods(m, err)) &&
+            (!gb_is_back_to_back(mode) || refuse_skippers(m, mode, err)) &&
             gb_sampler_start(&sampler, err) &&
             (mode != GB_HOST || unbatch_skippers(m, &sampler, err)) &&
             sample_until_done(m, &sampler, &stop, err) && gb_sampler_stop(&sampler, err);

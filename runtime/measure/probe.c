@@ -7,6 +7,7 @@ bool gb_probe_open(gb_sampler *probe, const gb_measurement *m, const gb_side *si
                    gb_error *err) {
   *probe = (gb_sampler){m->device, mode, &m->options, m->progress, 1, .once = true};
   probe->tracks[0].side = side;
+  if (!gb_is_graph(mode)) probe->period = side->workload->habits.period;
   return gb_turn_to(m, side, err) && gb_sampler_start(probe, err);
 }
 
@@ -16,6 +17,21 @@ bool gb_probe_time(gb_sampler *probe, gb_sample_checks checks, double *seconds, 
   if (!gb_sampler_take(probe, 1, err)) return false;
   *seconds = times->items[times->count - 1];
   return true;
+}
+
+static bool probe_period(const gb_measurement *m, const gb_side *side, gb_mode mode,
+                         gb_error *err) {
+  enum { CALLS = 16 };
+  if (side->workload->habits.period) return true;
+  double start = gb_now();
+  gb_sampler probe;
+  bool ok = gb_probe_open(&probe, m, side, mode, err);
+  for (int call = 0; ok && call < CALLS && gb_now() - start < 0.25; call++)
+    ok = gb_sampler_take(&probe, 1, err);
+  ok = ok && gb_allow_for_periods(&probe, err) && gb_sampler_conclude(&probe, "calls", err);
+  gb_sampler_finish(&probe);
+  if (!side->workload->habits.period) side->workload->habits.period = 1;
+  return ok;
 }
 
 /* The best times of a call that is prepared, and of one that follows it at once. */
@@ -56,29 +72,17 @@ bool gb_probe_batching(const gb_measurement *m, const gb_side *side, gb_error *e
   double first, later;
   GB_EACH (use, workload->uses) changes |= use->changes && use->put_back && !use->rests;
   if (!changes || workload->unbatched || gb_workload_needs_preparing(workload)) return true;
-  if (!time_pairs(m, side, on_host, &first, &later, err)) return false;
+  if (!probe_period(m, side, on_host ? GB_HOST : GB_WARM, err) ||
+      !time_pairs(m, side, on_host, &first, &later, err))
+    return false;
   double allowed = on_host ? 1.3 : 1.1, slack = on_host ? 0.3e-6 : 0.5e-6;
   workload->unbatched = first > allowed * later + slack || later > allowed * first + slack;
   return true;
 }
 
-static bool probe_period(const gb_measurement *m, const gb_side *side, gb_error *err) {
-  enum { CALLS = 16 };
-  double start = gb_now();
-  gb_sampler probe;
-  bool ok = gb_probe_open(&probe, m, side, GB_WARM, err);
-  for (int call = 0; ok && call < CALLS && gb_now() - start < 0.25; call++)
-    ok = gb_sampler_take(&probe, 1, err);
-  ok = ok && gb_allow_for_periods(&probe, err) && gb_sampler_conclude(&probe, "calls", err);
-  gb_sampler_finish(&probe);
-  if (!side->workload->habits.period) side->workload->habits.period = 1;
-  return ok;
-}
-
 bool gb_probe_periods(const gb_measurement *m, gb_error *err) {
   for (const gb_side *side = m->sides; side < m->sides + m->count; side++)
-    if (!side->workload->habits.period && !side->workload->setup && !m->options.profile &&
-        !probe_period(m, side, err))
+    if (!side->workload->setup && !m->options.profile && !probe_period(m, side, GB_WARM, err))
       return gb_fail_in_side(m->count, side, err);
   return true;
 }

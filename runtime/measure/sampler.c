@@ -28,7 +28,7 @@ gb_contrast gb_sampler_contrast(const gb_sampler *sampler, const gb_track *track
  * own buffers lie. That changes every 256 launches and with the process, and cannot be chosen. On a
  * stream that is not held, the gap is the host's, and varies more. */
 double gb_sampler_bias(const gb_sampler *sampler, const gb_track *track) {
-  double gap = track->held ? 220e-9 : 1.5e-6;
+  double gap = track->held || track->side->workload->habits.omits_host ? 220e-9 : 1.5e-6;
   return sampler->timer == GB_TIMER_CUPTI ? 96e-9 + gap * (double)(track->launches - 1) : 0;
 }
 
@@ -157,6 +157,7 @@ void gb_sampler_finish(gb_sampler *sampler) {
   const gb_timing_ops *timing = sampler->device->timing;
   sampler->device->sampling -= sampler->started;
   gb_sampler_stop(sampler, GB_IGNORED);
+  if (sampler->started) sampler->tracks[0].side->workload->heap->watch.device = NULL;
   free(sampler->placements.items);
   if (timing) timing->trace(sampler->device, false, GB_IGNORED);
   for (size_t i = 0; i < sampler->count; i++) {

@@ -176,8 +176,9 @@ bool gb_gpu_sampler_take(gb_sampler *sampler, size_t blocks, gb_error *err);
 
 /* How long a hold may last in which the GPU is given so much work. */
 double gb_hold_patience(const gb_sampler *sampler, const gb_track *track, double gpu_seconds);
-/* Samples the track unheld from now on, and says why. */
-void gb_stop_holding(gb_sampler *sampler, gb_track *track);
+/* Samples the track unheld from now on, and says why. `launches` were behind the hold that broke,
+ * or 0. */
+void gb_stop_holding(gb_sampler *sampler, gb_track *track, int64_t launches);
 /* Calls that follow each other at once. */
 bool gb_queue_batch(const gb_sampler *sampler, const gb_track *track, int64_t position,
                     gb_error *err);

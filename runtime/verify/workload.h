@@ -93,13 +93,14 @@ typedef struct {
 
 /* What timing has shown of the function, which holds for every later sampler too. */
 typedef struct {
-  bool has_kept_a_hold; /* it has been seen not to wait for the GPU */
-  bool breaks_holds;    /* it waits for the GPU, or else overflows */
-  bool overflows;       /* a call has more launches than a held queue takes */
-  double queued_gap;    /* between its launches when the host is ahead; 0 if that is not known */
-  bool omits_host;      /* longer gaps than that are left out of its time */
-  bool escapes_trace;   /* events show work that CUPTI has no record of */
-  int period;           /* of the calls' launches: 1 if all are alike, and 0 if that is not known */
+  bool has_kept_a_hold;  /* it has been seen not to wait for the GPU */
+  bool breaks_holds;     /* it waits for the GPU, or else overflows */
+  bool overflows;        /* a call has more launches than a held queue takes */
+  int64_t most_launches; /* in a sample that was traced */
+  double queued_gap;     /* between its launches when the host is ahead; 0 if that is not known */
+  bool omits_host;       /* longer gaps than that are left out of its time */
+  bool escapes_trace;    /* events show work that CUPTI has no record of */
+  int period; /* of the calls' launches: 1 if all are alike, and 0 if that is not known */
   bool has_peak;
   int64_t peak_bytes;
 } gb_habits;

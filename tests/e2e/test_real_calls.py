@@ -101,6 +101,27 @@ def test_so_they_do_in_a_contrast_and_on_the_cpu(standin):
     assert [m["period"] for m in measurements(standin, body, "-d", "cpu", "--timeout", 2)] == [8, 8]
 
 
+@pytest.mark.parametrize("phase", [0, 1])
+@pytest.mark.parametrize(
+    "args", [["--mode", "cold"], ["--mode", "batch"], ["-d", "cpu"], ["--strict"]]
+)
+def test_calls_that_alternate_are_not_taken_for_a_cheat(standin, args, phase):
+    body = (UNEVEN % (2, 300)).replace("calls = 0", f"calls = {phase}")
+    body += """local x, y = gb.tensor("f32", 1024), gb.tensor("f32", 1024)
+      gb.measure(function() uneven() gb.ops.copy { src = x, dst = y } end, { check = { [y] = x }, timeout = 0.5 })"""
+    assert measurements(standin, body, *args)[0]["proved"]
+
+
+def test_a_batch_or_a_rare_call_that_overflows_is_no_wait(standin):
+    body = """local calls = 0 gb.measure(function() calls = calls + 1
+      for _ = 1, calls % 4 == 0 and 1500 or 100 do sleep(1) end end, { target_samples = 10 })"""
+    found = measurements(
+        standin, body, "--mode", "batch,graph,warm", env={"STANDIN_HOST_GAP": "5000"}
+    )
+    assert microseconds(found[1:]) == pytest.approx([450, 450], 0.01)
+    assert not any("wait" in warnings(timed).replace("GPU's waits", "") for timed in found)
+
+
 def test_a_coarse_timers_step_is_found_and_is_in_the_interval(standin):
     body, events = "gb.measure(function() sleep(4) end)", ["--timer", "events"]
     [timed] = measurements(standin, body, *events, env={"STANDIN_EVENT_STEP": "1024"})
@@ -122,7 +143,7 @@ def test_a_function_that_cannot_be_captured_keeps_its_other_times(standin):
     [timed] = measurements(standin, body, "--mode", "cold_graph,graph,warm")
     assert timed["mode"] == "warm"
     for mode in ["graph", "cold_graph"]:
-        assert f"no {mode} time: the function waits for the GPU" in warnings(timed)
+        assert f"no {mode} time: a graph cannot hold a wait for the GPU" in warnings(timed)
 
 
 MAKES = """gb.bench { name = "b", axes = { gb.axis("n", { %d, 500 }) },

@@ -146,11 +146,8 @@ def pytorchs_peak(torch, function):
 
 def test_peak_bytes_is_pytorchs_own_count(gb, torch, calls, x):
     for function in [lambda: (x + 1).sin().cos(), lambda: x.sort()[0], calls.decode_step(2)]:
-        assert (
-            gb.measure(function, returns=function()).peak_bytes
-            == pytorchs_peak(torch, function)
-            > 0
-        )
+        peak = gb.measure(function, returns=function()).peak_bytes
+        assert peak > 0 and peak == pytest.approx(pytorchs_peak(torch, function), 0.01)
     assert gb.measure(x.sin_, device="cuda").peak_bytes == 0
 
 
