@@ -5,6 +5,7 @@
 #include "runtime/report/table.h"
 
 #include <sys/ioctl.h>
+#include <unistd.h>
 
 void gb_terminal_say(FILE *out, const gb_style *style, const char *color, const char *text,
                      const char *indent) {
@@ -267,8 +268,11 @@ void gb_terminal_group(FILE *out, const gb_results *results, const gb_group *gro
   say_notes(&s, &warnings, group, YELLOW, "warning");
 }
 
+/* A program may have $COLUMNS from readline, with no terminal. */
 void gb_terminal_table(FILE *out, const gb_results *results, const gb_group *group) {
-  const gb_screen s = {out, &(gb_style){.a_row_each = true, .width = gb_terminal_width(stdout)}};
+  const gb_screen s = {out,
+                       &(gb_style){.a_row_each = true,
+                                   .width = isatty(STDOUT_FILENO) ? gb_terminal_width(stdout) : 0}};
   gb_table table;
   gb_text method = {0};
   gb_notes warnings = {0};
