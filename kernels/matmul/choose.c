@@ -69,20 +69,31 @@ static uint64_t hash_of(const gb_product *p, const gb_route_request *request) {
   return hash;
 }
 
-/* Pricing every route takes longer than a launch, and a benchmark asks for one again and again. */
+/* Pricing every route takes longer than a launch, and each side of a contrast asks for its own
+ * again and again. */
+enum { REMEMBERED = 16 };
 typedef struct {
-  uint64_t hash;
-  gb_route route;
-} last_choice;
+  uint64_t hashes[REMEMBERED];
+  gb_route routes[REMEMBERED];
+  size_t made;
+} choices;
 
-static void forget_choice(gb_device *device, void *object) {}
+static void forget_choices(gb_device *device, void *object) {}
+
+static gb_route remembered_route(gb_device *device, const gb_product *product,
+                                 const gb_route_request *request) {
+  choices *known = gb_device_attachment(device, sizeof *known, forget_choices);
+  uint64_t hash = hash_of(product, request);
+  for (size_t i = 0; i < REMEMBERED; i++)
+    if (known->hashes[i] == hash) return known->routes[i];
+  size_t oldest = known->made++ % REMEMBERED;
+  known->hashes[oldest] = hash;
+  return known->routes[oldest] = best_route(device, product, request);
+}
 
 bool gb_choose_route(gb_device *device, const gb_product *product, const gb_route_request *request,
                      gb_route *route, gb_error *err) {
-  last_choice *last = gb_device_attachment(device, sizeof *last, forget_choice);
-  uint64_t hash = hash_of(product, request);
-  if (last->hash != hash) *last = (last_choice){hash, best_route(device, product, request)};
-  *route = last->route;
+  *route = remembered_route(device, product, request);
   if (route->algo) return true;
   route->algo = request->algo ? request->algo : general_algo(device, product);
   return can_run(route->algo, device, product, &route->workspace_bytes, err) &&
