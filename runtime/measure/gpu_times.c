@@ -53,6 +53,8 @@ bool gb_read_sample(gb_sampler *sampler, size_t slot, gb_marks marks, gb_issued 
   habits->most_launches = gb_max(habits->most_launches, (int64_t)span.count);
   if (!sampler->batches) gb_note_launches(track, span.hash);
   gb_list_push(&track->host_times, issued.host_seconds / calls);
+  /* Events do not see other streams. */
+  if (track->other_streams) seconds = fmax(seconds, span.seconds);
   if (sampler->timer == GB_TIMER_CUPTI) {
     double gap = habits->queued_gap;
     gb_list_push(&track->event_times, seconds / calls);
@@ -76,7 +78,6 @@ static bool escapes_trace(const gb_track *track) {
 
 void gb_choose_timer(gb_sampler *sampler) {
   bool stays = gb_measure_option_given(sampler->options, "timer"), some = false;
-  for (size_t i = 0; i < sampler->count; i++) stays |= sampler->tracks[i].other_streams;
   for (gb_track *track = sampler->tracks;
        sampler->timer == GB_TIMER_CUPTI && track < sampler->tracks + sampler->count; track++) {
     if (!escapes_trace(track)) continue;

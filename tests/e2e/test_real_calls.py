@@ -66,8 +66,9 @@ def test_more_launches_than_the_queue_takes_have_the_gpus_time(standin):
 
 
 @pytest.mark.parametrize("timer,us", [([], 51), (["--timer", "cupti"], 1)])
-def test_events_notice_what_the_trace_misses(standin, timer, us):
-    found = measurements(standin, 'gb.measure(kernel "half_seen")', "--mode", "cold,warm", *timer)
+@pytest.mark.parametrize("name", ["half_seen", "half_seen_on_its_own_stream"])
+def test_events_notice_what_the_trace_misses(standin, name, timer, us):
+    found = measurements(standin, f'gb.measure(kernel "{name}")', "--mode", "cold,warm", *timer)
     assert microseconds(found) == pytest.approx([us, us])
     assert all("CUPTI has no record" in warnings(timed) for timed in found)
 

@@ -55,19 +55,19 @@ void standin_note_kernel(const char *name, const CUlaunchConfig *launch, uint64_
                          uint64_t end) {
   correlation++;
   if (!tracing || note_transfer(name, start, end)) return;
-  *(CUpti_ActivityKernel9 *)next_record() =
-      (CUpti_ActivityKernel9){.kind = CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL,
-                              .start = start,
-                              .end = end,
-                              .correlationId = correlation,
-                              .streamId = id_of(launch->hStream),
-                              .name = name,
-                              .gridX = (int)launch->gridDimX,
-                              .gridY = (int)launch->gridDimY,
-                              .gridZ = (int)launch->gridDimZ,
-                              .blockX = (int)launch->blockDimX,
-                              .blockY = (int)launch->blockDimY,
-                              .blockZ = (int)launch->blockDimZ};
+  *(CUpti_ActivityKernel9 *)next_record() = (CUpti_ActivityKernel9){
+      .kind = CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL,
+      .start = start,
+      .end = end,
+      .correlationId = correlation,
+      .streamId = strstr(name, "on_its_own_stream") ? 99 : id_of(launch->hStream),
+      .name = name,
+      .gridX = (int)launch->gridDimX,
+      .gridY = (int)launch->gridDimY,
+      .gridZ = (int)launch->gridDimZ,
+      .blockX = (int)launch->blockDimX,
+      .blockY = (int)launch->blockDimY,
+      .blockZ = (int)launch->blockDimZ};
 }
 
 /* Only of a cubin, which ends with one of its two tables. */

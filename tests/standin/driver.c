@@ -214,7 +214,7 @@ CUresult standin_launch(const CUlaunchConfig *config, const char *name, void **p
   if (strcmp(name, "overlaps") == 0) busy_until = now + 20000;
   if (!capture)
     standin_note_kernel(name, config, now, now < busy_until ? busy_until : now + nanoseconds);
-  now += strcmp(name, "half_seen") == 0 ? 50 * nanoseconds : nanoseconds;
+  now += strstr(name, "half_seen") ? 50 * nanoseconds : nanoseconds;
   /* A host that is not ahead leaves the GPU idle. */
   if (!gate || *gate == ticket) now += (uint64_t)standin_setting("STANDIN_HOST_GAP", 0);
   return CUDA_SUCCESS;
