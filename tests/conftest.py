@@ -35,7 +35,10 @@ def pytest_runtest_setup(item):
 @pytest.fixture(scope="session", autouse=True)
 def cache(tmp_path_factory):
     os.environ["XDG_CACHE_HOME"] = str(tmp_path_factory.mktemp("cache"))
-    os.environ["ASAN_OPTIONS"] = "handle_segv=0:handle_abort=0:allocator_may_return_null=1"
+    # The leak checker can misjudge where a loaded library's thread-local data lies, and crash.
+    os.environ["ASAN_OPTIONS"] = (
+        "handle_segv=0:handle_abort=0:allocator_may_return_null=1:intercept_tls_get_addr=0"
+    )
     for name in ["NO_COLOR", "GBRUN_CACHE_MB", "COLUMNS"]:
         os.environ.pop(name, None)
 
