@@ -69,6 +69,7 @@ struct gb_device {
   bool foreign_work; /* code that gbrun did not launch has run in this case */
   bool has_rested;   /* its clock has been seen at rest, or waited for */
   double rested_hz;  /* the rate to wait for before a sample */
+  double highest_hz; /* that its clock can keep up; 0 until it is asked for */
   gb_block scratch;
   GB_LIST(gb_move) moves;
   GB_LIST(gb_attachment) attachments;

@@ -2,7 +2,10 @@
 
 #include "runtime/core/clock.h"
 
-static const double longest_wait = 2, near_enough = 0.99;
+static const double longest_wait = 2;
+
+/* A card that is not throttled wanders down by a little over 1 %. */
+static const double near_enough = 0.985;
 
 const gb_throttle_reason gb_throttle_reasons[] = {{0x4, "power cap"},
                                                   {0x8, "hardware slowdown"},
@@ -16,10 +19,16 @@ static bool has_clock(const gb_sampler *sampler) {
   return sampler->device->timing && !sampler->options->profile;
 }
 
+/* After a load the clock can overshoot its maximum for a moment, which is no rate to wait for. */
 static bool read_clock(gb_sampler *sampler, gb_error *err) {
   gb_device *device = sampler->device;
+  gb_telemetry card;
   if (!device->timing->read_clock(device, &sampler->clock.hz, err)) return false;
-  device->rested_hz = fmax(device->rested_hz, sampler->clock.hz);
+  if (!device->highest_hz)
+    device->highest_hz = device->timing->telemetry(device, &card) && card.max_sm_clock_hz
+                             ? card.max_sm_clock_hz
+                             : INFINITY;
+  device->rested_hz = fmax(device->rested_hz, fmin(sampler->clock.hz, device->highest_hz));
   return true;
 }
 

@@ -182,6 +182,13 @@ def with_nvml(standin):
     return standin
 
 
+@pytest.mark.parametrize("readings,megahertz", [(1, 2040), (99999, 1977)])
+def test_a_clock_that_only_wanders_is_not_waited_for(with_nvml, readings, megahertz):
+    env = {"STANDIN_SLOWED": str(readings), "STANDIN_SLOWED_MHZ": str(megahertz)}
+    [case] = with_nvml.cases(with_nvml.script(LOAD_THEN_MEASURE), env=env)
+    assert [m.get("warnings") for m in case["measurements"]] == [None] * 2
+
+
 def test_power_is_an_average_only_where_the_load_fills_it(with_nvml):
     assert measurement(with_nvml)["gpu"]["power_w"] == 100
     assert measurement(with_nvml, "--mode", "sustained")["gpu"]["power_w"] == 500

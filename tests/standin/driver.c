@@ -201,7 +201,8 @@ CUresult standin_launch(const CUlaunchConfig *config, const char *name, void **p
     sweep(params[0], *(gb_tally **)params[1], config->gridDimX);
   if (strcmp(name, "gb_copy") == 0)
     memcpy(*(void **)params[1], *(void **)params[0], 16 * *(size_t *)params[2]);
-  if (strcmp(name, "gb_clock_kernel") == 0) **(double **)params[0] = slowed-- > 0 ? 1.5e9 : 2e9;
+  if (strcmp(name, "gb_clock_kernel") == 0)
+    **(double **)params[0] = slowed-- > 0 ? standin_setting("STANDIN_SLOWED_MHZ", 1500) * 1e6 : 2e9;
   if (slowed > 0) nanoseconds += nanoseconds / 3;
   if (nanoseconds >= 100000000) slowed = standin_setting("STANDIN_SLOWED", 0);
   if (strcmp(name, "illegal_address") == 0)
