@@ -52,10 +52,17 @@ size_t gb_blocks_in_a_placement(const gb_sampler *sampler, size_t blocks) {
 }
 
 /* An untimed call warms the caches, and lets a library see the new addresses with no hold. In a
- * contrast it also takes the cost of the move, which would always fall on the first side. */
+ * contrast it also takes the cost of the move, which would always fall on the first side, but does
+ * not show in a long call. */
+static bool needs_untimed_calls(const gb_sampler *sampler) {
+  bool needs = !gb_is_cold(sampler->mode) || sampler->device->foreign_work;
+  for (size_t i = 0; sampler->count > 1 && i < sampler->count; i++)
+    needs |= sampler->tracks[i].call_seconds < 1e-3;
+  return needs;
+}
+
 bool gb_move_tensors(gb_sampler *sampler, size_t first_sample, gb_error *err) {
-  gb_device *device = sampler->device;
-  bool warm_up = !gb_is_cold(sampler->mode) || device->foreign_work || sampler->count > 1;
+  bool warm_up = needs_untimed_calls(sampler);
   gb_list_push(&sampler->placements, first_sample);
   if (!gb_placer_move(&sampler->placer, err)) return false;
   for (size_t i = 0; i < sampler->count; i++) {
