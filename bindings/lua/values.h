@@ -3,8 +3,7 @@
 #pragma once
 
 #include "bindings/lua/state.h"
-
-#define GB_NAMES(...) ((const char *const[]){__VA_ARGS__, NULL})
+#include "runtime/core/names.h"
 
 _Noreturn void gb_lua_wrong_type(lua_State *L, int index, const char *what, const char *wanted);
 void gb_lua_expect_type(lua_State *L, int index, int type, const char *what);

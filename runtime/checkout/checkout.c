@@ -9,10 +9,10 @@ static bool find_commit(gb_checkout *checkout, const char *name, gb_error *err) 
   const char *top = checkout->top;
   gb_git git = {top};
   char *wanted = gb_format("%s^{commit}", name),
-       *shallow = gb_git_line(git, GB_WORDS("rev-parse", "--is-shallow-repository"), err),
-       *outer = gb_git_line(git, GB_WORDS("rev-parse", "--show-superproject-working-tree"), err);
+       *shallow = gb_git_line(git, GB_NAMES("rev-parse", "--is-shallow-repository"), err),
+       *outer = gb_git_line(git, GB_NAMES("rev-parse", "--show-superproject-working-tree"), err);
   bool is_shallow = shallow && strcmp(shallow, "true") == 0, is_submodule = outer && *outer;
-  checkout->commit = gb_git_line(git, GB_WORDS("rev-parse", "--verify", "--quiet", wanted), err);
+  checkout->commit = gb_git_line(git, GB_NAMES("rev-parse", "--verify", "--quiet", wanted), err);
   if (!checkout->commit)
     gb_fail(err, "git knows no revision '%.200s' in %s%s%s", name, top,
             is_submodule ? ", which is a submodule with revisions of its own" : "",
@@ -58,7 +58,7 @@ static void link_surroundings(const gb_checkout *checkout) {
 bool gb_checkout_open(gb_checkout *checkout, const char *folder, const char *name, gb_error *err) {
   checkout->withheld = json_object();
   checkout->links = json_object();
-  checkout->top = gb_git_line((gb_git){folder}, GB_WORDS("rev-parse", "--show-toplevel"), err);
+  checkout->top = gb_git_line((gb_git){folder}, GB_NAMES("rev-parse", "--show-toplevel"), err);
   if (!checkout->top) return gb_fail_within(err, "cannot find the git repository of %s: ", folder);
   bool ok = find_commit(checkout, name, err) && make_scratch(checkout, err) &&
             make_root(checkout, err) && gb_make_view(checkout, err) &&
@@ -74,12 +74,12 @@ void gb_checkout_prepare_build(gb_checkout *checkout) {
        *own = gb_path_join(checkout->root, ".git");
   gb_git git = {checkout->root};
   if (gb_git_run(git,
-                 GB_WORDS("clone", "--quiet", "--shared", "--no-checkout", checkout->top, clone),
+                 GB_NAMES("clone", "--quiet", "--shared", "--no-checkout", checkout->top, clone),
                  NULL, GB_IGNORED) &&
       rename(made, own) == 0 &&
-      gb_git_run(git, GB_WORDS("update-ref", "--no-deref", "HEAD", checkout->commit), NULL,
+      gb_git_run(git, GB_NAMES("update-ref", "--no-deref", "HEAD", checkout->commit), NULL,
                  GB_IGNORED))
-    gb_git_run(git, GB_WORDS("read-tree", "HEAD"), NULL, GB_IGNORED);
+    gb_git_run(git, GB_NAMES("read-tree", "HEAD"), NULL, GB_IGNORED);
   GB_EACH (path, checkout->settings) gb_share(checkout, *path, &(int64_t){INT64_MAX});
   gb_fill_view(checkout, false);
   free(clone);

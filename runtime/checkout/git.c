@@ -5,11 +5,11 @@
 /* A hook's variables would make git take any folder for the top of the working tree. */
 static void add_command(gb_strings *argv, gb_git git, const char *const *words) {
   for (const char *const *word =
-           GB_WORDS("env", "-uGIT_DIR", "-uGIT_WORK_TREE", "-uGIT_INDEX_FILE");
+           GB_NAMES("env", "-uGIT_DIR", "-uGIT_WORK_TREE", "-uGIT_INDEX_FILE");
        *word; word++)
     gb_strings_add(argv, *word);
   if (git.index) gb_list_push(argv, gb_format("GIT_INDEX_FILE=%s", git.index));
-  for (const char *const *word = GB_WORDS("git", "-c", "core.splitIndex=false", "-C", git.folder);
+  for (const char *const *word = GB_NAMES("git", "-c", "core.splitIndex=false", "-C", git.folder);
        *word; word++)
     gb_strings_add(argv, *word);
   for (; *words; words++) gb_strings_add(argv, *words);

@@ -2,11 +2,9 @@
 #pragma once
 
 #include "runtime/checkout/checkout.h"
+#include "runtime/core/names.h"
 
 /* git.c */
-
-#define GB_WORDS(...) \
-  (const char *const[]) { __VA_ARGS__, NULL }
 
 /* A repository's top folder, and the index to use in place of its own, or NULL. */
 typedef struct {

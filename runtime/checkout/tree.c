@@ -29,7 +29,7 @@ static void copy_filtered_file(const tree *t, char *path, bool has_changed) {
   char *own = gb_format("%s%s", t->prefix, path);
   gb_error err;
   if (!has_changed ||
-      gb_git_run(t->git, GB_WORDS("diff", "--quiet", "--no-ext-diff", "--", path), NULL, &err))
+      gb_git_run(t->git, GB_NAMES("diff", "--quiet", "--no-ext-diff", "--", path), NULL, &err))
     gb_share(t->checkout, own, &(int64_t){0});
   else if (!copy_files(t, &path, 1, &err))
     gb_list_push(&t->checkout->warnings,
@@ -42,14 +42,14 @@ static void copy_filtered_file(const tree *t, char *path, bool has_changed) {
  * files, `err` stands. */
 static bool copy_around_filters(const tree *t, gb_error *err) {
   gb_strings plain = {0}, filtered = {0}, changed = {0};
-  bool ok = gb_git_list(t->git, GB_WORDS("ls-files", "-z", ":(exclude,attr:!filter)"), &filtered,
+  bool ok = gb_git_list(t->git, GB_NAMES("ls-files", "-z", ":(exclude,attr:!filter)"), &filtered,
                         GB_IGNORED) &&
             filtered.count &&
-            gb_git_list(t->git, GB_WORDS("ls-files", "-z", ":(attr:!filter)"), &plain, err) &&
+            gb_git_list(t->git, GB_NAMES("ls-files", "-z", ":(attr:!filter)"), &plain, err) &&
             copy_files(t, plain.items, plain.count, err);
   bool knows_changes =
       ok && gb_git_list((gb_git){t->git.folder},
-                        GB_WORDS("diff-index", "--name-only", "-z", t->commit, "--"), &changed,
+                        GB_NAMES("diff-index", "--name-only", "-z", t->commit, "--"), &changed,
                         GB_IGNORED);
   for (size_t i = 0; ok && i < filtered.count; i++)
     copy_filtered_file(t, filtered.items[i],
@@ -80,7 +80,7 @@ static char *moved_repository(const gb_checkout *checkout, const char *prefix) {
        *name = gb_format("modules/%s", prefix);
   char *found = *prefix && access(mark, F_OK) != 0
                     ? gb_git_line((gb_git){checkout->top},
-                                  GB_WORDS("rev-parse", "--git-path", name), GB_IGNORED)
+                                  GB_NAMES("rev-parse", "--git-path", name), GB_IGNORED)
                     : NULL,
        *folder = found ? gb_path_join(checkout->top, found) : NULL;
   free(mark);
@@ -101,11 +101,11 @@ bool gb_copy_tree(gb_checkout *checkout, const char *prefix, const char *commit,
   gb_strings folders = {0};
   bool ok =
       gb_git_run(t.git,
-                 GB_WORDS("read-tree", "--no-recurse-submodules", "--no-sparse-checkout", commit),
+                 GB_NAMES("read-tree", "--no-recurse-submodules", "--no-sparse-checkout", commit),
                  NULL, err) &&
-      (gb_git_run(t.git, GB_WORDS("checkout-index", "--all", t.into), NULL, err) ||
+      (gb_git_run(t.git, GB_NAMES("checkout-index", "--all", t.into), NULL, err) ||
        copy_around_filters(&t, err)) &&
-      gb_git_list(t.git, GB_WORDS("ls-tree", "-r", "-d", "-z", commit), &folders, err);
+      gb_git_list(t.git, GB_NAMES("ls-tree", "-r", "-d", "-z", commit), &folders, err);
   GB_EACH (entry, folders)
     if (gb_starts_with(*entry, "160000 ")) copy_submodule(&t, *entry);
   ok = ok && (moved || gb_find_untracked(checkout, prefix, err));

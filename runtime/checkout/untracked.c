@@ -25,7 +25,7 @@ static bool has_entry(const char *folder, const char *name) {
 
 /* An environment of Python's or conda's, or a clone of another project. */
 static bool holds_packages(const char *folder) {
-  return gb_name_index(GB_WORDS("site-packages", "dist-packages", "node_modules"),
+  return gb_name_index(GB_NAMES("site-packages", "dist-packages", "node_modules"),
                        gb_path_name(folder)) >= 0 ||
          has_entry(folder, "pyvenv.cfg") || has_entry(folder, "conda-meta") ||
          has_entry(folder, ".git");
@@ -117,7 +117,7 @@ static bool sort_entries(gb_checkout *checkout, const char *path, const char *fo
   DIR *listing = opendir(folder);
   for (const struct dirent *entry;
        listing && (has_code || names.count <= MOST_ENTRIES) && (entry = readdir(listing));) {
-    if (gb_name_index(GB_WORDS(".", ".."), entry->d_name) >= 0) continue;
+    if (gb_name_index(GB_NAMES(".", ".."), entry->d_name) >= 0) continue;
     gb_list_push(&names, gb_path_join(path, entry->d_name));
     has_code |= is_code(entry->d_name);
   }
@@ -179,10 +179,10 @@ bool gb_find_untracked(gb_checkout *checkout, const char *prefix, gb_error *err)
   char *folder = gb_format("%s/%s", checkout->top, prefix);
   gb_strings ignored = {0}, others = {0};
   bool ok = gb_git_list((gb_git){folder},
-                        GB_WORDS("ls-files", "-z", "--others", "--exclude-standard", "--directory"),
+                        GB_NAMES("ls-files", "-z", "--others", "--exclude-standard", "--directory"),
                         &others, err) &&
             gb_git_list((gb_git){folder},
-                        GB_WORDS("ls-files", "-z", "--others", "--exclude-standard", "--directory",
+                        GB_NAMES("ls-files", "-z", "--others", "--exclude-standard", "--directory",
                                  "--ignored"),
                         &ignored, err);
   sort_listed(checkout, prefix, &others, &checkout->untracked);

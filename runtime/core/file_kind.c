@@ -5,16 +5,13 @@
 
 #include <string.h>
 
-#define ENDINGS(...) \
-  (const char *const[]) { __VA_ARGS__, NULL }
-
 static const char *const *const endings[] = {
-    [GB_SCRIPT_FILE] = ENDINGS(".lua"),
-    [GB_PROJECT_FILE] = ENDINGS(".ini", ".toml", ".cfg", ".yaml", ".yml", ".sh", ".mk", ".cmake"),
-    [GB_TENSOR_FILE] = ENDINGS(".npy"),
-    [GB_SOURCE_FILE] = ENDINGS(".cu", ".cuh", ".c", ".h", ".cc", ".cpp", ".hpp", ".hh", ".cxx",
-                               ".inc", ".inl", ".py", ".pyi", ".pyx", ".ipynb"),
-    [GB_COMPILED_FILE] = ENDINGS(".ptx", ".cubin", ".fatbin", ".so", ".a", ".o", ".pyc", ".whl"),
+    [GB_SCRIPT_FILE] = GB_NAMES(".lua"),
+    [GB_PROJECT_FILE] = GB_NAMES(".ini", ".toml", ".cfg", ".yaml", ".yml", ".sh", ".mk", ".cmake"),
+    [GB_TENSOR_FILE] = GB_NAMES(".npy"),
+    [GB_SOURCE_FILE] = GB_NAMES(".cu", ".cuh", ".c", ".h", ".cc", ".cpp", ".hpp", ".hh", ".cxx",
+                                ".inc", ".inl", ".py", ".pyi", ".pyx", ".ipynb"),
+    [GB_COMPILED_FILE] = GB_NAMES(".ptx", ".cubin", ".fatbin", ".so", ".a", ".o", ".pyc", ".whl"),
 };
 
 /* A shared object's version may follow its ending. */

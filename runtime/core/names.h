@@ -5,6 +5,8 @@
 
 #include <stddef.h>
 
+#define GB_NAMES(...) ((const char *const[]){__VA_ARGS__, NULL})
+
 /* The position of `name` in a NULL-terminated list, or -1. */
 int gb_name_index(const char *const *names, const char *name);
 
