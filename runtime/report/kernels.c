@@ -147,10 +147,8 @@ static void say_call(const gb_screen *s, const json_t *record, const json_t *mea
   if (json_array_size(json_object_get(record, "measurements")) > 1)
     gb_text_printf(&title, ", %s (%s)", gb_json_get_text(measurement, "name"),
                    gb_json_get_text(measurement, "mode"));
-  fputs("  ", s->out);
-  gb_say_wrapped(s, DIM, title.data, 2, 4);
+  gb_say_aside(s, title.data);
   say_shares(s, shares);
-  gb_text_free(&title);
 }
 
 /* A function has the same kernels in each mode. */

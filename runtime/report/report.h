@@ -54,6 +54,8 @@ void gb_say(const gb_screen *s, const char *color, const char *format, ...) GB_P
 /* The same for one line that begins at place `at`. It is broken between words to fit, and goes on
  * after `indent` spaces. */
 void gb_say_wrapped(const gb_screen *s, const char *color, const char *text, int at, int indent);
+/* A dim, indented line that is wrapped to fit. It takes the text. */
+void gb_say_aside(const gb_screen *s, char *text);
 /* $COLUMNS, or else the width of the terminal that the file is, or else 0. */
 int gb_terminal_width(FILE *file);
 

@@ -77,8 +77,7 @@ static void say_cell(const gb_screen *s, const char *color, const char *text, in
   gb_text_free(&shown);
 }
 
-/* Takes the text. */
-static void say_aside(const gb_screen *s, char *text) {
+void gb_say_aside(const gb_screen *s, char *text) {
   fputs("  ", s->out);
   gb_say_wrapped(s, DIM, text, 2, 4);
   free(text);
@@ -138,12 +137,13 @@ static void say_titles(const gb_screen *s, gb_table *table) {
 }
 
 static void say_table(const gb_screen *s, gb_table *table) {
-  if (table->constants.length) say_aside(s, gb_strdup(table->constants.data));
+  if (table->constants.length) gb_say_aside(s, gb_strdup(table->constants.data));
   say_titles(s, table);
   gb_table_each(table, say_row, (void *)s);
-  if (table->left_out.length) say_aside(s, gb_format("no room for: %s", table->left_out.data));
+  if (table->left_out.length) gb_say_aside(s, gb_format("no room for: %s", table->left_out.data));
   if (table->is_host_bound && !s->style->columns.count)
-    say_aside(s, gb_strdup("host: the time to issue a call, where it is the longer; a loop would "
+    gb_say_aside(s,
+                 gb_strdup("host: the time to issue a call, where it is the longer; a loop would "
                            "be bound by the host"));
 }
 
@@ -214,7 +214,7 @@ static void say_heading(const gb_screen *s, const gb_group *group, const gb_tabl
     fputc(')', s->out);
   }
   fprintf(s->out, "  %s\n", counts.data);
-  if (is_apart) say_aside(s, gb_format("(%s)", text.data));
+  if (is_apart) gb_say_aside(s, gb_format("(%s)", text.data));
   gb_text_free(&counts);
   gb_text_free(&text);
 }
