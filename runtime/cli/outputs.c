@@ -31,11 +31,11 @@ static bool is_baseline(const gb_options *options, const char *path) {
 static const char *reason_to_keep(const gb_options *options, size_t report,
                                   const gb_results *results, int code) {
   const char *path = options->outputs[report];
-  bool replaces_winners =
-      gb_reports[report].write == gb_write_best && !gb_is_stream(path) && gb_has_content(path);
+  bool holds_earlier_run = !gb_is_stream(path) && gb_has_content(path),
+       replaces_winners = holds_earlier_run && gb_reports[report].write == gb_write_best;
   if (is_baseline(options, path) && code) return "the run did not pass, so the baseline is kept";
   if (report == GB_REPORT_JSON && !results->counts.all &&
-      !json_object_get(results->header, "shard") && !gb_is_stream(path) && gb_has_content(path))
+      !json_object_get(results->header, "shard") && holds_earlier_run)
     return "the run had no cases, so the earlier file is kept";
   if (replaces_winners && gb_results_exit_code(results))
     return "the run did not pass, so the earlier winners are kept";
