@@ -17,7 +17,7 @@ bool gb_change_leftovers(gb_workload *workload, int attempt, bool *changed, gb_e
     if (!some || !gb_is_undeclared(workload, use->whole.storage)) continue;
     if (original.storage && undoes && !gb_tensor_copy(workload->heap, &use->whole, &original, err))
       return false;
-    if (attempt && !gb_lend_left(use, changed, err)) return false;
+    if (attempt && !gb_lend_left(use, err)) return false;
     gb_release_copy(workload, &use->before);
     use->changes = 0;
   }

@@ -157,17 +157,17 @@ static bool exchange(const gb_use *use, gb_tensor *from, gb_tensor *to, gb_error
   return gb_tensor_sweep(&use->whole, (gb_sweep){GB_SWEEP_SWAP, .b = to->view}, NULL, err);
 }
 
-bool gb_lend_left(const gb_use *use, bool *lent, gb_error *err) {
+bool gb_lend_left(const gb_use *use, gb_error *err) {
   gb_log_entry *entry = gb_log_entry_of(use->whole.storage);
   if (!gb_tensor_is_live(&entry->left)) return true;
-  *lent = entry->lent_left = true;
+  entry->lent_left = true;
   return exchange(use, &entry->left, &entry->original, err);
 }
 
 bool gb_lend_indices(const gb_workload *workload, const gb_use *use, gb_error *err) {
   const gb_tensor *left = &gb_log_entry_of(use->whole.storage)->left;
   return !gb_tensor_is_live(left) || !gb_would_be_wild(workload, left, &use->whole) ||
-         gb_overlaps_declared(workload, &use->whole) || gb_lend_left(use, &(bool){0}, err);
+         gb_overlaps_declared(workload, &use->whole) || gb_lend_left(use, err);
 }
 
 static bool is_an_output(gb_workload *const *sides, size_t count, const gb_tensor *tensor) {

@@ -24,7 +24,7 @@ bool gb_leave_as_found(gb_workload *const *sides, size_t count, bool ended_well,
 void gb_stop_putting_back(const gb_workload *any);
 
 /* Gives the tensor what an earlier measurement left in it, until the end of this step. */
-bool gb_lend_left(const gb_use *use, bool *lent, gb_error *err);
+bool gb_lend_left(const gb_use *use, gb_error *err);
 /* The same before a first call, if without that the call could index out of bounds. */
 bool gb_lend_indices(const gb_workload *workload, const gb_use *use, gb_error *err);
 /* Whether a function could trust the integers of `now` as indices, but not those of `instead`. */
