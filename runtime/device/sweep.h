@@ -22,6 +22,7 @@ typedef enum {
   GB_SWEEP_NUDGE,    /* a = the next float away from 0, unless it is 0 or that is not finite */
   GB_SWEEP_SHRINK,   /* a = a times a random factor from x to y */
   GB_SWEEP_EVEN,     /* a = a without its lowest bit, for a random half of the values above 1 */
+  GB_SWEEP_REDRAW,   /* a = a draw from the quantiles in factors[0], the same for equal values */
   GB_SWEEP_SURVEY,   /* count: finite, not 0; sums[0]: of (x a)^2; peak: |a|; rest: not finite */
   GB_SWEEP_COMPARE,  /* count: where |a - b| is over its allowance; peak: their ratio; see below */
   GB_SWEEP_ROUNDING, /* how much of a - b is due to rounding to a's dtype: see below */

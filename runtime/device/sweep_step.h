@@ -34,6 +34,18 @@ GB_SHARED uint64_t gb_sweep_poison(gb_dtype dtype, gb_dtype ref_dtype, uint64_t 
   return wanted != wanted ? gb_encode(dtype, 1) : gb_poison_nan(dtype);
 }
 
+/* Zeros, ones and whatever is not within `reach` mean something by their value, so they stay. */
+GB_SHARED uint64_t gb_sweep_redraw(const gb_sweep *sweep, uint64_t bits) {
+  double size = fabs(gb_decode(sweep->a.dtype, bits));
+  if (size == 0 || size == 1 || !(size < sweep->reach)) return bits;
+  const double *quantiles = (const double *)sweep->factors[0].data;
+  double place =
+      gb_random_unit(sweep->seed, bits) * (double)(sweep->factors[0].layout.shape[0] - 1);
+  int64_t below = (int64_t)place;
+  double step = quantiles[below + 1] - quantiles[below];
+  return gb_encode(sweep->a.dtype, quantiles[below] + (place - (double)below) * step);
+}
+
 /* What an operation that writes puts in an element. `a` and `b` are the bits that it reads. */
 GB_SHARED uint64_t gb_sweep_value(const gb_sweep *sweep, gb_sweep_op op, uint64_t key, uint64_t a,
                                   uint64_t b) {
@@ -71,6 +83,7 @@ GB_SHARED uint64_t gb_sweep_value(const gb_sweep *sweep, gb_sweep_op op, uint64_
   case GB_SWEEP_EVEN:
     if (!gb_is_float(dtype) && gb_decode(dtype, a) < 2) return a;
     return a & ~(gb_random_bits(sweep->seed, a >> 1) & 1);
+  case GB_SWEEP_REDRAW: return gb_sweep_redraw(sweep, a);
   default: return sweep->bits;
   }
 }
