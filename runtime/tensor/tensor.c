@@ -140,6 +140,19 @@ void gb_storage_number(gb_heap *heap, gb_storage *storage) {
              heap->lifetime == GB_FOR_SCRIPT ? "kept " : "", heap->made);
 }
 
+bool gb_storage_add_bands(const gb_heap *heap, gb_storage *storage, int64_t band, gb_error *err) {
+  const gb_view *body = &storage->body;
+  int64_t size = gb_dtype_bytes(body->dtype), rows = storage->block.guarded ? 1 : 2;
+  storage->paint = paint_for(body->dtype, heap->made + 31 * (int)heap->lifetime);
+  storage->bands =
+      (gb_view){body->data - band,
+                body->dtype,
+                {2, {rows, band / size}, {band / size + gb_layout_span(&body->layout), 1}}};
+  /* Painting is GPU work, which would count toward a sample that is being taken. */
+  storage->painted = !storage->device->timed;
+  return !storage->painted || gb_storage_paint(storage, err);
+}
+
 static void note_peak(gb_heap *heap) {
   int64_t bytes = 0;
   for (const gb_storage *s = heap->first; s; s = s->next)
@@ -172,13 +185,7 @@ bool gb_tensor_make(gb_heap *heap, const gb_tensor_spec *spec, gb_tensor *tensor
   if (spec->internal) return true;
 
   gb_storage_number(heap, storage);
-  storage->paint = paint_for(spec->dtype, heap->made + 31 * (int)heap->lifetime);
-  storage->bands = (gb_view){tensor->view.data - band,
-                             spec->dtype,
-                             {2, {guarded ? 1 : 2, band / size}, {(band + bytes) / size, 1}}};
-  /* Painting is GPU work, which would count toward a sample that is being taken. */
-  storage->painted = !device->timed;
-  if (!storage->painted || gb_storage_paint(storage, err)) return true;
+  if (gb_storage_add_bands(heap, storage, band, err)) return true;
   gb_tensor_release(tensor);
   return false;
 }

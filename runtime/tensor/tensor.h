@@ -136,3 +136,5 @@ void gb_heap_return_loans(gb_heap *heap, uint64_t from, uint64_t to);
 
 /* Paints the bands, and the gaps if there are any, overwriting the elements between those. */
 bool gb_storage_paint(gb_storage *storage, gb_error *err);
+/* Takes `band` bytes on each side of the body as its bands, and paints as above. */
+bool gb_storage_add_bands(const gb_heap *heap, gb_storage *storage, int64_t band, gb_error *err);
