@@ -200,16 +200,38 @@ static PyObject *write_file(PyObject *module, PyObject *args) {
   return ok ? Py_NewRef(Py_None) : NULL;
 }
 
+static PyObject *search(PyObject *module, PyObject *args) {
+  Py_ssize_t budget, most;
+  PyObject *costs, *packed;
+  if (!PyArg_ParseTuple(args, "SO!nn", &packed, &PyTuple_Type, &costs, &budget, &most)) return NULL;
+  const double *values = (const double *)PyBytes_AsString(packed);
+  size_t count = (size_t)PyTuple_Size(costs),
+         parameters = count ? (size_t)PyBytes_Size(packed) / sizeof(double) / count : 0;
+  gbrun_candidate *candidates = calloc(count + 1, sizeof *candidates);
+  size_t *next = calloc((size_t)most + 1, sizeof *next);
+  if (!candidates || !next) PyErr_NoMemory();
+  for (size_t i = 0; candidates && i < count && !PyErr_Occurred(); i++) {
+    PyObject *cost = PyTuple_GetItem(costs, (Py_ssize_t)i);
+    candidates[i] = (gbrun_candidate){values + i * parameters, cost != Py_None,
+                                      cost == Py_None ? 0 : PyFloat_AsDouble(cost)};
+  }
+  PyObject *chosen = NULL;
+  if (!PyErr_Occurred()) {
+    size_t found = gbrun_search(candidates, count, parameters, (size_t)budget, next, (size_t)most);
+    chosen = PyBytes_FromStringAndSize((const char *)next, (Py_ssize_t)(found * sizeof *next));
+  }
+  free(candidates);
+  free(next);
+  return chosen;
+}
+
 PyMODINIT_FUNC PyInit__engine(void) {
-  static PyMethodDef functions[] = {{"open", open_device, METH_VARARGS},
-                                    {"current_gpu", current_gpu, METH_NOARGS},
-                                    {"run", run, METH_VARARGS},
-                                    {"summaries", summaries, METH_O},
-                                    {"quantile", quantile, METH_VARARGS},
-                                    {"table", table, METH_O},
-                                    {"write", write_file, METH_VARARGS},
-                                    {"require_writable", require_writable, METH_VARARGS},
-                                    {NULL}};
+  static PyMethodDef functions[] = {
+      {"open", open_device, METH_VARARGS},  {"current_gpu", current_gpu, METH_NOARGS},
+      {"run", run, METH_VARARGS},           {"summaries", summaries, METH_O},
+      {"quantile", quantile, METH_VARARGS}, {"table", table, METH_O},
+      {"write", write_file, METH_VARARGS},  {"require_writable", require_writable, METH_VARARGS},
+      {"search", search, METH_VARARGS},     {NULL}};
   static PyModuleDef definition = {PyModuleDef_HEAD_INIT, "gbrun._engine", NULL, 0, functions};
   pthread_atfork(NULL, NULL, count_fork);
   PyObject *module = PyModule_Create(&definition);

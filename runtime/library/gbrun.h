@@ -201,6 +201,19 @@ bool gbrun_can_write(const char *path, gbrun_error *err);
  * rather than replace a file with no cases at all. */
 bool gbrun_write(const char *path, const gbrun_case *cases, size_t count, gbrun_error *err);
 
+/* Tuning */
+
+typedef struct {
+  const double *values; /* of its parameters, each finite */
+  bool tried;
+  double cost; /* lower is better; NaN if it failed */
+} gbrun_candidate;
+
+/* Chooses up to `most` untried candidates as a script's `tune` would, if `budget` are to be tried
+ * in all. It puts their indices in `next`, the most promising first, and returns their number. */
+size_t gbrun_search(const gbrun_candidate *candidates, size_t count, size_t parameters,
+                    size_t budget, size_t *next, size_t most);
+
 #pragma GCC visibility pop
 #ifdef __cplusplus
 }
