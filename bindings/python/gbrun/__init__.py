@@ -4,6 +4,7 @@
 >>> r.median, r.proved
 """
 
+from ._autotune import autotune
 from ._engine import version as __version__
 from ._errors import Error, WrongAnswer
 from ._measure import check, close, contrast, measure
@@ -17,6 +18,7 @@ __all__ = [
     "Result",
     "WrongAnswer",
     "__version__",
+    "autotune",
     "check",
     "close",
     "contrast",
