@@ -19,10 +19,16 @@ static PyObject *tuple_of(const void *items, size_t count, size_t size,
 static PyObject *number(const void *item) { return PyFloat_FromDouble(*(const double *)item); }
 static PyObject *text(const void *item) { return gb_py_text(*(const char *const *)item); }
 
+static PyObject *sizes(const int64_t *size) {
+  return size[0] ? Py_BuildValue("LLL", (long long)size[0], (long long)size[1], (long long)size[2])
+                 : Py_NewRef(Py_None);
+}
+
 static PyObject *kernel(const void *item) {
   const gbrun_kernel *k = item;
-  return Py_BuildValue("NidiiL", gb_py_text(k->name), k->launches, k->median, k->registers,
-                       k->spill_bytes, (long long)k->shared_bytes);
+  return Py_BuildValue("NidiiLNNN", gb_py_text(k->name), k->launches, k->median, k->registers,
+                       k->spill_bytes, (long long)k->shared_bytes, sizes(k->grid), sizes(k->block),
+                       k->block[0] ? number(&k->occupancy) : Py_NewRef(Py_None));
 }
 
 static PyObject *counter(const void *item) {

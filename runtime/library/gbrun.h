@@ -123,6 +123,8 @@ typedef struct {
   int launches, registers, spill_bytes;
   int64_t shared_bytes;
   double median;
+  int64_t grid[3], block[3]; /* all 0 for a copy or a memset */
+  double occupancy;          /* the share of an SM's warps that it has room for */
 } gbrun_kernel;
 
 typedef struct {

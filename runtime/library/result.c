@@ -16,8 +16,16 @@ static void add_lists(gb_public_summary *shown, const gb_summary *own) {
   shown->summary.kernels = shown->kernels = gb_alloc(own->kernels.count + 1, sizeof(gbrun_kernel));
   for (size_t i = 0; i < own->kernels.count; i++) {
     const gb_kernel_note *k = &own->kernels.items[i];
-    shown->kernels[i] = (gbrun_kernel){k->name,        k->launches,     k->registers,
-                                       k->spill_bytes, k->shared_bytes, k->median};
+    shown->kernels[i] = (gbrun_kernel){k->name,
+                                       k->launches,
+                                       k->registers,
+                                       k->spill_bytes,
+                                       k->shared_bytes,
+                                       k->median,
+                                       .occupancy = k->occupancy};
+    if (!k->launch.block[0]) continue;
+    memcpy(shown->kernels[i].grid, k->launch.grid, sizeof k->launch.grid);
+    memcpy(shown->kernels[i].block, k->launch.block, sizeof k->launch.block);
   }
   shown->summary.counters = shown->counters =
       gb_alloc(own->counters.count + 1, sizeof(gbrun_counter));

@@ -78,3 +78,9 @@ def test_a_hook_sets_the_blocks_of_descriptors():
     descriptors = [TensorDescriptor.from_tensor(each, [8, 64]) for each in (x, out)]
     kernel[lambda meta: (len(x) // meta["BLOCK"],)](*descriptors, len(x))
     assert len(kernel.configs_timings) == 3 and not kernel.wrong and torch.equal(out, 2 * x)
+
+
+def test_a_kernel_has_its_grid_block_and_occupancy():
+    x, sums = torch.rand(320, 64, device="cuda"), torch.zeros(64, device="cuda")
+    [kernel] = gb.measure(lambda: column_sums[(10,)](x, sums, 320, 32, 1, num_warps=2)).kernels
+    assert (kernel.grid, kernel.block) == ((10, 1, 1), (64, 1, 1)) and 0 < kernel.occupancy <= 1

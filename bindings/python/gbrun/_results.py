@@ -14,6 +14,10 @@ class Kernel(NamedTuple):
     registers: int
     spill_bytes: int
     shared_bytes: int
+    # These are None for a copy or a memset.
+    grid: tuple[int, int, int] | None = None
+    block: tuple[int, int, int] | None = None
+    occupancy: float | None = None
 
 
 @dataclass(frozen=True, repr=False, eq=False)
