@@ -144,13 +144,15 @@ static PyObject *quantile(PyObject *module, PyObject *args) {
                         : PyFloat_FromDouble(seconds);
 }
 
-static PyObject *table(PyObject *module, PyObject *capsule) {
+static PyObject *shown(PyObject *capsule, const char *(*show)(gbrun_result *, gbrun_error *)) {
   gbrun_result *result = PyCapsule_GetPointer(capsule, result_kind);
   gbrun_error err;
   if (!result) return NULL;
-  const char *text = gbrun_table(result, &err);
+  const char *text = show(result, &err);
   return text ? gb_py_text(text) : raise_error(&err);
 }
+static PyObject *table(PyObject *module, PyObject *capsule) { return shown(capsule, gbrun_table); }
+static PyObject *html(PyObject *module, PyObject *capsule) { return shown(capsule, gbrun_html); }
 
 /* From (script, bench, id, params, results, status, message). The caller frees the two lists. */
 static bool read_case(PyObject *tuple, gbrun_case *c) {
@@ -226,12 +228,17 @@ static PyObject *search(PyObject *module, PyObject *args) {
 }
 
 PyMODINIT_FUNC PyInit__engine(void) {
-  static PyMethodDef functions[] = {
-      {"open", open_device, METH_VARARGS},  {"current_gpu", current_gpu, METH_NOARGS},
-      {"run", run, METH_VARARGS},           {"summaries", summaries, METH_O},
-      {"quantile", quantile, METH_VARARGS}, {"table", table, METH_O},
-      {"write", write_file, METH_VARARGS},  {"require_writable", require_writable, METH_VARARGS},
-      {"search", search, METH_VARARGS},     {NULL}};
+  static PyMethodDef functions[] = {{"open", open_device, METH_VARARGS},
+                                    {"current_gpu", current_gpu, METH_NOARGS},
+                                    {"run", run, METH_VARARGS},
+                                    {"summaries", summaries, METH_O},
+                                    {"quantile", quantile, METH_VARARGS},
+                                    {"table", table, METH_O},
+                                    {"html", html, METH_O},
+                                    {"write", write_file, METH_VARARGS},
+                                    {"require_writable", require_writable, METH_VARARGS},
+                                    {"search", search, METH_VARARGS},
+                                    {NULL}};
   static PyModuleDef definition = {PyModuleDef_HEAD_INIT, "gbrun._engine", NULL, 0, functions};
   pthread_atfork(NULL, NULL, count_fork);
   PyObject *module = PyModule_Create(&definition);

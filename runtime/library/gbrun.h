@@ -186,6 +186,8 @@ const gbrun_summary *gbrun_summary_at(const gbrun_result *result, size_t index);
 double gbrun_quantile(const gbrun_summary *summary, double fraction);
 /* As the gbrun program prints it. The result owns it. */
 const char *gbrun_table(gbrun_result *result, gbrun_error *err);
+/* The same as an HTML table. */
+const char *gbrun_html(gbrun_result *result, gbrun_error *err);
 void gbrun_free(gbrun_result *result);
 
 typedef struct {

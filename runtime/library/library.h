@@ -3,6 +3,7 @@
 
 #include "runtime/case/run.h"
 #include "runtime/library/gbrun.h"
+#include "runtime/suite/results.h"
 
 struct gbrun_device {
   gb_device *device;
@@ -43,7 +44,7 @@ struct gbrun_result {
   json_t *device;
   gb_summaries summaries;
   gb_public_summary *shown;
-  char *table;
+  char *table, *html;
 };
 
 /* result.c */
@@ -51,6 +52,9 @@ gb_public_summary gb_public_summary_of(const gb_summary *summary);
 void gb_public_summary_free(gb_public_summary *shown);
 /* Takes the summaries. */
 gbrun_result *gb_result_make(const gb_device *device, gb_summaries summaries);
+
+/* html.c: of one case. The caller frees it. */
+char *gb_html_of(const gb_results *results);
 
 /* device.c: evaluates to false. */
 bool gb_export_error(const gb_error *own, gbrun_error *err);

@@ -108,5 +108,6 @@ void gbrun_free(gbrun_result *result) {
   json_decref(result->device);
   free(result->shown);
   free(result->table);
+  free(result->html);
   free(result);
 }

@@ -102,15 +102,24 @@ static char *table_of(const gb_results *results) {
   return text;
 }
 
-const char *gbrun_table(gbrun_result *result, gbrun_error *err) {
-  if (result->table) return result->table;
+static const char *shown(const gbrun_result *result, char **text, char *(*make)(const gb_results *),
+                         gbrun_error *err) {
+  if (*text) return *text;
   gb_results results;
   gb_error own;
-  gbrun_case alone = {.results = (const gbrun_result *[]){result}, .result_count = 1};
+  gbrun_case alone = {.results = &result, .result_count = 1};
   if (gather(&results, &alone, 1, &own))
-    result->table = table_of(&results);
+    *text = make(&results);
   else
     gb_export_error(&own, err);
   gb_results_free(&results);
-  return result->table;
+  return *text;
+}
+
+const char *gbrun_table(gbrun_result *result, gbrun_error *err) {
+  return shown(result, &result->table, table_of, err);
+}
+
+const char *gbrun_html(gbrun_result *result, gbrun_error *err) {
+  return shown(result, &result->html, gb_html_of, err);
 }

@@ -46,7 +46,8 @@ class Recorder:
         script, _, name = self.test.nodeid.partition("::")
         params = self.test.callspec.params if hasattr(self.test, "callspec") else {}
         words = [word for key, value in params.items() for word in (key, _param_text(value))]
-        handles = tuple(result._handle for result in self.results)
+        passes = [each for result in self.results for each in (result, result.backward) if each]
+        handles = tuple(each._tables.handle for each in passes)
         script, bench, name, message, *words = map(
             _printable, (script, name.partition("[")[0], name, self.message, *words)
         )

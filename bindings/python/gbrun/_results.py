@@ -1,5 +1,9 @@
 """What a measurement gives."""
 
+import copy
+import dataclasses
+import html
+import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
@@ -18,6 +22,36 @@ class Kernel(NamedTuple):
     grid: tuple[int, int, int] | None = None
     block: tuple[int, int, int] | None = None
     occupancy: float | None = None
+
+
+@dataclass(frozen=True)
+class Tables:
+    """The engine's result. A copy of it cannot have the handle, so it has what the engine shows."""
+
+    handle: object = None
+    kept: tuple[str, str] = ("", "")
+
+    def text(self) -> str:
+        return _engine.table(self.handle).rstrip() if self.handle else self.kept[0]
+
+    def html(self) -> str:
+        return _engine.html(self.handle) if self.handle else self.kept[1]
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Tables, (None, (self.text(), self.html()))
+
+
+def _plain(value: Any) -> Any:
+    """JSON has no tuples, infinities or NaN."""
+    if isinstance(value, Result):
+        return value.to_dict()
+    if isinstance(value, Kernel):
+        return _plain(value._asdict())
+    if isinstance(value, Mapping):
+        return {key: _plain(each) for key, each in value.items()}
+    if isinstance(value, tuple):
+        return list(map(_plain, value))
+    return None if isinstance(value, float) and not math.isfinite(value) else value
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -60,8 +94,9 @@ class Result:
     verdict: str
     kernels: tuple[Kernel, ...]
     counters: Mapping[str, float]
-    _handle: object
+    _tables: Tables
     modes: dict[str, "Result"] = field(default_factory=dict)
+    backward: "Result | None" = None
 
     @property
     def samples(self) -> int:
@@ -72,26 +107,38 @@ class Result:
         return f"<gbrun.Result {self.name!r}: {1e6 * self.median:.4g} µs {self.mode}, {proof}>"
 
     def __str__(self) -> str:
-        return _engine.table(self._handle).rstrip() if self._handle else repr(self)
+        own = self._tables.text() or repr(self)
+        return f"{own}\n{self.backward}" if self.backward else own
+
+    def _repr_html_(self) -> str:
+        own = self._tables.html() or html.escape(repr(self))
+        return own + self.backward._repr_html_() if self.backward else own
+
+    def to_dict(self) -> dict[str, Any]:
+        """Its fields, as values that JSON can hold."""
+        names = [each.name for each in dataclasses.fields(self) if each.name != "_tables"]
+        return {name: _plain(getattr(self, name)) for name in [*names, "samples"]}
 
 
-def result_of(fields: dict[str, Any], handle: object = None) -> Result:
+def result_of(fields: dict[str, Any], tables: Tables = Tables()) -> Result:
     fields["kernels"] = tuple(Kernel(*kernel) for kernel in fields["kernels"])
     fields["counters"] = dict(fields["counters"])
     for name in ("tolerance_used", "rms_error", "peak_bytes"):
         if fields[name] < 0:
             fields[name] = None
-    return Result(**fields, _handle=handle)
+    return Result(**fields, _tables=tables)
 
 
 class Contrast(Mapping[str, Result]):
     """Results by the names of their sides. Printed, it is a table."""
 
+    backward: "Contrast | None" = None
+
     def __init__(self, handle: object) -> None:
-        self._handle = handle
+        self._tables = Tables(handle)
         self._sides: dict[str, Result] = {}
         for fields in _engine.summaries(handle):
-            result = result_of(fields, handle)
+            result = result_of(fields, self._tables)
             first = self._sides.setdefault(result.name, result)
             if first is not result:
                 first.modes[result.mode] = result
@@ -106,4 +153,24 @@ class Contrast(Mapping[str, Result]):
         return len(self._sides)
 
     def __repr__(self) -> str:
-        return _engine.table(self._handle).rstrip()
+        own = self._tables.text()
+        return f"{own}\n{self.backward}" if self.backward else own
+
+    def _repr_html_(self) -> str:
+        own = self._tables.html()
+        return own + self.backward._repr_html_() if self.backward else own
+
+    def to_dict(self) -> dict[str, Any]:
+        """Each side's to_dict(), which holds its backward pass too."""
+        return {name: result.to_dict() for name, result in self.items()}
+
+    def set_backward(self, other: "Contrast") -> None:
+        """Pairs each side NAME with "NAME backward" in `other`, where there is one."""
+        self.backward = copy.copy(other)
+        self.backward._sides = {n: other[f"{n} backward"] for n in self if f"{n} backward" in other}
+        for name, back in self.backward.items():
+            modes = {
+                mode: dataclasses.replace(result, backward=back.modes.get(mode))
+                for mode, result in self[name].modes.items()
+            }
+            self._sides[name] = dataclasses.replace(self[name], backward=back, modes=modes)

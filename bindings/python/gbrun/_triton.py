@@ -30,7 +30,7 @@ def do_bench(
 
     result = measure(fn, precision=1, timeout=rep / 1e3, setup=drop_gradients if tensors else None)
     if quantiles is not None:
-        values = [1e3 * _engine.quantile(result._handle, share) for share in quantiles]
+        values = [1e3 * _engine.quantile(result._tables.handle, share) for share in quantiles]
         return values[0] if len(values) == 1 else values
     if return_mode == "all":
         return [1e3 * seconds for seconds in result.times]
