@@ -3,6 +3,7 @@
 
 #include "runtime/cli/outputs.h"
 #include "runtime/cli/verbs.h"
+#include "runtime/suite/gate.h"
 #include "runtime/supervisor/provenance.h"
 
 int gb_merge_files(const gb_options *options, const gb_strings *paths, gb_baseline *baseline,

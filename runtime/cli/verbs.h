@@ -32,9 +32,6 @@ int gb_run_on_devices(const gb_options *options, const gb_script_files *scripts,
                       gb_baseline *baseline);
 /* devices.c: replaces `all` by the GPUs that there are. */
 bool gb_expand_devices(gb_options *options, gb_error *err);
-/* compare.c: replaces the results by the same ones held against this baseline, and no earlier one.
- */
-bool gb_judge_anew(gb_results *results, gb_baseline *baseline, gb_error *err);
 /* merge.c: merges the shards' files, and concludes. `*saved` is as gb_conclude has it. */
 int gb_merge_files(const gb_options *options, const gb_strings *paths, gb_baseline *baseline,
                    bool *saved);

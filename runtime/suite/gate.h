@@ -30,3 +30,5 @@ void gb_gate_store(gb_baseline *baseline, json_t *record, const json_t *device, 
 /* For stored results that are to meet another baseline: these take out the earlier verdicts. */
 void gb_gate_strip(json_t *record);
 void gb_gate_strip_header(json_t *header);
+/* Replaces the results by the same ones held against this baseline, and no earlier one. */
+bool gb_judge_anew(gb_results *results, gb_baseline *baseline, gb_error *err);

@@ -56,3 +56,20 @@ void gb_gate_strip_header(json_t *header) {
     if (json_equal(json_array_get(problems, i), own)) json_array_remove(problems, i);
   if (!json_array_size(problems)) json_object_del(header, "problems");
 }
+
+bool gb_judge_anew(gb_results *results, gb_baseline *baseline, gb_error *err) {
+  gb_gate_strip_header(results->header);
+  GB_JSON_EACH (device, results->header, "devices")
+    if (!gb_baseline_meet(baseline, results->header, device, err)) return false;
+  gb_results old = *results;
+  bool ok = gb_results_make(results, err);
+  json_object_update(results->header, old.header);
+  GB_EACH_CASE (c, &old) {
+    json_t *record = gb_cursor_record(&c);
+    gb_gate_strip(record);
+    gb_gate_store(baseline, record, gb_results_device(&old, record), true);
+    if (ok) gb_results_add(results, record);
+  }
+  gb_results_free(&old);
+  return ok;
+}
