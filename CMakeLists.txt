@@ -110,7 +110,7 @@ gbrun_add_shared(libgbrun SHARED gbrun_*)
 # The engine is an archive, so the linker has to be asked for each of the library's files.
 target_link_options(libgbrun PRIVATE
   LINKER:-u,gbrun_open,-u,gbrun_wrap,-u,gbrun_measure,-u,gbrun_summary_at,-u,gbrun_write
-  LINKER:-u,gbrun_search)
+  LINKER:-u,gbrun_search,-u,gbrun_compare)
 target_include_directories(libgbrun INTERFACE
   $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/runtime/library> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
 set_target_properties(libgbrun PROPERTIES OUTPUT_NAME gbrun)

@@ -4,7 +4,8 @@
 #include <pthread.h>
 
 enum { MOST_SIDES = 16 };
-static const char device_kind[] = "gbrun.device", result_kind[] = "gbrun.result";
+static const char device_kind[] = "gbrun.device", result_kind[] = "gbrun.result",
+                  baseline_kind[] = "gbrun.baseline";
 
 /* An exception from a callback stands. `others` goes with a wrong answer, or is NULL. */
 static PyObject *raise_with(const gbrun_error *err, PyObject *others) {
@@ -181,25 +182,67 @@ static PyObject *require_writable(PyObject *module, PyObject *args) {
   return ok ? Py_NewRef(Py_None) : raise_error(&err);
 }
 
+static PyObject *pack(PyObject *module, PyObject *tuple) {
+  gbrun_case c = {0};
+  char *text = read_case(tuple, &c) ? gbrun_pack(&c) : NULL;
+  PyObject *packed = text ? gb_py_text(text) : NULL;
+  free(text);
+  free((void *)c.params);
+  free((void *)c.results);
+  return packed;
+}
+
+/* They borrow from the tuple of packed cases. The caller frees the list. */
+static gbrun_case *cases_of(PyObject *tuple, size_t *count) {
+  const char **texts = texts_of(tuple);
+  *count = texts ? (size_t)PyTuple_Size(tuple) : 0;
+  gbrun_case *cases = texts ? calloc(*count + 1, sizeof *cases) : NULL;
+  if (texts && !cases) PyErr_NoMemory();
+  for (size_t i = 0; cases && i < *count; i++) cases[i].packed = texts[i];
+  free(texts);
+  return cases;
+}
+
 static PyObject *write_file(PyObject *module, PyObject *args) {
-  PyObject *path, *tuples;
+  PyObject *packed;
+  const char *path;
+  size_t count;
   gbrun_error err;
-  if (!PyArg_ParseTuple(args, "O&O!", PyUnicode_FSConverter, &path, &PyTuple_Type, &tuples))
-    return NULL;
-  size_t count = (size_t)PyTuple_Size(tuples);
-  gbrun_case *cases = calloc(count + 1, sizeof *cases);
-  bool ok = cases;
-  if (!cases) PyErr_NoMemory();
-  for (size_t i = 0; ok && i < count; i++)
-    ok = read_case(PyTuple_GetItem(tuples, (Py_ssize_t)i), &cases[i]);
-  if (ok && !gbrun_write(PyBytes_AsString(path), cases, count, &err)) ok = raise_error(&err);
-  for (size_t i = 0; cases && i < count; i++) {
-    free((void *)cases[i].params);
-    free((void *)cases[i].results);
-  }
+  if (!PyArg_ParseTuple(args, "yO", &path, &packed)) return NULL;
+  gbrun_case *cases = cases_of(packed, &count);
+  if (!cases) return NULL;
+  bool ok = gbrun_write(path, cases, count, &err);
   free(cases);
-  Py_DECREF(path);
-  return ok ? Py_NewRef(Py_None) : NULL;
+  return ok ? Py_NewRef(Py_None) : raise_error(&err);
+}
+
+static void close_baseline(PyObject *capsule) {
+  gbrun_baseline_close(PyCapsule_GetPointer(capsule, baseline_kind));
+}
+
+static PyObject *open_baseline(PyObject *module, PyObject *args) {
+  const char *path;
+  double tolerance;
+  gbrun_error err;
+  if (!PyArg_ParseTuple(args, "yd", &path, &tolerance)) return NULL;
+  gbrun_baseline *baseline = gbrun_baseline_open(path, tolerance, &err);
+  return baseline ? PyCapsule_New(baseline, baseline_kind, close_baseline) : raise_error(&err);
+}
+
+static PyObject *compare(PyObject *module, PyObject *args) {
+  PyObject *capsule, *packed;
+  const char *path;
+  size_t count;
+  bool passed;
+  gbrun_error err;
+  if (!PyArg_ParseTuple(args, "OyO", &capsule, &path, &packed)) return NULL;
+  gbrun_baseline *baseline = PyCapsule_GetPointer(capsule, baseline_kind);
+  gbrun_case *cases = baseline ? cases_of(packed, &count) : NULL;
+  if (!cases) return NULL;
+  const char *report = gbrun_compare(baseline, cases, count, *path ? path : NULL, &passed, &err);
+  free(cases);
+  return report ? Py_BuildValue("NN", PyBool_FromLong(passed), gb_py_text(report))
+                : raise_error(&err);
 }
 
 static PyObject *search(PyObject *module, PyObject *args) {
@@ -235,7 +278,10 @@ PyMODINIT_FUNC PyInit__engine(void) {
                                     {"quantile", quantile, METH_VARARGS},
                                     {"table", table, METH_O},
                                     {"html", html, METH_O},
+                                    {"pack", pack, METH_O},
                                     {"write", write_file, METH_VARARGS},
+                                    {"open_baseline", open_baseline, METH_VARARGS},
+                                    {"compare", compare, METH_VARARGS},
                                     {"require_writable", require_writable, METH_VARARGS},
                                     {"search", search, METH_VARARGS},
                                     {NULL}};

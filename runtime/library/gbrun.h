@@ -197,13 +197,28 @@ typedef struct {
   size_t result_count;
   gbrun_status status;
   const char *message;
+  const char *packed; /* from gbrun_pack, in place of all the above */
 } gbrun_case;
+
+/* The case as text, for another process to write or compare. The caller frees it. */
+char *gbrun_pack(const gbrun_case *c);
 
 /* Fails if `path` cannot be written, or is a source or a tensor's file. Ask before measuring. */
 bool gbrun_can_write(const char *path, gbrun_error *err);
 /* Writes a file that `gbrun report` and `gbrun compare` read. It fails as gbrun_can_write does, and
  * rather than replace a file with no cases at all. */
 bool gbrun_write(const char *path, const gbrun_case *cases, size_t count, gbrun_error *err);
+
+typedef struct gbrun_baseline gbrun_baseline;
+
+/* Reads a results file. `tolerance` is the largest slowdown that passes, in percent. */
+gbrun_baseline *gbrun_baseline_open(const char *path, double tolerance, gbrun_error *err);
+void gbrun_baseline_close(gbrun_baseline *baseline);
+/* Judges the cases as `gbrun compare` does, and returns its report, which the baseline owns. Unless
+ * `path` is NULL, it writes them there with their verdicts. If that is the baseline's own file, the
+ * file keeps the cases that did not run, and cases that do not pass go to `path`.new. */
+const char *gbrun_compare(gbrun_baseline *baseline, const gbrun_case *cases, size_t count,
+                          const char *path, bool *passed, gbrun_error *err);
 
 /* Tuning */
 

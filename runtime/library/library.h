@@ -53,6 +53,11 @@ void gb_public_summary_free(gb_public_summary *shown);
 /* Takes the summaries. */
 gbrun_result *gb_result_make(const gb_device *device, gb_summaries summaries);
 
+/* write.c: free the results even after a failure. */
+bool gb_gather_cases(gb_results *results, const gbrun_case *cases, size_t count, gb_error *err);
+/* Adds their origin, and writes them as gbrun_write does. */
+bool gb_store_results(const char *path, gb_results *results, gb_error *err);
+
 /* html.c: of one case. The caller frees it. */
 char *gb_html_of(const gb_results *results);
 

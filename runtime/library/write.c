@@ -29,7 +29,9 @@ static int device_number(json_t *header, json_t *device) {
   return (int)json_array_size(json_object_get(header, "devices")) - 1;
 }
 
-static void add_case(gb_results *results, const gbrun_case *c) {
+/* Its "record", and its "device" if it has a result. */
+static json_t *case_json(const gbrun_case *c) {
+  if (c->packed) return gb_json_parse(c->packed);
   gb_status status = c->status == GBRUN_OK      ? GB_PASS
                      : c->status == GBRUN_WRONG ? GB_WRONG
                      : c->status == GBRUN_MISS  ? GB_MISS
@@ -42,18 +44,34 @@ static void add_case(gb_results *results, const gbrun_case *c) {
     if (!gb_record_measurements(&record, &c->results[i]->summaries, &err))
       gb_record_fail(&record, err.status, err.message);
   const char *bench = or_else(c->bench, or_else(c->id, "case"));
-  int device = c->result_count ? device_number(results->header, c->results[0]->device) : 0;
-  json_t *whole =
-      gb_record_finish(&record, gb_record_head(or_else(c->id, bench), or_else(c->script, ""), bench,
-                                               device, params_json(c->params)));
-  gb_results_add(results, whole);
-  json_decref(whole);
+  json_t *head = gb_record_head(or_else(c->id, bench), or_else(c->script, ""), bench, 0,
+                                params_json(c->params));
+  return json_pack("{so sO*}", "record", gb_record_finish(&record, head), "device",
+                   c->result_count ? c->results[0]->device : NULL);
 }
 
-/* Free the results even after a failure. */
-static bool gather(gb_results *results, const gbrun_case *cases, size_t count, gb_error *err) {
+char *gbrun_pack(const gbrun_case *c) {
+  gb_text text = {0};
+  json_t *json = case_json(c);
+  if (json) gb_json_dump(&text, json);
+  json_decref(json);
+  return json ? text.data : gb_strdup(c->packed);
+}
+
+static bool add_case(gb_results *results, const gbrun_case *c, gb_error *err) {
+  json_t *json = case_json(c), *record = json_object_get(json, "record"),
+         *device = json_object_get(json, "device");
+  bool ok = json_is_object(record) || gb_fail(err, "a packed case is not from gbrun_pack");
+  if (ok && device) gb_json_set_integer(record, "device", device_number(results->header, device));
+  if (ok) gb_results_add(results, record);
+  json_decref(json);
+  return ok;
+}
+
+bool gb_gather_cases(gb_results *results, const gbrun_case *cases, size_t count, gb_error *err) {
   if (!gb_results_make(results, err)) return false;
-  for (size_t i = 0; i < count; i++) add_case(results, &cases[i]);
+  for (size_t i = 0; i < count; i++)
+    if (!add_case(results, &cases[i], err)) return false;
   if (!json_object_get(results->header, "devices"))
     gb_json_push(results->header, "devices", gb_device_json("cpu", &gb_cpu_device()->info));
   return gb_results_check(results, err);
@@ -75,19 +93,20 @@ bool gbrun_can_write(const char *path, gbrun_error *err) {
   return true;
 }
 
+bool gb_store_results(const char *path, gb_results *results, gb_error *err) {
+  gb_output output;
+  if (!results->counts.all && gb_has_content(path))
+    return gb_fail(err, "there are no cases, so %s is left as it is", path);
+  if (!open_results(&output, path, err)) return false;
+  gb_add_origin(results->header, ".");
+  gb_write_json(output.file, results, &(gb_style){0});
+  return gb_output_commit(&output, err);
+}
+
 bool gbrun_write(const char *path, const gbrun_case *cases, size_t count, gbrun_error *err) {
   gb_results results;
-  gb_output output;
   gb_error own;
-  bool ok = gather(&results, cases, count, &own) &&
-            (count || !gb_has_content(path) ||
-             gb_fail(&own, "there are no cases, so %s is left as it is", path)) &&
-            open_results(&output, path, &own);
-  if (ok) {
-    gb_add_origin(results.header, ".");
-    gb_write_json(output.file, &results, &(gb_style){0});
-    ok = gb_output_commit(&output, &own);
-  }
+  bool ok = gb_gather_cases(&results, cases, count, &own) && gb_store_results(path, &results, &own);
   gb_results_free(&results);
   return ok || gb_export_error(&own, err);
 }
@@ -108,7 +127,7 @@ static const char *shown(const gbrun_result *result, char **text, char *(*make)(
   gb_results results;
   gb_error own;
   gbrun_case alone = {.results = &result, .result_count = 1};
-  if (gather(&results, &alone, 1, &own))
+  if (gb_gather_cases(&results, &alone, 1, &own))
     *text = make(&results);
   else
     gb_export_error(&own, err);
