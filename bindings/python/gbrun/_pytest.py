@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import sys
+import tempfile
 from collections.abc import Generator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -11,7 +12,7 @@ from typing import Any, TypedDict
 
 import pytest
 
-from . import _engine, _measure
+from . import _engine, _measure, _turns
 from ._errors import Error, Slower, WrongAnswer
 from ._results import Contrast, Result
 
@@ -164,6 +165,26 @@ class Recording:
             terminalreporter.write_line(f"gbrun: {note}")
 
 
+class Turns:
+    """In a worker of pytest-xdist, which is given the file that the turns are locks on."""
+
+    def __init__(self, path: str) -> None:
+        self.file = os.open(path, os.O_RDWR)
+
+    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
+    def pytest_runtest_protocol(self) -> Generator[None, Any, None]:
+        with _turns.sharing(self.file):
+            yield
+
+
+@pytest.hookimpl(optionalhook=True)
+def pytest_configure_node(node: Any) -> None:
+    if not hasattr(node.config, "gbrun_turns"):
+        node.config.gbrun_turns = tempfile.NamedTemporaryFile(prefix="gbrun-turns-")
+        node.config.add_cleanup(node.config.gbrun_turns.close)
+    node.workerinput["gbrun_turns"] = node.config.gbrun_turns.name
+
+
 def pytest_addoption(parser: pytest.Parser) -> None:
     parser.addoption("--gbrun-json", metavar="FILE", help="write the gbrun fixture's results")
     parser.addoption("--gbrun-baseline", metavar="FILE", help="fail if slower than these results")
@@ -193,6 +214,8 @@ def pytest_configure(config: pytest.Config) -> None:
     config.pluginmanager.register(Recorders(), "gbrun-recorders")
     if not hasattr(config, "workerinput"):
         config.pluginmanager.register(_recording(config), "gbrun-recording")
+    elif os.path.exists(path := config.workerinput.get("gbrun_turns", "")):
+        config.pluginmanager.register(Turns(path), "gbrun-turns")
 
 
 @pytest.fixture
