@@ -7,7 +7,7 @@ import warnings
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-from . import _engine, _frameworks, _sides
+from . import _engine, _frameworks, _sides, _turns
 from ._dlpack import HOST
 from ._errors import Error, NoGpuWork, Slower, Unproved, WrongAnswer
 from ._results import Contrast, Result, result_of
@@ -106,7 +106,8 @@ def _run_on(gpu: int, sides: Sequence[Side], options: Mapping[str, Any] | None) 
     elif stop is not None and not callable(stop):
         raise TypeError(f"stop is a rule's name or a function, not {type(stop).__name__}")
     captures = gpu != HOST and "graph" in str(given.get("mode"))
-    with _lock, _frameworks.capturable_stream(gpu) if captures else contextlib.nullcontext():
+    turn = contextlib.nullcontext() if options is None else _turns.alone()
+    with _lock, turn, _frameworks.capturable_stream(gpu) if captures else contextlib.nullcontext():
         return _engine.run(
             _device(gpu),
             0 if gpu == HOST else _frameworks.current_stream(gpu),
