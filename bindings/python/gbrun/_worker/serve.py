@@ -48,8 +48,8 @@ def _describe(failure: BaseException) -> dict[str, object]:
         text = f"{text[:1200]}\n  ...\n{text[-1200:]}"
     for frame in shown[:-9:-1]:
         text += f"\n  at {frame.filename}:{frame.lineno}: {(frame.line or frame.name)[:100]}"
-    causes = {"Absent": "absent", "Cheat": "cheat"}
-    causes |= dict.fromkeys(["OutOfResources", "PTXASError", "CompileTimeAssertionFailure"], "unfit")
+    unfit = ["OutOfResources", "PTXASError", "CompileTimeAssertionFailure"]
+    causes = {"Absent": "absent", "Cheat": "cheat", **dict.fromkeys(unfit, "unfit")}
     cause = "import" if isinstance(failure, ImportError) else causes.get(type(failure).__name__)
     return {"error": text.encode(errors="backslashreplace").decode(), "cause": cause}
 
