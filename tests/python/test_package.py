@@ -58,6 +58,11 @@ def test_importing_it_imports_no_framework(venv, tmp_path):
     assert run(venv / "bin/python", "-c", code, cwd=tmp_path).endswith("False True\n")
 
 
+def test_type_checkers_find_its_types(venv):
+    [package] = venv.glob("lib/*/site-packages/gbrun")
+    assert (package / "py.typed").is_file() and (package / "_engine.pyi").is_file()
+
+
 def test_the_fixture_writes_results_that_gbrun_reads(venv, tmp_path):
     gbrun = Gbrun(venv / "bin/gbrun", tmp_path)
     gbrun.write("test_mine.py", TESTS)
