@@ -84,3 +84,10 @@ def test_a_kernel_has_its_grid_block_and_occupancy():
     x, sums = torch.rand(320, 64, device="cuda"), torch.zeros(64, device="cuda")
     [kernel] = gb.measure(lambda: column_sums[(10,)](x, sums, 320, 32, 1, num_warps=2)).kernels
     assert (kernel.grid, kernel.block) == ((10, 1, 1), (64, 1, 1)) and 0 < kernel.occupancy <= 1
+
+
+def test_an_empty_grid_is_no_error():
+    empty = torch.empty(0, device="cuda")
+    kernel = gb.autotune([triton.Config({"ROWS": r, "STEP": 1}) for r in (32, 64)], ["rows"])
+    with pytest.warns(UserWarning, match="not proved"):
+        kernel(column_sums)[(0,)](empty, torch.ones(64, device="cuda"), 0)

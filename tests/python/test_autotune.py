@@ -2,6 +2,8 @@
 
 import math
 import os
+import subprocess
+import sys
 import warnings
 
 import pytest
@@ -169,17 +171,45 @@ def test_with_none_right_it_raises_and_leaves_the_tensors(given, reference, mess
     assert torch.equal(x, before[0]) and torch.equal(out, before[1]) and not kernel.cache
 
 
-def test_a_leader_that_is_only_sometimes_wrong_loses():
-    calls = []
-
-    def spoil_later(named):
-        calls.append(None)
-        named["x"] += len(calls) > 40
-
-    racy = triton.Config({"BLOCK": 256, "FAULT": 0}, pre_hook=spoil_later)
-    kernel = tuned(twice, [racy], reference=into, rep=None)
-    with pytest.raises(gb.WrongAnswer):
+def test_a_leader_that_goes_wrong_when_it_is_measured_again_loses(monkeypatch):
+    rank = pytest.importorskip("gbrun._autotune_rank")
+    leaders, is_late = rank._Tuning.leaders, []
+    monkeypatch.setattr(rank._Tuning, "leaders", lambda self: is_late.append(1) or leaders(self))
+    monkeypatch.setattr(rank, "_CONTENTION", math.inf)
+    racy = triton.heuristics({"FAULT": lambda a: SCALED if is_late and a["num_stages"] == 1 else 0})
+    kernel = gb.autotune(configs(0, 0), ["n"], rep=2)(racy(triton.jit(twice)))
+    with pytest.warns(UserWarning, match="1 of 2"):
         kernel[grid](torch.randn(N), torch.zeros(N), N)
+    assert [kernel.best_config] == kernel.configs[1:] and list(kernel.wrong) == kernel.configs[:1]
+
+
+def test_it_tunes_within_a_measurement():
+    x, out = torch.randn(N), torch.zeros(N)
+    kernel = tuned(twice, configs(SCALED, 0, 0))
+    with pytest.warns(UserWarning, match="1 of 3"):
+        r = gb.measure(lambda: kernel[grid](x, out, N), check=[(out, 2 * x)], target_samples=10)
+    assert r.proved
+
+
+def split_matmul(a, b, c, n, SPLIT: tl.constexpr, FAULT: tl.constexpr):
+    i, k = tl.arange(0, 32), tl.program_id(0) * (128 // SPLIT) + tl.arange(0, 128 // SPLIT)
+    left = tl.load(a + i[:, None] * 128 + k[None, :], k[None, :] < 128 - FAULT, 0)
+    part = tl.dot(left, tl.load(b + k[:, None] * 32 + i[None, :]))
+    if SPLIT == 1:
+        tl.store(c + i[:, None] * 32 + i[None, :], part)
+    else:
+        tl.atomic_add(c + i[:, None] * 32 + i[None, :], part)
+
+
+@pytest.mark.parametrize("reference", [None, lambda a, b: a @ b])
+def test_some_may_store_where_others_add_in_another_order(reference):
+    a, b, c = torch.randn(32, 128).half(), torch.randn(128, 32).half(), torch.zeros(32, 32)
+    splits = [triton.Config({"SPLIT": s, "FAULT": int(s == 4)}) for s in (1, 2, 4, 8)]
+    kernel = tuned(split_matmul, splits, reference=reference)
+    with pytest.warns(UserWarning, match="1 of 4"):
+        kernel[lambda meta: (meta["SPLIT"],)](a, b, c, 32)
+    assert faults(kernel) == [1]
+    torch.testing.assert_close(c, a.float() @ b.float(), rtol=1e-3, atol=1e-3)
 
 
 def test_what_triton_skips_is_skipped():
@@ -317,6 +347,8 @@ def test_a_stored_outcome_still_names_the_wrong():
 def test_with_no_output_it_says_that_nothing_is_proved():
     with pytest.warns(UserWarning, match="not proved: no launch changes an output"):
         tuned(twice, configs(IDLE, IDLE))[grid](torch.randn(N), torch.zeros(N), N)
+    with pytest.warns(UserWarning, match="not proved: the outputs are all zeros"):
+        tuned(twice, configs(0, 0, SCALED))[grid](torch.zeros(N), torch.randn(N), N)
 
 
 @pytest.mark.parametrize(
@@ -354,3 +386,9 @@ def test_tensors_may_be_views_in_tuples_or_behind_descriptors(reference):
     with pytest.warns(UserWarning, match=r"(?s)1 of 3.*'outs\[1\]'"):
         kernel[grid](TensorDescriptor.from_tensor(x, [256]), both.unbind(1), N)
     assert torch.equal(both, torch.stack([x, 2 * x], 1))
+
+
+def test_importing_gbrun_imports_neither_triton_nor_torch():
+    code = "import gbrun, sys; gbrun.autotune([], []); print({'torch', 'triton'} & {*sys.modules})"
+    env = {**os.environ, "PYTHONPATH": os.path.dirname(gb.__path__[0])}
+    assert subprocess.check_output([sys.executable, "-c", code], env=env, text=True) == "set()\n"

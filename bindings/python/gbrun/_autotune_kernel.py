@@ -80,6 +80,9 @@ class Autotuner(_Base):  # type: ignore[misc]
         if both := sorted(launches.named.keys() & {n for c in configs for n in c.kwargs}):
             raise ValueError(f"{both[0]!r} is tuned, so the launch of {name} may not give it")
         zeroed = () if self.terms.pre_hook else self.reset_to_zero
+        if len(configs) == 1 and not self.terms.reference:
+            launches.zero(zeroed)
+            return configs[0]
         path = _autotune_store.path_of(launches, key, configs) if self.cache_results else None
         outcome = _autotune_store.load(path)
         if outcome:

@@ -1,11 +1,13 @@
 """One launch of a Triton kernel, made again and again from the same contents of its tensors."""
 
 import contextlib
+import inspect
 import warnings
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from typing import Any
 
 import torch
+import triton
 
 from . import _measure
 from ._autotune import Terms
@@ -57,7 +59,10 @@ class Launches:
             first = places.setdefault((t.data_ptr(), t.dtype, t.shape, t.stride()), name)
             self.first_name[name] = first
             self.tensors.setdefault(first, t)
-        self.on_gpu = any(tensor.is_cuda for tensor in self.tensors.values())
+        self.function = kernel
+        while not inspect.isfunction(self.function):
+            jitted, self.function = self.function, self.function.fn
+        self.on_gpu = isinstance(jitted, triton.runtime.JITFunction)  # and not interpreted
         self.start: dict[str, Any] = {}
         self.written: set[str] = set()  # by any launch so far
         self.doubts: dict[str, None] = {}

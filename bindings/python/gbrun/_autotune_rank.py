@@ -16,7 +16,7 @@ from . import _autotune_majority, _autotune_outputs, _autotune_reference, _engin
 from ._autotune_compile import as_compiled
 from ._autotune_launch import Launches, with_names
 from ._autotune_store import Outcome
-from ._errors import WrongAnswer
+from ._errors import NoGpuWork, WrongAnswer
 from ._results import Result
 from ._triton import do_bench
 
@@ -68,7 +68,7 @@ class _Tuning:
             chosen = _engine.search(_coordinates(self.configs), told, budget, most)
             if not chosen:
                 return
-            yield memoryview(chosen).cast("N").tolist()
+            yield array.array("L", chosen)
 
     def settings(self, precision: float, seconds: float) -> dict[str, Any]:
         terms = self.launches.terms
@@ -99,7 +99,11 @@ class _Tuning:
                 self.timings[i] = [*map(float, times if isinstance(times, Sequence) else [times])]
                 return False
             options = launches.options(config, {}) | self.settings(2, 0.02)
-            result = _measure.measure(launch, min_samples=5, **options)
+            try:
+                result = _measure.measure(launch, min_samples=5, **options)
+            except NoGpuWork:  # an empty grid
+                self.timings[i] = [0, 0, 0]
+                return True
         self.timings[i] = _milliseconds(result)
         return result.held or not launches.on_gpu
 
@@ -177,12 +181,18 @@ def tune(name: str, launches: Launches, configs: Sequence[Any]) -> Outcome:
             tuning.prove(numbers)
     if not tuning.timings:
         raise tuning.unfit[min(tuning.unfit)]
+    truths = [check["ref"] for check in tuning.expected.values()]
+    if truths and not any(truth.float().nan_to_num().any() for truth in truths):
+        launches.doubts["not proved: the outputs are all zeros, which most faults give too"] = None
     while leaders := tuning.leaders():
-        best = leaders[0] if tuning.own_timer else tuning.rematch(leaders)
+        is_settled = tuning.own_timer or not tuning.timings[leaders[0]][0]
+        best = leaders[0] if is_settled else tuning.rematch(leaders)
         if best is not None:
             skipped = {i: str(failure) for i, failure in tuning.unfit.items()}
             failed = dict.fromkeys([*skipped, *tuning.wrong], [math.inf] * 3)
             return Outcome(best, tuning.timings | failed, tuning.wrong, skipped, [*launches.doubts])
     reasons = {configs[i]: why for i, why in sorted(tuning.wrong.items())}
     fullest = max(reasons.values(), key=len)
-    raise WrongAnswer(f"no configuration of {name} is right:{listed(reasons)}\n{fullest}")
+    raise WrongAnswer(
+        f"no configuration of {name} is right:{listed(reasons)}\nin detail: {fullest}"
+    )

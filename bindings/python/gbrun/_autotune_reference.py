@@ -15,10 +15,7 @@ def _plain(value: Any) -> Any:
 
 
 def _arguments(launches: Launches, reference: Callable[..., object]) -> dict[str, Any]:
-    function = launches.kernel
-    while not inspect.isfunction(function):
-        function = function.fn
-    own = inspect.signature(function).parameters.values()
+    own = inspect.signature(launches.function).parameters.values()
     known = {p.name: p.default for p in own if p.default is not p.empty} | launches.arguments
     wanted = inspect.signature(reference).parameters.values()
     for p in wanted:
