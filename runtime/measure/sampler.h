@@ -108,6 +108,7 @@ typedef struct {
   bool stays;           /* the tensors are not to move for now */
   gb_series intervals;  /* the first few that the timer has read */
   double tick;          /* the step that they show */
+  double tracing_cost;  /* to the host, of each launch; 0 if that is not known */
   double block_seconds; /* the wall time that a block is expected to take */
   struct {
     double hz, waited; /* the last reading, and the seconds spent waiting for a better one */

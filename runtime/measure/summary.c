@@ -5,6 +5,7 @@
 #include "runtime/core/units.h"
 #include "runtime/device/limits.h"
 #include "runtime/device/toolkit.h"
+#include "runtime/measure/host_time.h"
 #include "runtime/verify/put_back.h"
 
 static void add_rates(gb_summary *summary, const gb_side *side, double peak) {
@@ -104,16 +105,10 @@ static gb_stats stats_of(const gb_sampler *sampler, const gb_track *track) {
   return stats;
 }
 
-/* The host's caches are colder in a sample than in a loop, so its quicker calls are the truer ones.
- */
 static void add_habits(gb_summary *summary, const gb_sampler *sampler, const gb_track *track) {
   const gb_habits *habits = &track->side->workload->habits;
-  const gb_series *host = &track->host_times;
   gb_strings *warnings = &summary->conditions.warnings;
   const char *name = track->side->name;
-  if (host->count && !sampler->options->profile)
-    summary->host_seconds = habits->period > 1 ? gb_stats_of(host->items, host->count).mean
-                                               : gb_quantile(host->items, host->count, 0.25);
   if (habits->period > 1)
     gb_strings_note(
         warnings,
@@ -149,6 +144,7 @@ gb_summary *gb_summary_of(const gb_sampler *sampler, const gb_track *track, doub
                           .tick = gb_sampler_tick(sampler, track),
                           .peak_bytes = habits->has_peak ? habits->peak_bytes : -1,
                           .period = sampler->period,
+                          .host_seconds = gb_host_seconds(sampler, track),
                           .held = track->held,
                           .conditions = sampler->conditions,
                           .contrasted = sampler->count > 1,
