@@ -9,6 +9,8 @@ typedef struct {
   gb_tensors tensors;
 } gb_lent;
 
+enum { GB_MAX_RESULTS = 32 };
+
 typedef struct {
   gb_workload workload;
   gb_script *script;
@@ -18,6 +20,7 @@ typedef struct {
   /* Of the last call. */
   uint64_t made_from, made_to; /* the serials of its tensors */
   gb_results_of_call results;
+  gb_result places[GB_MAX_RESULTS];
   bool buried; /* too few were found, and there are tables that may hold the rest */
   gb_tensors returned;
   uint64_t scalars[GB_MAX_RESULTS];

@@ -25,7 +25,7 @@ static void expect_one(lua_State *L, gb_workload *workload, gb_tolerance toleran
 
 static bool fetch(void *context, gb_results_of_call *results, gb_error *err) {
   const gb_lua_workload *w = context;
-  *results = w->results;
+  *results = (gb_results_of_call){w->results.called, w->results.count, w->places};
   return !w->buried || gb_fail(err, "returns takes tensors or one flat list of them, but the "
                                     "function returned a table that has keys or is nested");
 }
@@ -43,6 +43,8 @@ void gb_lua_expect_results(lua_State *L, gb_lua_workload *w, gb_tolerance tolera
   }
   int64_t count = gb_lua_list(L, given, "returns");
   if (!count) gb_lua_fail(L, "returns names no reference, so it could not fail");
+  if (count > GB_MAX_RESULTS)
+    gb_lua_fail(L, "at most %d returned tensors can be proved", GB_MAX_RESULTS);
   for (int64_t i = 1; i <= count; i++, lua_pop(L, 1)) {
     lua_rawgeti(L, given, i);
     expect_one(L, &w->workload, tolerance);
@@ -75,11 +77,11 @@ static void keep_result(lua_State *L, gb_lua_workload *w, int index) {
   size_t number = w->results.count++;
   if (number >= GB_MAX_RESULTS) return;
   if (live) gb_list_push(&w->returned, gb_tensor_share(tensor));
-  w->results.items[number] =
-      live ? (gb_result){gb_tensor_device(tensor), tensor->view}
-           : (gb_result){
-                 gb_cpu_device(),
-                 view_of_scalar(L, index, dtype_wanted(&w->workload, number), &w->scalars[number])};
+  w->places[number] = live
+                          ? (gb_result){gb_tensor_device(tensor), tensor->view}
+                          : (gb_result){gb_cpu_device(),
+                                        view_of_scalar(L, index, dtype_wanted(&w->workload, number),
+                                                       &w->scalars[number])};
 }
 
 static bool is_keyed_or_nested(lua_State *L, int index) {

@@ -41,6 +41,8 @@ typedef struct {
   const char *origin; /* "file:line: ", or "" */
   bool timed;         /* otherwise it is only proved, and has no summaries */
   bool gate;          /* a side that is slower than the first is a miss */
+  /* If not NULL, it makes second instances of this step alone, in place of the case's. */
+  const gb_case_source *apart;
 } gb_step;
 
 typedef bool gb_step_handler(gb_instance *instance, const gb_step *step, gb_summaries *summaries,

@@ -87,11 +87,13 @@ static bool find_new_input(gb_pairing *pairing, const gb_pair *pairs, size_t cou
 /* A judge's references cannot be seen, so there the inputs have to differ. */
 static bool answers_differ(gb_pairing *pairing, const gb_workload *own, const gb_workload *second,
                            bool *differs, gb_error *err) {
-  bool ok = true, has_input = own->restored.count;
+  bool ok = true, has_input = own->restored.count, is_judged = own->judge;
   GB_EACH (use, own->uses) has_input |= !gb_workload_has_output(own, use->whole.storage);
   int64_t count = !has_input;
   for (size_t i = 0; ok && i < own->expectations.count; i++) {
     const gb_tensor *a = &own->expectations.items[i].ref, *b = &second->expectations.items[i].ref;
+    is_judged |= own->expectations.items[i].tested;
+    if (own->expectations.items[i].tested) continue;
     ok = (are_alike(a, b) || mismatch(err)) && (count || gb_count_differences(a, b, &count, err));
   }
   pairing->has_new_input = false;
@@ -99,7 +101,7 @@ static bool answers_differ(gb_pairing *pairing, const gb_workload *own, const gb
       ok && (count ||
              (find_new_input(pairing, pairing->separate.items, pairing->separate.count, own, err) &&
               find_new_input(pairing, pairing->shared.items, pairing->shared.count, own, err)));
-  *differs = count || (own->judge && pairing->has_new_input);
+  *differs = count || (is_judged && pairing->has_new_input);
   return ok;
 }
 

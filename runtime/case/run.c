@@ -28,11 +28,29 @@ static bool prove(gb_record *record, const gb_step *step, gb_error *err) {
   return true;
 }
 
+bool gb_measure_apart(const gb_measurement *m, gb_case_run run, gb_summaries *summaries,
+                      gb_error *err) {
+  if (!gb_measure(m, &run, summaries, err)) return false;
+  if (!m->options.vary_data) return true;
+  gb_record record = {0};
+  gb_list_push(&run.outcomes, (gb_step_outcome){*summaries, m->count, true});
+  gb_vary_data(&run, &record);
+  GB_JSON_EACH (warning, record.fields, "warnings")
+    gb_strings_note(&summaries->items[0]->conditions.warnings, "%s", json_string_value(warning));
+  bool ok = record.status == GB_PASS || gb_fail_as(err, record.status, "%s", record.message.data);
+  if (!ok) gb_summaries_free(summaries);
+  gb_record_discard(&record);
+  free(run.outcomes.items);
+  return ok;
+}
+
 static bool measure(const gb_case_run *run, gb_record *record, const gb_step *step,
                     gb_summaries *summaries, gb_error *err) {
   gb_measurement m = step->measurement;
   if (!record->measurements.count) m.to_beat = run->to_beat;
-  if (!gb_measure(&m, run, summaries, err)) {
+  gb_case_run apart = {step->apart, run->explain, run->fingerprints};
+  if (!(step->apart ? gb_measure_apart(&m, apart, summaries, err)
+                    : gb_measure(&m, run, summaries, err))) {
     if (err->status == GB_WRONG) gb_summaries_extend(&record->right_sides, summaries);
     return false;
   }
@@ -53,7 +71,7 @@ static bool take_step(gb_instance *instance, const gb_step *step, gb_summaries *
     outcome.leaves_only_references &= leaves_only_references(m->sides[i].workload);
   gb_summaries_extend(&outcome.summaries, summaries);
   gb_list_push(&run->outcomes, outcome);
-  run->varies |= m->options.vary_data && !run->source->ops->runs_once;
+  run->varies |= m->options.vary_data && !step->apart && !run->source->ops->runs_once;
   return ok;
 }
 

@@ -31,6 +31,10 @@ gb_record gb_run_case(gb_case_run run);
  */
 bool gb_measure(const gb_measurement *m, const gb_case_run *run, gb_summaries *summaries,
                 gb_error *err);
+/* The same for a step whose `run` has only that step, so that it can be given varied data at once.
+ */
+bool gb_measure_apart(const gb_measurement *m, gb_case_run run, gb_summaries *summaries,
+                      gb_error *err);
 /* Proves each side, and measures nothing. */
 bool gb_prove_sides(const gb_measurement *m, gb_error *err);
 

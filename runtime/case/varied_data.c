@@ -86,7 +86,8 @@ void gb_vary_data(const gb_case_run *run, gb_record *record) {
       gb_summary_add_check(summaries->items[s], GB_CHECK_VARIED_DATA);
   }
   if (all && !varied)
-    gb_record_warning(record, "the data was not varied: no checked output depends on a tensor "
-                              "that `run` makes with the default fill");
+    gb_record_warning(record,
+                      "the data was not varied: no checked output depends on a tensor "
+                      "that gbrun can draw, such as one that `run` makes with the default fill");
   free(v.steps);
 }

@@ -13,6 +13,7 @@ typedef struct gb_expectation {
   bool unordered, borrowed, is_own_reference;
   bool returned;    /* `out` has no address until a call returns one: see returns.h */
   bool spared;      /* that result is in memory which the call did not make, so it gets no poison */
+  bool tested;      /* a function judges it, and `ref` is only its first value: see returns.h */
   gb_tensor staged; /* a copy of a result that could not be checked where it lay */
   uint64_t ref_digest;
   uint64_t absent; /* an integer that an unordered reference lacks, if one was found */

@@ -70,18 +70,31 @@ gbrun_tensor gbrun_wrap(void *data, const char *dtype, int rank, const int64_t *
 
 /* Proving and measuring */
 
+/* False ends the work with GBRUN_STOPPED, unless the callback sets a status and a message. */
+typedef bool gbrun_callback(void *context, gbrun_error *err);
+
 /* An output and what it must hold. The output is overwritten with poison before each call. */
 typedef struct {
   gbrun_tensor out, ref, scale;
   const double *rtol, *atol;
   bool unordered;
-  bool returned; /* `results` gives the output. Of `out`, only a dtype unlike the reference's
-                    counts. */
+  /* `results` gives the output. Of `out`, only the name and the dtype count. With no dtype, the
+   * result may be narrower than the reference. */
+  bool returned;
   gbrun_tensor as_good_as; /* a trusted result in the output's own precision */
+  /* For a returned output, in place of `ref`: it fails with GBRUN_WRONG if the last one is wrong.
+   */
+  gbrun_callback *test;
+  void *test_context;
 } gbrun_check;
 
-/* False ends the work with GBRUN_STOPPED, unless the callback sets a status and a message. */
-typedef bool gbrun_callback(void *context, gbrun_error *err);
+/* A padded tensor has so many bytes on each side, and its gaps, for gbrun to use as guards. */
+enum { GBRUN_PADDING = 2048 };
+
+/* During `call_guarded`: has a padded tensor guarded for that call. It may overwrite its
+ * elements. Keep the memory until `call` is next called. */
+typedef struct gbrun_guards gbrun_guards;
+bool gbrun_guard(gbrun_guards *guards, const gbrun_tensor *tensor, gbrun_error *err);
 
 typedef struct {
   const char *name;
@@ -111,11 +124,30 @@ typedef struct {
   bool (*renew)(void *context, uint64_t seed, gbrun_error *err);
   /* Asked when `call` has failed on data that is not its own. False ends the work; NULL goes on. */
   bool (*recover)(void *context);
-  /* Whether a call has freed or moved an input; the caches are numbered after them. May be NULL. */
+  /* Whether a call has freed or moved an input; the caches and the arguments are numbered on. May
+   * be NULL. */
   bool (*has_moved)(void *context, size_t index);
   /* For memory from a pool of the caller's, which the driver does not see. It is called before one
    * call, and again after it, when it returns the most bytes that the call took. May be NULL. */
   int64_t (*watch_memory)(void *context, bool begins);
+  /* More inputs, which `reference` reads too. gbrun draws other data for them, unless `renew` does.
+   */
+  const gbrun_tensor *arguments;
+  size_t argument_count;
+  /* Gives `check_count` checks for the arguments as they are now, which last until its next call.
+   * `draw` is the same for each side, and is another whenever the data is. */
+  bool (*reference)(void *context, uint64_t draw, const gbrun_check **checks, gbrun_error *err);
+  /* Padded tensors in which outputs and inputs lie. */
+  const gbrun_tensor *padded;
+  size_t padded_count;
+  /* With it, those are moved between placements: it is told where each is now, for `call` and
+   * `setup` to use. */
+  bool (*move)(void *context, void *const *addresses, gbrun_error *err);
+  /* One call whose results are not read, in which it passes what it allocates to gbrun_guard. It
+   * sets `covers` if that leaves no result open to a stray write. If it fails, `recover` is asked.
+   */
+  bool (*call_guarded)(void *context, gbrun_guards *guards, bool *covers, gbrun_error *err);
+  const char *const *warnings; /* to go with its times; NULL, or ending with NULL */
 } gbrun_function;
 
 typedef struct {
@@ -167,6 +199,9 @@ typedef struct {
   /* Where a side of a contrast is wrong, this gets the result of the others, or NULL. */
   gbrun_result **others;
 } gbrun_options;
+
+/* The name of setting number `index`; NULL past the last. */
+const char *gbrun_setting_name(size_t index);
 
 bool gbrun_prove(gbrun_device *device, const gbrun_function *function, gbrun_error *err);
 /* A wrong answer has no result. `options` may be NULL. */

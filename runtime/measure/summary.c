@@ -214,7 +214,9 @@ static bool has_guards(const gb_workload *workload) {
   GB_EACH (use, workload->uses) some |= use->whole.storage->painted;
   for (size_t i = 0; (out = gb_workload_output(workload, i)); i++) {
     bool is_host_value = !workload->judge && workload->expectations.items[i].staged.storage;
-    if (!is_host_value && gb_tensor_count(out) && !is_painted(workload, out)) return false;
+    bool is_covered = workload->proof.guards_results && workload->expectations.items[i].returned;
+    if (!is_host_value && !is_covered && gb_tensor_count(out) && !is_painted(workload, out))
+      return false;
     some |= !is_host_value;
   }
   return some;
@@ -242,10 +244,14 @@ void gb_summary_add_proof(gb_summary *summary, const gb_workload *workload, bool
   summary->proved = gb_workload_is_proved(workload);
   summary->doubted = *proof->doubt;
   add_restored(summary, workload);
+  for (const char *const *note = workload->notes; note && *note; note++)
+    gb_strings_note(&summary->conditions.warnings, "%s", *note);
   if (summary->doubted)
     gb_strings_note(&summary->conditions.warnings, "not proved: %s", proof->doubt);
   if (!summary->proved) return;
-  gb_summary_add_check(summary, workload->judge ? GB_CHECK_FUNCTION : GB_CHECK_REFERENCE);
+  if (workload->judge) gb_summary_add_check(summary, GB_CHECK_FUNCTION);
+  GB_EACH (expectation, workload->expectations)
+    gb_summary_add_check(summary, expectation->tested ? GB_CHECK_FUNCTION : GB_CHECK_REFERENCE);
   if (has_guards(workload)) gb_summary_add_check(summary, GB_CHECK_GUARDS);
   if (audited)
     gb_summary_add_check(summary,

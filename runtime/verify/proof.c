@@ -146,7 +146,8 @@ bool gb_prove(gb_workload *workload, gb_error *err) {
   bool learned = workload->judged->count > known;
   if (gb_learn_put_back(workload, err) && (!learned || gb_workload_prove_once(workload, err)))
     return workload->proof.passed =
-               gb_refuse_stale_results(workload, err) && gb_doubt_references(workload, err);
+               gb_refuse_stale_results(workload, err) && gb_doubt_references(workload, err) &&
+               (!workload->call_guarded || workload->call_guarded(workload->context, err));
   if (learned)
     gb_error_prefix(err, "with its outputs poisoned (list in restore any that is also an input): ");
   return find_cause(workload, err);

@@ -14,8 +14,6 @@ size_t gb_workload_result_count(const gb_workload *workload) {
 bool gb_workload_expect_result(gb_workload *workload, gb_dtype dtype, const gb_tensor *ref,
                                gb_tolerance tolerance, gb_error *err) {
   size_t number = gb_workload_result_count(workload) + 1;
-  if (number > GB_MAX_RESULTS)
-    return gb_fail(err, "at most %d returned tensors can be proved", GB_MAX_RESULTS);
   gb_view nowhere = {NULL, dtype, gb_layout_compacted(&ref->view.layout)};
   gb_tensor out = gb_tensor_over(workload->heap, workload->device, nowhere, NULL);
   out.storage->internal = out.storage->foreign = true;
@@ -25,6 +23,22 @@ bool gb_workload_expect_result(gb_workload *workload, gb_dtype dtype, const gb_t
   workload->expectations.items[workload->expectations.count - 1].returned = true;
   gb_tensor_release(&out);
   return ok;
+}
+
+void gb_workload_replace_result(gb_workload *workload, size_t index) {
+  gb_expectation *old = &workload->expectations.items[index],
+                 newer = workload->expectations.items[--workload->expectations.count];
+  newer.out.storage->label = old->out.storage->label;
+  gb_expectation_free(old);
+  *old = newer;
+}
+
+bool gb_test_result(const gb_workload *workload, size_t index, gb_error *err) {
+  const gb_tensor *out = &workload->expectations.items[index].out;
+  return (workload->device->ops->synchronize(workload->device, err) &&
+          workload->test(workload->context, index, err)) ||
+         (err->status == GB_WRONG &&
+          gb_fail_within(err, "%s: ", gb_storage_name(out->storage).text));
 }
 
 static void point_at(gb_expectation *expectation, gb_view view) {

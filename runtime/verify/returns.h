@@ -8,6 +8,11 @@
 bool gb_workload_expect_result(gb_workload *workload, gb_dtype dtype, const gb_tensor *ref,
                                gb_tolerance tolerance, gb_error *err);
 size_t gb_workload_result_count(const gb_workload *workload);
+/* Has the newest expectation take the place and the name of an earlier one. A face may do so at the
+ * first fetch, for a result whose dtype or shape it could not know. */
+void gb_workload_replace_result(gb_workload *workload, size_t index);
+/* Asks the face about an expectation that is `tested`. */
+bool gb_test_result(const gb_workload *workload, size_t index, gb_error *err);
 
 /* Points the expectations at what the last call returned. Other shapes or dtypes are `wrong`. */
 bool gb_fetch_results(const gb_workload *workload, gb_error *err);

@@ -1,5 +1,7 @@
 #include "runtime/verify/vacuity.h"
 
+#include "runtime/verify/returns.h"
+
 static bool is_testable(const gb_workload *workload) {
   return !workload->heap->dry && !*workload->proof.doubt;
 }
@@ -72,11 +74,42 @@ static bool doubt_wide_scale(gb_workload *workload, const gb_expectation *expect
   return ok;
 }
 
+/* A copy of a result is not what the face's function reads. */
+static bool doubt_test(gb_workload *workload, size_t index, gb_error *err) {
+  const gb_expectation *expectation = &workload->expectations.items[index];
+  const gb_tensor *out = &expectation->out;
+  gb_tensor right;
+  if (expectation->staged.storage || expectation->spared || !gb_tensor_count(out)) return true;
+  if (!gb_tensor_duplicate(workload->heap, out, &right, err))
+    return err->cause == GB_CAUSE_NO_MEMORY;
+  bool ok = gb_tensor_sweep(out, (gb_sweep){GB_SWEEP_SPOIL}, NULL, err);
+  if (ok && gb_test_result(workload, index, err))
+    gb_workload_doubt(workload, "the check still passes when %s is spoiled",
+                      gb_tensor_describe(out).text);
+  else
+    ok = ok && (err->status == GB_WRONG || workload->recover(workload->context));
+  ok = ok && gb_tensor_copy(workload->heap, out, &right, err);
+  gb_tensor_release(&right);
+  return ok;
+}
+
+/* One such output is no sign of anything, as a gradient that is truly zero is all rounding. */
+static void doubt_trusted(gb_workload *workload) {
+  double least = INFINITY;
+  GB_EACH (expectation, workload->expectations)
+    least = fmin(least, expectation->trusted.given ? expectation->trusted.error : 0);
+  if (least > 0.6)
+    gb_workload_doubt(workload,
+                      "as_good_as is %.0f %% off the reference, so almost any output would pass",
+                      100 * least);
+}
+
 bool gb_doubt_references(gb_workload *workload, gb_error *err) {
   const gb_tensor *some = NULL;
   bool all_zero = true;
   if (!is_testable(workload) || !workload->expectations.count) return true;
   GB_EACH (expectation, workload->expectations) {
+    if (expectation->tested && !doubt_test(workload, expectation_index, err)) return false;
     if (gb_tensor_count(&expectation->out)) some = &expectation->out;
     all_zero &= expectation->allowance.all_zero;
     if (expectation->is_own_reference && !gb_workload_restores(workload, expectation->out.storage))
@@ -89,6 +122,7 @@ bool gb_doubt_references(gb_workload *workload, gb_error *err) {
         !doubt_wide_scale(workload, expectation, err))
       return false;
   }
+  doubt_trusted(workload);
   if (!some)
     gb_workload_doubt(workload, "%s is empty, so nothing was compared",
                       gb_tensor_describe(&workload->expectations.items[0].out).text);

@@ -150,8 +150,10 @@ static bool check_expectations(gb_workload *workload, gb_error *err) {
   gb_text wrong = {0};
   bool ok = true;
   for (size_t i = 0; ok && i < workload->expectations.count; i++) {
-    if (gb_check_output(workload->diagnosis, workload->heap, &workload->expectations.items[i],
-                        &workload->proof.accuracy, err))
+    gb_expectation *expectation = &workload->expectations.items[i];
+    if (expectation->tested ? gb_test_result(workload, i, err)
+                            : gb_check_output(workload->diagnosis, workload->heap, expectation,
+                                              &workload->proof.accuracy, err))
       continue;
     ok = err->status == GB_WRONG;
     gb_text_printf(&wrong, "%s%s", wrong.length ? "\n" : "", err->message);

@@ -22,7 +22,6 @@ typedef enum {
   GB_CHECK_RACECHECK,
   GB_CHECK_COUNT,
 } gb_check;
-enum { GB_MAX_RESULTS = 32 };
 /* NULL-terminated. */
 extern const char *const gb_check_names[GB_CHECK_COUNT + 1];
 
@@ -66,11 +65,12 @@ typedef struct {
   gb_view view;
 } gb_result;
 
-/* The tensors that the last call returned. `count` may be more than `items` holds. */
+/* The tensors that the last call returned. `items` is the face's, and holds all that are expected.
+ */
 typedef struct {
   bool called;
   size_t count;
-  gb_result items[GB_MAX_RESULTS];
+  const gb_result *items;
 } gb_results_of_call;
 
 /* What the proofs so far have shown. */
@@ -86,6 +86,7 @@ typedef struct {
   uint64_t touched;    /* a hash of the tensors that the first call touched */
   bool may_remember;   /* it has some way to keep a result from one call to the next */
   unsigned poisons;    /* a bit for each gb_poison that it has passed */
+  bool guards_results; /* `call_guarded` has covered the memory of what it returns */
   bool changed_inputs; /* its outputs followed a change of its inputs, in no more time */
   bool has_one_answer; /* the reference was the same on such data */
   bool fresh_data;     /* it was right on data that it had not seen */
@@ -117,6 +118,10 @@ typedef struct gb_workload {
   bool (*judge)(void *context, bool repeat, gb_error *err);
   /* Where results are expected. They last until the next call begins. */
   bool (*fetch)(void *context, gb_results_of_call *results, gb_error *err);
+  /* Judges the output of an expectation that is `tested`. */
+  bool (*test)(void *context, size_t index, gb_error *err);
+  /* One more call, with guards around the tensors that it allocates itself; may be NULL. */
+  bool (*call_guarded)(void *context, gb_error *err);
   void (*forget)(void *context); /* gives the results up sooner; may be NULL */
   /* After a call has failed on data of gbrun's making: whether to go on as if it had not. */
   bool (*recover)(void *context);
@@ -134,6 +139,7 @@ typedef struct gb_workload {
   GB_LIST(gb_candidate) candidates;
   GB_LIST(char *) written_results; /* the addresses of older memory that it returns, and writes */
   gb_mappings *mappings;
+  const char *const *notes; /* its owner's warnings, ending with NULL; may be NULL */
   gb_proof proof;
   gb_habits habits;
   gb_poison poison;       /* for the next call */
