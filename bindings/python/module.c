@@ -57,18 +57,13 @@ static PyObject *current_gpu(PyObject *module, PyObject *unused) {
   return PyLong_FromLong(gbrun_current_gpu());
 }
 
-/* A list that ends with NULL and borrows from the tuple. The caller frees it. */
-static const char **texts_of(PyObject *tuple) {
-  Py_ssize_t count = PyTuple_Size(tuple);
-  if (count < 0) return NULL;
-  const char **texts = calloc((size_t)count + 1, sizeof *texts);
-  if (!texts) PyErr_NoMemory();
-  for (Py_ssize_t i = 0; texts && i < count; i++) {
-    if (PyArg_Parse(PyTuple_GetItem(tuple, i), "s", &texts[i])) continue;
-    free(texts);
-    return NULL;
-  }
-  return texts;
+static PyObject *setting_names(PyObject *module, PyObject *unused) {
+  size_t count = 0;
+  while (gbrun_setting_name(count)) count++;
+  PyObject *names = PyTuple_New((Py_ssize_t)count);
+  for (size_t i = 0; names && i < count; i++)
+    PyTuple_SetItem(names, (Py_ssize_t)i, gb_py_text(gbrun_setting_name(i)));
+  return names;
 }
 
 static PyObject *run_sides(gbrun_device *device, const gbrun_function *functions, size_t count,
@@ -105,7 +100,7 @@ static PyObject *run(PyObject *module, PyObject *args) {
     return PyErr_Format(PyExc_ValueError, "a contrast has 2 to %d sides", MOST_SIDES);
   gb_py_side sides[MOST_SIDES] = {0};
   gbrun_function functions[MOST_SIDES] = {0};
-  const char **texts = settings == Py_None ? NULL : texts_of(settings);
+  const char **texts = settings == Py_None ? NULL : gb_py_read_texts(settings);
   gbrun_result *others = NULL;
   gbrun_options options = {texts, shared.stop == Py_None ? NULL : gb_py_ask_rule, &shared, &others};
   for (size_t i = 0; i < count && !PyErr_Occurred(); i++) {
@@ -158,7 +153,7 @@ static bool read_case(PyObject *tuple, gbrun_case *c) {
   int status;
   if (!PyArg_ParseTuple(tuple, "sssOO!is", &c->script, &c->bench, &c->id, &params, &PyTuple_Type,
                         &results, &status, &c->message) ||
-      !(c->params = texts_of(params)))
+      !(c->params = gb_py_read_texts(params)))
     return false;
   c->status = (gbrun_status)status;
   c->result_count = (size_t)PyTuple_Size(results);
@@ -203,6 +198,7 @@ static PyObject *write_file(PyObject *module, PyObject *args) {
 PyMODINIT_FUNC PyInit__engine(void) {
   static PyMethodDef functions[] = {{"open", open_device, METH_VARARGS},
                                     {"current_gpu", current_gpu, METH_NOARGS},
+                                    {"setting_names", setting_names, METH_NOARGS},
                                     {"run", run, METH_VARARGS},
                                     {"summaries", summaries, METH_O},
                                     {"quantile", quantile, METH_VARARGS},

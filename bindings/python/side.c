@@ -19,45 +19,6 @@ static bool give_gil(gb_py_call *shared) {
   return ok;
 }
 
-static void read_sizes(PyObject *tuple, int64_t *sizes) {
-  for (Py_ssize_t d = 0; d < PyTuple_Size(tuple) && d < GBRUN_MAX_RANK; d++)
-    sizes[d] = PyLong_AsLongLong(PyTuple_GetItem(tuple, d));
-}
-
-/* From None, or (address, dtype, shape, strides, gpu, owner, name). */
-static int read_tensor(PyObject *tuple, void *into) {
-  gbrun_tensor *tensor = into;
-  PyObject *shape, *strides, *owner;
-  unsigned long long address;
-  int gpu;
-  if (tuple == Py_None) return true;
-  if (!PyArg_ParseTuple(tuple, "KsO!O!iOz", &address, &tensor->dtype, &PyTuple_Type, &shape,
-                        &PyTuple_Type, &strides, &gpu, &owner, &tensor->name))
-    return false;
-  tensor->data = (void *)(uintptr_t)address; // NOLINT(performance-no-int-to-ptr)
-  tensor->rank = (int)PyTuple_Size(shape);
-  tensor->on_host = gpu < 0;
-  read_sizes(shape, tensor->shape);
-  read_sizes(strides, tensor->strides);
-  return !PyErr_Occurred();
-}
-
-static void *array_for(PyObject *tuple, size_t size, size_t *count) {
-  Py_ssize_t length = PyTuple_Size(tuple);
-  if (length < 0) return NULL;
-  void *array = calloc((size_t)length + 1, size);
-  *count = (size_t)length;
-  return array ? array : PyErr_NoMemory();
-}
-
-static bool read_tensors(PyObject *tuple, gbrun_tensor **tensors, size_t *count) {
-  free(*tensors);
-  *tensors = array_for(tuple, sizeof **tensors, count);
-  for (size_t i = 0; *tensors && i < *count; i++)
-    if (!read_tensor(PyTuple_GetItem(tuple, (Py_ssize_t)i), &(*tensors)[i])) return false;
-  return *tensors;
-}
-
 /* The exception stays set. */
 static void describe_exception(gbrun_error *err) {
   PyObject *kind, *value, *traceback;
@@ -75,6 +36,7 @@ static bool call(void *context, gbrun_error *err) {
   take_gil(side->shared);
   Py_CLEAR(side->described);
   Py_CLEAR(side->returned);
+  Py_CLEAR(side->guarded);
   if (PyErr_CheckSignals() == 0) side->returned = PyObject_CallNoArgs(side->call);
   if (side->after_first_call && side->returned)
     Py_XDECREF(PyObject_CallNoArgs(side->after_first_call));
@@ -130,19 +92,31 @@ static bool setup(void *context, gbrun_error *err) {
   return give_gil(side->shared);
 }
 
-/* It returns None, or what is wrong. */
+/* Whether the value is a text, which says what is wrong. */
+static bool is_complaint(PyObject *value, gbrun_error *err) {
+  const char *text = value && PyUnicode_Check(value) ? PyUnicode_AsUTF8AndSize(value, NULL) : NULL;
+  if (!text) return false;
+  err->status = GBRUN_WRONG;
+  snprintf(err->message, sizeof err->message, "%s", text);
+  return true;
+}
+
+static bool ask_for_complaint(gb_py_call *shared, PyObject *function, gbrun_error *err) {
+  take_gil(shared);
+  PyObject *answer = PyObject_CallNoArgs(function);
+  bool complains = is_complaint(answer, err);
+  Py_XDECREF(answer);
+  return give_gil(shared) && !complains;
+}
+
 static bool judge(void *context, gbrun_error *err) {
-  gb_py_side *side = context;
-  take_gil(side->shared);
-  PyObject *complaint = PyObject_CallNoArgs(side->judge);
-  const char *text =
-      complaint && complaint != Py_None ? PyUnicode_AsUTF8AndSize(complaint, NULL) : NULL;
-  if (text) {
-    err->status = GBRUN_WRONG;
-    snprintf(err->message, sizeof err->message, "%s", text);
-  }
-  Py_XDECREF(complaint);
-  return give_gil(side->shared) && !text;
+  const gb_py_side *side = context;
+  return ask_for_complaint(side->shared, side->judge, err);
+}
+
+bool gb_py_run_test(void *part, gbrun_error *err) {
+  const struct gb_py_check *check = part;
+  return ask_for_complaint(check->shared, check->test, err);
 }
 
 static bool results(void *context, const gbrun_tensor **tensors, size_t *count, gbrun_error *err) {
@@ -150,11 +124,13 @@ static bool results(void *context, const gbrun_tensor **tensors, size_t *count, 
   take_gil(side->shared);
   if (!side->described && !PyErr_Occurred()) {
     side->described = PyObject_CallFunctionObjArgs(side->describe, side->returned, NULL);
-    if (side->described) read_tensors(side->described, &side->results, &side->result_count);
+    if (side->described && !PyUnicode_Check(side->described))
+      gb_py_read_tensors(side->described, &side->results, &side->result_count);
   }
   *tensors = side->results;
   *count = side->result_count;
-  return give_gil(side->shared);
+  bool complains = is_complaint(side->described, err);
+  return give_gil(side->shared) && !complains;
 }
 
 bool gb_py_ask_rule(void *shared, const gbrun_summary *so_far, bool *enough, gbrun_error *err) {
@@ -166,50 +142,100 @@ bool gb_py_ask_rule(void *shared, const gbrun_summary *so_far, bool *enough, gbr
   return give_gil(shared);
 }
 
-static const double *read_bound(PyObject *value, double *bound) {
-  if (value == Py_None) return NULL;
-  *bound = PyFloat_AsDouble(value);
-  return bound;
+static bool renew(void *context, uint64_t seed, gbrun_error *err) {
+  gb_py_side *side = context;
+  take_gil(side->shared);
+  Py_XDECREF(PyObject_CallFunction(side->renew, "K", (unsigned long long)seed));
+  return give_gil(side->shared);
 }
 
-/* From (out, ref, scale, as_good_as, rtol, atol, unordered, dtype). With no `out`, it is returned.
- */
-static bool read_check(PyObject *tuple, gbrun_check *check, double *bounds) {
-  PyObject *rtol, *atol;
-  const char *dtype;
-  int unordered;
-  if (!PyArg_ParseTuple(tuple, "O&O&O&O&OOpz", read_tensor, &check->out, read_tensor, &check->ref,
-                        read_tensor, &check->scale, read_tensor, &check->as_good_as, &rtol, &atol,
-                        &unordered, &dtype))
+static bool reference(void *context, uint64_t draw, const gbrun_check **checks, gbrun_error *err) {
+  gb_py_side *side = context;
+  take_gil(side->shared);
+  Py_CLEAR(side->answers);
+  side->answers = PyObject_CallFunction(side->reference, "K", (unsigned long long)draw);
+  if (side->answers && gb_py_read_checks(side->answers, side->shared, &side->other_checks) &&
+      side->other_checks.count != side->checks.count)
+    PyErr_SetString(PyExc_ValueError, "it has other outputs on other data");
+  if (PyErr_Occurred()) describe_exception(err);
+  *checks = side->other_checks.items;
+  return give_gil(side->shared);
+}
+
+static bool move(void *context, void *const *addresses, gbrun_error *err) {
+  gb_py_side *side = context;
+  take_gil(side->shared);
+  PyObject *list = PyList_New((Py_ssize_t)side->padded_count);
+  for (size_t i = 0; list && i < side->padded_count; i++)
+    PyList_SetItem(list, (Py_ssize_t)i, PyLong_FromVoidPtr(addresses[i]));
+  if (!PyErr_Occurred()) Py_XDECREF(PyObject_CallFunctionObjArgs(side->move, list, NULL));
+  Py_XDECREF(list);
+  return give_gil(side->shared);
+}
+
+static PyObject *guard(PyObject *capsule, PyObject *tuple) {
+  gbrun_tensor tensor = {0};
+  gbrun_error err;
+  if (!gb_py_read_tensor(tuple, &tensor)) return NULL;
+  if (gbrun_guard(PyCapsule_GetPointer(capsule, NULL), &tensor, &err)) return Py_NewRef(Py_None);
+  return PyErr_Format(PyExc_RuntimeError, "%s", err.message);
+}
+
+/* The Python function is given `guard`, and returns `covers` and what holds the memory. */
+static bool call_guarded(void *context, gbrun_guards *guards, bool *covers, gbrun_error *err) {
+  static PyMethodDef definition = {"guard", guard, METH_O};
+  gb_py_side *side = context;
+  take_gil(side->shared);
+  PyObject *capsule = PyCapsule_New(guards, NULL, NULL),
+           *function = capsule ? PyCFunction_New(&definition, capsule) : NULL;
+  if (function) side->guarded = PyObject_CallFunctionObjArgs(side->call_guarded, function, NULL);
+  *covers = side->guarded && PyTuple_GetItem(side->guarded, 0) == Py_True;
+  Py_XDECREF(function);
+  Py_XDECREF(capsule);
+  return give_gil(side->shared);
+}
+
+/* From (arguments, reference, renew, padded, move, warnings). */
+static bool read_copies(PyObject *tuple, gb_py_side *side, gbrun_function *function) {
+  PyObject *arguments, *padded, *warnings;
+  if (!PyArg_ParseTuple(tuple, "OOOOOO", &arguments, &side->reference, &side->renew, &padded,
+                        &side->move, &warnings) ||
+      !gb_py_read_tensors(arguments, &side->arguments, &function->argument_count) ||
+      !gb_py_read_tensors(padded, &side->padded, &side->padded_count) ||
+      !(side->warnings = gb_py_read_texts(warnings)))
     return false;
-  check->returned = !check->out.dtype;
-  if (check->returned) check->out.dtype = dtype;
-  check->unordered = unordered;
-  check->rtol = read_bound(rtol, &bounds[0]);
-  check->atol = read_bound(atol, &bounds[1]);
-  return !PyErr_Occurred();
+  function->arguments = side->arguments;
+  function->reference = side->reference == Py_None ? NULL : reference;
+  function->renew = side->renew == Py_None ? NULL : renew;
+  function->padded = side->padded;
+  function->padded_count = side->padded_count;
+  function->move = side->move == Py_None ? NULL : move;
+  function->warnings = side->warnings;
+  return true;
 }
 
 bool gb_py_read_side(PyObject *tuple, gb_py_side *side, gbrun_function *function) {
-  PyObject *checks, *restore, *inputs, *caches;
+  PyObject *checks, *restore, *copies, *inputs, *caches;
   int sync, has_other_inputs;
-  if (!PyArg_ParseTuple(tuple, "sOOOOOOdddpOOOOpO", &function->name, &side->call, &side->setup,
+  if (!PyArg_ParseTuple(tuple, "sOOOOOOdddpOOOOOOpO", &function->name, &side->call, &side->setup,
                         &side->judge, &side->describe, &checks, &restore, &function->flops,
-                        &function->bytes, &function->items, &sync, &side->after_first_call, &inputs,
-                        &caches, &side->has_moved, &has_other_inputs, &side->watch_memory) ||
-      !read_tensors(inputs, &side->inputs, &function->input_count) ||
-      !read_tensors(caches, &side->caches, &function->cache_count) ||
-      !read_tensors(restore, &side->restore, &function->restore_count) ||
-      !(side->checks = array_for(checks, sizeof *side->checks, &function->check_count)) ||
-      !(side->bounds = array_for(checks, sizeof *side->bounds, &function->check_count)))
+                        &function->bytes, &function->items, &sync, &side->after_first_call,
+                        &side->call_guarded, &copies, &inputs, &caches, &side->has_moved,
+                        &has_other_inputs, &side->watch_memory) ||
+      !gb_py_read_tensors(inputs, &side->inputs, &function->input_count) ||
+      !gb_py_read_tensors(caches, &side->caches, &function->cache_count) ||
+      !gb_py_read_tensors(restore, &side->restore, &function->restore_count) ||
+      !gb_py_read_checks(checks, side->shared, &side->checks))
     return false;
   function->context = side;
   function->call = call;
   function->setup = side->setup == Py_None ? NULL : setup;
   function->judge = side->judge == Py_None ? NULL : judge;
+  function->call_guarded = side->call_guarded == Py_None ? NULL : call_guarded;
   function->results = results;
   function->forget = forget;
-  function->checks = side->checks;
+  function->checks = side->checks.items;
+  function->check_count = side->checks.count;
   function->restore = side->restore;
   function->inputs = side->inputs;
   function->caches = side->caches;
@@ -218,19 +244,24 @@ bool gb_py_read_side(PyObject *tuple, gb_py_side *side, gbrun_function *function
   function->watch_memory = watch_memory;
   function->has_other_inputs = has_other_inputs;
   function->sync = sync;
-  for (size_t i = 0; i < function->check_count; i++)
-    if (!read_check(PyTuple_GetItem(checks, (Py_ssize_t)i), &side->checks[i], side->bounds[i]))
-      return false;
-  return true;
+  return read_copies(copies, side, function);
 }
 
 void gb_py_free_side(gb_py_side *side) {
   Py_XDECREF(side->described);
   Py_XDECREF(side->returned);
-  free(side->checks);
-  free(side->bounds);
-  free(side->restore);
-  free(side->inputs);
-  free(side->caches);
-  free(side->results);
+  Py_XDECREF(side->guarded);
+  Py_XDECREF(side->answers);
+  void *const arrays[] = {side->checks.items,
+                          side->checks.parts,
+                          side->other_checks.items,
+                          side->other_checks.parts,
+                          side->restore,
+                          side->inputs,
+                          side->caches,
+                          side->arguments,
+                          side->padded,
+                          side->results,
+                          (void *)side->warnings};
+  for (size_t i = 0; i < sizeof arrays / sizeof *arrays; i++) free(arrays[i]);
 }

@@ -143,3 +143,23 @@ def scrub() -> None:
                 _dlpack.export(_dlpack.Tensor(block["address"], *layout), "torch").fill_(255)
     if cupy:
         cupy.get_default_memory_pool().free_all_blocks()
+
+
+def uncompiled() -> contextlib.AbstractContextManager[object]:
+    """Under a mode of gbrun's, torch.compile would compile again, or give a function up for good."""
+    if "torch._dynamo" not in sys.modules:
+        return contextlib.nullcontext()
+    stance: contextlib.AbstractContextManager[object]
+    stance = sys.modules["torch"].compiler.set_stance("force_eager")
+    return stance
+
+
+def on_gpu(gpu: int) -> contextlib.AbstractContextManager[object]:
+    """Makes it the current GPU, on which Triton launches and the frameworks allocate."""
+    stack = contextlib.ExitStack()
+    torch, cupy = _on_gpu()
+    if torch and gpu != _dlpack.HOST:
+        stack.enter_context(torch.cuda.device(gpu))
+    if cupy and gpu != _dlpack.HOST:
+        stack.enter_context(cupy.cuda.Device(gpu))
+    return stack

@@ -59,7 +59,7 @@ class _Item(NamedTuple):
     may_be_cache: bool = False
 
 
-def _is_library(path: object) -> bool:
+def is_library(path: object) -> bool:
     return not isinstance(path, str) or path.startswith((*_LIBRARIES, "<frozen"))
 
 
@@ -117,7 +117,7 @@ class _Walk:
 
     def _of_function(self, function: types.FunctionType) -> Iterator[_Item]:
         code = function.__code__
-        named, read, assigned = _Names() if _is_library(code.co_filename) else _names_in(code)
+        named, read, assigned = _Names() if is_library(code.co_filename) else _names_in(code)
         self._named |= named
         self._assigned |= assigned
         for name, cell in zip(code.co_freevars, function.__closure__ or ()):
@@ -172,7 +172,7 @@ class _Walk:
         elif isinstance(value, types.MethodType | types.BuiltinMethodType):
             self.add([_Item(value.__self__, "self"), _Item(getattr(value, "__func__", None), name)])
         elif isinstance(value, types.ModuleType):
-            if not _is_library(vars(value).get("__file__")):
+            if not is_library(vars(value).get("__file__")):
                 self._owners.append(item)
         elif kind.__module__ in _ITERATORS and not isinstance(value, type):
             self.add(_Item(v, name, True) for v in gc.get_referents(value) if not callable(v))
