@@ -57,7 +57,7 @@ static bool measure(gb_request *r, gb_summaries *summaries, gb_error *err) {
   const gb_measure_options *options = &r->measurement.options;
   gb_case_ops ops = gb_second_instances(r);
   if (ops.runs_once && (options->strict || options->vary_data))
-    return gb_fail(err, "%s needs the answer for other data, so give a function as the reference",
+    return gb_fail(err, "%s tries other data, so it needs a script, or a function as the reference",
                    options->strict ? "strict" : "vary_data");
   const gb_case_source source = {&ops, r, NULL, "", &r->shared->heap, &r->shared->log};
   return warm_up(r, err) &&

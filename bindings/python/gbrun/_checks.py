@@ -2,6 +2,7 @@
 
 import ctypes
 import functools
+import weakref
 from collections.abc import Callable, Collection, Mapping
 from typing import Any, NamedTuple
 
@@ -114,6 +115,10 @@ def finishing(function: Callable[[], object]) -> Callable[[], object]:
     return call
 
 
+class _Held(dict[Path, Any]):
+    """A call's results, which must go when the engine lets go of their tensors."""
+
+
 class Returns:
     """What one function has to return. `names` are for results that have their own."""
 
@@ -127,7 +132,7 @@ class Returns:
         self._only_these = only_these
         self._paths, self._names, self._ignored = list(paths), names or {}, ignored
         self._in_f32: set[Path] = set()
-        self._last: dict[Path, Any] = {}
+        self._last: Callable[[], Any] = dict
 
     def _name(self, path: Path) -> str:
         if path in self._names:
@@ -137,7 +142,7 @@ class Returns:
         return f"result{_tree.text_of(path)}"
 
     def _test(self, test: Callable[[Any], object], path: Path) -> str | None:
-        return complaint_of(test, self._last[path])
+        return complaint_of(test, self._last()[path])
 
     def checks(self, references: Mapping[Path, Any], options: Mapping[str, Any]) -> list[Check]:
         checks = []
@@ -161,7 +166,6 @@ class Returns:
 
     def describe(self, found: dict[Path, Any]) -> tuple[Tensor, ...] | str:
         """From the `entries` of what it returned. A text says what is wrong with them."""
-        self._last = found
         given = {p for p, v in found.items() if _is_result(v) and p not in self._ignored}
         extra = (
             [] if self._only_these else [p for p in found if p in given and p not in self._paths]
@@ -175,4 +179,7 @@ class Returns:
             return f"{self._name(missing[0])} is missing from what the function returned"
         if extra:
             return f"the function returned {self._name(extra[0])}, which has no reference"
-        return tuple(self._tensor(path, found[path]) for path in self._paths)
+        held = _Held(found)
+        self._last = weakref.ref(held)
+        tensors = [self._tensor(path, found[path]) for path in self._paths]
+        return tuple(each._replace(owner=(each.owner, held)) for each in tensors)
