@@ -388,6 +388,16 @@ def test_tensors_may_be_views_in_tuples_or_behind_descriptors(reference):
     assert torch.equal(both, torch.stack([x, 2 * x], 1))
 
 
+def test_a_reference_that_cannot_run_wide_serves_as_it_is():
+    def by_bits(x):
+        return (x.view(torch.int32) + 2**23).view(torch.float32)
+
+    kernel = tuned(twice, configs(SCALED, 0), reference=by_bits)
+    with pytest.warns(UserWarning) as caught:
+        kernel[grid](torch.randn(N), torch.zeros(N), N)
+    assert "not in f64" in str(caught[0].message) and faults(kernel) == [SCALED]
+
+
 def test_importing_gbrun_imports_neither_triton_nor_torch():
     code = "import gbrun, sys; gbrun.autotune([], []); print({'torch', 'triton'} & {*sys.modules})"
     env = {**os.environ, "PYTHONPATH": os.path.dirname(gb.__path__[0])}

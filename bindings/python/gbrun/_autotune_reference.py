@@ -7,6 +7,7 @@ from typing import Any
 import torch
 
 from ._autotune_launch import Launches, tensors_in
+from ._widen import CannotWiden, run_wide
 
 
 def _plain(value: Any) -> Any:
@@ -59,8 +60,6 @@ def _run_wide(
     reference: Callable[..., object], arguments: Mapping[str, Any]
 ) -> tuple[Any, Mapping[str, Any]] | str:
     """Its value and its arguments afterwards, in f64; or why it cannot run so."""
-    from ._widen import CannotWiden, run_wide
-
     try:
         value, _, wide = run_wide(reference, (), dict(arguments))
     except CannotWiden as reason:
