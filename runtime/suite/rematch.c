@@ -22,6 +22,8 @@ static bool time_first(gb_instance *instance, const gb_step *step, gb_summaries 
   m.count = m.options.modes.count = 1;
   t->device = m.device;
   t->ok = gb_measure(&m, NULL, &t->summaries, t->err);
+  /* A face may try again on the host. */
+  if (!t->ok && t->err->cause == GB_CAUSE_IDLE) return (*err = *t->err), false;
   instance->was_wrong = !t->ok && t->err->status == GB_WRONG;
   return gb_instance_stop(instance, err);
 }
