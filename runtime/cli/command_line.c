@@ -149,8 +149,11 @@ static bool check_gate(const gb_options *options, gb_error *err) {
 }
 
 bool gb_options_parse(gb_options *options, int argc, char **argv, gb_error *err) {
-  *options = (gb_options){
-      .run = {.argv = argv, .python = "python3"}, .sm = 90, .tolerance = 2, .recent = 20};
+  const char *python = getenv("GBRUN_PYTHON");
+  *options = (gb_options){.run = {.argv = argv, .python = python && *python ? python : "python3"},
+                          .sm = 90,
+                          .tolerance = 2,
+                          .recent = 20};
   bool given[GB_MAX_FLAGS] = {0};
   if (!read_words(options, argc, argv, given, err)) return false;
   if (options->help || options->version) return true;
