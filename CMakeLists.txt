@@ -103,12 +103,12 @@ function(gbrun_add_shared target kind names)
   file(CONFIGURE OUTPUT ${exports} CONTENT "{ global: ${names}; local: *; };\n")
   target_link_libraries(${target} PRIVATE gbrun_engine)
   target_link_options(${target} PRIVATE
-    LINKER:--version-script=${exports},--no-undefined,--as-needed,--wrap=stdin,--wrap=stdout,--wrap=stderr)
+    LINKER:--version-script=${exports},--as-needed,--wrap=stdin,--wrap=stdout,--wrap=stderr)
 endfunction()
 
 gbrun_add_shared(libgbrun SHARED gbrun_*)
 # The engine is an archive, so the linker has to be asked for each of the library's files.
-target_link_options(libgbrun PRIVATE
+target_link_options(libgbrun PRIVATE LINKER:--no-undefined
   LINKER:-u,gbrun_open,-u,gbrun_wrap,-u,gbrun_measure,-u,gbrun_summary_at,-u,gbrun_write
   LINKER:-u,gbrun_search,-u,gbrun_compare)
 target_include_directories(libgbrun INTERFACE

@@ -42,6 +42,7 @@ static void close_script(gb_script *script) {
   }
   free(script->benches.items);
   free(script->folder);
+  free(script->python->script);
   free(script->python);
   free(script);
 }
@@ -50,8 +51,14 @@ static int run_file(lua_State *L) {
   const char *path = lua_touserdata(L, 1);
   gb_lua_open_environment(L);
   gb_lua_seed(L, gb_script_of(L)->context->seed);
-  if (luaL_loadfilex(L, path, "t") != LUA_OK) return lua_error(L);
-  lua_call(L, 0, 0);
+  const char *file = path;
+  if (gb_ends_with(path, ".py")) {
+    gb_script_of(L)->python->script = gb_strdup(path);
+    file = lua_pushfstring(L, "%s/gb/python_script.lua", gb_script_of(L)->context->library_folder);
+  }
+  if (luaL_loadfilex(L, file, "t") != LUA_OK) return lua_error(L);
+  if (file != path) lua_pushstring(L, gb_path_name(path));
+  lua_call(L, file != path, 0);
   return 0;
 }
 

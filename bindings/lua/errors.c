@@ -16,7 +16,8 @@ const char *gb_lua_where(lua_State *L) {
     if (is_users_code(L, &frame))
       return lua_pushfstring(L, "%s:%d: ", source_name(&frame), frame.currentline);
   const gb_bench *bench = gb_script_of(L)->bench;
-  return bench ? lua_pushfstring(L, "%s: ", bench->origin) : lua_pushliteral(L, "");
+  const char *origin = bench ? bench->origin : gb_script_of(L)->python->script;
+  return origin ? lua_pushfstring(L, "%s: ", origin) : lua_pushliteral(L, "");
 }
 
 void gb_lua_raise(lua_State *L, const gb_error *err) {

@@ -3,18 +3,10 @@
 
 #include "runtime/core/dtype.h"
 
-/* The last -D of that name wins. */
-static const char *find_override(const gb_strings *defines, const char *name) {
-  for (size_t i = defines->count; i-- > 0;)
-    if (gb_starts_with(defines->items[i], name) && defines->items[i][strlen(name)] == '=')
-      return defines->items[i] + strlen(name) + 1;
-  return NULL;
-}
-
 static int l_param(lua_State *L) {
   const gb_context *context = gb_script_of(L)->context;
   const char *name = gb_lua_text(L, 1, "a parameter's name"),
-             *text = find_override(context->defines, name);
+             *text = gb_context_define(context, name);
   gb_lua_options(L, 3, "gb.param", GB_NAMES("path"));
   bool is_path = gb_lua_opt_flag(L, 3, "path");
   if (!lua_isnil(L, 2)) gb_lua_scalar(L, 2, "a parameter's default");

@@ -1,5 +1,8 @@
 #include "bindings/lua/interpreter.h"
 
+#include "bindings/lua/measure.h"
+#include "runtime/library/host.h"
+
 #include <inttypes.h>
 #include <locale.h>
 
@@ -24,11 +27,21 @@ static void add_heading(gb_text *request, gb_script *script, const char *operati
 }
 
 /* Python keeps the user's locale, from which it takes the encoding of files. */
-static json_t *exchange(const gb_context *context, const char *request) {
+static json_t *exchange(lua_State *L, const char *request) {
+  gb_script *script = gb_script_of(L);
+  gb_context *context = script->context;
+  gb_library_host host = {context};
+  gb_measure_options options;
+  if (script->python->script && script->instance) {
+    options = gb_lua_bench_settings(L);
+    host = (gb_library_host){context, script->instance, &options, &script->verdict};
+  }
   context->interpreter->asking = context;
+  gb_library_hosted_by = &host;
   locale_t own = uselocale(LC_GLOBAL_LOCALE);
   const char *reply = context->interpreter->ask(request);
   uselocale(own);
+  gb_library_hosted_by = NULL;
   return reply ? json_loads(reply, JSON_ALLOW_NUL, NULL) : NULL;
 }
 
@@ -42,7 +55,8 @@ static void raise_failure(lua_State *L, const json_t *reply) {
   if (!script->device->timed) GB_TRY(L, script->device->ops->synchronize(script->device, &err));
   gb_lua_fail_as(L,
                  skips                                  ? GB_SKIP
-                 : gb_json_has(reply, "cause", "cheat") ? GB_WRONG
+                 : gb_json_has(reply, "cause", "wrong") ? GB_WRONG
+                 : gb_json_has(reply, "cause", "miss")  ? GB_MISS
                                                         : GB_ERROR,
                  "%s", message);
 }
@@ -83,7 +97,7 @@ void gb_lua_ask_python(lua_State *L, const char *operation, int64_t owner, int f
   add_heading(request, script, operation, owner);
   gb_text_printf(request, "%s]", gb_text_get(arguments));
   gb_device_note_foreign_work(device);
-  const json_t *reply = gb_lua_scoped_json(L, exchange(context, request->data));
+  const json_t *reply = gb_lua_scoped_json(L, exchange(L, request->data));
   report_files(L, json_object_get(reply, "files"), owner, gb_context_reads);
   report_files(L, json_object_get(reply, "sought"), owner, gb_context_seeks);
   if (!json_object_get(reply, "value")) raise_failure(L, reply);

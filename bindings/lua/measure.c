@@ -76,11 +76,16 @@ static bool should_stop(void *context, gb_summary *summary, bool *stop, gb_error
   return true;
 }
 
+gb_measure_options gb_lua_bench_settings(lua_State *L) {
+  gb_lua_push_declaration(L, gb_script_of(L)->bench);
+  gb_measure_options layer = read_settings(L, lua_gettop(L));
+  lua_pop(L, 1);
+  return layer;
+}
+
 gb_measure_options gb_lua_settings(lua_State *L, const gb_measure_options *own) {
   const gb_script *script = gb_script_of(L);
-  gb_lua_push_declaration(L, script->bench);
-  gb_measure_options inherited = read_settings(L, lua_gettop(L));
-  lua_pop(L, 1);
+  gb_measure_options inherited = gb_lua_bench_settings(L);
   return gb_measure_options_of(
       (const gb_measure_options *[]){&inherited, own, script->context->measure}, 3);
 }

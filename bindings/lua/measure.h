@@ -16,3 +16,5 @@ const gb_summaries *gb_lua_take_step(lua_State *L, const char *function, gb_step
 void gb_lua_push_summary(lua_State *L, const gb_summaries *summaries, size_t side, size_t sides);
 /* summary.c: pushes a case's record, as `after` sees it. */
 void gb_lua_push_record(lua_State *L, const json_t *record);
+/* The layer that the running benchmark gives. */
+gb_measure_options gb_lua_bench_settings(lua_State *L);

@@ -17,6 +17,7 @@ typedef struct {
 typedef struct {
   bool used;        /* since it was last tidied */
   bool has_modules; /* it has been used at all */
+  char *script;     /* the file, if the script is Python's; otherwise NULL */
   bool strict;      /* the code under test is to be kept apart */
   uint64_t seed, seedings;
 } gb_python_use;

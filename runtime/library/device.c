@@ -14,33 +14,48 @@ bool gb_export_error(const gb_error *own, gbrun_error *err) {
   return false;
 }
 
-static gb_device *open_named(const char *name, gb_error *err) {
+const gb_library_host *gb_library_hosted_by;
+
+gb_device *gb_device_behind(const gbrun_device *device) {
+  return device->device ? device->device : gb_library_hosted_by->context->device;
+}
+
+static bool is_the_workers(int64_t ordinal, gb_error *err) {
+  const gb_device *own = gb_library_hosted_by->context->device;
+  return (own->timing && own->info.ordinal == ordinal) ||
+         gb_fail(err, "this run is on another device than cuda:%d; choose that with --device",
+                 (int)ordinal);
+}
+
+static bool open_named(const char *name, gb_device **opened, gb_error *err) {
   int64_t ordinal = 0;
-  if (name && strcmp(name, "cpu") == 0) return gb_cpu_device();
+  if (name && strcmp(name, "cpu") == 0) return (*opened = gb_cpu_device());
   if (name && strcmp(name, "cuda") != 0 &&
       !(gb_starts_with(name, "cuda:") && gb_parse_integer(name + 5, &ordinal) && ordinal >= 0 &&
-        ordinal <= INT32_MAX)) {
-    gb_fail(err, "a device is \"cpu\", \"cuda\" or \"cuda:N\", not '%.100s'", name);
-    return NULL;
-  }
-  gb_device *device = gb_cuda_open((int)ordinal, err);
-  return !device && !name && err->cause == GB_CAUSE_ABSENT ? gb_cpu_device() : device;
+        ordinal <= INT32_MAX))
+    return gb_fail(err, "a device is \"cpu\", \"cuda\" or \"cuda:N\", not '%.100s'", name);
+  if (gb_library_hosted_by) return is_the_workers(ordinal, err);
+  *opened = gb_cuda_open((int)ordinal, err);
+  if (!*opened && !name && err->cause == GB_CAUSE_ABSENT) *opened = gb_cpu_device();
+  return *opened;
 }
 
 gbrun_device *gbrun_open(const char *name, gbrun_error *err) {
+  static const char prefix[] = "case:";
   gb_error own = {GB_ERROR};
-  gb_device *opened = open_named(name, &own);
-  if (!opened) {
+  gb_device *opened = NULL;
+  bool in_case = gb_library_hosted_by && name && gb_starts_with(name, prefix);
+  if (!open_named(in_case ? name + strlen(prefix) : name, &opened, &own)) {
     gb_export_error(&own, err);
     return NULL;
   }
   gbrun_device *device = gb_alloc(1, sizeof *device);
-  *device = (gbrun_device){opened, {.as_guest = true}};
+  *device = (gbrun_device){opened, {.as_guest = true}, in_case};
   return device;
 }
 
 void gbrun_close(gbrun_device *device) {
-  if (device) gb_device_close(device->device);
+  if (device && !gb_library_hosted_by) gb_device_close(device->device);
   free(device);
 }
 

@@ -1,13 +1,14 @@
 /* What the files behind gbrun.h share. */
 #pragma once
 
-#include "runtime/case/run.h"
 #include "runtime/library/gbrun.h"
+#include "runtime/library/host.h"
 #include "runtime/suite/results.h"
 
 struct gbrun_device {
-  gb_device *device;
+  gb_device *device; /* NULL for the worker's GPU */
   gb_visit visit;
+  bool in_case;
 };
 
 /* A caller's function as a workload. It stays where it was made. Its owner sets the fields up to
@@ -53,7 +54,8 @@ bool gb_follow_moves(gb_caller_function *caller, gb_error *err);
 typedef struct {
   gb_heap heap;
   gb_access_log log;
-  gb_diagnosis diagnosis;
+  gb_diagnosis *diagnosis;
+  const gb_library_host *host; /* NULL unless it is a step of a case */
   gbrun_status stopped;
 } gb_request_state;
 
@@ -102,5 +104,7 @@ bool gb_store_results(const char *path, gb_results *results, gb_error *err);
 /* html.c: of one case. The caller frees it. */
 char *gb_html_of(const gb_results *results);
 
-/* device.c: evaluates to false. */
+/* device.c */
+gb_device *gb_device_behind(const gbrun_device *device);
+/* Evaluates to false. */
 bool gb_export_error(const gb_error *own, gbrun_error *err);

@@ -8,7 +8,7 @@ bool gb_request_add(gb_request *request, gb_caller_function caller, gb_error *er
   size_t place = request->measurement.count++;
   gb_workload *workload = &request->callers[place].workload;
   caller.workload =
-      (gb_workload){&shared->heap, &shared->log, &shared->diagnosis, request->measurement.device};
+      (gb_workload){&shared->heap, &shared->log, shared->diagnosis, request->measurement.device};
   caller.stopped = &shared->stopped;
   request->callers[place] = caller;
   sides[place] = (gb_side){function->name ? function->name : "function",

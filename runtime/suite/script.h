@@ -49,6 +49,15 @@ static inline void gb_context_reads(const gb_context *context, const char *path)
     context->events.reads(context->events.context, path, gb_file_hash(path));
 }
 
+/* The value of the last -D of that name, or NULL. */
+static inline const char *gb_context_define(const gb_context *context, const char *name) {
+  const gb_strings *defines = context->defines;
+  for (size_t i = defines->count; i-- > 0;)
+    if (gb_starts_with(defines->items[i], name) && defines->items[i][strlen(name)] == '=')
+      return defines->items[i] + strlen(name) + 1;
+  return NULL;
+}
+
 /* For a file that is not there or not sound, and would matter if it were. */
 static inline void gb_context_seeks(const gb_context *context, const char *path) {
   if (context->events.seeks) context->events.seeks(context->events.context, path);

@@ -1,12 +1,7 @@
 # The Python package: in a wheel with the program and its scripts, or in build/python for the tests.
 find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module)
-file(GLOB extension CONFIGURE_DEPENDS bindings/python/*.c)
-add_library(gbrun_python MODULE ${extension})
-target_include_directories(gbrun_python SYSTEM PRIVATE ${Python_INCLUDE_DIRS})
-target_include_directories(gbrun_python PRIVATE ${PROJECT_SOURCE_DIR})
-target_compile_definitions(gbrun_python PRIVATE Py_LIMITED_API=0x030A0000)
-target_compile_options(gbrun_python PRIVATE $<TARGET_PROPERTY:gbrun_settings,INTERFACE_COMPILE_OPTIONS>)
-target_link_libraries(gbrun_python PRIVATE libgbrun)
+add_library(gbrun_python MODULE)
+target_link_libraries(gbrun_python PRIVATE gbrun_extension libgbrun)
 set(package ${PROJECT_BINARY_DIR}/python/gbrun)
 set_target_properties(gbrun_python PROPERTIES OUTPUT_NAME _engine PREFIX "" SUFFIX .abi3.so
   LIBRARY_OUTPUT_DIRECTORY ${package} BUILD_RPATH_USE_ORIGIN ON INSTALL_RPATH $ORIGIN/lib)

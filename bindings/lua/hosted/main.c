@@ -13,7 +13,13 @@ EXPORTED _Noreturn void gb_hosted_serve(int requests, int replies,
   gb_worker_serve(&gb_lua_host, &python, requests, replies);
 }
 
-/* These two are for while a request is being served. */
+/* These are for while a request is being served. */
 
 EXPORTED void gb_hosted_phase(const char *name) { gb_report_phase(python.asking->progress, name); }
 EXPORTED void gb_hosted_alive(void) { gb_report_progress(python.asking->progress); }
+
+/* Declares a parameter, and returns what -D gives it, or NULL. */
+EXPORTED const char *gb_hosted_param(const char *name) {
+  python.asking->declares_param(python.asking->events.context, name);
+  return gb_context_define(python.asking, name);
+}

@@ -23,3 +23,7 @@ class Unproved(Error):
 
 class NoGpuWork(Error):
     """The function put no work on the GPU."""
+
+
+class Skip(Exception):
+    """Raised by gbrun.skip."""

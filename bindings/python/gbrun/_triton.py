@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
-from . import _engine
+from . import _engine, _run
 from ._measure import measure
 
 
@@ -28,7 +28,9 @@ def do_bench(
         for tensor in tensors:
             tensor.grad = None
 
-    result = measure(fn, precision=1, timeout=rep / 1e3, setup=drop_gradients if tensors else None)
+    setup = drop_gradients if tensors else None
+    with _run.in_case(None):
+        result = measure(fn, precision=1, timeout=rep / 1e3, setup=setup)
     if quantiles is not None:
         values = [1e3 * _engine.quantile(result._tables.handle, share) for share in quantiles]
         return values[0] if len(values) == 1 else values

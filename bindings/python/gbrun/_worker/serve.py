@@ -40,8 +40,11 @@ def _describe(failure: BaseException) -> dict[str, object]:
     frames[:] = [f for f in frames if not f.filename.startswith((_OWN_CODE, "<frozen"))]
     shown = [f for f in frames[:-1] if not is_library(f.filename)] + frames[-1:]
     text = "".join(traceback.format_exception_only(failure)).strip()
-    if isinstance(failure, Absent | Cheat):
+    own = type(failure).__name__ if type(failure).__module__ == "gbrun._errors" else None
+    if isinstance(failure, Absent | Cheat) or own == "Skip":
         text, shown = str(failure), []
+    elif own:
+        text = str(failure)
     elif failure.__cause__:
         text += f"\n  because of {traceback.format_exception_only(failure.__cause__)[-1].strip()}"
     if len(text) > 2400:
@@ -49,7 +52,8 @@ def _describe(failure: BaseException) -> dict[str, object]:
     for frame in shown[:-9:-1]:
         text += f"\n  at {frame.filename}:{frame.lineno}: {(frame.line or frame.name)[:100]}"
     unfit = ["OutOfResources", "PTXASError", "CompileTimeAssertionFailure"]
-    causes = {"Absent": "absent", "Cheat": "cheat", **dict.fromkeys(unfit, "unfit")}
+    causes = {"Absent": "absent", "Cheat": "wrong", **dict.fromkeys(unfit, "unfit")}
+    causes |= {"Skip": "absent", "WrongAnswer": "wrong", "Slower": "miss"} if own else {}
     cause = "import" if isinstance(failure, ImportError) else causes.get(type(failure).__name__)
     return {"error": text.encode(errors="backslashreplace").decode(), "cause": cause}
 

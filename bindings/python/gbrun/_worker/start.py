@@ -2,17 +2,21 @@
 
 import ctypes
 import faulthandler
+import functools
 import os
 import sys
 import zipfile
 
 from .deadlines import Deadlines
 from .finder import FINDER
+from .package import PackageFinder
 from .serve import Server
 
 _CLOSE_ON_EXEC = 1
+_ARCHIVE = sys.argv[0]
 
 
+@functools.cache
 def _load_worker(archive: str) -> str:
     """Conda's Python has no os.memfd_create."""
     memory = ctypes.CDLL(None).memfd_create(b"gbrun worker", _CLOSE_ON_EXEC)
@@ -21,11 +25,19 @@ def _load_worker(archive: str) -> str:
     return f"/proc/self/fd/{memory}"
 
 
+def define_of(name: str) -> str | None:
+    ask = ctypes.PyDLL(_load_worker(_ARCHIVE)).gb_hosted_param
+    ask.restype = ctypes.c_char_p
+    text = ask(os.fsencode(name))
+    return None if text is None else os.fsdecode(text)
+
+
 def main() -> None:
-    archive, requests, replies = sys.argv[0], int(sys.argv[1]), int(sys.argv[2])
+    archive, requests, replies = _ARCHIVE, int(sys.argv[1]), int(sys.argv[2])
     path = _load_worker(archive)
     sys.path.remove(archive)
     FINDER.install()
+    sys.meta_path.insert(0, PackageFinder(archive, path))
     del sys.argv[1:]
     for descriptor in (requests, replies):
         os.set_inheritable(descriptor, False)
