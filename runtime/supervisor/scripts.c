@@ -5,6 +5,7 @@
 
 #include <errno.h>
 #include <fts.h>
+#include <regex.h>
 #include <string.h>
 
 char *gb_bundled_scripts(void) {
@@ -27,6 +28,27 @@ static int by_name(const FTSENT **a, const FTSENT **b) {
   return strcmp((*a)->fts_name, (*b)->fts_name);
 }
 
+/* Running another program's bench_*.py to find out could do anything, so its text has to show it.
+ */
+static bool declares_benchmarks(const char *path) {
+  static const char pattern[] =
+      "^[[:blank:]]*@([[:alnum:]_]+\\.)?bench([^[:alnum:]_.]|$)|^[^#]*gbrun\\.bench\\(";
+  gb_text text = {0};
+  regex_t declaration;
+  if (regcomp(&declaration, pattern, REG_EXTENDED | REG_NEWLINE | REG_NOSUB)) abort();
+  bool declares = !gb_file_read(path, &text, GB_IGNORED) ||
+                  (strstr(gb_text_get(&text), "gbrun") &&
+                   !regexec(&declaration, gb_text_get(&text), 0, NULL, 0));
+  regfree(&declaration);
+  gb_text_free(&text);
+  return declares;
+}
+
+static bool is_script(const char *name, const char *path) {
+  return gb_ends_with(name, ".lua") ||
+         (gb_starts_with(name, "bench_") && gb_ends_with(name, ".py") && declares_benchmarks(path));
+}
+
 static bool add_folder(const char *folder, const char *input, gb_script_files *scripts,
                        gb_error *err) {
   FTS *walk = fts_open((char *[]){(char *)folder, NULL}, FTS_LOGICAL | FTS_NOCHDIR, by_name);
@@ -39,7 +61,7 @@ static bool add_folder(const char *folder, const char *input, gb_script_files *s
     else if (entry->fts_info == FTS_DNR || entry->fts_info == FTS_ERR)
       ok = gb_fail(err, "cannot read %s: %s", entry->fts_path, strerror(entry->fts_errno));
     else if ((entry->fts_info == FTS_F || entry->fts_info == FTS_SLNONE) &&
-             gb_ends_with(name, ".lua"))
+             is_script(name, entry->fts_path))
       gb_list_push(scripts, (gb_script_file){gb_strdup(entry->fts_path),
                                              gb_strdup(relative + strspn(relative, "/")), input,
                                              gb_strdup(folder)});
@@ -77,7 +99,9 @@ static bool add_input(const char *input, const char *bundled, gb_script_files *s
     gb_list_push(scripts, (gb_script_file){gb_strdup(path), gb_strdup(gb_path_name(path)), input});
   if (gb_is_folder(path))
     ok = add_folder(path, input, scripts, err) &&
-         (scripts->count > before || gb_fail(err, "there is no *.lua script in %s", input));
+         (scripts->count > before ||
+          gb_fail(err, "there is no *.lua script in %s, nor a bench_*.py that declares a benchmark",
+                  input));
   free(path);
   return ok;
 }
