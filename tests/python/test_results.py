@@ -30,7 +30,7 @@ def test_backward_passes_are_paired_by_name_and_shown_below(both):
     assert list(both.backward) == ["a", "b"] and both["c"].backward is None
     assert both["a"].backward is both.backward["a"] and both["a"].backward.name == "a backward"
     for shown in (both, both["a"]):
-        assert str(shown) == f"{both['c']}\n{both.backward}"
+        assert str(shown) == f"{both['c']}\nbackward on {both.backward}"
         names = [row[0] for row in rows(shown)]
         assert names[1:4] + names[5:] == ["a", "b", "c", "b backward", "a backward"]
 

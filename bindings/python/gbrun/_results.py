@@ -108,11 +108,11 @@ class Result:
 
     def __str__(self) -> str:
         own = self._tables.text() or repr(self)
-        return f"{own}\n{self.backward}" if self.backward else own
+        return f"{own}\nbackward on {self.backward}" if self.backward else own
 
     def _repr_html_(self) -> str:
         own = self._tables.html() or html.escape(repr(self))
-        return own + self.backward._repr_html_() if self.backward else own
+        return f"{own}<p>backward</p>{self.backward._repr_html_()}" if self.backward else own
 
     def to_dict(self) -> dict[str, Any]:
         """Its fields, as values that JSON can hold."""
@@ -154,11 +154,11 @@ class Contrast(Mapping[str, Result]):
 
     def __repr__(self) -> str:
         own = self._tables.text()
-        return f"{own}\n{self.backward}" if self.backward else own
+        return f"{own}\nbackward on {self.backward}" if self.backward else own
 
     def _repr_html_(self) -> str:
         own = self._tables.html()
-        return own + self.backward._repr_html_() if self.backward else own
+        return f"{own}<p>backward</p>{self.backward._repr_html_()}" if self.backward else own
 
     def to_dict(self) -> dict[str, Any]:
         """Each side's to_dict(), which holds its backward pass too."""
