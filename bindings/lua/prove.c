@@ -318,7 +318,7 @@ static int l_compare(lua_State *L) {
   gb_workload *judging = gb_script_of(L)->judging;
   if (judging) judging->compared_values |= plain;
   if (got->view.data == ref->view.data && got->storage == ref->storage &&
-      memcmp(got->view.layout.strides, ref->view.layout.strides, sizeof flat.strides) == 0)
+      gb_layout_same_offsets(&got->view.layout, &ref->view.layout))
     gb_lua_warn(L, "gb.compare was given the same memory twice, so it cannot fail");
   gb_expectation *expectation = gb_lua_scoped(L, sizeof *expectation, release_expectation);
   gb_accuracy *worst = judging ? &judging->proof.accuracy : &GB_NO_ACCURACY;

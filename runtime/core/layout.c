@@ -112,3 +112,8 @@ bool gb_layout_may_overlap(const gb_layout *layout) {
 bool gb_layout_same_shape(const gb_layout *a, const gb_layout *b) {
   return a->rank == b->rank && memcmp(a->shape, b->shape, sizeof(int64_t) * (size_t)a->rank) == 0;
 }
+
+bool gb_layout_same_offsets(const gb_layout *a, const gb_layout *b) {
+  gb_layout x = gb_layout_collapsed(a), y = gb_layout_collapsed(b);
+  return gb_layout_same_shape(&x, &y) && memcmp(x.strides, y.strides, sizeof x.strides) == 0;
+}

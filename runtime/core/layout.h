@@ -47,6 +47,8 @@ bool gb_layout_is_compact(const gb_layout *layout);
 /* True if two indices may share an address, as they do in a broadcast. */
 bool gb_layout_may_overlap(const gb_layout *layout);
 bool gb_layout_same_shape(const gb_layout *a, const gb_layout *b);
+/* Whether they have the same offsets in the same order, whatever their shapes. */
+bool gb_layout_same_offsets(const gb_layout *a, const gb_layout *b);
 void gb_layout_indices(const gb_layout *layout, int64_t index, int64_t *indices);
 
 typedef struct {

@@ -94,7 +94,12 @@ bool gb_view_of_foreign(gb_view *view, int rank, const int64_t *shape, const int
   for (int d = 0; d < rank && d < GB_MAX_RANK; d++)
     lengths[d] = shape[d] < 2 ? 0 : strides[d] == INT64_MIN ? INT64_MAX : llabs(strides[d]);
   if (!gb_layout_make(&view->layout, rank, shape, lengths, err)) return false;
-  for (int d = 0; d < rank; d++) view->layout.strides[d] = shape[d] < 2 ? 1 : strides[d];
+  /* No step is taken along a dimension of 1, but PyTorch reads a memory format from its stride. */
+  gb_layout compact = gb_layout_compacted(&view->layout);
+  for (int d = 0; d < rank; d++) {
+    bool is_kept = shape[d] > 1 || (strides[d] >= 0 && strides[d] <= GB_MAX_ELEMENTS);
+    view->layout.strides[d] = is_kept ? strides[d] : compact.strides[d];
+  }
   if (!view->data && gb_layout_count(&view->layout)) return gb_fail(err, "its address is NULL");
   return (uintptr_t)view->data % (uintptr_t)gb_dtype_bytes(view->dtype) == 0 ||
          gb_fail(err, "its address is not a multiple of the size of %s",
@@ -107,7 +112,7 @@ static bool holds(const gb_storage *storage, const gb_view *view) {
   if (storage->internal || !view->data || body->dtype != view->dtype) return false;
   if (storage->foreign && !gb_layout_is_compact(&body->layout))
     return body->data == view->data && gb_layout_same_shape(&body->layout, &view->layout) &&
-           memcmp(body->layout.strides, view->layout.strides, sizeof view->layout.strides) == 0;
+           gb_layout_same_offsets(&body->layout, &view->layout);
   uintptr_t size = (uintptr_t)gb_dtype_bytes(view->dtype),
             offset = (uintptr_t)view->data - (uintptr_t)body->data,
             room = (uintptr_t)gb_layout_span(&body->layout) * size;

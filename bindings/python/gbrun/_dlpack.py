@@ -122,6 +122,8 @@ def read(value: Any, on_its_stream: bool = False) -> Tensor:
         raise TypeError(f"gbrun cannot reach a tensor on {value.device}")
     shape = tuple(t.shape[: t.ndim]) if t.ndim else ()
     strides = tuple(t.strides[: t.ndim]) if t.strides else compact_strides(shape)
+    if 1 in shape and (torch := sys.modules.get("torch")) and isinstance(value, torch.Tensor):
+        strides = value.stride()  # older versions export 1 for each dimension of 1
     gpu = t.device_id if t.device_type in (CUDA, MANAGED) else HOST
     return Tensor((t.data or 0) + t.byte_offset, dtype, shape, strides, gpu, capsule)
 
