@@ -24,8 +24,7 @@ bool gb_workload_expect(gb_workload *workload, const gb_tensor *out, const gb_te
     expectation.source = gb_tensor_share(ref);
   expectation.is_own_reference = out->view.data == ref->view.data && gb_tensor_count(out) &&
                                  !tolerance.unordered &&
-                                 memcmp(out->view.layout.strides, ref->view.layout.strides,
-                                        sizeof(int64_t) * (size_t)out->view.layout.rank) == 0;
+                                 gb_layout_same_offsets(&out->view.layout, &ref->view.layout);
   gb_list_push(&workload->expectations, expectation);
   return ok;
 }
