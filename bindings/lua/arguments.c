@@ -14,8 +14,11 @@ void gb_lua_raise_launch(lua_State *L, gb_error *err) {
   gb_lua_raise(L, err);
 }
 
+/* Kernels often take coarse floats as bytes, and scripts often hold them as integers. */
 static bool points_to(const gb_param *param, gb_dtype dtype) {
-  return param->any_dtype || param->dtype == dtype ||
+  return param->any_dtype || param->dtype == dtype || param->dtype == gb_part_dtype(dtype) ||
+         (gb_is_coarse(param->dtype) && !gb_is_float(dtype)) ||
+         (gb_is_coarse(dtype) && (param->dtype == GB_U8 || param->dtype == GB_I8)) ||
          (param->dtype == GB_BOOL && (dtype == GB_U8 || dtype == GB_I8));
 }
 

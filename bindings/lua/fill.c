@@ -33,7 +33,11 @@ gb_tensor *gb_lua_evaluate(lua_State *L, int index, gb_dtype dtype, const gb_lay
   snprintf(each, sizeof each, "a value of %s", what);
   for (int64_t i = 0; i < count; i++, lua_pop(L, 1)) {
     push_value(L, index, layout, i);
-    gb_store_bits(dtype, host->view.data, i, gb_lua_bits(L, -1, dtype, each));
+    uint64_t parts[2];
+    gb_lua_parts(L, -1, dtype, each, parts);
+    for (int part = 0; part < gb_parts_in(dtype); part++)
+      gb_store_bits(gb_part_dtype(dtype), host->view.data, i * gb_parts_in(dtype) + part,
+                    parts[part]);
   }
   return host;
 }
@@ -85,6 +89,10 @@ void gb_lua_fill(lua_State *L, const gb_tensor *tensor, int index) {
     uint64_t bits = gb_lua_bits(L, index, dtype, "fill");
     gb_log_number(gb_log_of(L), bits);
     GB_TRY(L, gb_tensor_sweep(tensor, (gb_sweep){GB_SWEEP_SET, .bits = bits}, NULL, &err));
+    if (gb_is_complex(dtype) && bits) {
+      gb_tensor imaginary = {tensor->storage, gb_view_complex_part(&tensor->view, 1)};
+      GB_TRY(L, gb_tensor_sweep(&imaginary, (gb_sweep){GB_SWEEP_SET}, NULL, &err));
+    }
   } else if (gb_lua_is_keyed(L, index)) {
     gb_sweep sweep = distribution(L, index, dtype);
     sweep.seed = seed;

@@ -120,13 +120,16 @@ gb_tolerance gb_lua_tolerance(lua_State *L, int table, gb_tolerance outer) {
                         gb_lua_opt_flag(L, table, "unordered"), .varied = gb_data_of(L).kind};
 }
 
+static gb_dtype widest_like(gb_dtype dtype) {
+  if (gb_is_complex(dtype)) return GB_COMPLEX128;
+  if (dtype == GB_U64 || dtype == GB_BOOL || dtype == GB_E2M1X2) return dtype;
+  return gb_is_float(dtype) ? GB_F64 : GB_I64;
+}
+
 /* A tensor as it is; anything else in the widest dtype of the output's kind. */
 static const gb_tensor *reference_for(lua_State *L, int index, const gb_tensor *out) {
   if (gb_lua_is_tensor(L, index)) return gb_lua_tensor(L, index, "the reference");
-  gb_dtype dtype = out->view.dtype, wide = gb_is_float(dtype)                    ? GB_F64
-                                           : dtype == GB_U64 || dtype == GB_BOOL ? dtype
-                                                                                 : GB_I64;
-  return gb_lua_evaluate_for(L, index, wide, out, "the reference");
+  return gb_lua_evaluate_for(L, index, widest_like(out->view.dtype), out, "the reference");
 }
 
 static const gb_tensor *scale_for(lua_State *L, int table, const gb_tensor *out) {

@@ -59,9 +59,9 @@ static gb_dtype dtype_wanted(const gb_workload *workload, size_t number) {
 static gb_view view_of_scalar(lua_State *L, int index, gb_dtype wanted, uint64_t *cell) {
   bool whole = lua_isinteger(L, index) && !gb_is_float(wanted) && wanted != GB_BOOL &&
                gb_dtype_holds(wanted, lua_tointeger(L, index));
-  gb_dtype dtype = lua_isboolean(L, index)        ? GB_BOOL
-                   : whole || gb_is_float(wanted) ? wanted
-                                                  : GB_F64;
+  gb_dtype dtype = lua_isboolean(L, index)                                 ? GB_BOOL
+                   : whole || (gb_is_float(wanted) && !gb_is_pair(wanted)) ? wanted
+                                                                           : GB_F64;
   *cell = lua_isboolean(L, index) ? (uint64_t)lua_toboolean(L, index)
           : whole                 ? (uint64_t)lua_tointeger(L, index)
                                   : gb_encode(dtype, lua_tonumber(L, index));

@@ -86,9 +86,9 @@ static int l_tensor(lua_State *L) {
 
 gb_tensor *gb_lua_make_like(lua_State *L, const gb_view *from, gb_device *device, int options) {
   gb_tensor_spec spec = {device_option(L, options, device), from->dtype,
-                         gb_layout_compacted(&from->layout),
                          .name = gb_lua_opt_text(L, options, "name", NULL)};
   if (gb_lua_has(L, options, "dtype")) spec.dtype = gb_lua_dtype(L, -1);
+  GB_TRY(L, gb_layout_converted(from, spec.dtype, &spec.layout, &err));
   return gb_lua_make_tensor(L, &spec);
 }
 
@@ -121,16 +121,16 @@ static int64_t element_offset(lua_State *L, const gb_tensor *tensor, int first) 
 }
 
 static void push_element(lua_State *L, const gb_tensor *tensor, int64_t at) {
-  uint64_t bits;
+  uint64_t parts[2];
   gb_lua_use(L, tensor, GB_READ);
-  GB_TRY(L, gb_tensor_get(tensor, at, &bits, &err));
+  GB_TRY(L, gb_tensor_get_parts(tensor, at, parts, &err));
   /* Handed to Lua, poison would pass for true. */
-  if (tensor->view.dtype == GB_BOOL && bits > 1 && !gb_heap_of(L)->dry)
+  if (tensor->view.dtype == GB_BOOL && parts[0] > 1 && !gb_heap_of(L)->dry)
     gb_lua_fail_as(L, GB_WRONG,
                    "an element of %s is %d; a bool is 0 or 1 and outputs start as neither, so it "
                    "may not have been written",
-                   gb_tensor_describe(tensor).text, (int)bits);
-  gb_lua_push_bits(L, tensor->view.dtype, bits);
+                   gb_tensor_describe(tensor).text, (int)parts[0]);
+  gb_lua_push_parts(L, tensor->view.dtype, parts);
 }
 
 static int l_get(lua_State *L) {
@@ -141,16 +141,18 @@ static int l_get(lua_State *L) {
 
 static int l_set(lua_State *L) {
   const gb_tensor *tensor = self(L);
-  uint64_t bits = gb_lua_bits(L, 2, tensor->view.dtype, "the value");
+  uint64_t parts[2];
+  gb_lua_parts(L, 2, tensor->view.dtype, "the value", parts);
   gb_lua_use(L, tensor, GB_WRITE);
-  gb_log_number(gb_log_of(L), bits);
-  GB_TRY(L, gb_tensor_set(tensor, element_offset(L, tensor, 3), bits, &err));
+  for (int i = 0; i < gb_parts_in(tensor->view.dtype); i++) gb_log_number(gb_log_of(L), parts[i]);
+  GB_TRY(L, gb_tensor_set(tensor, element_offset(L, tensor, 3), parts, &err));
   return 0;
 }
 
 static int l_values(lua_State *L) {
   const gb_tensor *tensor = self(L);
-  int64_t count = gb_tensor_count(tensor), most = GB_LUA_MEMORY_LIMIT / 32;
+  int64_t count = gb_tensor_count(tensor),
+          most = GB_LUA_MEMORY_LIMIT / (gb_is_pair(tensor->view.dtype) ? 256 : 32);
   if (count > most)
     gb_lua_fail(L, "%s is too large for a Lua list: the limit is %" PRId64 " values",
                 gb_tensor_describe(tensor).text, most);
@@ -179,9 +181,12 @@ static int l_fill(lua_State *L) {
 
 static int l_copy_from(lua_State *L) {
   const gb_tensor *to = self(L), *from = gb_lua_tensor(L, 2, "the source");
-  if (gb_tensor_count(to) != gb_tensor_count(from))
-    gb_lua_fail(L, "cannot copy %s into %s: their sizes differ", gb_tensor_describe(from).text,
-                gb_tensor_describe(to).text);
+  if (!gb_can_copy(&to->view, &from->view))
+    gb_lua_fail(L, "cannot copy %s into %s: their sizes differ%s", gb_tensor_describe(from).text,
+                gb_tensor_describe(to).text,
+                gb_is_pair(to->view.dtype) != gb_is_pair(from->view.dtype)
+                    ? ", where a pair counts as two values"
+                    : "");
   gb_lua_use(L, from, GB_READ);
   gb_lua_use(L, to, GB_WRITE);
   GB_TRY(L, gb_tensor_copy(gb_heap_of(L), to, from, &err));

@@ -139,6 +139,33 @@ void gb_lua_push_bits(lua_State *L, gb_dtype dtype, uint64_t bits) {
     lua_pushinteger(L, gb_decode_integer(dtype, bits));
 }
 
+void gb_lua_parts(lua_State *L, int index, gb_dtype dtype, const char *what, uint64_t parts[2]) {
+  if (!gb_is_pair(dtype) || !lua_istable(L, index)) {
+    parts[0] = gb_lua_bits(L, index, dtype, what);
+    parts[1] = gb_is_complex(dtype) ? 0 : parts[0];
+    return;
+  }
+  if (gb_lua_list(L, index, what) != 2)
+    gb_lua_fail(L, "%s must be a number or a list of two, as %s has two parts", what,
+                gb_dtype_names[dtype]);
+  for (int i = 0; i < 2; i++, lua_pop(L, 1)) {
+    lua_rawgeti(L, index, i + 1);
+    parts[i] = gb_lua_bits(L, -1, dtype, what);
+  }
+}
+
+void gb_lua_push_parts(lua_State *L, gb_dtype dtype, const uint64_t parts[2]) {
+  if (!gb_is_pair(dtype)) {
+    gb_lua_push_bits(L, dtype, parts[0]);
+    return;
+  }
+  lua_createtable(L, 2, 0);
+  for (int i = 0; i < 2; i++) {
+    gb_lua_push_bits(L, dtype, parts[i]);
+    lua_rawseti(L, -2, i + 1);
+  }
+}
+
 void gb_lua_options(lua_State *L, int index, const char *function, const char *const *keys) {
   index = lua_absindex(L, index);
   if (lua_gettop(L) < index) lua_settop(L, index);

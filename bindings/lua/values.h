@@ -29,6 +29,10 @@ bool gb_lua_is_element(lua_State *L, int index, gb_dtype dtype);
 /* An element's bits. An integer dtype refuses what it cannot hold. */
 uint64_t gb_lua_bits(lua_State *L, int index, gb_dtype dtype, const char *what);
 void gb_lua_push_bits(lua_State *L, gb_dtype dtype, uint64_t bits);
+/* The same for any dtype. A pair is a list of two numbers, or one number: a complex number's real
+ * part, or both halves of an e2m1x2. */
+void gb_lua_parts(lua_State *L, int index, gb_dtype dtype, const char *what, uint64_t parts[2]);
+void gb_lua_push_parts(lua_State *L, gb_dtype dtype, const uint64_t parts[2]);
 
 /* The value at `index` is a table with none but these keys; none or nil becomes an empty one. */
 void gb_lua_options(lua_State *L, int index, const char *function, const char *const *keys);

@@ -1,6 +1,7 @@
 // The textbook tiled product, in f64. A block takes 32 x 32 of C and a thread four of those: just
 // enough reuse to prove an 8192^3 product in a fraction of a second. It shares no tiling with the
 // kernels that it judges.
+#define GB_WITH_RARE 0
 #include "kernels/matmul/problem.h"
 
 extern "C" __global__ void __launch_bounds__(256)

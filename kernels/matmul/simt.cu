@@ -6,6 +6,7 @@
 // teams that deal out k among them, and a long stretch of k is fetched in one round trip to memory.
 //
 // For split_k, blockIdx.y picks a stretch of k, and its sums go to a matrix of their own.
+#define GB_WITH_RARE 0
 #include "kernels/matmul/tile.cuh"
 
 #include <cuda_fp8.h>

@@ -2,15 +2,28 @@
 
 #include "runtime/compare/guards.h"
 #include "runtime/compare/sorted.h"
+#include "runtime/core/dtype.h"
+
+static bool check_dtypes(const gb_tensor *out, const gb_tensor *ref, gb_error *err) {
+  gb_dtype got = out->view.dtype, wanted = ref->view.dtype;
+  if (gb_is_complex(got) == gb_is_complex(wanted) && (wanted != GB_E2M1X2 || got == wanted))
+    return true;
+  return gb_fail(err, "%s cannot be compared with a reference of %s; convert one of them",
+                 gb_tensor_describe(out).text, gb_dtype_names[wanted]);
+}
 
 /* A flat reference fits any shape of its size. */
 static bool check_shapes(const gb_tensor *out, const gb_tensor *ref, gb_error *err) {
-  const gb_layout *got = &out->view.layout, *wanted = &ref->view.layout;
-  if (gb_layout_same_shape(got, wanted) ||
-      (wanted->rank <= 1 && gb_tensor_count(out) == gb_tensor_count(ref)))
+  gb_layout wanted;
+  if (!check_dtypes(out, ref, err)) return false;
+  if (gb_layout_converted(&ref->view, out->view.dtype, &wanted, GB_IGNORED) &&
+      (gb_layout_same_shape(&out->view.layout, &wanted) ||
+       (wanted.rank <= 1 && gb_tensor_count(out) == gb_layout_count(&wanted))))
     return true;
-  return gb_fail(err, "%s cannot be compared with a reference of shape %s",
-                 gb_tensor_describe(out).text, gb_layout_shape_text(wanted).text);
+  bool is_unpacked = gb_is_pair(out->view.dtype) && !gb_is_pair(ref->view.dtype);
+  return gb_fail(err, "%s cannot be compared with a reference of shape %s%s",
+                 gb_tensor_describe(out).text, gb_layout_shape_text(&ref->view.layout).text,
+                 is_unpacked ? "; one that is not packed has twice the last size" : "");
 }
 
 static bool keep_reference(gb_heap *heap, const gb_tensor *ref, gb_expectation *expectation,
@@ -57,6 +70,9 @@ static bool learn_trusted(gb_heap *heap, const gb_tensor *trusted, gb_expectatio
 bool gb_expectation_make(gb_heap *heap, const gb_tensor *out, const gb_tensor *ref,
                          gb_tolerance tolerance, gb_expectation *expectation, gb_error *err) {
   *expectation = (gb_expectation){gb_tensor_share(out), .unordered = tolerance.unordered};
+  if (tolerance.unordered && gb_is_pair(out->view.dtype))
+    return gb_fail(err, "%s cannot be sorted, so it cannot be unordered",
+                   gb_tensor_describe(out).text);
   return check_shapes(out, ref, err) && keep_reference(heap, ref, expectation, err) &&
          gb_allowance_make(heap, out, &expectation->ref, tolerance, &expectation->allowance, err) &&
          (!tolerance.as_good_as || learn_trusted(heap, tolerance.as_good_as, expectation, err)) &&
@@ -73,7 +89,8 @@ bool gb_poison_blindly(const gb_tensor *out, uint64_t bits, gb_error *err) {
 
 bool gb_expectation_poison(const gb_expectation *expectation, gb_error *err) {
   const gb_tensor *out = &expectation->out;
-  if (expectation->unordered || (gb_is_float(out->view.dtype) && expectation->allowance.finite))
+  bool has_nan = gb_is_float(out->view.dtype) && out->view.dtype != GB_E2M1X2;
+  if (expectation->unordered || (has_nan && expectation->allowance.finite))
     return gb_poison_blindly(out, expectation->absent, err);
   return gb_tensor_sweep(out, (gb_sweep){GB_SWEEP_POISON, .b = expectation->ref.view}, NULL, err);
 }

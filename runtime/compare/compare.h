@@ -34,7 +34,8 @@ bool gb_expectation_check(gb_heap *heap, const gb_expectation *expectation, gb_a
                           gb_error *err);
 void gb_expectation_free(gb_expectation *expectation);
 
-/* Poison that takes no look at a reference: NaN, for integers `bits`, for bools neither value. */
+/* Poison that takes no look at a reference: NaN, for integers `bits`, for bools neither value.
+ * In e2m1x2 it is -6, which may be right. */
 #define GB_BLIND_POISON 0xA5A5A5A5A5A5A5A5ULL
 bool gb_poison_blindly(const gb_tensor *out, uint64_t bits, gb_error *err);
 

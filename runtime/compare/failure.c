@@ -13,11 +13,10 @@ typedef struct {
 static bool read_element(const gb_tensor *tensor, int64_t index, element *e, gb_error *err) {
   gb_dtype dtype = tensor->view.dtype;
   uint64_t bits;
-  if (!gb_tensor_get(tensor, gb_layout_offset(&tensor->view.layout, index), &bits, err))
-    return false;
+  if (!gb_tensor_get_value(tensor, index, &bits, err)) return false;
   e->value = gb_decode(dtype, bits);
   if (gb_is_float(dtype))
-    snprintf(e->text, sizeof e->text, "%.*g", dtype == GB_F64 ? 13 : 8,
+    snprintf(e->text, sizeof e->text, "%.*g", gb_part_dtype(dtype) == GB_F64 ? 13 : 8,
              isnan(e->value) ? NAN : e->value);
   else if (dtype == GB_BOOL && bits <= 1)
     snprintf(e->text, sizeof e->text, "%s", bits ? "true" : "false");
@@ -38,34 +37,43 @@ static const char *advice(const gb_expectation *expectation, const element *got,
     return "; a bool is 0 or 1 and outputs start as neither, so it may not have been written";
   bool may_be_rounding = gb_tensor_count(&expectation->out) < 8 ||
                          fabs(got->value - wanted->value) <= allowance->rtol * allowance->peak;
-  return allowance->scale == GB_SCALE_FOUND && may_be_rounding
+  return allowance->scale == GB_SCALE_FOUND && !gb_is_coarse(expectation->out.view.dtype) &&
+                 may_be_rounding
              ? "; if it is a sum of much larger terms, give the reference a scale, such as the sum "
                "of their magnitudes: { ref = ..., scale = ... }"
              : "";
 }
 
+static const char *part_name(gb_dtype dtype, int64_t index) {
+  if (!gb_is_pair(dtype)) return "";
+  if (gb_is_complex(dtype)) return index % 2 ? ", in the imaginary part" : ", in the real part";
+  return index % 2 ? ", in the high half" : ", in the low half";
+}
+
 bool gb_report_elements(const gb_expectation *expectation, const gb_tensor *compared,
                         const gb_tally *tally, gb_error *err) {
   const gb_allowance *allowance = &expectation->allowance;
+  gb_dtype dtype = compared->view.dtype;
+  int64_t index = tally->index / gb_parts_in(dtype);
   element got, wanted;
   double atol;
   char allowed[64] = "";
   if (!read_element(compared, tally->index, &got, err) ||
       !read_element(&expectation->ref, tally->index, &wanted, err) ||
-      !gb_allowance_floor(allowance, tally->index, &atol, err))
+      !gb_allowance_floor(allowance, index, &atol, err))
     return false;
   if (allowance->scale == GB_SCALE_GIVEN)
     snprintf(allowed, sizeof allowed, " (its scale allows %.3g)", atol);
-  else if (gb_is_float(compared->view.dtype))
+  else if (gb_is_float(dtype))
     snprintf(allowed, sizeof allowed, " (rtol %.3g, atol %.3g)", allowance->rtol, atol);
-  return gb_fail_as(err, GB_WRONG,
-                    "%" PRIu64 " of %" PRId64
-                    " elements of %s %s wrong; the worst is at %s%s: got %s, wanted %s%s%s",
-                    tally->count, gb_tensor_count(compared),
-                    gb_tensor_describe(&expectation->out).text, tally->count == 1 ? "is" : "are",
-                    gb_layout_index_text(&compared->view.layout, tally->index).text,
-                    expectation->unordered ? " after sorting" : "", got.text, wanted.text, allowed,
-                    advice(expectation, &got, &wanted));
+  return gb_fail_as(
+      err, GB_WRONG,
+      "%" PRIu64 " of %" PRId64 " %s of %s %s wrong; the worst is at %s%s: got %s, wanted %s%s%s",
+      tally->count, gb_view_values(&compared->view), gb_is_pair(dtype) ? "values" : "elements",
+      gb_tensor_describe(&expectation->out).text, tally->count == 1 ? "is" : "are",
+      gb_layout_index_text(&compared->view.layout, index).text,
+      expectation->unordered ? " after sorting" : part_name(dtype, tally->index), got.text,
+      wanted.text, allowed, advice(expectation, &got, &wanted));
 }
 
 /* Up, to two digits. */
@@ -108,7 +116,7 @@ static void add_precision(const gb_errors *errors, gb_text *text) {
   gb_dtype dtype = errors->ref->view.dtype;
   const double *sums = errors->elements.sums;
   bool is_near = sqrt(sums[GB_E2]) <= 4 * gb_dtype_rtol(dtype) * sqrt(sums[GB_B2]);
-  if (is_near && dtype != GB_F64 &&
+  if (is_near && gb_part_dtype(dtype) != GB_F64 &&
       gb_dtype_bytes(dtype) <= gb_dtype_bytes(errors->got->view.dtype))
     gb_text_printf(
         text,

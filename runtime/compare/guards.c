@@ -34,12 +34,19 @@ bool gb_copy_gaps(gb_heap *heap, const gb_tensor *tensor, const gb_tensor *masks
   return true;
 }
 
+/* A stray write of a pair changes both its parts. */
+static gb_tally in_elements(gb_tally tally, gb_dtype dtype) {
+  if (gb_is_pair(dtype)) tally.count = (tally.count + 1) / 2, tally.index /= 2;
+  return tally;
+}
+
 bool gb_report_gaps(const gb_tensor *tensor, const gb_tally *tally, gb_error *err) {
+  gb_tally writes = in_elements(*tally, tensor->view.dtype);
   return gb_fail_as(err, GB_WRONG,
                     "%" PRIu64 " write%s into the padding of %s; the first is %" PRId64
                     " elements from its start",
-                    tally->count, tally->count == 1 ? "" : "s", gb_tensor_describe(tensor).text,
-                    tally->index);
+                    writes.count, writes.count == 1 ? "" : "s", gb_tensor_describe(tensor).text,
+                    writes.index);
 }
 
 static bool check_gaps(gb_heap *heap, const gb_tensor *body, gb_error *err) {
@@ -61,6 +68,7 @@ static bool check_bands(const gb_tensor *body, gb_error *err) {
                        err))
     return false;
   if (!tally.count) return true;
+  tally = in_elements(tally, body->view.dtype);
   int64_t width = storage->bands.layout.shape[1];
   bool before = tally.index < width;
   return gb_fail_as(err, GB_WRONG, "%" PRIu64 " write%s outside %s; the first is %" PRId64 " %s",

@@ -7,16 +7,22 @@ enum { WHOLE_SAMPLES = 1024, FLAT_ROW = 256, MOST_LOOKS = 4096 };
 
 /* The spacing of a dtype's values at 1 and near 0, its largest value, and what it may lose by
  * underflow: subnormals, where hardware flushes them, or else their spacing. */
-static const struct {
+typedef struct {
   double epsilon, finest, largest, underflow;
-} floats[] = {
+} limits;
+
+static const limits floats[] = {
     [GB_F64] = {0x1p-52, 0x1p-1074, 1.79e308, 0x1p-1022},
     [GB_F32] = {0x1p-23, 0x1p-149, 3.4e38, 0x1p-126},
     [GB_F16] = {0x1p-10, 0x1p-24, 65504, 0x1p-23},
     [GB_BF16] = {0x1p-7, 0x1p-133, 3.38e38, 0x1p-126},
     [GB_E4M3] = {0x1p-3, 0x1p-9, 448, 0x1p-9},
     [GB_E5M2] = {0x1p-2, 0x1p-16, 57344, 0x1p-16},
+    [GB_E8M0] = {1, 0x1p-127, 0x1p127, 0},
+    [GB_E2M1] = {0.5, 0.5, 6, 0.25},
 };
+
+static limits limits_of(const gb_tensor *out) { return floats[gb_part_dtype(out->view.dtype)]; }
 
 /* Of the finite elements that are not 0. Very large or small squares are summed again, scaled. */
 static bool survey(const gb_tensor *ref, gb_tally *tally, double *rms, gb_error *err) {
@@ -78,7 +84,7 @@ static bool whole_scale(gb_heap *heap, const gb_tensor *ref, const gb_tally *tal
     double typical = gb_typical(sorted, kept);
     found->scale = rms <= (tally->count < 8 ? 1024 : 4) * typical ? rms : typical;
   } else {
-    bool has_zeros = tally->count + tally->rest < (uint64_t)gb_tensor_count(ref);
+    bool has_zeros = tally->count + tally->rest < (uint64_t)gb_view_values(&ref->view);
     found->scale = has_zeros && ceiling > 8000 ? 0 : rms;
   }
   return true;
@@ -112,9 +118,9 @@ static int64_t lines_in(const gb_tensor *out) {
 /* Only a NaN differs from an integer by a NaN, and the reference's first byte serves as one. */
 static bool is_all_nan(const gb_tensor *ref, bool *all_nan, gb_error *err) {
   gb_tally tally;
-  gb_view byte = {ref->view.data, GB_U8, {1, {gb_tensor_count(ref)}, {0}}};
+  gb_view byte = {ref->view.data, GB_U8, {1, {gb_view_values(&ref->view)}, {0}}};
   if (!gb_tensor_sweep(ref, (gb_sweep){GB_SWEEP_ERROR, .b = byte}, &tally, err)) return false;
-  *all_nan = tally.count == (uint64_t)gb_tensor_count(ref);
+  *all_nan = tally.count == (uint64_t)gb_view_values(&ref->view);
   return true;
 }
 
@@ -143,15 +149,18 @@ static bool fit_lines(gb_heap *heap, const gb_tensor *ref, const matrices *m, wh
   return true;
 }
 
-/* Each element's scale is the whole tensor's, times a factor for its row and one for its column. */
+/* Each element's scale is the whole tensor's, times a factor for its row and one for its column.
+ * The values of a coarse dtype are not sums, so they have none. */
 static bool find_scale(gb_heap *heap, const gb_tensor *out, const gb_tensor *ref,
                        gb_tolerance tolerance, const gb_tally *tally, double rms,
                        gb_allowance *allowance, gb_error *err) {
   whole all = {0, INFINITY};
-  double underflow = floats[out->view.dtype].underflow;
+  double underflow = limits_of(out).underflow;
   matrices m = matrices_of(out, allowance->rtol);
   allowance->scale = GB_SCALE_FOUND;
-  if (tally->count && !whole_scale(heap, ref, tally, rms, &all, err)) return false;
+  if (tally->count && !gb_is_coarse(out->view.dtype) &&
+      !whole_scale(heap, ref, tally, rms, &all, err))
+    return false;
   allowance->rule.y += tolerance.varied ? underflow : fmin(underflow, allowance->rtol * rms);
   allowance->rule.masks = all.masks;
   if (all.scale > 0 && all.masks < INFINITY) allowance->rule.unit = 1 / all.masks;
@@ -170,6 +179,9 @@ static bool adopt_scale(gb_heap *heap, const gb_tensor *out, gb_tolerance tolera
   const gb_tensor *scale = tolerance.scale;
   gb_tensor *copy = &allowance->factors[0];
   bool single = gb_tensor_count(scale) == 1;
+  if (gb_is_pair(scale->view.dtype))
+    return gb_fail(err, "the scale for %s must be of a dtype with one value an element, not %s",
+                   gb_tensor_describe(out).text, gb_dtype_names[scale->view.dtype]);
   if (!single && (tolerance.unordered || gb_tensor_count(scale) != gb_tensor_count(out)))
     return gb_fail(err, "the scale for %s must be one number%s, not of shape %s",
                    gb_tensor_describe(out).text,
@@ -180,10 +192,10 @@ static bool adopt_scale(gb_heap *heap, const gb_tensor *out, gb_tolerance tolera
       !gb_tensor_sweep(copy, (gb_sweep){GB_SWEEP_SURVEY, .x = 1}, &tally, err))
     return false;
   copy->view.layout = (gb_layout){1, {gb_tensor_count(out)}, {!single}};
-  if (tolerance.rtol < 0) allowance->rtol = out->view.dtype == GB_F64 ? 1e-12 : 1e-5;
+  if (tolerance.rtol < 0) allowance->rtol = gb_part_dtype(out->view.dtype) == GB_F64 ? 1e-12 : 1e-5;
   allowance->scale = GB_SCALE_GIVEN;
   allowance->rule.x = allowance->rule.epsilon;
-  allowance->rule.y += floats[out->view.dtype].underflow;
+  allowance->rule.y += limits_of(out).underflow;
   allowance->rule.z = allowance->rtol;
   allowance->rule.most = INFINITY;
   return !tally.rest || tolerance.varied ||
@@ -205,17 +217,17 @@ bool gb_allowance_make(gb_heap *heap, const gb_tensor *out, const gb_tensor *ref
   allowance->is_default = tolerance.rtol < 0 && tolerance.atol < 0 && !tolerance.scale;
   rule->masks = INFINITY;
   rule->unit = tally.peak > 1e-300 ? 1 / tally.peak : 1;
-  rule->finest = gb_is_float(dtype) ? floats[dtype].finest : gb_is_float(ref->view.dtype);
-  if (tally.rest && tally.rest == (uint64_t)gb_tensor_count(ref) &&
+  rule->finest = gb_is_float(dtype) ? limits_of(out).finest : gb_is_float(ref->view.dtype);
+  if (tally.rest && tally.rest == (uint64_t)gb_view_values(&ref->view) &&
       !is_all_nan(ref, &allowance->all_nan, err))
     return false;
   if (!gb_is_float(dtype)) return true;
 
-  rule->epsilon = floats[dtype].epsilon;
+  rule->epsilon = limits_of(out).epsilon;
 
   rule->x = allowance->rtol = tolerance.rtol < 0 ? gb_dtype_rtol(dtype) : tolerance.rtol;
   rule->y = fmax(tolerance.atol, 0);
-  rule->reach = tolerance.varied ? 0.98 * floats[dtype].largest : 0;
+  rule->reach = tolerance.varied ? 0.98 * limits_of(out).largest : 0;
   if (tolerance.scale ? !adopt_scale(heap, out, tolerance, allowance, err)
                       : (tolerance.atol < 0 || tolerance.varied) &&
                             !find_scale(heap, out, ref, tolerance, &tally, rms, allowance, err))

@@ -1,5 +1,6 @@
 #include "runtime/compile/map.h"
 
+#include "runtime/core/dtype.h"
 #include "runtime/tensor/access.h"
 
 #include <inttypes.h>
@@ -16,10 +17,20 @@ static bool check_name(const char *name, gb_error *err) {
 
 static const char *wide_type(gb_dtype dtype) { return gb_is_float(dtype) ? "double" : "long long"; }
 
+static bool check_dtype(gb_dtype dtype, gb_error *err) {
+  return !gb_is_pair(dtype) ||
+         gb_fail(err,
+                 "gb.map has one value an element, and %s has two; use a real tensor with twice "
+                 "the elements, and copy_from between them",
+                 gb_dtype_names[dtype]);
+}
+
 bool gb_map_check(const gb_map *map, gb_error *err) {
   const gb_strings *indices = &map->code.indices;
+  if (!check_dtype(map->dtype, err)) return false;
   for (int i = 0; i < map->count; i++)
-    if (!check_name(map->inputs[i].name, err)) return false;
+    if (!check_name(map->inputs[i].name, err) || !check_dtype(map->inputs[i].dtype, err))
+      return false;
   if (indices->count && indices->count != (size_t)map->layout.rank)
     return gb_fail(err, "gb.map names %zu ind%s, but its shape %s has %d dimension%s",
                    indices->count, indices->count == 1 ? "ex" : "ices",

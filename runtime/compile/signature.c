@@ -51,6 +51,9 @@ static bool parse(const char *at, gb_param *param, gb_error *err) {
   } else if (host || param->any_dtype) {
     return gb_fail(err, "only a pointer can be '%s'", host ? "host" : "void");
   }
+  if (param->kind == GB_PARAM_SCALAR && gb_is_pair(param->dtype))
+    return gb_fail(err, "pass %s by pointer, or as a struct of its parts",
+                   gb_dtype_names[param->dtype]);
   if (take(&at, "[")) {
     char *end;
     long length = strtol(at, &end, 10);
@@ -72,8 +75,9 @@ bool gb_param_from_code(unsigned long long code, gb_param *param, gb_error *err)
     return gb_fail(err, "the compiler gave a parameter code that is not known");
   *param = (gb_param){code & 3, dtype ? (gb_dtype)(dtype - 1) : GB_U8, !dtype, code >> 2 & 1,
                       .bytes = code >> 8};
-  /* A float4 passed by value is a struct to its caller. */
-  if (param->kind == GB_PARAM_SCALAR && param->bytes != (size_t)gb_dtype_bytes(param->dtype))
+  /* A float4 or a rare float passed by value is a struct to its caller. */
+  if (param->kind == GB_PARAM_SCALAR &&
+      (gb_is_rare(param->dtype) || param->bytes != (size_t)gb_dtype_bytes(param->dtype)))
     param->kind = GB_PARAM_STRUCT;
   return true;
 }

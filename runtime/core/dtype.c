@@ -2,10 +2,11 @@
 
 #include <stddef.h>
 
-const char *const gb_dtype_names[] = {"f64", "f32", "f16", "bf16", "e4m3", "e5m2", "i64",  "i32",
-                                      "i16", "i8",  "u64", "u32",  "u16",  "u8",   "bool", NULL};
+const char *const gb_dtype_names[] = {
+    "f64", "f32", "f16", "bf16", "e4m3", "e5m2", "i64",    "i32",       "i16",        "i8",
+    "u64", "u32", "u16", "u8",   "bool", "e8m0", "e2m1x2", "complex64", "complex128", NULL};
 
-_Static_assert(GB_I64 == 6 && GB_BOOL == 14, "compile/include/probe.cuh spells these numbers");
+_Static_assert(GB_I64 == 6 && GB_E2M1X2 == 16, "compile/include/probe.cuh spells these numbers");
 
 /* A narrow float's tolerance is one or two units in its last place. Those of f32 and f64 leave
  * room for a sum of some ten thousand terms taken in another order. */
@@ -28,6 +29,10 @@ static const struct {
     [GB_U16] = {"unsigned short", "u2", "U16", 0},
     [GB_U8] = {"unsigned char", "u1", "U8", 0},
     [GB_BOOL] = {"bool", "b1", "BOOL", 0},
+    [GB_E8M0] = {"__nv_fp8_e8m0", NULL, "F8_E8M0", 0.5},
+    [GB_E2M1X2] = {"__nv_fp4x2_e2m1", NULL, "F4", 0.25},
+    [GB_COMPLEX64] = {"float2", "c8", "C64", 1e-4},
+    [GB_COMPLEX128] = {"double2", "c16", NULL, 1e-11},
 };
 
 const char *gb_dtype_ctype(gb_dtype dtype) { return dtypes[dtype].ctype; }

@@ -12,7 +12,8 @@
 #define GB_SHARED static inline
 #endif
 
-/* The floats, then the signed integers from GB_I64, then the unsigned from GB_U64. */
+/* Floats, the signed integers from GB_I64, the unsigned from GB_U64, and after GB_BOOL the rare
+ * floats. Stored hashes hold these numbers. */
 typedef enum {
   GB_F64,
   GB_F32,
@@ -29,13 +30,43 @@ typedef enum {
   GB_U16,
   GB_U8,
   GB_BOOL, /* 0 or 1. It is read as a u8, so that any other byte, such as poison, is neither. */
+  GB_E8M0,
+  GB_E2M1X2,
+  GB_COMPLEX64,
+  GB_COMPLEX128,
+  GB_E2M1, /* half a byte, the low half first; only a part, so no tensor has it */
 } gb_dtype;
-enum { GB_DTYPE_COUNT = GB_BOOL + 1 };
+enum { GB_DTYPE_COUNT = GB_E2M1 };
 
-GB_SHARED bool gb_is_float(gb_dtype dtype) { return dtype < GB_I64; }
-GB_SHARED bool gb_is_unsigned(gb_dtype dtype) { return dtype >= GB_U64; }
+/* Device code that never meets a rare dtype defines this as 0 first, and has no code for them. */
+#ifndef GB_WITH_RARE
+#define GB_WITH_RARE 1
+#endif
+
+GB_SHARED bool gb_is_rare(gb_dtype dtype) { return GB_WITH_RARE && dtype > GB_BOOL; }
+GB_SHARED bool gb_is_half_byte(gb_dtype dtype) { return GB_WITH_RARE && dtype == GB_E2M1; }
+GB_SHARED bool gb_is_float(gb_dtype dtype) { return dtype < GB_I64 || gb_is_rare(dtype); }
+GB_SHARED bool gb_is_unsigned(gb_dtype dtype) { return dtype >= GB_U64 && !gb_is_rare(dtype); }
+GB_SHARED bool gb_is_complex(gb_dtype dtype) {
+  return dtype == GB_COMPLEX64 || dtype == GB_COMPLEX128;
+}
+
+/* An element of a pair dtype has two parts, each a value of its own. Wherever bits stand for a
+ * value, as in gb_encode or a sweep, they are those of one part. */
+GB_SHARED bool gb_is_pair(gb_dtype dtype) { return dtype == GB_E2M1X2 || gb_is_complex(dtype); }
+GB_SHARED int gb_parts_in(gb_dtype dtype) { return gb_is_pair(dtype) ? 2 : 1; }
+GB_SHARED gb_dtype gb_part_dtype(gb_dtype dtype) {
+  if (!gb_is_rare(dtype)) return dtype;
+  switch (dtype) {
+  case GB_E2M1X2: return GB_E2M1;
+  case GB_COMPLEX64: return GB_F32;
+  case GB_COMPLEX128: return GB_F64;
+  default: return dtype;
+  }
+}
 
 GB_SHARED int gb_dtype_bytes(gb_dtype dtype) {
+  if (gb_is_rare(dtype)) return dtype == GB_COMPLEX128 ? 16 : dtype == GB_COMPLEX64 ? 8 : 1;
   switch (dtype) {
   case GB_F64:
   case GB_I64:
@@ -51,8 +82,9 @@ GB_SHARED int gb_dtype_bytes(gb_dtype dtype) {
   }
 }
 
-/* An element travels as its bits, zero-extended. */
+/* A value travels as its bits, zero-extended. Of a pair, load and store by the part's dtype. */
 GB_SHARED uint64_t gb_load_bits(gb_dtype dtype, const void *base, int64_t at) {
+  if (gb_is_half_byte(dtype)) return ((const uint8_t *)base)[at >> 1] >> 4 * (at & 1) & 15;
   switch (gb_dtype_bytes(dtype)) {
   case 8: return ((const uint64_t *)base)[at];
   case 4: return ((const uint32_t *)base)[at];
@@ -62,6 +94,11 @@ GB_SHARED uint64_t gb_load_bits(gb_dtype dtype, const void *base, int64_t at) {
 }
 
 GB_SHARED void gb_store_bits(gb_dtype dtype, void *base, int64_t at, uint64_t bits) {
+  if (gb_is_half_byte(dtype)) {
+    uint64_t byte = ((uint8_t *)base)[at >> 1];
+    bits = at & 1 ? (byte & 15) | bits << 4 : (byte & 0xF0) | (bits & 15);
+    at >>= 1;
+  }
   switch (gb_dtype_bytes(dtype)) {
   case 8: ((uint64_t *)base)[at] = bits; break;
   case 4: ((uint32_t *)base)[at] = (uint32_t)bits; break;
@@ -71,7 +108,8 @@ GB_SHARED void gb_store_bits(gb_dtype dtype, void *base, int64_t at, uint64_t bi
 }
 
 GB_SHARED uint64_t gb_dtype_mask(gb_dtype dtype) {
-  return ~0ULL >> (64 - 8 * gb_dtype_bytes(dtype));
+  dtype = gb_part_dtype(dtype);
+  return gb_is_half_byte(dtype) ? 15 : ~0ULL >> (64 - 8 * gb_dtype_bytes(dtype));
 }
 
 typedef union {
@@ -127,6 +165,29 @@ GB_SHARED uint64_t gb_narrow_encode(double value, int e, int m, bool ieee) {
   return (uint64_t)(code < top ? code : top) | gb_bits_of_f64(value) >> 63 << (e + m);
 }
 
+/* e2m1 has no NaN. Its codes are those of a format with e4m3's rules, but for the highest. */
+GB_SHARED double gb_e2m1_decode(uint64_t bits) {
+  if ((bits & 7) == 7) return bits & 8 ? -6 : 6;
+  return gb_narrow_decode(bits, 2, 1, false);
+}
+
+/* Saturates, and NaN gives 6, as on a GPU. */
+GB_SHARED uint64_t gb_e2m1_encode(double value) {
+  if (fabs(value) > 5) return value < 0 ? 15 : 7;
+  return gb_narrow_encode(value, 2, 1, false);
+}
+
+GB_SHARED double gb_e8m0_decode(uint64_t bits) {
+  return bits == 255 ? gb_nan() : gb_power_of_two((int)bits - 127);
+}
+
+/* The power of two that is nearest to the magnitude, ties up. It saturates at both ends. */
+GB_SHARED uint64_t gb_e8m0_encode(double value) {
+  if (value != value) return 255;
+  int code = (int)((gb_bits_of_f64(fabs(value)) + (1ULL << 51)) >> 52) - 1023 + 127;
+  return (uint64_t)(code < 0 ? 0 : code > 254 ? 254 : code);
+}
+
 /* For integer dtypes. A u64 above 2^63 wraps, as it does in Lua. */
 GB_SHARED int64_t gb_decode_integer(gb_dtype dtype, uint64_t bits) {
   int spare = 64 - 8 * gb_dtype_bytes(dtype);
@@ -135,6 +196,8 @@ GB_SHARED int64_t gb_decode_integer(gb_dtype dtype, uint64_t bits) {
 
 GB_SHARED double gb_decode(gb_dtype dtype, uint64_t bits) {
   gb_f32_bits single;
+  dtype = gb_part_dtype(dtype);
+  if (gb_is_rare(dtype)) return dtype == GB_E8M0 ? gb_e8m0_decode(bits) : gb_e2m1_decode(bits);
   switch (dtype) {
   case GB_F64: return gb_f64_of_bits(bits);
   case GB_F32: single.bits = (uint32_t)bits; return single.value;
@@ -158,6 +221,8 @@ GB_SHARED uint64_t gb_encode_saturated(gb_dtype dtype, double value) {
 
 GB_SHARED uint64_t gb_encode(gb_dtype dtype, double value) {
   gb_f32_bits single;
+  dtype = gb_part_dtype(dtype);
+  if (gb_is_rare(dtype)) return dtype == GB_E8M0 ? gb_e8m0_encode(value) : gb_e2m1_encode(value);
   switch (dtype) {
   case GB_F64: return gb_bits_of_f64(value);
   case GB_F32: single.value = (float)value; return single.bits;

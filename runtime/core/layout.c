@@ -1,5 +1,7 @@
 #include "runtime/core/layout.h"
 
+#include "runtime/core/dtype.h"
+
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
@@ -116,4 +118,34 @@ bool gb_layout_same_shape(const gb_layout *a, const gb_layout *b) {
 bool gb_layout_same_offsets(const gb_layout *a, const gb_layout *b) {
   gb_layout x = gb_layout_collapsed(a), y = gb_layout_collapsed(b);
   return gb_layout_same_shape(&x, &y) && memcmp(x.strides, y.strides, sizeof x.strides) == 0;
+}
+
+int64_t gb_view_values(const gb_view *view) {
+  return gb_layout_count(&view->layout) * gb_parts_in(view->dtype);
+}
+
+gb_view gb_view_complex_part(const gb_view *view, int part) {
+  gb_view parts = {view->data, gb_part_dtype(view->dtype), view->layout};
+  if (part && parts.data) parts.data += gb_dtype_bytes(parts.dtype);
+  for (int d = 0; d < parts.layout.rank; d++) parts.layout.strides[d] *= 2;
+  return parts;
+}
+
+bool gb_layout_converted(const gb_view *from, gb_dtype to, gb_layout *layout, gb_error *err) {
+  bool unpacks = from->dtype == GB_E2M1X2, packs = to == GB_E2M1X2;
+  if (gb_is_complex(from->dtype) ? !gb_is_complex(to) : unpacks && gb_is_complex(to))
+    return gb_fail(err,
+                   "%s cannot be converted to %s; copy_from takes its parts into a real tensor "
+                   "with twice the elements",
+                   gb_dtype_names[from->dtype], gb_dtype_names[to]);
+  gb_layout sizes = from->layout.rank || packs == unpacks ? from->layout : gb_layout_flat(1);
+  if (unpacks && !packs) sizes.shape[sizes.rank - 1] *= 2;
+  if (packs && !unpacks) {
+    if (sizes.shape[sizes.rank - 1] % 2)
+      return gb_fail(err, "e2m1x2 packs two values in a byte, so shape %s needs an even last size",
+                     gb_layout_shape_text(&from->layout).text);
+    sizes.shape[sizes.rank - 1] /= 2;
+  }
+  *layout = gb_layout_compacted(&sizes);
+  return true;
 }

@@ -51,6 +51,14 @@ bool gb_layout_same_shape(const gb_layout *a, const gb_layout *b);
 bool gb_layout_same_offsets(const gb_layout *a, const gb_layout *b);
 void gb_layout_indices(const gb_layout *layout, int64_t index, int64_t *indices);
 
+/* How many values it holds: two for each element of a pair dtype. */
+int64_t gb_view_values(const gb_view *view);
+/* The real (0) or imaginary (1) parts of a complex view. */
+gb_view gb_view_complex_part(const gb_view *view, int part);
+/* The compact layout of its values in another dtype. The last size of an e2m1x2 counts bytes, so it
+ * doubles or halves. Fails where values would be lost. */
+bool gb_layout_converted(const gb_view *from, gb_dtype to, gb_layout *layout, gb_error *err);
+
 typedef struct {
   char text[GB_MAX_RANK * 22 + 4];
 } gb_layout_text;

@@ -52,14 +52,15 @@ static inline __attribute__((always_inline)) gb_tally loop(const gb_sweep *job, 
                                                            bool flat) {
   const gb_sweep sweep = *job; /* no store can change a copy */
   gb_tally total = gb_tally_empty();
+  if (flat && !gb_sweep_is_common(&sweep, op)) __builtin_unreachable();
   for (int64_t i = 0; i < sweep.count; i++)
     gb_sweep_step(&sweep, op, flat, op == GB_SWEEP_DIGEST ? sweep.count - 1 - i : i, &total);
   return total;
 }
 
 static gb_tally total_of(const gb_sweep *sweep) {
-#define FLAT_LOOP(name)                                        \
-  if (sweep->op == GB_SWEEP_##name && gb_sweep_is_flat(sweep)) \
+#define FLAT_LOOP(name)                                              \
+  if (sweep->op == GB_SWEEP_##name && gb_sweep_has_flat_loop(sweep)) \
     return loop(sweep, GB_SWEEP_##name, true);
   GB_FLAT_SWEEPS(FLAT_LOOP)
   bool locates = sweep->op == GB_SWEEP_LOCATE;

@@ -1,5 +1,6 @@
 #include "runtime/device/device.h"
 
+#include "runtime/core/dtype.h"
 #include "runtime/core/units.h"
 
 json_t *gb_device_json(const char *kind, const gb_device_info *info) {
@@ -62,14 +63,55 @@ char *gb_device_home_of(const gb_device *device, char *address) {
   return address;
 }
 
+static bool only_moves_bits(const gb_sweep *sweep) {
+  bool copies = sweep->op == GB_SWEEP_CONVERT || sweep->op == GB_SWEEP_SWAP;
+  return copies ? sweep->a.dtype == sweep->b.dtype
+                : sweep->op == GB_SWEEP_SET || sweep->op == GB_SWEEP_DIGEST;
+}
+
+/* Adds a last dimension of 2, if there is room for one. */
+static bool add_parts(gb_layout *layout, int64_t stride) {
+  *layout = gb_layout_collapsed(layout);
+  if (layout->rank == GB_MAX_RANK) return false;
+  layout->shape[layout->rank] = 2;
+  layout->strides[layout->rank++] = stride;
+  return true;
+}
+
+static bool split_view(gb_view *view, gb_error *err) {
+  if (!gb_is_pair(view->dtype)) return true;
+  for (int d = 0; d < view->layout.rank; d++) view->layout.strides[d] *= 2;
+  if (!add_parts(&view->layout, 1))
+    return gb_fail(err, "a %s tensor with such strides has at most %d dimensions",
+                   gb_dtype_names[view->dtype], GB_MAX_RANK - 1);
+  view->dtype = gb_part_dtype(view->dtype);
+  return true;
+}
+
+/* Devices know no pair dtypes: here their views become views of the parts. */
+static bool split_pairs(gb_sweep *sweep, gb_error *err) {
+  if (!gb_is_pair(sweep->a.dtype) && !gb_is_pair(sweep->b.dtype)) return true;
+  if (gb_sweep_reads_b(sweep->op) && gb_view_values(&sweep->a) != gb_view_values(&sweep->b))
+    return gb_fail(err, "%s %s and %s %s differ in their number of values",
+                   gb_dtype_names[sweep->a.dtype], gb_layout_shape_text(&sweep->a.layout).text,
+                   gb_dtype_names[sweep->b.dtype], gb_layout_shape_text(&sweep->b.layout).text);
+  if (sweep->a.dtype == GB_E2M1X2 && only_moves_bits(sweep)) {
+    sweep->a.dtype = sweep->b.dtype = GB_U8;
+    sweep->bits = (sweep->bits & 15) * 0x11;
+    return true;
+  }
+  sweep->paired = gb_is_pair(sweep->a.dtype);
+  sweep->is_complex = gb_is_complex(sweep->b.dtype);
+  if (sweep->paired && sweep->op == GB_SWEEP_RAMP) sweep->range *= 2;
+  for (int i = 0; sweep->paired && sweep->op != GB_SWEEP_REDRAW && i < 2; i++)
+    add_parts(&sweep->factors[i].layout, 0);
+  return split_view(&sweep->a, err) && split_view(&sweep->b, err);
+}
+
 /* An operation that only moves bits takes them eight bytes at a time. */
 static void widen(gb_sweep *sweep) {
   int bytes = gb_dtype_bytes(sweep->a.dtype);
-  bool moves = (sweep->op == GB_SWEEP_CONVERT || sweep->op == GB_SWEEP_SWAP) &&
-               sweep->a.dtype == sweep->b.dtype;
-  if ((!moves && sweep->op != GB_SWEEP_SET && sweep->op != GB_SWEEP_DIGEST) ||
-      !gb_sweep_is_flat(sweep) || sweep->count * bytes % 8)
-    return;
+  if (!only_moves_bits(sweep) || !gb_sweep_is_flat(sweep) || sweep->count * bytes % 8) return;
   uint64_t mask = gb_dtype_mask(sweep->a.dtype);
   sweep->bits = (sweep->bits & mask) * (~0ULL / mask);
   sweep->count = sweep->count * bytes / 8;
@@ -87,6 +129,7 @@ static void skip_repeats(gb_sweep *sweep) {
 
 bool gb_device_sweep(gb_device *device, gb_sweep sweep, gb_tally *tally, gb_error *err) {
   if (tally) *tally = gb_tally_empty();
+  if (!split_pairs(&sweep, err)) return false;
   sweep.count = gb_layout_count(&sweep.a.layout);
   if (!sweep.count) return true;
   sweep.a.layout = gb_layout_collapsed(&sweep.a.layout);

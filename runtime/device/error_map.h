@@ -33,11 +33,16 @@ GB_SHARED void gb_raise_mark(uint64_t *mark, uint64_t value) {
 #endif
 }
 
+/* Unlike other sweeps it counts elements, so a pair is as wrong as its worse part. */
 GB_SHARED void gb_sweep_locate(const gb_sweep *sweep, int64_t index, gb_tally *tally) {
-  double share =
-      gb_sweep_compare(sweep, index, gb_view_bits(&sweep->a, index), gb_view_bits(&sweep->b, index))
-          .share;
+  if (sweep->paired && index % 2) return;
+  double share = 0;
+  for (int64_t i = index; i <= index + sweep->paired; i++)
+    share = fmax(
+        share,
+        gb_sweep_compare(sweep, i, gb_view_bits(&sweep->a, i), gb_view_bits(&sweep->b, i)).share);
   if (!(share > 1)) return;
+  if (sweep->paired) index /= 2;
   gb_error_map *map = sweep->map;
   tally->count++;
   gb_tally_peak(tally, (double)index, index);

@@ -82,6 +82,7 @@ bool gb_gpu_tensor_map(gb_device *device, const gb_tensor_map_spec *spec, gb_ten
   const gb_layout *layout = &spec->view.layout;
   int last = layout->rank - 1, bytes = gb_dtype_bytes(spec->view.dtype);
   if (device->info.sm < 90) return unfit(err, "a tensor map needs sm_90 or later");
+  if (bytes > 8) return gb_fail(err, "a tensor map has elements of at most 8 bytes, not %d", bytes);
   if (last < 0 || last > 4)
     return gb_fail(err, "a tensor map has 1 to 5 dimensions, not %d", last + 1);
   if (layout->strides[last] != 1) return gb_fail(err, "a tensor map needs a last stride of 1");

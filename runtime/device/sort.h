@@ -15,9 +15,10 @@ typedef struct {
   uint64_t *places; /* for each digit and segment, and then each digit's total */
 } gb_sort_pass;
 
-/* Keys rise as values do, with every NaN last. */
+/* Keys rise as values do, with every NaN last. Pairs have no order. */
 GB_SHARED int gb_sort_digit(const gb_sort_pass *pass, uint64_t bits) {
   uint64_t mask = gb_dtype_mask(pass->dtype), sign = mask - (mask >> 1), key = bits;
+  if (pass->dtype == GB_E8M0) return (int)bits;
   if (gb_is_float(pass->dtype)) {
     double value = gb_decode(pass->dtype, bits);
     key = value != value ? mask : bits & sign ? ~bits : bits | sign;

@@ -1,5 +1,7 @@
 /* A sweep visits every element of a view, to write it or to tally it. Filling, converting,
- * poisoning and comparing are all sweeps. sweep_step.h defines each. */
+ * poisoning and comparing are all sweeps. sweep_step.h defines each. It takes a view of a pair
+ * dtype as one of the parts, so `bits` are a part's, and a tally's counts and index are of parts.
+ */
 #pragma once
 
 #include "runtime/core/layout.h"
@@ -68,7 +70,9 @@ typedef struct {
   struct gb_error_map *map;
   /* Set by gb_device_sweep. */
   int64_t count;
-  bool overlaps; /* elements of `a` share addresses, so random values go by address */
+  bool overlaps;   /* elements of `a` share addresses, so random values go by address */
+  bool paired;     /* elements 2i and 2i + 1 of `a` are the parts of a pair */
+  bool is_complex; /* those of `b` are a complex number's, and each has its modulus for a size */
 } gb_sweep;
 
 typedef struct {
@@ -78,8 +82,8 @@ typedef struct {
   int64_t index; /* the first element at the peak */
 } gb_tally;
 
-/* The launch shapes that sweep.cu expects. A digest follows each sample, and the host waits for a
- * tally from each of its blocks, so those are few and large. */
+/* The launch shapes that cuda/sweep.cuh expects. A digest follows each sample, and the host waits
+ * for a tally from each of its blocks, so those are few and large. */
 enum { GB_SWEEP_THREADS = 256, GB_DIGEST_THREADS = 1024, GB_SWEEP_MAX_BLOCKS = 1024 };
 #define GB_FLAT_THREADS(op) ((op) == GB_SWEEP_DIGEST ? GB_DIGEST_THREADS : GB_SWEEP_THREADS)
 
@@ -106,6 +110,16 @@ GB_SHARED bool gb_sweep_is_flat(const gb_sweep *sweep) {
   return gb_view_is_flat(&sweep->a) && (!gb_sweep_reads_b(sweep->op) || gb_view_is_flat(&sweep->b));
 }
 
+/* The loops for flat views are hot, so they have no code for what is rare. */
+GB_SHARED bool gb_sweep_is_common(const gb_sweep *sweep, gb_sweep_op op) {
+  return !gb_is_rare(sweep->a.dtype) && !gb_is_rare(sweep->b.dtype) &&
+         (op != GB_SWEEP_COMPARE || !sweep->is_complex);
+}
+
+GB_SHARED bool gb_sweep_has_flat_loop(const gb_sweep *sweep) {
+  return gb_sweep_is_flat(sweep) && gb_sweep_is_common(sweep, sweep->op);
+}
+
 GB_SHARED gb_tally gb_tally_empty(void) {
   gb_tally tally = {0, 0, {0}, -1, 0};
   return tally;
@@ -125,9 +139,11 @@ GB_SHARED void gb_tally_merge(gb_tally *into, const gb_tally *other) {
   gb_tally_peak(into, other->peak, other->index);
 }
 
-/* A NaN that no arithmetic makes, so that an element that was never written can be told. */
+/* A NaN that no arithmetic makes, so that an element that was never written can be told. e2m1 has
+ * none, and gets -6. */
 GB_SHARED uint64_t gb_poison_nan(gb_dtype dtype) {
-  switch (dtype) {
+  if (gb_is_half_byte(gb_part_dtype(dtype))) return 0xF;
+  switch (gb_part_dtype(dtype)) {
   case GB_F64: return 0x7FFDA5A5A5A5A5A5ULL;
   case GB_F32: return 0x7FE5A5A5;
   case GB_F16: return 0x7EA5;

@@ -1,5 +1,5 @@
 /* What a sweep does to one element. This is the only definition of each operation: the cpu device
- * loops over it, and sweep.cu spreads it over a grid. */
+ * loops over it, and cuda/sweep.cuh spreads it over a grid. */
 #pragma once
 
 #include "runtime/device/sweep.h"
@@ -14,6 +14,13 @@ GB_SHARED double gb_sweep_factor(const gb_sweep *sweep, int64_t index) {
     if (sweep->factors[i].data)
       product *= fabs(gb_decode(sweep->factors[i].dtype, gb_view_bits(&sweep->factors[i], index)));
   return product;
+}
+
+/* The magnitude of `value`, which is element `index` of `b`. */
+GB_SHARED double gb_sweep_size(const gb_sweep *sweep, int64_t index, double value) {
+  if (!GB_WITH_RARE || !sweep->is_complex) return fabs(value);
+  double modulus = hypot(value, gb_decode(sweep->b.dtype, gb_view_bits(&sweep->b, index ^ 1)));
+  return gb_is_finite(modulus) ? modulus : fabs(value);
 }
 
 /* Rounding to the dtype can land on the excluded end of the range; such a value is drawn again. */
@@ -31,6 +38,7 @@ GB_SHARED uint64_t gb_sweep_uniform(const gb_sweep *sweep, uint64_t key) {
 GB_SHARED uint64_t gb_sweep_poison(gb_dtype dtype, gb_dtype ref_dtype, uint64_t ref) {
   if (!gb_is_float(dtype)) return gb_convert_bits(dtype, ref_dtype, ref) ^ 0xA5A5A5A5A5A5A5A5ULL;
   double wanted = gb_decode(ref_dtype, ref);
+  if (gb_is_half_byte(gb_part_dtype(dtype))) return gb_encode(dtype, wanted < 0 ? 6 : -6);
   return wanted != wanted ? gb_encode(dtype, 1) : gb_poison_nan(dtype);
 }
 
@@ -75,6 +83,7 @@ GB_SHARED uint64_t gb_sweep_value(const gb_sweep *sweep, gb_sweep_op op, uint64_
     return gb_encode(dtype, value == 0 ? 1 : 2 * value);
   case GB_SWEEP_NUDGE:
     value = gb_decode(dtype, a);
+    if (dtype == GB_E2M1 && fabs(value) == 6) return a;
     return value != 0 && gb_is_finite(value) && gb_is_finite(gb_decode(dtype, a + 1)) ? a + 1 : a;
   case GB_SWEEP_SHRINK:
     value = sweep->x == sweep->y ? 0 : gb_random_unit(sweep->seed, key);
@@ -110,7 +119,7 @@ GB_SHARED gb_compared gb_sweep_compare(const gb_sweep *sweep, int64_t index, uin
   } else if (!gb_is_finite(c.got) || !gb_is_finite(c.ref)) {
     c.share = c.got == c.ref || (c.got != c.got && c.ref != c.ref) ? 0 : gb_infinity();
   } else if (error != 0 || c.ref != 0) {
-    c.allowed = sweep->y + sweep->x * fabs(c.ref);
+    c.allowed = sweep->y + sweep->x * gb_sweep_size(sweep, index, c.ref);
     if (sweep->z != 0) c.allowed += fmin(sweep->z * gb_sweep_factor(sweep, index), sweep->most);
     c.counts = fabs(c.ref) < sweep->masks;
     double widened = c.allowed;
@@ -225,8 +234,9 @@ GB_SHARED void gb_sweep_line(const gb_sweep *sweep, int64_t line, gb_tally *tall
     int64_t index = start + place * lines->stride;
     place += lines->step - (place + lines->step >= lines->length ? lines->length : 0);
     if (index >= lines->total) continue;
-    double value =
-        fabs(gb_decode(sweep->b.dtype, gb_load_bits(sweep->b.dtype, sweep->b.data, index)));
+    int64_t at = sweep->is_complex ? 2 * index : index;
+    double value = gb_sweep_size(
+        sweep, at, gb_decode(sweep->b.dtype, gb_load_bits(sweep->b.dtype, sweep->b.data, at)));
     if (value > 0 && value < (single ? sweep->x : sweep->reach))
       gb_insert_sorted(sorted, count++, value / gb_sweep_factor(sweep, index));
   }

@@ -13,6 +13,7 @@ typedef struct {
   bool everywhere; /* no place holds them */
   struct element {
     int64_t index;
+    int part; /* of a pair, the worse */
     uint64_t bits, ref_bits;
     double got, wanted, floor;
   } items[MOST];
@@ -21,10 +22,10 @@ typedef struct {
   gb_error *err;
 } sample;
 
-static uint64_t bits_at(sample *s, const gb_tensor *tensor, int64_t index) {
+static uint64_t bits_at(sample *s, const gb_tensor *tensor, int64_t index, int part) {
   uint64_t bits = 0;
   s->failed = s->failed ||
-              !gb_tensor_get(tensor, gb_layout_offset(&tensor->view.layout, index), &bits, s->err);
+              !gb_tensor_get_value(tensor, index * gb_parts_in(s->dtype) + part, &bits, s->err);
   return bits;
 }
 
@@ -46,12 +47,18 @@ static bool is_zero(const sample *s, const struct element *e) {
   return s->dtype != GB_BOOL && e->got == 0;
 }
 
+static bool is_conjugate(const sample *s, const struct element *e) {
+  return gb_is_complex(s->dtype) && s->varied && e->part && is_near(s, e, -e->wanted);
+}
+
 static bool guess_fixed(sample *s, gb_text *text) {
   static const struct {
     bool (*fits)(const sample *s, const struct element *e);
     const char *text;
-  } kinds[] = {
-      {is_poison, "never written"}, {is_not_finite, "NaN or infinite"}, {is_zero, "zeros"}};
+  } kinds[] = {{is_poison, "never written"},
+               {is_not_finite, "NaN or infinite"},
+               {is_zero, "zeros"},
+               {is_conjugate, "conjugated"}};
   for (size_t k = 0; k < GB_COUNT(kinds); k++) {
     size_t fits = 0;
     GB_EACH (item, *s) fits += kinds[k].fits(s, item);
@@ -60,7 +67,7 @@ static bool guess_fixed(sample *s, gb_text *text) {
       continue;
     gb_text_add(text, kinds[k].text);
     /* A CPU's arithmetic hands a NaN on as it is. */
-    if (!k && s->dtype <= GB_F32 && !gb_tensor_device(&s->m->expectation->out)->gpu)
+    if (!k && gb_part_dtype(s->dtype) <= GB_F32 && !gb_tensor_device(&s->m->expectation->out)->gpu)
       gb_text_add(text, ", or only added to");
     return true;
   }
@@ -92,7 +99,8 @@ static bool fits_move(sample *s, move how) {
     int64_t source = how.source(&how, s->items[i].index);
     tried += source >= 0;
     fits += source >= 0 &&
-            is_near(s, &s->items[i], gb_decode(ref->view.dtype, bits_at(s, ref, source)));
+            is_near(s, &s->items[i],
+                    gb_decode(ref->view.dtype, bits_at(s, ref, source, s->items[i].part)));
   }
   return s->varied && 5 * tried >= 3 * s->count && nearly_all(fits, tried);
 }
@@ -192,7 +200,7 @@ static bool guess_rounding(sample *s, gb_text *text) {
       exact += s->items[i].got ==
                gb_decode(types[t].dtype, gb_encode(types[t].dtype, s->items[i].wanted));
     bool rounded = nearly_all(exact, s->count);
-    if (gb_dtype_bytes(types[t].dtype) >= gb_dtype_bytes(s->dtype) ||
+    if (gb_dtype_bytes(types[t].dtype) >= gb_dtype_bytes(gb_part_dtype(s->dtype)) ||
         !(rounded || (like_noise && size >= types[t].least && size < types[t].most)))
       continue;
     if (rounded)
@@ -208,15 +216,25 @@ static bool guess_rounding(sample *s, gb_text *text) {
   return false;
 }
 
+static struct element read_part(sample *s, int64_t index, int part) {
+  const gb_expectation *expectation = s->m->expectation;
+  struct element e = {index, part, bits_at(s, &expectation->out, index, part),
+                      bits_at(s, &expectation->ref, index, part)};
+  e.got = gb_decode(s->dtype, e.bits);
+  e.wanted = gb_decode(expectation->ref.view.dtype, e.ref_bits);
+  return e;
+}
+
 static void read_sample(sample *s) {
   const gb_expectation *expectation = s->m->expectation;
   size_t distinct = 0;
   for (size_t i = 0; i < s->count && !s->failed; i++) {
     struct element *e = &s->items[i];
-    e->index = s->m->samples[i];
-    e->got = gb_decode(s->dtype, e->bits = bits_at(s, &expectation->out, e->index));
-    e->wanted = gb_decode(expectation->ref.view.dtype,
-                          e->ref_bits = bits_at(s, &expectation->ref, e->index));
+    *e = read_part(s, s->m->samples[i], 0);
+    if (gb_is_pair(s->dtype)) {
+      struct element second = read_part(s, e->index, 1);
+      if (!(fabs(second.got - second.wanted) <= fabs(e->got - e->wanted))) *e = second;
+    }
     s->failed =
         s->failed || !gb_allowance_floor(&expectation->allowance, e->index, &e->floor, s->err);
     size_t earlier = 0;

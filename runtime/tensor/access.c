@@ -30,27 +30,59 @@ static bool mirror_piece(gb_storage *storage, size_t piece, gb_error *err) {
   return true;
 }
 
-bool gb_tensor_get(const gb_tensor *tensor, int64_t at, uint64_t *bits, gb_error *err) {
+/* Room for an element of any dtype, however gb_load_bits reads it. */
+typedef union {
+  uint64_t u64[2];
+  uint32_t u32[4];
+  uint16_t u16[8];
+} element;
+
+bool gb_tensor_get_parts(const gb_tensor *tensor, int64_t at, uint64_t parts[2], gb_error *err) {
   gb_storage *storage = tensor->storage;
-  size_t byte = byte_in_storage(tensor, at);
-  bool remote = storage->device->gpu;
-  *bits = 0;
-  if (storage->foreign)
-    return storage->device->ops->download(
-        storage->device, bits, tensor->view.data + at * gb_dtype_bytes(tensor->view.dtype),
-        (size_t)gb_dtype_bytes(tensor->view.dtype), err);
-  if (remote && !mirror_piece(storage, byte / PIECE_BYTES, err)) return false;
-  *bits =
-      gb_load_bits(tensor->view.dtype, (remote ? storage->mirror : storage->body.data) + byte, 0);
+  gb_device *device = storage->device;
+  gb_dtype dtype = tensor->view.dtype;
+  size_t byte = byte_in_storage(tensor, at), size = (size_t)gb_dtype_bytes(dtype);
+  element fetched;
+  const void *from = &fetched;
+  parts[0] = parts[1] = 0;
+  if (storage->foreign) {
+    if (!device->ops->download(device, &fetched, tensor->view.data + at * (int64_t)size, size, err))
+      return false;
+  } else {
+    if (device->gpu && !mirror_piece(storage, byte / PIECE_BYTES, err)) return false;
+    from = (device->gpu ? storage->mirror : storage->body.data) + byte;
+  }
+  for (int i = 0; i < gb_parts_in(dtype); i++)
+    parts[i] = gb_load_bits(gb_part_dtype(dtype), from, i);
   return true;
 }
 
-bool gb_tensor_set(const gb_tensor *tensor, int64_t at, uint64_t bits, gb_error *err) {
+bool gb_tensor_get(const gb_tensor *tensor, int64_t at, uint64_t *bits, gb_error *err) {
+  uint64_t parts[2];
+  bool ok = gb_tensor_get_parts(tensor, at, parts, err);
+  *bits = parts[0];
+  return ok;
+}
+
+bool gb_tensor_get_value(const gb_tensor *tensor, int64_t index, uint64_t *bits, gb_error *err) {
+  int count = gb_parts_in(tensor->view.dtype);
+  uint64_t parts[2];
+  bool ok = gb_tensor_get_parts(tensor, gb_layout_offset(&tensor->view.layout, index / count),
+                                parts, err);
+  *bits = parts[index % count];
+  return ok;
+}
+
+bool gb_tensor_set(const gb_tensor *tensor, int64_t at, const uint64_t parts[2], gb_error *err) {
   gb_storage *storage = tensor->storage;
-  size_t byte = byte_in_storage(tensor, at), size = (size_t)gb_dtype_bytes(tensor->view.dtype);
-  if (storage->mirror) gb_store_bits(tensor->view.dtype, storage->mirror + byte, 0, bits);
-  /* The low bytes come first: every machine that has CUDA is little-endian. */
-  return storage->device->ops->upload(storage->device, storage->body.data + byte, &bits, size, err);
+  gb_dtype dtype = tensor->view.dtype;
+  size_t byte = byte_in_storage(tensor, at), size = (size_t)gb_dtype_bytes(dtype);
+  element packed = {0};
+  for (int i = 0; i < gb_parts_in(dtype); i++)
+    gb_store_bits(gb_part_dtype(dtype), &packed, i, parts[i]);
+  if (storage->mirror) memcpy(storage->mirror + byte, &packed, size);
+  return storage->device->ops->upload(storage->device, storage->body.data + byte, &packed, size,
+                                      err);
 }
 
 bool gb_tensor_sweep(const gb_tensor *tensor, gb_sweep sweep, gb_tally *tally, gb_error *err) {
@@ -77,11 +109,27 @@ static bool copy_through(gb_heap *heap, const gb_tensor *to, const gb_tensor *fr
   return ok;
 }
 
+static bool has_real_parts(const gb_view *to, const gb_view *from) {
+  return gb_is_complex(to->dtype) && !gb_is_pair(from->dtype) &&
+         gb_layout_count(&to->layout) == gb_layout_count(&from->layout);
+}
+
+bool gb_can_copy(const gb_view *to, const gb_view *from) {
+  return gb_view_values(to) == gb_view_values(from) || has_real_parts(to, from);
+}
+
+static bool convert(gb_device *device, gb_view to, gb_view from, gb_error *err) {
+  if (has_real_parts(&to, &from)) {
+    if (!gb_device_sweep(device, (gb_sweep){GB_SWEEP_SET, to}, NULL, err)) return false;
+    to = gb_view_complex_part(&to, 0);
+  }
+  return gb_device_sweep(device, (gb_sweep){GB_SWEEP_CONVERT, to, from}, NULL, err);
+}
+
 bool gb_tensor_copy(gb_heap *heap, const gb_tensor *to, const gb_tensor *from, gb_error *err) {
   gb_device *target = gb_tensor_device(to), *source = gb_tensor_device(from);
   if (to->storage == from->storage) return copy_through(heap, to, from, source, err);
-  if (target == source)
-    return gb_tensor_sweep(to, (gb_sweep){GB_SWEEP_CONVERT, .b = from->view}, NULL, err);
+  if (target == source) return convert(target, to->view, from->view, err);
   if (!gb_layout_is_compact(&from->view.layout)) return copy_through(heap, to, from, source, err);
   if (!gb_layout_is_compact(&to->view.layout) || to->view.dtype != from->view.dtype)
     return copy_through(heap, to, from, target, err);
@@ -90,7 +138,10 @@ bool gb_tensor_copy(gb_heap *heap, const gb_tensor *to, const gb_tensor *from, g
 
 bool gb_tensor_snapshot(gb_heap *heap, const gb_tensor *from, gb_device *device, gb_dtype dtype,
                         gb_tensor *copy, gb_error *err) {
-  if (!gb_tensor_make_internal(heap, device, dtype, &from->view.layout, copy, err)) return false;
+  gb_layout layout;
+  if (!gb_layout_converted(&from->view, dtype, &layout, err) ||
+      !gb_tensor_make_internal(heap, device, dtype, &layout, copy, err))
+    return false;
   if (gb_tensor_copy(heap, copy, from, err)) return true;
   gb_tensor_release(copy);
   return false;

@@ -23,8 +23,8 @@ static bool parse_dtype(const char *descr, gb_npy_header *header, gb_error *err)
   static const struct {
     char code;
     const char *name;
-  } kinds[] = {{'c', "complex"}, {'O', "object"},   {'U', "string"},    {'S', "string"},
-               {'V', "raw"},     {'M', "datetime"}, {'m', "timedelta"}, {'f', "long double"}};
+  } kinds[] = {{'c', "long complex"}, {'O', "object"},   {'U', "string"},    {'S', "string"},
+               {'V', "raw"},          {'M', "datetime"}, {'m', "timedelta"}, {'f', "long double"}};
   if (*descr == '[') return gb_fail(err, "it holds a structured dtype, which a tensor cannot");
   size_t length = strcspn(descr, "'\"");
   if (length < 2 || !strchr("<>|=", *descr)) return gb_fail(err, "its header has no dtype");
@@ -32,7 +32,7 @@ static bool parse_dtype(const char *descr, gb_npy_header *header, gb_error *err)
   for (int dtype = 0; dtype < GB_DTYPE_COUNT; dtype++) {
     const char *code = gb_dtype_numpy(dtype);
     header->dtype = dtype;
-    if (code && length == 3 && strncmp(descr + 1, code, 2) == 0) return true;
+    if (code && length == 1 + strlen(code) && gb_starts_with(descr + 1, code)) return true;
   }
   const char *name = "unknown";
   for (size_t i = 0; i < GB_COUNT(kinds); i++)
@@ -87,8 +87,8 @@ static bool read_header(FILE *file, gb_npy_header *header, gb_error *err) {
 }
 
 static void swap_bytes(const gb_tensor *tensor) {
-  gb_dtype dtype = tensor->view.dtype;
-  for (int64_t i = 0, count = gb_tensor_count(tensor); i < count; i++) {
+  gb_dtype dtype = gb_part_dtype(tensor->view.dtype);
+  for (int64_t i = 0, count = gb_view_values(&tensor->view); i < count; i++) {
     uint64_t swapped = __builtin_bswap64(gb_load_bits(dtype, tensor->view.data, i));
     gb_store_bits(dtype, tensor->view.data, i, swapped >> (64 - 8 * gb_dtype_bytes(dtype)));
   }

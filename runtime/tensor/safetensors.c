@@ -14,7 +14,7 @@
 static bool find_dtype(const char *name, gb_dtype *dtype) {
   for (int i = 0; i < GB_DTYPE_COUNT; i++) {
     *dtype = i;
-    if (strcmp(gb_dtype_safetensors(i), name) == 0) return true;
+    if (gb_dtype_safetensors(i) && strcmp(gb_dtype_safetensors(i), name) == 0) return true;
   }
   return false;
 }
@@ -39,6 +39,7 @@ static bool check_bytes(const gb_safetensors_entry *entry, gb_error *err) {
   for (size_t d = 0; d < json_array_size(entry->shape); d++)
     if (__builtin_mul_overflow(needed, size_at(entry->shape, d), &needed))
       return gb_fail(err, "the size of its shape overflows");
+  if (dtype == GB_E2M1X2) needed = needed / 2 + needed % 2;
   return needed == entry->bytes ||
          gb_fail(err, "its dtype and shape need %" PRIu64 " bytes, but its data_offsets span %zu",
                  needed, entry->bytes);
@@ -212,7 +213,10 @@ static bool view_of(const gb_safetensors_entry *entry, gb_view *view, gb_error *
   view->data = (char *)entry->data;
   if (!find_dtype(entry->dtype, &view->dtype))
     return gb_fail(err, "gbrun has no dtype for %.40s", entry->dtype);
-  return gb_layout_make(&view->layout, (int)rank, shape, NULL, err);
+  if (!gb_layout_make(&view->layout, (int)rank, shape, NULL, err)) return false;
+  /* The shape of an F4 counts its values. */
+  return view->dtype != GB_E2M1X2 || gb_layout_converted(&(gb_view){NULL, GB_E2M1, view->layout},
+                                                         GB_E2M1X2, &view->layout, err);
 }
 
 bool gb_safetensors_find(const gb_safetensors *file, const char *key, gb_stored_tensor *stored,

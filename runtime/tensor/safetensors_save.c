@@ -114,13 +114,18 @@ bool gb_safetensors_save(gb_heap *heap, const gb_tensor *tensor, const char *pat
                          gb_error *err) {
   const gb_view *view = &tensor->view;
   gb_tensor host;
+  gb_layout sizes = view->layout;
+  if (!gb_dtype_safetensors(view->dtype))
+    return gb_fail(err, "a .safetensors file has no %s; save a .npy file",
+                   gb_dtype_names[view->dtype]);
   if (!check_key(key, err) ||
+      (view->dtype == GB_E2M1X2 && !gb_layout_converted(view, GB_E2M1, &sizes, err)) ||
       !gb_tensor_snapshot(heap, tensor, gb_cpu_device(), view->dtype, &host, err))
     return false;
   gb_safetensors_entry entry = {key, gb_dtype_safetensors(view->dtype), json_array(),
                                 host.view.data, (size_t)gb_tensor_bytes(&host)};
-  for (int d = 0; d < view->layout.rank; d++)
-    json_array_append_new(entry.shape, json_integer(view->layout.shape[d]));
+  for (int d = 0; d < sizes.rank; d++)
+    json_array_append_new(entry.shape, json_integer(sizes.shape[d]));
   bool ok = save_entry(path, &entry, err);
   json_decref(entry.shape);
   gb_tensor_release(&host);

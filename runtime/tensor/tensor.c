@@ -11,7 +11,8 @@
  */
 static uint64_t paint_for(gb_dtype dtype, int ordinal) {
   uint64_t tag = 1 + (uint64_t)ordinal % 63;
-  switch (dtype) {
+  switch (gb_part_dtype(dtype)) {
+  case GB_E2M1: return 9 + tag % 6;
   case GB_F64: return 0x7FF4A5A5A5A5A500ULL | tag;
   case GB_F32: return 0x7FA5A500 | tag;
   case GB_F16: return 0x7D00 | tag;
@@ -101,7 +102,7 @@ bool gb_view_of_foreign(gb_view *view, int rank, const int64_t *shape, const int
     view->layout.strides[d] = is_kept ? strides[d] : compact.strides[d];
   }
   if (!view->data && gb_layout_count(&view->layout)) return gb_fail(err, "its address is NULL");
-  return (uintptr_t)view->data % (uintptr_t)gb_dtype_bytes(view->dtype) == 0 ||
+  return (uintptr_t)view->data % (uintptr_t)gb_dtype_bytes(gb_part_dtype(view->dtype)) == 0 ||
          gb_fail(err, "its address is not a multiple of the size of %s",
                  gb_dtype_names[view->dtype]);
 }

@@ -31,7 +31,7 @@ typedef struct gb_storage {
   gb_loan loan;
   gb_view body;   /* the tensor that it was made for */
   gb_view bands;  /* one row before the body, and one after unless a guard page is there */
-  uint64_t paint; /* the bits of each element of the bands and gaps */
+  uint64_t paint; /* the bits of each value of the bands and gaps */
   bool painted;
   gb_lifetime lifetime;
   int references;

@@ -8,6 +8,7 @@ static uint64_t bits_of(gb_poison poison, gb_dtype dtype) {
   if (poison == GB_PLAUSIBLE) return gb_encode(dtype, gb_is_float(dtype) ? 0.75 : 3);
   if (!gb_is_float(dtype))
     return gb_encode(dtype, poison == GB_HIGHEST ? INFINITY : dtype == GB_BOOL ? 0 : -INFINITY);
+  if (dtype == GB_E8M0 && poison == GB_LOWEST) return 0;
   uint64_t highest = gb_encode(dtype, INFINITY);
   if (!gb_is_finite(gb_decode(dtype, highest))) highest--;
   return poison == GB_HIGHEST ? highest : highest | sign;

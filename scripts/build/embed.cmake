@@ -63,7 +63,7 @@ function(gbrun_embed_kernels file)
   string(REGEX MATCH "^(direct|elements|repack|shallow|wgmma)$" for_hopper ${name})
   if(for_hopper)
     set(flags -gencode=arch=compute_90a,code=sm_90a)
-  elseif(name MATCHES "^(sweep|scale)$") # these must agree with the host to the bit
+  elseif(name MATCHES "^(sweep|flat_sweep|scale)$") # these must agree with the host to the bit
     list(APPEND flags -fmad=false)
   endif()
   if(GBRUN_WERROR)

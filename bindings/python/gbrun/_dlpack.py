@@ -13,9 +13,18 @@ DTYPES = {(0, bits): f"i{bits}" for bits in (8, 16, 32, 64)}
 DTYPES |= {(1, bits): f"u{bits}" for bits in (8, 16, 32, 64)}
 DTYPES |= {(2, bits): f"f{bits}" for bits in (16, 32, 64)}
 DTYPES |= {(4, 16): "bf16", (6, 8): "bool", (10, 8): "e4m3", (12, 8): "e5m2"}
+DTYPES |= {(5, 64): "complex64", (5, 128): "complex128", (14, 8): "e8m0", (17, 4): "e2m1x2"}
+_LANES = {"e2m1x2": 2}
 _CODES = {name: code for code, name in DTYPES.items()}
-_ML_DTYPES = {"bf16": "bfloat16", "e4m3": "float8_e4m3fn", "e5m2": "float8_e5m2"}
-LONG_NAMES = {long: name for name, long in _ML_DTYPES.items()}
+_NUMPY_KINDS = {0: "i", 1: "u", 2: "f", 5: "c", 6: "b"}
+_NUMPY_CODES = {kind: code for code, kind in _NUMPY_KINDS.items()}
+_ML_DTYPES = {
+    "bf16": "bfloat16",
+    "e4m3": "float8_e4m3fn",
+    "e5m2": "float8_e5m2",
+    "e8m0": "float8_e8m0fnu",
+}
+LONG_NAMES = {long: name for name, long in _ML_DTYPES.items()} | {"float4_e2m1fn_x2": "e2m1x2"}
 
 
 class Tensor(NamedTuple):
@@ -82,8 +91,13 @@ def is_negated(value: Any) -> bool:
     return hasattr(value, "is_neg") and value.is_neg()
 
 
+def is_conjugated(value: Any) -> bool:
+    """The same for the sign of the imaginary part."""
+    return hasattr(value, "is_conj") and value.is_conj()
+
+
 def bytes_of(dtype: str) -> int:
-    return _CODES[dtype][1] // 8
+    return _CODES[dtype][1] * _LANES.get(dtype, 1) // 8
 
 
 def compact_strides(shape: tuple[int, ...]) -> tuple[int, ...]:
@@ -93,14 +107,21 @@ def compact_strides(shape: tuple[int, ...]) -> tuple[int, ...]:
     return tuple(strides)
 
 
+def _in_elements(shape: tuple[int, ...], strides: tuple[int, ...], size: int) -> tuple[int, ...]:
+    """An aligned array of complex numbers may still step by half of one."""
+    if any(stride % size for length, stride in zip(shape, strides) if length > 1):
+        raise TypeError(f"gbrun takes no strides of {strides} bytes for elements of {size}")
+    return tuple(stride // size for stride in strides)
+
+
 def _from_numpy(array: Any) -> Tensor:
     """NumPy's own DLPack leaves out scalars, read-only arrays and the dtypes of ml_dtypes."""
     array = array.__array__()
-    code = {"i": 0, "u": 1, "f": 2, "b": 6}.get(array.dtype.kind, -1)
+    code = _NUMPY_CODES.get(array.dtype.kind, -1)
     dtype = LONG_NAMES.get(array.dtype.type.__name__) or DTYPES.get((code, 8 * array.itemsize))
     if not dtype or not array.dtype.isnative or not array.flags.aligned:
         raise TypeError(f"gbrun takes no array of {array.dtype}, unless it is native and aligned")
-    strides = tuple(stride // array.itemsize for stride in array.strides)
+    strides = _in_elements(array.shape, array.strides, array.itemsize)
     return Tensor(array.__array_interface__["data"][0], dtype, array.shape, strides, HOST, array)
 
 
@@ -110,13 +131,15 @@ def read(value: Any, on_its_stream: bool = False) -> Tensor:
         return _from_numpy(value)
     if is_negated(value):
         raise TypeError("gbrun takes no tensor with its negative bit set; call resolve_neg()")
+    if is_conjugated(value):
+        raise TypeError("gbrun takes no tensor with its conjugate bit set; call resolve_conj()")
     if getattr(value, "requires_grad", False):
         value = type(value).detach(value)
     cuda = getattr(value, "is_cuda", False) or type(value).__module__.startswith("cupy")
     capsule = type(value).__dlpack__(value, **({"stream": -1} if on_its_stream and cuda else {}))
     t = DLTensor.from_address(_capsule_pointer(capsule, b"dltensor"))
     dtype = DTYPES.get((t.code, t.bits))
-    if not dtype or t.lanes != 1:
+    if not dtype or t.lanes != _LANES.get(dtype, 1):
         raise TypeError(f"gbrun has no dtype for {value.dtype}")
     if t.device_type not in (CPU, CUDA, PINNED, MANAGED):
         raise TypeError(f"gbrun cannot reach a tensor on {value.device}")
@@ -160,7 +183,7 @@ class _Exported:
         managed = _Managed.from_address(address)
         managed.shape[: len(t.shape)], managed.strides[: len(t.shape)] = t.shape, t.strides
         managed.deleter = ctypes.cast(_libc.free, ctypes.c_void_p)
-        kind = (len(t.shape), *_CODES[t.dtype], 1)
+        kind = (len(t.shape), *_CODES[t.dtype], _LANES.get(t.dtype, 1))
         managed.tensor = DLTensor(
             t.address, *self.__dlpack_device__(), *kind, managed.shape, managed.strides
         )
@@ -168,12 +191,12 @@ class _Exported:
 
 
 def _to_numpy(tensor: Tensor) -> Any:
+    """NumPy has no packed dtype, so it gets the bytes of an e2m1x2."""
     if tensor.gpu != HOST:
         raise TypeError('NumPy cannot reach a tensor on the GPU; make it with on = "cpu"')
-    code, bits = _CODES[tensor.dtype]
-    strides = tuple(stride * bits // 8 for stride in tensor.strides)
-    kind = {0: "i", 2: "f", 6: "b"}.get(code, "u")
-    layout = {"shape": tensor.shape, "strides": strides, "typestr": f"<{kind}{bits // 8}"}
+    size, kind = bytes_of(tensor.dtype), _NUMPY_KINDS.get(_CODES[tensor.dtype][0], "u")
+    strides = tuple(stride * size for stride in tensor.strides)
+    layout = {"shape": tensor.shape, "strides": strides, "typestr": f"<{kind}{size}"}
     described = SimpleNamespace(__array_interface__={"data": (tensor.address, False), **layout})
     array = __import__("numpy").asarray(described)
     special = _ML_DTYPES.get(tensor.dtype)

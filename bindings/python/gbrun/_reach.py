@@ -84,11 +84,14 @@ def _names_in(code: types.CodeType) -> _Names:
 
 
 def _read(value: Any) -> _dlpack.Tensor | None:
-    """JAX's arrays must never change, and a sparse or complex tensor has no dtype here."""
+    """JAX's arrays must never change, and a sparse tensor cannot be read. Only the memory counts
+    here, so a conjugated tensor is taken without its bit."""
     if type(value).__module__.startswith("jax") or _dlpack.is_immutable(value):
         return None
     try:
-        tensor = _dlpack.read(value, on_its_stream=True)
+        tensor = _dlpack.read(
+            value.conj() if _dlpack.is_conjugated(value) else value, on_its_stream=True
+        )
     except (TypeError, ValueError, BufferError, RuntimeError):
         return None
     return tensor if len(tensor.shape) <= 8 else None

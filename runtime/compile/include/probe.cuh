@@ -8,6 +8,8 @@ struct __nv_bfloat16;
 struct __nv_bfloat162;
 struct __nv_fp8_e4m3;
 struct __nv_fp8_e5m2;
+struct __nv_fp8_e8m0;
+struct __nv_fp4x2_e2m1;
 
 namespace gbrun {
 
@@ -33,6 +35,7 @@ GBRUN_ELEMENT(int, 7)            GBRUN_ELEMENT(unsigned, 11)
 GBRUN_ELEMENT(short, 8)          GBRUN_ELEMENT(unsigned short, 12)
 GBRUN_ELEMENT(signed char, 9)    GBRUN_ELEMENT(unsigned char, 13)
 GBRUN_ELEMENT(bool, 14)
+GBRUN_ELEMENT(__nv_fp8_e8m0, 15) GBRUN_ELEMENT(__nv_fp4x2_e2m1, 16)
     // clang-format on
 
     enum {

@@ -28,7 +28,7 @@ static bool download(gb_device *device, void *to, const void *from, size_t bytes
 /* NULL where the sweep has no kernel of its own for flat views. */
 static const char *flat_kernel(const gb_sweep *sweep) {
 #define FLAT_NAME(name) \
-  if (sweep->op == GB_SWEEP_##name && gb_sweep_is_flat(sweep)) return "gb_sweep_" #name;
+  if (sweep->op == GB_SWEEP_##name && gb_sweep_has_flat_loop(sweep)) return "gb_sweep_" #name;
   GB_FLAT_SWEEPS(FLAT_NAME)
   return NULL;
 }
@@ -36,6 +36,7 @@ static const char *flat_kernel(const gb_sweep *sweep) {
 static bool run_sweep(gb_device *device, const gb_sweep *sweep, gb_tally *tally, gb_error *err) {
   gb_tally *per_block = gb_cuda_of(device)->mailbox->tallies;
   const char *kernel = flat_kernel(sweep);
+  const gb_embedded *fatbin = kernel ? &gb_flat_sweep_fatbin : &gb_sweep_fatbin;
   int64_t threads = kernel ? GB_FLAT_THREADS(sweep->op) : GB_SWEEP_THREADS,
           blocks = gb_min(gb_cdiv(sweep->count, (kernel ? 4 : 1) * threads),
                           (int64_t)GB_SWEEP_MAX_BLOCKS * GB_SWEEP_THREADS / threads);
@@ -43,8 +44,8 @@ static bool run_sweep(gb_device *device, const gb_sweep *sweep, gb_tally *tally,
   if (!kernel) kernel = gb_sweep_reads_lines(sweep->op) ? "gb_sweep_lines" : "gb_sweep_any";
   void *params[] = {(void *)sweep, &per_block};
   uint64_t epoch = device->epoch;
-  if (!gb_builtin_launch(device, &gb_sweep_fatbin, kernel,
-                         (gb_launch){.grid = {blocks}, .block = {threads}}, params, err))
+  if (!gb_builtin_launch(device, fatbin, kernel, (gb_launch){.grid = {blocks}, .block = {threads}},
+                         params, err))
     return false;
   if (!tally) return true;
   if (!gb_sweep_writes(sweep->op)) device->epoch = epoch;

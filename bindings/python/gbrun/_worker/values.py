@@ -27,7 +27,8 @@ def _view_of(value: Any) -> Tensor | None:
     try:
         tensor = _dlpack.read(value, on_its_stream=True)
     except (TypeError, BufferError):
-        return _view_of(value.resolve_neg()) if _dlpack.is_negated(value) else None
+        is_lazy = _dlpack.is_negated(value) or _dlpack.is_conjugated(value)
+        return _view_of(value.resolve_conj().resolve_neg()) if is_lazy else None
     writable = getattr(getattr(value, "flags", None), "writeable", True)
     return tensor if writable and min(tensor.strides, default=0) >= 0 else _view_of(value.copy())
 
@@ -95,8 +96,11 @@ class Values:
             return {
                 "pairs": [self.to_lua(each, depth + 1) for pair in value.items() for each in pair]
             }
-        if numpy and isinstance(value, numpy.generic) and value.dtype.kind in "biuf":
-            return self.to_lua(value.item())
+        if numpy and isinstance(value, numpy.generic):
+            if value.dtype.kind in "biuf":
+                return self.to_lua(value.item())
+            if value.dtype.kind == "c":
+                return self.to_lua(numpy.array(value))
         if _dlpack.is_tensor(value) and (t := _view_of(value)):
             sizes = itertools.chain.from_iterable(zip(t.shape, t.strides))
             older = any(_holds(each, t) for some in self.older.values() for each in some)
