@@ -140,8 +140,9 @@ static bool try_as_graph(trial *t, const gb_measurement *m, const gb_side *side,
 static bool is_trivial(const gb_tensor *out) {
   uint64_t first;
   gb_tally others;
+  gb_view repeated = {out->view.data, out->view.dtype, {1, {gb_tensor_count(out)}, {0}}};
   if (gb_is_nowhere(out) || !gb_tensor_count(out) || !gb_tensor_get(out, 0, &first, GB_IGNORED) ||
-      !gb_tensor_sweep(out, (gb_sweep){GB_SWEEP_SCAN, .bits = first}, &others, GB_IGNORED))
+      !gb_tensor_sweep(out, (gb_sweep){GB_SWEEP_DIFFER, .b = repeated}, &others, GB_IGNORED))
     return true;
   double value = gb_decode(out->view.dtype, first);
   return !others.count &&

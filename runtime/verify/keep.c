@@ -77,8 +77,8 @@ bool gb_keep_tensors(gb_diagnosis *diagnosis, gb_heap *heap, const gb_expectatio
     ok = ok && save_inputs(diagnosis, heap, &expectation->out, &own);
   }
   gb_tensor ref = expectation->ref;
-  ref.view.layout = gb_layout_compacted(&expectation->out.view.layout);
-  ok = ok && save(diagnosis, heap, &expectation->out, "output", "", &own) &&
+  ok = ok && gb_layout_converted(&expectation->out.view, ref.view.dtype, &ref.view.layout, &own) &&
+       save(diagnosis, heap, &expectation->out, "output", "", &own) &&
        save(diagnosis, heap, &ref, "reference", "", &own);
   if (!ok) *err = own;
   return ok;

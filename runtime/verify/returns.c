@@ -16,7 +16,9 @@ bool gb_workload_expect_result(gb_workload *workload, gb_dtype dtype, const gb_t
   size_t number = gb_workload_result_count(workload) + 1;
   if (number > GB_MAX_RESULTS)
     return gb_fail(err, "at most %d returned tensors can be proved", GB_MAX_RESULTS);
-  gb_view nowhere = {NULL, dtype, gb_layout_compacted(&ref->view.layout)};
+  gb_view nowhere = {NULL, dtype};
+  if (!gb_layout_converted(&ref->view, dtype, &nowhere.layout, err))
+    return gb_fail_within(err, "the reference of result %zu: ", number);
   gb_tensor out = gb_tensor_over(workload->heap, workload->device, nowhere, NULL);
   out.storage->internal = out.storage->foreign = true;
   snprintf(out.storage->label.name, sizeof out.storage->label.name,
