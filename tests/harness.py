@@ -129,6 +129,8 @@ ANY_DEVICE = sum(
             "prove.lua",
             "tensors.lua",
             "bool.lua",
+            "complex.lua",
+            "coarse.lua",
             "bad_input.lua",
             "measure.lua",
             "ops.lua",

@@ -35,7 +35,7 @@ def test_any_byte_but_zero_is_true(gbrun):
 
 def test_npy_refusals(gbrun):
     arrays = {
-        "complex": np.zeros(2, "c8"),
+        "long complex": np.zeros(2, np.clongdouble),
         "structured": np.zeros(2, "f4,i4"),
         "object": np.array([None]),
         "string": np.array(["a"]),

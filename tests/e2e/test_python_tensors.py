@@ -32,7 +32,9 @@ end
 def run_with(gbrun: Gbrun, framework: str, module: str, body: str) -> None:
     pytest.importorskip(framework)
     gbrun.write("m.py", module)
-    script = gbrun.script(f'{HEAD % framework} gb.bench {{ name = "b", run = function() {body} end }}')
+    script = gbrun.script(
+        f'{HEAD % framework} gb.bench {{ name = "b", run = function() {body} end }}'
+    )
     gbrun(script, "--python", sys.executable)
 
 
@@ -48,3 +50,36 @@ def test_dimensions_of_one_keep_their_strides(plain: Gbrun, framework: str) -> N
       end
       same(py.strides(gb.tensor("f32", shape)), { 1024, 1024, 32, 1 })"""
     run_with(plain, framework, NUMPY if framework == "numpy" else TORCH, body)
+
+
+def test_complex_with_numpy(plain: Gbrun) -> None:
+    module = "def turn(x): return 1j * x\ndef total(x): return x.sum()\n"
+    body = """
+      for _, dtype in ipairs { "complex64", "complex128" } do
+        local x = gb.tensor(dtype, 2, { fill = { { 1, 2 }, { 3, 4 } } })
+        gb.compare(py.turn(x), { { -2, 1 }, { -4, 3 } })
+        same(py.total(x):get(0), { 4.0, 6.0 })
+      end"""
+    run_with(plain, "numpy", module, body)
+
+
+def test_new_dtypes_with_torch(plain: Gbrun) -> None:
+    module = """
+import torch
+
+def name(x): return str(x.dtype)
+def copy(x): return x.view(torch.uint8).clone().view(x.dtype)
+def conjugate(x): return x.conj()
+def scales(x): return x.to(torch.float8_e8m0fnu)
+"""
+    body = """
+      for ours, theirs in pairs { complex64 = "complex64", complex128 = "complex128",
+                                  e8m0 = "float8_e8m0fnu", e2m1x2 = "float4_e2m1fn_x2" } do
+        local x = gb.tensor(ours, { 3, 8 })
+        same({ py.name(x), py.copy(x).dtype }, { "torch." .. theirs, ours })
+        gb.compare(py.copy(x), x, { rtol = 0, atol = 0 })
+      end
+      same(py.conjugate(gb.tensor("complex64", 1, { fill = { { 1, 2 } } })):get(0), { 1.0, -2.0 })
+      local x = gb.tensor("f32", 1000, { fill = { normal = { 0, 100 } } })
+      gb.compare(py.scales(x), x:clone { dtype = "e8m0" }, { rtol = 0, atol = 0 })"""
+    run_with(plain, "torch", module, body)

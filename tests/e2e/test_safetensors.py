@@ -121,10 +121,10 @@ def test_a_missing_or_unknown_key(gbrun):
 
 
 def test_what_gbrun_lacks_spoils_only_its_own_key(gbrun):
-    tensors = {"c": ("C64", [1], bytes(8)), "deep": ("U8", [1] * 9, b"1"), "x": floats(3)}
+    tensors = {"c": ("F6_E2M3", [4], bytes(3)), "deep": ("U8", [1] * 9, b"1"), "x": floats(3)}
     gbrun.write("m.safetensors", pack(tensors))
     dtype, rank = refusals(gbrun, load("c"), load("deep"))
-    assert "tensor 'c': gbrun has no dtype for C64" in dtype
+    assert "tensor 'c': gbrun has no dtype for F6_E2M3" in dtype
     assert "at most 8 dimensions, not 9" in rank
     assert shown(gbrun, load("x")) == ["f32 [1] 3.0"]
 
@@ -207,7 +207,7 @@ def test_misuse(gbrun):
 
 
 def test_saving_keeps_the_rest_of_the_file(gbrun):
-    kept = {"odd": ("U8", [3], b"abc"), "c": ("C64", [1], b"12345678")}
+    kept = {"odd": ("U8", [3], b"abc"), "c": ("F6_E2M3", [4], b"123")}
     gbrun.write("m.safetensors", pack({**kept, "x": floats(1)}, {"licence": "é"}))
     script = script_of(
         gbrun,

@@ -31,12 +31,13 @@ def test_planted_with_guard(gpu, script, name):
 
 def test_fills_are_the_same_on_every_device(gpu):
     script = gpu.script("""gb.bench { name = "b", axes = {
-      gb.axis("dtype", {"f64", "f32", "f16", "bf16", "e4m3", "e5m2", "i64", "i8", "u16"}),
+      gb.axis("dtype", {"f64", "f32", "f16", "bf16", "e4m3", "e5m2", "i64", "i8", "u16",
+        "e8m0", "e2m1x2", "complex64", "complex128"}),
       gb.axis("normal", {false, true}) }, run = function(p)
         local t = gb.tensor(p.dtype, 99999, { fill = p.normal and { normal = {9, 2} } or nil })
         gb.record("sum", gb.ops.checksum { data = t:clone { on = "cpu" } }:get(0)) end }""")
     on_gpu, on_cpu = ([c["records"] for c in gpu.cases(script, "-d", d)] for d in ("cuda", "cpu"))
-    assert on_gpu == on_cpu and len({r["sum"] for r in on_gpu}) == 18
+    assert on_gpu == on_cpu and len({r["sum"] for r in on_gpu}) == 26
 
 
 def test_compiled_files_and_a_ready_made_library(gpu):

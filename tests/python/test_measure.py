@@ -260,7 +260,7 @@ def test_do_bench_speaks_milliseconds():
         ({"returns": "one"}, TypeError, "not str"),
         ({"returns": []}, TypeError, "could not fail"),
         ({"returns": {"ref": 1.0, "rtl": 1}}, TypeError, "rtl"),
-        ({"returns": np.ones(2, complex)}, TypeError, "complex128"),
+        ({"returns": np.ones(2, "m8[s]")}, TypeError, "timedelta64"),
         ({"returns": np.ones((1,) * 9)}, gb.Error, "at most 8 dimensions"),
         ({"returns": np.ones(2), "rtol": -1}, gb.Error, "rtol"),
     ],
