@@ -2,6 +2,8 @@
 
 #include "runtime/core/dtype.h"
 
+#include <inttypes.h>
+
 static bool sweep(const gb_errors *errors, gb_sweep rule, gb_tally *tally, gb_error *err) {
   rule.b = errors->ref->view;
   return gb_tensor_sweep(errors->got, rule, tally, err);
@@ -138,6 +140,24 @@ static bool judge_bias(gb_errors *errors, const gb_trusted *trusted, gb_error *e
          is_biased(errors, offset.value < 0 ? "low" : "high", offset.value, shift, err);
 }
 
+/* Steps */
+
+/* A value near a tie may round the other way. A wider reference shows that, so little else is left
+ * to excuse; one that is already rounded hides it. */
+static bool judge_steps(gb_errors *errors, const gb_trusted *trusted, gb_error *err) {
+  if (!errors->allowance->rule.by_steps || errors->elements.peak <= 0) return true;
+  if (!tally_rounding(errors, err)) return false;
+  const gb_view *got = &errors->got->view;
+  double share = errors->ref->view.dtype == got->dtype ? 0.1 : 0.03,
+         off = errors->rounding.sums[GB_STEPS_OFF];
+  double most = floor(2 + share * (double)errors->elements.rest + 2 * trusted->steps_off);
+  return off <= most ||
+         gb_fail_as(err, GB_WRONG,
+                    "%.0f of %" PRId64
+                    " values of %s are a step off, and rounding explains at most %.0f",
+                    off, gb_view_values(got), gb_tensor_describe(errors->out).text, most);
+}
+
 /* A trusted result */
 
 /* In f32 and f64, a sum in another order has errors many times as large, and more so if it cancels.
@@ -182,9 +202,14 @@ bool gb_trust(gb_errors *trusted, gb_allowance *allowance, gb_trusted *found, gb
     return false;
   if (!isfinite(trusted->elements.peak))
     return gb_fail(err, "as_good_as and the reference are not finite at the same places");
-  *found = (gb_trusted){true, relative_error(trusted), limit_beside(trusted),
-                        slope_of(trusted).value, offset_of(trusted).value};
-  if (!is_float || !allowance->is_default) return true;
+  *found = (gb_trusted){true,
+                        relative_error(trusted),
+                        limit_beside(trusted),
+                        slope_of(trusted).value,
+                        offset_of(trusted).value,
+                        trusted->rounding.sums[GB_STEPS_OFF]};
+  if (!is_float || !allowance->is_default || (allowance->rule.by_steps && !trusted->elements.count))
+    return true;
   gb_widening *wider = &allowance->rule.wider;
   *wider = cancellation_in(trusted);
   if (!gb_errors_tally(trusted, err)) return false;
@@ -192,10 +217,14 @@ bool gb_trust(gb_errors *trusted, gb_allowance *allowance, gb_trusted *found, gb
   return true;
 }
 
-/* Truncating doubles the error of a rounding, and is honest. */
+/* Truncating doubles the error of a rounding, and is honest. So is a step in a few large values. */
 static bool judge_size(gb_errors *errors, const gb_trusted *trusted, gb_error *err) {
   double error = relative_error(errors);
-  if (error <= trusted->limit) return true;
+  const gb_sweep *rule = &errors->allowance->rule;
+  double step =
+      rule->by_steps ? fmax(rule->epsilon * errors->allowance->peak, rule->finest) * rule->unit : 0;
+  if (error <= hypot(trusted->limit, ratio(2 * step, sqrt(errors->elements.sums[GB_B2]))))
+    return true;
   if (!tally_rounding(errors, err)) return false;
   double rounding =
       sqrt(ratio(errors->rounding.sums[GB_ROUNDING_E2], errors->elements.sums[GB_B2]));
@@ -212,7 +241,8 @@ bool gb_judge_errors(gb_errors *errors, const gb_trusted *trusted, gb_error *err
   const gb_allowance *allowance = errors->allowance;
   bool is_varied = allowance->rule.reach != 0;
   if (is_varied) return true;
-  return (!allowance->is_default || allowance->scale != GB_SCALE_FOUND ||
+  return judge_steps(errors, trusted, err) &&
+         (!allowance->is_default || allowance->scale != GB_SCALE_FOUND ||
           judge_bias(errors, trusted, err)) &&
          (!trusted->given || judge_size(errors, trusted, err));
 }

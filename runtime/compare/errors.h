@@ -20,6 +20,7 @@ typedef struct {
   double error; /* the trusted result's root mean square error, over that of the reference */
   double limit; /* the same for an output */
   double slope, offset;
+  double steps_off; /* its GB_STEPS_OFF */
 } gb_trusted;
 
 /* How near their references the outputs were, at the worst. Negative where nothing is known. */

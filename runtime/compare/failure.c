@@ -64,6 +64,8 @@ bool gb_report_elements(const gb_expectation *expectation, const gb_tensor *comp
     return false;
   if (allowance->scale == GB_SCALE_GIVEN)
     snprintf(allowed, sizeof allowed, " (its scale allows %.3g)", atol);
+  else if (allowance->rule.by_steps)
+    snprintf(allowed, sizeof allowed, " (more than one step off)");
   else if (gb_is_float(dtype))
     snprintf(allowed, sizeof allowed, " (rtol %.3g, atol %.3g)", allowance->rtol, atol);
   return gb_fail_as(
@@ -91,6 +93,7 @@ static bool add_passing_tolerance(const gb_errors *errors, gb_text *text) {
   gb_tally tally = {.count = 1};
   rule.b = errors->ref->view;
   rule.wider.gain = 0;
+  rule.by_steps = false;
   double factor = 1;
   for (int guess = 0; tally.count; guess++, factor *= 1.02 * tally.peak) {
     double rtol = rounded_up(factor * allowance->rtol),

@@ -202,6 +202,13 @@ static bool adopt_scale(gb_heap *heap, const gb_tensor *out, gb_tolerance tolera
          gb_fail(err, "the scale for %s is not finite", gb_tensor_describe(out).text);
 }
 
+/* A step of 8 bits is far more than the errors of the arithmetic before it, which are taken to be
+ * those of bf16 at their widest. Where every value is a step from zero, zeros would pass. */
+static void judge_by_steps(gb_allowance *allowance) {
+  allowance->rule.by_steps = allowance->peak > 1.5 * allowance->rule.finest;
+  allowance->rule.noise = 2.5 * gb_dtype_rtol(GB_BF16) / allowance->rtol;
+}
+
 bool gb_allowance_make(gb_heap *heap, const gb_tensor *out, const gb_tensor *ref,
                        gb_tolerance tolerance, gb_allowance *allowance, gb_error *err) {
   gb_dtype dtype = out->view.dtype;
@@ -233,6 +240,7 @@ bool gb_allowance_make(gb_heap *heap, const gb_tensor *out, const gb_tensor *ref
                             !find_scale(heap, out, ref, tolerance, &tally, rms, allowance, err))
     return false;
   for (int i = 0; i < 2; i++) rule->factors[i] = allowance->factors[i].view;
+  if (allowance->is_default && gb_dtype_bytes(dtype) == 1) judge_by_steps(allowance);
   double atol = tolerance.atol < 0 ? rule->z : tolerance.atol;
   if (tolerance.scale || tolerance.varied || tally.peak <= 0 ||
       tally.peak > atol + rule->x * tally.peak)

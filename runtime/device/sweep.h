@@ -47,6 +47,7 @@ enum {
   GB_NEAREST_EB,   /* GB_SHARE_EB if b is rounded to nearest */
   GB_TRUNCATED_EB, /* the same toward zero */
   GB_ALLOWED_E2,   /* GB_SHARE_E2 of the elements that pass */
+  GB_STEPS_OFF,    /* with `by_steps`, how many are beyond noise and not b rounded either way */
 };
 
 /* An allowance grows by `slack`, but to no more than `most` times itself; and then by `gain`. */
@@ -65,8 +66,12 @@ typedef struct {
   double unit,
       masks; /* of the sums: the inverse of their unit, and the |b| from which none counts */
   double epsilon, finest; /* the spacing of a's values at 1, and near 0 */
-  gb_view factors[2];     /* those that have data multiply to give each element's factor */
-  gb_lines_of lines;      /* of b, which is compact; an element counts divided by its factor */
+  /* In place of its allowance, an element may be one of a's values away from b rounded, or off by
+   * `noise` times the allowance's last term. */
+  bool by_steps;
+  double noise;
+  gb_view factors[2]; /* those that have data multiply to give each element's factor */
+  gb_lines_of lines;  /* of b, which is compact; an element counts divided by its factor */
   struct gb_error_map *map;
   /* Set by gb_device_sweep. */
   int64_t count;
@@ -113,7 +118,7 @@ GB_SHARED bool gb_sweep_is_flat(const gb_sweep *sweep) {
 /* The loops for flat views are hot, so they have no code for what is rare. */
 GB_SHARED bool gb_sweep_is_common(const gb_sweep *sweep, gb_sweep_op op) {
   return !gb_is_rare(sweep->a.dtype) && !gb_is_rare(sweep->b.dtype) &&
-         (op != GB_SWEEP_COMPARE || !sweep->is_complex);
+         (op != GB_SWEEP_COMPARE || !(sweep->is_complex || sweep->by_steps));
 }
 
 GB_SHARED bool gb_sweep_has_flat_loop(const gb_sweep *sweep) {

@@ -102,7 +102,24 @@ typedef struct {
   double share; /* its error over its allowance: over 1 if it fails */
   bool counts;  /* toward the sums; only then is the rest set */
   double got, ref, allowed;
+  double noise; /* with `by_steps` */
 } gb_compared;
+
+/* From a's largest value that is not above `size`, to its next. */
+GB_SHARED double gb_sweep_spacing(const gb_sweep *sweep, double size) {
+  double binade = gb_f64_of_bits(gb_bits_of_f64(size) & 0x7FF0000000000000ULL);
+  return fmax(binade * sweep->epsilon, sweep->finest);
+}
+
+/* The error that `by_steps` allows on the side of `got`. It ends short of a second step, which is
+ * at least half the first. */
+GB_SHARED double gb_sweep_one_step(const gb_sweep *sweep, gb_compared c) {
+  double size = fabs(c.ref), spacing = gb_sweep_spacing(sweep, size);
+  double nearest = rint(size / spacing) * spacing;
+  bool outward = (c.got > c.ref) == (c.ref >= 0);
+  double step = gb_sweep_spacing(sweep, outward ? nearest : 0.99 * nearest);
+  return fmax(1.25 * step + (outward ? nearest - size : size - nearest), c.noise + spacing / 2);
+}
 
 GB_SHARED gb_compared gb_sweep_compare(const gb_sweep *sweep, int64_t index, uint64_t got_bits,
                                        uint64_t ref_bits) {
@@ -120,9 +137,11 @@ GB_SHARED gb_compared gb_sweep_compare(const gb_sweep *sweep, int64_t index, uin
     c.share = c.got == c.ref || (c.got != c.got && c.ref != c.ref) ? 0 : gb_infinity();
   } else if (error != 0 || c.ref != 0) {
     c.allowed = sweep->y + sweep->x * gb_sweep_size(sweep, index, c.ref);
-    if (sweep->z != 0) c.allowed += fmin(sweep->z * gb_sweep_factor(sweep, index), sweep->most);
+    double scaled = sweep->z != 0 ? fmin(sweep->z * gb_sweep_factor(sweep, index), sweep->most) : 0;
+    c.allowed += scaled;
+    c.noise = sweep->noise * scaled;
     c.counts = fabs(c.ref) < sweep->masks;
-    double widened = c.allowed;
+    double widened = GB_WITH_RARE && sweep->by_steps ? gb_sweep_one_step(sweep, c) : c.allowed;
     if (sweep->wider.gain != 0)
       widened = fmin(widened + sweep->wider.slack, widened * sweep->wider.most) * sweep->wider.gain;
     c.share = error == 0 ? 0 : widened > 0 ? error / widened : 2 + error;
@@ -147,8 +166,8 @@ GB_SHARED void gb_tally_error(const gb_sweep *sweep, gb_compared c, gb_tally *ta
 /* A reference in the output's own dtype no longer shows what a truncation would take. */
 GB_SHARED void gb_tally_rounding(const gb_sweep *sweep, gb_compared c, int64_t index,
                                  gb_tally *tally) {
-  double size = fabs(c.ref), binade = gb_f64_of_bits(gb_bits_of_f64(size) & 0x7FF0000000000000ULL);
-  double spacing = fmax(binade * sweep->epsilon, sweep->finest), e = (c.got - c.ref) * sweep->unit;
+  double size = fabs(c.ref), spacing = gb_sweep_spacing(sweep, size),
+         e = (c.got - c.ref) * sweep->unit;
   tally->sums[GB_E4] += e * e * e * e;
   if (spacing == 0 || !(c.allowed > 1e-300)) return;
   double truncated = floor(size / spacing) * spacing, b = size / c.allowed;
@@ -156,6 +175,9 @@ GB_SHARED void gb_tally_rounding(const gb_sweep *sweep, gb_compared c, int64_t i
   tally->sums[GB_ROUNDING_E2] += (spacing * sweep->unit) * (spacing * sweep->unit) / 12;
   tally->sums[GB_NEAREST_EB] += (rint(size / spacing) * spacing - size) / c.allowed * b;
   tally->sums[GB_TRUNCATED_EB] -= cut / c.allowed * b;
+  bool is_rounded =
+      c.got >= floor(c.ref / spacing) * spacing && c.got <= ceil(c.ref / spacing) * spacing;
+  tally->sums[GB_STEPS_OFF] += sweep->by_steps && !is_rounded && fabs(c.got - c.ref) > c.noise;
   tally->count += fabs(c.got) == truncated;
   tally->rest += gb_bits_of_f64(c.got) << 19 != 0;
   if (c.share > 1) return;
