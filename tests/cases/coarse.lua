@@ -55,7 +55,8 @@ end)
 
 case.proved("copies on fresh data", function()
   for _, dtype in ipairs { "e8m0", "e2m1x2" } do
-    local x, out = gb.tensor(dtype, { 20, 31 }), gb.tensor(dtype, { 20, 31 }, { strides = { 33, 1 } })
+    local x = gb.tensor(dtype, { 20, 31 })
+    local out = gb.tensor(dtype, { 20, 31 }, { strides = { 33, 1 } })
     gb.measure(function() gb.ops.copy { src = x, dst = out } end, { check = { [out] = x:clone() } })
   end
 end)

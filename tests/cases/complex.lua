@@ -21,7 +21,8 @@ end
 
 case.pass("what gb.dtype says of complex", function()
   local single, double = gb.dtype "complex64", gb.dtype "complex128"
-  case.same({ single.bytes, single.ctype, double.bytes, double.ctype }, { 8, "float2", 16, "double2" })
+  case.same({ single.bytes, single.ctype }, { 8, "float2" })
+  case.same({ double.bytes, double.ctype }, { 16, "double2" })
 end)
 
 case.pass("fills, get and set", function()
@@ -58,7 +59,9 @@ case.error("a copy that would drop parts", "a pair counts as two values", functi
   gb.tensor("f32", 4):copy_from(gb.tensor("complex64", 4))
 end)
 
-case.error("three parts", "a list of two", function() gb.tensor("complex64", 1):set({ 1, 2, 3 }, 0) end)
+case.error("three parts", "a list of two", function()
+  gb.tensor("complex64", 1):set({ 1, 2, 3 }, 0)
+end)
 
 case.error("eight dimensions that do not merge", "at most 7 dimensions", function()
   gb.tensor("complex64", { 2, 2, 2, 2, 2, 2, 2, 2 }, { strides = { 1, 2, 4, 8, 16, 32, 64, 128 } })

@@ -3,9 +3,10 @@
 
 ---@alias gb.Scalar number | string | boolean
 ---@alias gb.Shape number | number[]
----@alias gb.FloatName "f64" | "f32" | "f16" | "bf16" | "e4m3" | "e5m2"
+---@alias gb.FloatName "f64" | "f32" | "f16" | "bf16" | "e4m3" | "e5m2" | "e8m0"
+---@alias gb.PairName "complex64" | "complex128" | "e2m1x2"
 ---@alias gb.IntegerName "i64" | "i32" | "i16" | "i8" | "u64" | "u32" | "u16" | "u8"
----@alias gb.DtypeName gb.FloatName | gb.IntegerName | "bool"
+---@alias gb.DtypeName gb.FloatName | gb.PairName | gb.IntegerName | "bool"
 ---@alias gb.Mode "cold" | "warm" | "batch" | "graph" | "cold_graph" | "sustained" | "host"
 
 ---@class gb.Axis
@@ -35,8 +36,8 @@
 ---@field count integer
 ---@field bytes integer
 ---@field on "cuda" | "cpu"
----@field get fun(self: gb.Tensor, ...: number): any a number, or of a bool a boolean
----@field set fun(self: gb.Tensor, value: number | boolean, ...: number) indices start at 0
+---@field get fun(self: gb.Tensor, ...: number): any a number, a boolean, or a pair as a list
+---@field set fun(self: gb.Tensor, value: gb.Element, ...: number) indices start at 0
 ---@field values fun(self: gb.Tensor): any[]
 ---@field fill fun(self: gb.Tensor, fill?: gb.Fill): gb.Tensor
 ---@field clone fun(self: gb.Tensor, options?: gb.CopyOptions): gb.Tensor

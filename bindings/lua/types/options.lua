@@ -1,7 +1,7 @@
 ---@meta _
 -- The tables that gb's functions take.
 
----@alias gb.Element number | boolean
+---@alias gb.Element number | boolean | number[]
 ---@alias gb.Values gb.Element | gb.Element[] | fun(...: integer): gb.Element
 ---@alias gb.Fill gb.Values | { uniform: number[] } | { normal: number[] }
 ---@alias gb.Reference gb.Tensor | gb.Values
