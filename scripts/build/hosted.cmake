@@ -8,7 +8,8 @@ set(package ${PROJECT_SOURCE_DIR}/bindings/python/gbrun)
 set_target_properties(gbrun_hosted PROPERTIES OUTPUT_NAME worker PREFIX "" LIBRARY_OUTPUT_DIRECTORY ${staged})
 
 file(GLOB worker_modules CONFIGURE_DEPENDS ${package}/_worker/*.py)
-set(common_modules ${package}/_dlpack.py ${package}/_frameworks.py ${package}/_reach.py)
+set(common_modules ${package}/_dlpack.py ${package}/_frameworks.py ${package}/_reach.py
+  ${package}/_pointers.py)
 file(CONFIGURE OUTPUT ${staged}/_gbrun/__init__.py CONTENT "")
 set(archive ${PROJECT_BINARY_DIR}/embedded/hosted.zip)
 add_custom_command(OUTPUT ${archive} WORKING_DIRECTORY ${staged} VERBATIM

@@ -5,8 +5,11 @@ import sys
 from types import SimpleNamespace
 from typing import Any, NamedTuple
 
+from . import _pointers
+
 HOST = -1
 CPU, CUDA, PINNED, MANAGED = 1, 2, 3, 13
+_INTERFACE = "__cuda_array_interface__"
 
 # By DLPack's code and bits.
 DTYPES = {(0, bits): f"i{bits}" for bits in (8, 16, 32, 64)}
@@ -62,8 +65,21 @@ def _is_numpy(value: object) -> bool:
     return numpy is not None and isinstance(value, numpy.ndarray | numpy.generic)
 
 
+def stores_interface(value: object) -> bool:
+    """Reading such an object's __cuda_array_interface__ runs none of its code."""
+    return not isinstance(value, type) and _INTERFACE in getattr(value, "__dict__", ())
+
+
+def has_only_interface(value: object) -> bool:
+    """Whether it is known by its __cuda_array_interface__ alone, as Numba's arrays are."""
+    kind = type(value)
+    return not hasattr(kind, "__dlpack__") and (
+        hasattr(kind, _INTERFACE) or stores_interface(value)
+    )
+
+
 def is_tensor(value: object) -> bool:
-    return hasattr(type(value), "__dlpack__") or _is_numpy(value)
+    return hasattr(type(value), "__dlpack__") or _is_numpy(value) or has_only_interface(value)
 
 
 def is_plain(value: object) -> bool:
@@ -72,7 +88,7 @@ def is_plain(value: object) -> bool:
     home = kind.__module__.partition(".")[0]
     if home == "torch":
         return kind.__name__ in ("Tensor", "Parameter")
-    return home in ("numpy", "cupy", "jax", "jaxlib") and is_tensor(value)
+    return home in ("numpy", "cupy", "jax", "jaxlib", "numba") and is_tensor(value)
 
 
 def is_immutable(value: Any) -> bool:
@@ -125,10 +141,29 @@ def _from_numpy(array: Any) -> Tensor:
     return Tensor(array.__array_interface__["data"][0], dtype, array.shape, strides, HOST, array)
 
 
+def _from_interface(value: Any, on_its_stream: bool) -> Tensor:
+    described = getattr(value, _INTERFACE)
+    typestr, shape, address = described["typestr"], tuple(described["shape"]), described["data"][0]
+    size = int(typestr[2:]) if typestr[2:].isdigit() else 0
+    dtype = DTYPES.get((_NUMPY_CODES.get(typestr[1], -1), 8 * size))
+    if not dtype or (typestr[0] == ">" and size > 1):
+        raise TypeError(f"gbrun has no dtype for an array of {typestr!r}")
+    if described.get("mask") is not None:
+        raise TypeError("gbrun takes no array with a mask")
+    steps = described.get("strides")
+    strides = _in_elements(shape, steps, size) if steps else compact_strides(shape)
+    gpu = _pointers.gpu_of(address or 0)
+    if described.get("stream") and not on_its_stream:
+        _pointers.wait_for(described["stream"])
+    return Tensor(address or 0, dtype, shape, strides, gpu, value)
+
+
 def read(value: Any, on_its_stream: bool = False) -> Tensor:
     """Without `on_its_stream`, the framework makes the default stream wait for the tensor."""
     if _is_numpy(value):
         return _from_numpy(value)
+    if has_only_interface(value):
+        return _from_interface(value, on_its_stream)
     if is_negated(value):
         raise TypeError("gbrun takes no tensor with its negative bit set; call resolve_neg()")
     if is_conjugated(value):

@@ -33,6 +33,8 @@ _LIBRARIES = (
 
 
 def _memory_of(value: Any) -> object:
+    if _dlpack.has_only_interface(value):
+        return [value.__cuda_array_interface__.get(key) for key in ("data", "shape", "strides")]
     if hasattr(value, "untyped_storage"):
         return value.untyped_storage().data_ptr(), value.untyped_storage().nbytes()
     return getattr(value, "__array_interface__", {}).get("data"), value.nbytes
@@ -157,10 +159,13 @@ class _Walk:
             kind, "replay" if kind.__name__ == "CUDAGraph" else "launch"
         )
         if _dlpack.is_tensor(value):
-            if _dlpack.is_plain(value) and (tensor := _read(value)):
+            is_ready = _dlpack.is_plain(value) or _dlpack.stores_interface(value)
+            if is_ready and (tensor := _read(value)):
                 self.found.append(Found.of(value, tensor._replace(name=name), item.may_be_cache))
                 if getattr(value, "is_leaf", False):
                     self.add([_Item(value.grad, f"{name}.grad")])
+            elif _dlpack.has_only_interface(value):
+                self._owners.append(item)
         elif isinstance(value, dict):
             self.add(_Item(v, f"{name}[{_key(k)}]", True) for k, v in dict.items(value))
         elif isinstance(value, list | tuple | set | frozenset | deque):

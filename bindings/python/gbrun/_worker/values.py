@@ -30,7 +30,9 @@ def _view_of(value: Any) -> Tensor | None:
         is_lazy = _dlpack.is_negated(value) or _dlpack.is_conjugated(value)
         return _view_of(value.resolve_conj().resolve_neg()) if is_lazy else None
     writable = getattr(getattr(value, "flags", None), "writeable", True)
-    return tensor if writable and min(tensor.strides, default=0) >= 0 else _view_of(value.copy())
+    if writable and min(tensor.strides, default=0) >= 0:
+        return tensor
+    return _view_of(value.copy()) if hasattr(value, "copy") else None
 
 
 def _holds(whole: Tensor, part: Tensor) -> bool:
