@@ -133,7 +133,8 @@ bool gb_expectation_check(gb_heap *heap, const gb_expectation *expectation, gb_a
   bool ok =
       compare(heap, expectation, &expectation->out, &compared, &errors, err) &&
       gb_forgive_noise(&errors, err) &&
-      (errors.elements.count ? gb_report_elements(expectation, &compared, &errors.elements, err)
+      (errors.elements.count ? gb_rule_out_bias(&errors, &expectation->trusted, err) &&
+                                   gb_report_elements(expectation, &compared, &errors.elements, err)
                              : gb_judge_errors(&errors, &expectation->trusted, err));
   if (ok) gb_accuracy_add(worst, &errors);
   if (!ok && err->status == GB_WRONG) gb_advise_tolerance(&errors, err);

@@ -109,11 +109,13 @@ static double honest_bias(const gb_errors *errors) {
 
 static bool is_biased(const gb_errors *errors, const char *how, double bias, double allowed,
                       gb_error *err) {
-  return gb_fail_as(
-      err, GB_WRONG,
-      "%s is biased: each element is within its tolerance, but they are %.2g %% too %s "
-      "on average, and rounding explains at most %.2g %%",
-      gb_tensor_describe(errors->out).text, 100 * fabs(bias), how, 100 * fabs(allowed));
+  return gb_fail_as(err, GB_WRONG,
+                    "%s is biased: %s are %.2g %% too %s "
+                    "on average, and rounding explains at most %.2g %%",
+                    gb_tensor_describe(errors->out).text,
+                    errors->elements.count ? "its values"
+                                           : "each element is within its tolerance, but they",
+                    100 * fabs(bias), how, 100 * fabs(allowed));
 }
 
 /* Truncation only ever shrinks a result, and in f32 a long sum on tensor cores does so at each
@@ -156,6 +158,12 @@ static bool judge_steps(gb_errors *errors, const gb_trusted *trusted, gb_error *
                     "%.0f of %" PRId64
                     " values of %s are a step off, and rounding explains at most %.0f",
                     off, gb_view_values(got), gb_tensor_describe(errors->out).text, most);
+}
+
+bool gb_rule_out_bias(gb_errors *errors, const gb_trusted *trusted, gb_error *err) {
+  const gb_sweep *rule = &errors->allowance->rule;
+  return !rule->by_steps || rule->reach != 0 || errors->elements.peak > 2 ||
+         judge_bias(errors, trusted, err);
 }
 
 /* A trusted result */
@@ -241,10 +249,9 @@ bool gb_judge_errors(gb_errors *errors, const gb_trusted *trusted, gb_error *err
   const gb_allowance *allowance = errors->allowance;
   bool is_varied = allowance->rule.reach != 0;
   if (is_varied) return true;
-  return judge_steps(errors, trusted, err) &&
-         (!allowance->is_default || allowance->scale != GB_SCALE_FOUND ||
+  return (!allowance->is_default || allowance->scale != GB_SCALE_FOUND ||
           judge_bias(errors, trusted, err)) &&
-         (!trusted->given || judge_size(errors, trusted, err));
+         judge_steps(errors, trusted, err) && (!trusted->given || judge_size(errors, trusted, err));
 }
 
 /* Accuracy */

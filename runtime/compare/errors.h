@@ -39,6 +39,8 @@ bool gb_errors_tally(gb_errors *errors, gb_error *err);
 bool gb_forgive_noise(gb_errors *errors, gb_error *err);
 /* Widens the allowance of `trusted`, which is `allowance`, so that as good a result passes. */
 bool gb_trust(gb_errors *trusted, gb_allowance *allowance, gb_trusted *found, gb_error *err);
+/* For an output of which some values are two steps off: `wrong` if a bias has put them there. */
+bool gb_rule_out_bias(gb_errors *errors, const gb_trusted *trusted, gb_error *err);
 /* For an output whose elements each pass: `wrong` if they are biased, or worse than is trusted. */
 bool gb_judge_errors(gb_errors *errors, const gb_trusted *trusted, gb_error *err);
 
