@@ -38,7 +38,7 @@ typedef enum {
 } gb_dtype;
 enum { GB_DTYPE_COUNT = GB_E2M1 };
 
-/* Device code that never meets a rare dtype defines this as 0 first, and has no code for them. */
+/* A file that never meets a rare dtype defines this as 0 first, and has no code for them. */
 #ifndef GB_WITH_RARE
 #define GB_WITH_RARE 1
 #endif

@@ -1,4 +1,5 @@
 /* The cpu device: host memory, and work that is done by the time its call returns. */
+#include "runtime/device/cpu_sweep.h"
 #include "runtime/device/device.h"
 #include "runtime/device/error_map.h"
 
@@ -47,25 +48,11 @@ static bool copy(gb_device *device, void *to, const void *from, size_t bytes, gb
   return true;
 }
 
-/* A digest starts at the end, which a thread that is still writing reaches last. */
-static inline __attribute__((always_inline)) gb_tally loop(const gb_sweep *job, gb_sweep_op op,
-                                                           bool flat) {
-  const gb_sweep sweep = *job; /* no store can change a copy */
-  gb_tally total = gb_tally_empty();
-  if (flat && !gb_sweep_is_common(&sweep, op)) __builtin_unreachable();
-  for (int64_t i = 0; i < sweep.count; i++)
-    gb_sweep_step(&sweep, op, flat, op == GB_SWEEP_DIGEST ? sweep.count - 1 - i : i, &total);
-  return total;
-}
-
 static gb_tally total_of(const gb_sweep *sweep) {
-#define FLAT_LOOP(name)                                              \
-  if (sweep->op == GB_SWEEP_##name && gb_sweep_has_flat_loop(sweep)) \
-    return loop(sweep, GB_SWEEP_##name, true);
-  GB_FLAT_SWEEPS(FLAT_LOOP)
-  bool locates = sweep->op == GB_SWEEP_LOCATE;
-  if (!locates && !gb_sweep_reads_lines(sweep->op)) return loop(sweep, sweep->op, false);
   gb_tally total = gb_tally_empty();
+  if (gb_sweep_has_flat_loop(sweep) && gb_cpu_flat_sweep(sweep, &total)) return total;
+  bool locates = sweep->op == GB_SWEEP_LOCATE;
+  if (!locates && !gb_sweep_reads_lines(sweep->op)) return gb_cpu_loop(sweep, sweep->op, false);
   for (int64_t i = 0; i < sweep->count; i++)
     (locates ? gb_sweep_locate : gb_sweep_line)(sweep, i, &total);
   return total;

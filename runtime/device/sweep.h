@@ -116,13 +116,9 @@ GB_SHARED bool gb_sweep_is_flat(const gb_sweep *sweep) {
 }
 
 /* The loops for flat views are hot, so they have no code for what is rare. */
-GB_SHARED bool gb_sweep_is_common(const gb_sweep *sweep, gb_sweep_op op) {
-  return !gb_is_rare(sweep->a.dtype) && !gb_is_rare(sweep->b.dtype) &&
-         (op != GB_SWEEP_COMPARE || !(sweep->is_complex || sweep->by_steps));
-}
-
 GB_SHARED bool gb_sweep_has_flat_loop(const gb_sweep *sweep) {
-  return gb_sweep_is_flat(sweep) && gb_sweep_is_common(sweep, sweep->op);
+  return gb_sweep_is_flat(sweep) && !gb_is_rare(sweep->a.dtype) && !gb_is_rare(sweep->b.dtype) &&
+         (sweep->op != GB_SWEEP_COMPARE || !(sweep->is_complex || sweep->by_steps));
 }
 
 GB_SHARED gb_tally gb_tally_empty(void) {
