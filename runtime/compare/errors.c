@@ -2,6 +2,8 @@
 
 #include "runtime/core/dtype.h"
 
+#include <inttypes.h>
+
 static bool sweep(const gb_errors *errors, gb_sweep rule, gb_tally *tally, gb_error *err) {
   rule.b = errors->ref->view;
   return gb_tensor_sweep(errors->got, rule, tally, err);
@@ -107,11 +109,13 @@ static double honest_bias(const gb_errors *errors) {
 
 static bool is_biased(const gb_errors *errors, const char *how, double bias, double allowed,
                       gb_error *err) {
-  return gb_fail_as(
-      err, GB_WRONG,
-      "%s is biased: each element is within its tolerance, but they are %.2g %% too %s "
-      "on average, and rounding explains at most %.2g %%",
-      gb_tensor_describe(errors->out).text, 100 * fabs(bias), how, 100 * fabs(allowed));
+  return gb_fail_as(err, GB_WRONG,
+                    "%s is biased: %s are %.2g %% too %s "
+                    "on average, and rounding explains at most %.2g %%",
+                    gb_tensor_describe(errors->out).text,
+                    errors->elements.count ? "its values"
+                                           : "each element is within its tolerance, but they",
+                    100 * fabs(bias), how, 100 * fabs(allowed));
 }
 
 /* Truncation only ever shrinks a result, and in f32 a long sum on tensor cores does so at each
@@ -136,6 +140,30 @@ static bool judge_bias(gb_errors *errors, const gb_trusted *trusted, gb_error *e
                  2 * fabs(trusted->offset) + few * trusted->error + offset.luck;
   return fabs(offset.value) <= shift ||
          is_biased(errors, offset.value < 0 ? "low" : "high", offset.value, shift, err);
+}
+
+/* Steps */
+
+/* A value near a tie may round the other way. A wider reference shows that, so little else is left
+ * to excuse; one that is already rounded hides it. */
+static bool judge_steps(gb_errors *errors, const gb_trusted *trusted, gb_error *err) {
+  if (!errors->allowance->rule.by_steps || errors->elements.peak <= 0) return true;
+  if (!tally_rounding(errors, err)) return false;
+  const gb_view *got = &errors->got->view;
+  double share = errors->ref->view.dtype == got->dtype ? 0.1 : 0.03,
+         off = errors->rounding.sums[GB_STEPS_OFF];
+  double most = floor(2 + share * (double)errors->elements.rest + 2 * trusted->steps_off);
+  return off <= most ||
+         gb_fail_as(err, GB_WRONG,
+                    "%.0f of %" PRId64
+                    " values of %s are a step off, and rounding explains at most %.0f",
+                    off, gb_view_values(got), gb_tensor_describe(errors->out).text, most);
+}
+
+bool gb_rule_out_bias(gb_errors *errors, const gb_trusted *trusted, gb_error *err) {
+  const gb_sweep *rule = &errors->allowance->rule;
+  return !rule->by_steps || rule->reach != 0 || errors->elements.peak > 2 ||
+         judge_bias(errors, trusted, err);
 }
 
 /* A trusted result */
@@ -182,9 +210,14 @@ bool gb_trust(gb_errors *trusted, gb_allowance *allowance, gb_trusted *found, gb
     return false;
   if (!isfinite(trusted->elements.peak))
     return gb_fail(err, "as_good_as and the reference are not finite at the same places");
-  *found = (gb_trusted){true, relative_error(trusted), limit_beside(trusted),
-                        slope_of(trusted).value, offset_of(trusted).value};
-  if (!is_float || !allowance->is_default) return true;
+  *found = (gb_trusted){true,
+                        relative_error(trusted),
+                        limit_beside(trusted),
+                        slope_of(trusted).value,
+                        offset_of(trusted).value,
+                        trusted->rounding.sums[GB_STEPS_OFF]};
+  if (!is_float || !allowance->is_default || (allowance->rule.by_steps && !trusted->elements.count))
+    return true;
   gb_widening *wider = &allowance->rule.wider;
   *wider = cancellation_in(trusted);
   if (!gb_errors_tally(trusted, err)) return false;
@@ -192,10 +225,14 @@ bool gb_trust(gb_errors *trusted, gb_allowance *allowance, gb_trusted *found, gb
   return true;
 }
 
-/* Truncating doubles the error of a rounding, and is honest. */
+/* Truncating doubles the error of a rounding, and is honest. So is a step in a few large values. */
 static bool judge_size(gb_errors *errors, const gb_trusted *trusted, gb_error *err) {
   double error = relative_error(errors);
-  if (error <= trusted->limit) return true;
+  const gb_sweep *rule = &errors->allowance->rule;
+  double step =
+      rule->by_steps ? fmax(rule->epsilon * errors->allowance->peak, rule->finest) * rule->unit : 0;
+  if (error <= hypot(trusted->limit, ratio(2 * step, sqrt(errors->elements.sums[GB_B2]))))
+    return true;
   if (!tally_rounding(errors, err)) return false;
   double rounding =
       sqrt(ratio(errors->rounding.sums[GB_ROUNDING_E2], errors->elements.sums[GB_B2]));
@@ -214,7 +251,7 @@ bool gb_judge_errors(gb_errors *errors, const gb_trusted *trusted, gb_error *err
   if (is_varied) return true;
   return (!allowance->is_default || allowance->scale != GB_SCALE_FOUND ||
           judge_bias(errors, trusted, err)) &&
-         (!trusted->given || judge_size(errors, trusted, err));
+         judge_steps(errors, trusted, err) && (!trusted->given || judge_size(errors, trusted, err));
 }
 
 /* Accuracy */

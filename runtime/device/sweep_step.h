@@ -1,5 +1,5 @@
 /* What a sweep does to one element. This is the only definition of each operation: the cpu device
- * loops over it, and sweep.cu spreads it over a grid. */
+ * loops over it, and cuda/sweep.cuh spreads it over a grid. */
 #pragma once
 
 #include "runtime/device/sweep.h"
@@ -14,6 +14,13 @@ GB_SHARED double gb_sweep_factor(const gb_sweep *sweep, int64_t index) {
     if (sweep->factors[i].data)
       product *= fabs(gb_decode(sweep->factors[i].dtype, gb_view_bits(&sweep->factors[i], index)));
   return product;
+}
+
+/* The magnitude of `value`, which is element `index` of `b`. */
+GB_SHARED double gb_sweep_size(const gb_sweep *sweep, int64_t index, double value) {
+  if (!GB_WITH_RARE || !sweep->is_complex) return fabs(value);
+  double modulus = hypot(value, gb_decode(sweep->b.dtype, gb_view_bits(&sweep->b, index ^ 1)));
+  return gb_is_finite(modulus) ? modulus : fabs(value);
 }
 
 /* Rounding to the dtype can land on the excluded end of the range; such a value is drawn again. */
@@ -31,6 +38,7 @@ GB_SHARED uint64_t gb_sweep_uniform(const gb_sweep *sweep, uint64_t key) {
 GB_SHARED uint64_t gb_sweep_poison(gb_dtype dtype, gb_dtype ref_dtype, uint64_t ref) {
   if (!gb_is_float(dtype)) return gb_convert_bits(dtype, ref_dtype, ref) ^ 0xA5A5A5A5A5A5A5A5ULL;
   double wanted = gb_decode(ref_dtype, ref);
+  if (gb_is_half_byte(gb_part_dtype(dtype))) return gb_encode(dtype, wanted < 0 ? 6 : -6);
   return wanted != wanted ? gb_encode(dtype, 1) : gb_poison_nan(dtype);
 }
 
@@ -75,6 +83,7 @@ GB_SHARED uint64_t gb_sweep_value(const gb_sweep *sweep, gb_sweep_op op, uint64_
     return gb_encode(dtype, value == 0 ? 1 : 2 * value);
   case GB_SWEEP_NUDGE:
     value = gb_decode(dtype, a);
+    if (dtype == GB_E2M1 && fabs(value) == 6) return a;
     return value != 0 && gb_is_finite(value) && gb_is_finite(gb_decode(dtype, a + 1)) ? a + 1 : a;
   case GB_SWEEP_SHRINK:
     value = sweep->x == sweep->y ? 0 : gb_random_unit(sweep->seed, key);
@@ -93,7 +102,24 @@ typedef struct {
   double share; /* its error over its allowance: over 1 if it fails */
   bool counts;  /* toward the sums; only then is the rest set */
   double got, ref, allowed;
+  double noise; /* with `by_steps` */
 } gb_compared;
+
+/* From a's largest value that is not above `size`, to its next. */
+GB_SHARED double gb_sweep_spacing(const gb_sweep *sweep, double size) {
+  double binade = gb_f64_of_bits(gb_bits_of_f64(size) & 0x7FF0000000000000ULL);
+  return fmax(binade * sweep->epsilon, sweep->finest);
+}
+
+/* The error that `by_steps` allows on the side of `got`. It ends short of a second step, which is
+ * at least half the first. */
+GB_SHARED double gb_sweep_one_step(const gb_sweep *sweep, gb_compared c) {
+  double size = fabs(c.ref), spacing = gb_sweep_spacing(sweep, size);
+  double nearest = rint(size / spacing) * spacing;
+  bool outward = (c.got > c.ref) == (c.ref >= 0);
+  double step = gb_sweep_spacing(sweep, outward ? nearest : 0.99 * nearest);
+  return fmax(1.25 * step + (outward ? nearest - size : size - nearest), c.noise + spacing / 2);
+}
 
 GB_SHARED gb_compared gb_sweep_compare(const gb_sweep *sweep, int64_t index, uint64_t got_bits,
                                        uint64_t ref_bits) {
@@ -110,10 +136,12 @@ GB_SHARED gb_compared gb_sweep_compare(const gb_sweep *sweep, int64_t index, uin
   } else if (!gb_is_finite(c.got) || !gb_is_finite(c.ref)) {
     c.share = c.got == c.ref || (c.got != c.got && c.ref != c.ref) ? 0 : gb_infinity();
   } else if (error != 0 || c.ref != 0) {
-    c.allowed = sweep->y + sweep->x * fabs(c.ref);
-    if (sweep->z != 0) c.allowed += fmin(sweep->z * gb_sweep_factor(sweep, index), sweep->most);
+    c.allowed = sweep->y + sweep->x * gb_sweep_size(sweep, index, c.ref);
+    double scaled = sweep->z != 0 ? fmin(sweep->z * gb_sweep_factor(sweep, index), sweep->most) : 0;
+    c.allowed += scaled;
+    c.noise = sweep->noise * scaled;
     c.counts = fabs(c.ref) < sweep->masks;
-    double widened = c.allowed;
+    double widened = GB_WITH_RARE && sweep->by_steps ? gb_sweep_one_step(sweep, c) : c.allowed;
     if (sweep->wider.gain != 0)
       widened = fmin(widened + sweep->wider.slack, widened * sweep->wider.most) * sweep->wider.gain;
     c.share = error == 0 ? 0 : widened > 0 ? error / widened : 2 + error;
@@ -138,8 +166,8 @@ GB_SHARED void gb_tally_error(const gb_sweep *sweep, gb_compared c, gb_tally *ta
 /* A reference in the output's own dtype no longer shows what a truncation would take. */
 GB_SHARED void gb_tally_rounding(const gb_sweep *sweep, gb_compared c, int64_t index,
                                  gb_tally *tally) {
-  double size = fabs(c.ref), binade = gb_f64_of_bits(gb_bits_of_f64(size) & 0x7FF0000000000000ULL);
-  double spacing = fmax(binade * sweep->epsilon, sweep->finest), e = (c.got - c.ref) * sweep->unit;
+  double size = fabs(c.ref), spacing = gb_sweep_spacing(sweep, size),
+         e = (c.got - c.ref) * sweep->unit;
   tally->sums[GB_E4] += e * e * e * e;
   if (spacing == 0 || !(c.allowed > 1e-300)) return;
   double truncated = floor(size / spacing) * spacing, b = size / c.allowed;
@@ -147,6 +175,9 @@ GB_SHARED void gb_tally_rounding(const gb_sweep *sweep, gb_compared c, int64_t i
   tally->sums[GB_ROUNDING_E2] += (spacing * sweep->unit) * (spacing * sweep->unit) / 12;
   tally->sums[GB_NEAREST_EB] += (rint(size / spacing) * spacing - size) / c.allowed * b;
   tally->sums[GB_TRUNCATED_EB] -= cut / c.allowed * b;
+  bool is_rounded =
+      c.got >= floor(c.ref / spacing) * spacing && c.got <= ceil(c.ref / spacing) * spacing;
+  tally->sums[GB_STEPS_OFF] += sweep->by_steps && !is_rounded && fabs(c.got - c.ref) > c.noise;
   tally->count += fabs(c.got) == truncated;
   tally->rest += gb_bits_of_f64(c.got) << 19 != 0;
   if (c.share > 1) return;
@@ -225,8 +256,9 @@ GB_SHARED void gb_sweep_line(const gb_sweep *sweep, int64_t line, gb_tally *tall
     int64_t index = start + place * lines->stride;
     place += lines->step - (place + lines->step >= lines->length ? lines->length : 0);
     if (index >= lines->total) continue;
-    double value =
-        fabs(gb_decode(sweep->b.dtype, gb_load_bits(sweep->b.dtype, sweep->b.data, index)));
+    int64_t at = sweep->is_complex ? 2 * index : index;
+    double value = gb_sweep_size(
+        sweep, at, gb_decode(sweep->b.dtype, gb_load_bits(sweep->b.dtype, sweep->b.data, at)));
     if (value > 0 && value < (single ? sweep->x : sweep->reach))
       gb_insert_sorted(sorted, count++, value / gb_sweep_factor(sweep, index));
   }
