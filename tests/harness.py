@@ -148,7 +148,7 @@ def documented_scripts(gbrun, page):
     for language, text in re.findall(r"(?ms)^```(lua|cuda|python)\n(.*?)^```", page.read_text()):
         named = re.match(r"(?:--|//|#) (\S+\.(?:lua|cu|py))\n", text)
         name = gbrun.write(named[1] if named else "unnamed." + language, text)
-        if 'require "gb"' in text:
+        if 'require "gb"' in text or (named and "@gbrun.bench" in text):
             yield name
 
 

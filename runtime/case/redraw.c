@@ -45,7 +45,7 @@ static bool draw(gb_heap *heap, const gb_tensor *tensor, gb_structure *found, gb
   if (data.kind == GB_SORTED_DATA && is_largest && found->masks == INFINITY)
     return gb_fill_default(tensor, data.kind, data.seed, err);
   return (data.kind == GB_PLAIN_DATA ||
-          take_quantiles_of_kind(heap, tensor->view.dtype, data, found, err)) &&
+          take_quantiles_of_kind(heap, gb_part_dtype(tensor->view.dtype), data, found, err)) &&
          draw_from(heap, tensor, found, data.seed, err);
 }
 

@@ -1,15 +1,18 @@
 #include "runtime/case/structure.h"
 
+#include "runtime/core/dtype.h"
 #include "runtime/device/gpu.h"
 
 enum { ROWS_SEEN = 4, FEWEST_LEVELS = 8 };
 
-/* `count` elements, `step` apart, as doubles on the host. The caller releases them. */
+/* `count` elements, `step` apart, as doubles on the host: the real parts, if they are complex. The
+ * caller releases them. */
 static bool look(gb_heap *heap, const gb_tensor *tensor, int64_t first, int64_t count, int64_t step,
                  gb_tensor *seen, gb_error *err) {
   gb_tensor part = *tensor;
   part.view.data += first * gb_dtype_bytes(part.view.dtype);
   part.view.layout = (gb_layout){1, {count}, {step}};
+  if (gb_is_complex(part.view.dtype)) part.view = gb_view_complex_part(&part.view, 0);
   return gb_tensor_snapshot(heap, &part, gb_cpu_device(), GB_F64, seen, err);
 }
 
@@ -102,6 +105,7 @@ bool gb_find_structure(gb_heap *heap, const gb_tensor *tensor, gb_structure *fou
   unsigned traits = 0;
   bool symmetric = false;
   *found = (gb_structure){.masks = INFINITY};
+  if (gb_is_coarse(tensor->view.dtype)) return true;
   if (!find_quantiles(heap, tensor, found, err) ||
       !find_traits(heap, tensor, gb_min(sizes[0], LONGEST_ROW), &traits, err) ||
       (sizes[0] == sizes[1] && !is_symmetric(heap, tensor, sizes[0], &symmetric, err)))

@@ -149,7 +149,7 @@ static bool check_gate(const gb_options *options, gb_error *err) {
 }
 
 bool gb_options_parse(gb_options *options, int argc, char **argv, gb_error *err) {
-  const char *python = getenv("GBRUN_PYTHON");
+  const char *python = getenv("GBRUN_INTERPRETER");
   *options = (gb_options){.run = {.argv = argv, .python = python && *python ? python : "python3"},
                           .sm = 90,
                           .tolerance = 2,

@@ -214,7 +214,7 @@ static const gb_flag before_reports[] = {
    set_switch, AT(run.settings.sanitize), MEASURES | WATCHES, GB_SHAPING},
   {"keep-wrong", 0, "DIR", "save a wrong case's inputs, output and reference there",
    set_path, AT(run.settings.keep_wrong), MEASURES | WATCHES},
-  {"python", 0, "PATH", "the interpreter of Python code ($GBRUN_PYTHON, or python3)",
+  {"python", 0, "PATH", "the interpreter of Python code ($GBRUN_INTERPRETER, or python3)",
    set_path, AT(run.python), SELECTS | WATCHES, GB_SETTING_UP},
   {"under-sanitizer", 0, NULL, NULL, set_switch, AT(run.settings.under_sanitizer), 1 << GB_VERB_RUN},
 

@@ -45,7 +45,8 @@ static bool expect(gb_caller_function *caller, const gbrun_check *check, const g
 }
 
 static bool may_stand_for(gb_dtype got, gb_dtype ref) {
-  bool are_alike = gb_is_float(got) == gb_is_float(ref) && got != GB_BOOL;
+  bool are_alike = gb_is_float(got) == gb_is_float(ref) && got != GB_BOOL &&
+                   gb_is_complex(got) == gb_is_complex(ref);
   return got == ref || (are_alike && gb_dtype_bytes(got) < gb_dtype_bytes(ref));
 }
 

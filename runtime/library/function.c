@@ -138,6 +138,9 @@ bool gb_caller_function_make(gb_caller_function *caller, gb_error *err) {
         add_inputs(caller, function->caches, function->cache_count, true, err) &&
         add_inputs(caller, function->arguments, function->argument_count, false, err)))
     return false;
+  /* `setup` may be what uses them up, as a forward pass before its backward pass does. */
+  if (function->reference && !caller->first && !gb_save_named_inputs(&caller->workload, err))
+    return false;
   if (function->judge && !function->check_count)
     gb_workload_doubt(&caller->workload,
                       "the check names no output, so none could be poisoned; pair it with one");

@@ -15,6 +15,9 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 )
 def test_complete_scripts(plain, page):
     for script in documented_scripts(plain, page):
+        if script.endswith(".py"):  # it imports its frameworks even to list its cases
+            assert "skipped" in plain("check", script, code=5).text
+            continue
         plain("check", script, code=5 if "gb.python" in plain.read(script) else 0)
         assert plain(script, "--timeout", "0.01", code=None).returncode in (0, 5)
 

@@ -199,3 +199,13 @@ def test_it_takes_turns_with_pytorchs_profiler(gb, torch, steps):
     done = subprocess.run([sys.executable, "-c", PROFILED, steps], env=env, capture_output=True)
     print(done.stdout)
     assert done.returncode == 0, done.stderr.decode()
+
+
+def test_an_object_with_only_the_cuda_array_interface_is_an_output(gb, torch, x):
+    class Foreign:
+        def __init__(self, tensor):
+            self.tensor, self.__cuda_array_interface__ = tensor, tensor.__cuda_array_interface__
+
+    assert gb.measure(lambda x: Foreign(x + x), args=(x,), reference=lambda x: 2 * x).proved
+    with pytest.raises(gb.WrongAnswer):
+        gb.check(lambda x: Foreign(x * x), args=(x,), reference=lambda x: 2 * x)

@@ -81,3 +81,9 @@ def test_the_fixture_writes_results_that_gbrun_reads(venv, tmp_path):
     assert cases[0]["measurements"][0]["proved"] and "verdict" in cases[2]["measurements"][1]
     assert "test_twice" in gbrun("report", "out/r.json", "--html", "r.html").out
     assert "4 unchanged" in gbrun("compare", "out/r.json", "out/r.json", code=3).out
+
+
+def test_the_command_runs_python_with_its_own_interpreter(venv, tmp_path):
+    gbrun = Gbrun(venv / "bin/gbrun", tmp_path)
+    gbrun.write("bench_a.py", "import gbrun, sys\n@gbrun.bench\ndef b(): print('in', sys.prefix)")
+    assert f"in {venv}" in gbrun("bench_a.py").text

@@ -241,7 +241,63 @@ static void named_inputs_are_renewed_and_put_back(void **state) {
   gbrun_close(device);
 }
 
+typedef struct {
+  float before[GBRUN_PADDING / 4], x[N], after[GBRUN_PADDING / 4];
+  float out[N], ref[N];
+  gbrun_check check;
+  enum { EXPONENTIATES, OVERFLOWS, STRAYS } way;
+} squashing;
+
+/* tanh, by a formula that may overflow. */
+static bool squash(void *context, gbrun_error *err) {
+  squashing *s = context;
+  for (int i = 0; i < N; i++) {
+    float e = expf(2 * (s->way == OVERFLOWS ? s->x[i] : fminf(s->x[i], 20)));
+    s->out[i] = fabsf(s->x[i]) < 1e-2F ? s->x[i] : (e - 1) / (e + 1);
+  }
+  if (s->way == STRAYS) s->after[2] = 0;
+  return true;
+}
+
+static bool squash_exactly(void *context, uint64_t draw, const gbrun_check **checks,
+                           gbrun_error *err) {
+  squashing *s = context;
+  for (int i = 0; i < N; i++) s->ref[i] = tanhf(s->x[i]);
+  *checks = &s->check;
+  return true;
+}
+
+static void a_reference_function_brings_other_data_and_padding_brings_guards(void **state) {
+  static const char *const says[] = {NULL, "on large data", "3 past the end"};
+  const int64_t shape[] = {N};
+  const gbrun_options options = {
+      (const char *const[]){"target_samples=12", "vary_data=true", NULL}};
+  gbrun_device *device = open_or_skip("cpu");
+  for (int way = EXPONENTIATES; way <= STRAYS; way++) {
+    squashing s = {.way = way};
+    gbrun_error err;
+    const gbrun_check *checks;
+    for (int i = 0; i < N; i++) s.x[i] = (float)gb_random_normal(1, (uint64_t)i);
+    s.check = (gbrun_check){gbrun_wrap(s.out, "f32", 1, shape), gbrun_wrap(s.ref, "f32", 1, shape)};
+    squash_exactly(&s, 0, &checks, &err);
+    const squashing before = s;
+    const gbrun_tensor x = gbrun_wrap(s.x, "f32", 1, shape);
+    const gbrun_function function = {
+        "tanh", squash, &s, checks, 1, .arguments = &x, 1, squash_exactly, .padded = &x, 1};
+    gbrun_result *result = gbrun_measure(device, &function, &options, &err);
+    assert_memory_equal(s.x, before.x, sizeof s.x);
+    assert_int_equal(result == NULL, says[way] != NULL);
+    if (!result) assert_says(err, says[way]);
+    if (!result) continue;
+    assert_string_equal(gbrun_summary_at(result, 0)->checks[3], "fresh data");
+    assert_string_equal(gbrun_summary_at(result, 0)->checks[4], "varied data");
+    gbrun_free(result);
+  }
+  gbrun_close(device);
+}
+
 UNIT_MAIN(cmocka_unit_test(named_inputs_are_renewed_and_put_back),
+          cmocka_unit_test(a_reference_function_brings_other_data_and_padding_brings_guards),
           cmocka_unit_test(a_device_opens_again_after_it_is_closed),
           cmocka_unit_test(a_gpu_opens_again_and_leaks_nothing),
           cmocka_unit_test(two_open_gpus_keep_their_own_state),

@@ -6,7 +6,7 @@ from pathlib import Path
 
 
 def main() -> None:
-    os.environ.setdefault("GBRUN_PYTHON", sys.executable)
+    os.environ.setdefault("GBRUN_INTERPRETER", sys.executable)
     os.execv(Path(__file__).with_name("bin") / "gbrun", ["gbrun", *sys.argv[1:]])
 
 

@@ -2,6 +2,7 @@
 
 import contextlib
 import inspect
+import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
@@ -51,7 +52,7 @@ class Arguments:
                 members.setdefault(id(value), Member(value, tensor._replace(name=name)))
                 continue
             self.others.append(value)
-            if _dlpack.is_tensor(value) and getattr(value, "ndim", 0) and all(value.shape):
+            if _dlpack.is_tensor(value) and math.prod(getattr(value, "shape", ())) > 1:
                 self.warnings.append(
                     f"{name!r} cannot be copied, so it has no guards or fresh data"
                 )
@@ -124,7 +125,7 @@ class Arguments:
             else self._named(_sides.several(new), {})
         )
         for name, value in named.items():
-            target = targets.get(name)
+            target: Any = targets.get(name)
             if any(target is view for view in views.values()):
                 if getattr(value, "shape", None) != target.shape:
                     raise ValueError(f"renew must give {name!r} the shape {tuple(target.shape)}")

@@ -8,7 +8,7 @@ from typing import Any
 
 import triton
 
-from . import _autotune_store
+from . import _autotune_store, _run
 from ._autotune import Terms
 from ._autotune_launch import Launches
 from ._autotune_rank import listed, tune
@@ -89,7 +89,7 @@ class Autotuner(_Base):  # type: ignore[misc]
             launches.zero(zeroed)
         else:
             start = time.perf_counter()
-            with launches.on_trial(zeroed):
+            with launches.on_trial(zeroed), _run.in_case(None):
                 outcome = tune(name, launches, configs)
             self.bench_time = time.perf_counter() - start
             _autotune_store.save(path, outcome)

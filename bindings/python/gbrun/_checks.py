@@ -27,7 +27,7 @@ class Check(NamedTuple):
 
 
 def is_number(value: object) -> bool:
-    return isinstance(value, int | float)
+    return isinstance(value, int | float | complex)
 
 
 def _is_result(value: object) -> bool:
@@ -49,6 +49,9 @@ def tensor_of(value: object, role: str, shape: tuple[int, ...] | None = None) ->
         return value
     if _dlpack.is_tensor(value):
         return _dlpack.read(value)
+    if shape is not None and isinstance(value, complex):
+        parts = (ctypes.c_double * 2)(value.real, value.imag)
+        return Tensor(ctypes.addressof(parts), "complex128", shape, (0,) * len(shape), HOST, parts)
     if shape is None or not isinstance(value, int | float):
         raise TypeError(f"{role} must be a tensor or an array, not {type(value).__name__}")
     if isinstance(value, int) and not -(2**63) <= value < 2**64:

@@ -63,7 +63,10 @@ def allocate(like: Any, count: int, aligned_as: int = 0, padded: bool = True) ->
         return whole
     start = PADDING + (aligned_as - _dlpack.read(whole, on_its_stream=True).address) % _ALIGNMENT
     part = whole[start : start + count]
-    return module.from_dlpack(part) if module.__name__ == "torch" else part
+    if module.__name__ != "torch":
+        return part
+    with module.cuda.device_of(part):
+        return module.from_dlpack(part)
 
 
 def view(memory: Any, dtype: Any, offset: int, shape: Sequence[int], strides: Sequence[int]) -> Any:

@@ -1,5 +1,6 @@
 """Any framework's tensors as gbrun's, and back, through DLPack and with no copy."""
 
+import contextlib
 import ctypes
 import sys
 from types import SimpleNamespace
@@ -158,6 +159,11 @@ def _from_interface(value: Any, on_its_stream: bool) -> Tensor:
     return Tensor(address or 0, dtype, shape, strides, gpu, value)
 
 
+def _on_gpu_of(value: Any) -> Any:
+    """A framework exports only what is on its current GPU."""
+    return sys.modules["torch"].cuda.device_of(value) if hasattr(value, "is_cuda") else value.device
+
+
 def read(value: Any, on_its_stream: bool = False) -> Tensor:
     """Without `on_its_stream`, the framework makes the default stream wait for the tensor."""
     if _is_numpy(value):
@@ -171,7 +177,10 @@ def read(value: Any, on_its_stream: bool = False) -> Tensor:
     if getattr(value, "requires_grad", False):
         value = type(value).detach(value)
     cuda = getattr(value, "is_cuda", False) or type(value).__module__.startswith("cupy")
-    capsule = type(value).__dlpack__(value, **({"stream": -1} if on_its_stream and cuda else {}))
+    with _on_gpu_of(value) if cuda else contextlib.nullcontext():
+        capsule = type(value).__dlpack__(
+            value, **({"stream": -1} if on_its_stream and cuda else {})
+        )
     t = DLTensor.from_address(_capsule_pointer(capsule, b"dltensor"))
     dtype = DTYPES.get((t.code, t.bits))
     if not dtype or t.lanes != _LANES.get(dtype, 1):

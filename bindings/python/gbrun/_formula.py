@@ -56,7 +56,8 @@ class Formula:
     """The sides of a contrast share one, if they have the same arguments and reference."""
 
     def __init__(self, function: object, options: Mapping[str, Any]) -> None:
-        self.reference, self._renew = options.get("reference"), options.get("renew")
+        self.reference: Any = options.get("reference")
+        self._renew = options.get("renew")
         self.arguments = Arguments(function, options)
         self.names: dict[Path, str] = {}
         self.warnings = self.arguments.warnings
@@ -279,7 +280,7 @@ class Formula:
         )
         checks = functools.partial(self._checks, returns, options)
         inputs = _sides.inputs_of([function, *arguments.others], options)
-        values = [each.value for each in (*arguments.members, *inputs)]
+        values = [each.value for each in arguments.members] + [each.value for each in inputs]
         return side._replace(
             call=_checks.finishing(side.call),
             describe=functools.partial(self._describe, returns, bound) if paths else None,

@@ -32,11 +32,12 @@ class InPlace:
         return [slice(start, start + rows) for start in range(0, len(self._saved), rows)]
 
     def _find_changes(self) -> None:
-        found = []
+        found: list[Any] = []
         for chunk in self._chunks():
             now = self._elements[chunk]
             changed = (now != self._saved[chunk].to(now.device)).any(1).nonzero().flatten()
-            found.append(changed[: _MOST_CHECKED - sum(map(len, found))] + chunk.start)
+            room = _MOST_CHECKED - sum(len(each) for each in found)
+            found.append(changed[:room] + chunk.start)
         self._places = sys.modules["torch"].cat(found)
         self._before = self._saved[self._places.cpu()].to(self._elements.device)
 

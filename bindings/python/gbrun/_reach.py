@@ -177,6 +177,8 @@ class _Walk:
         elif isinstance(value, types.FunctionType):
             self.add(self._of_function(value))
             self._owners.append(item)
+        elif kind.__module__.startswith("gbrun."):  # a tuner holds no tensor of the function's
+            return
         elif isinstance(value, types.MethodType | types.BuiltinMethodType):
             self.add([_Item(value.__self__, "self"), _Item(getattr(value, "__func__", None), name)])
         elif isinstance(value, types.ModuleType):

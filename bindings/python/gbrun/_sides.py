@@ -4,7 +4,7 @@ import functools
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from . import _allocations, _checks, _copies, _frameworks, _reach
+from . import _allocations, _checks, _copies, _dlpack, _frameworks, _reach
 from ._checks import Check
 from ._dlpack import Tensor
 from ._errors import Error
@@ -48,9 +48,10 @@ def several(value: object) -> Sequence[Any]:
     return value if isinstance(value, list | tuple) else () if value is None else (value,)
 
 
-def _writable(value: object, role: str) -> Tensor:
+def _writable(value: Any, role: str) -> Tensor:
     tensor = _checks.tensor_of(value, role)
-    if not getattr(getattr(value, "flags", None), "writeable", True):
+    is_read_only = _dlpack.has_only_interface(value) and value.__cuda_array_interface__["data"][1]
+    if is_read_only or not getattr(getattr(value, "flags", None), "writeable", True):
         raise ValueError(f"{role} is read-only")
     return tensor
 

@@ -12,6 +12,7 @@ from typing import Any
 from . import _copies, _dlpack, _frameworks, _tree
 
 _CASTS = frozenset("float half bfloat16 cfloat".split())
+_PICKS = frozenset("__getitem__ index_select gather take take_along_dim".split())
 
 
 class CannotWiden(Exception):
@@ -40,7 +41,6 @@ class Widening:
 
     def __init__(self, bits: int, spared: Collection[int] = ()) -> None:
         self.dtype, self._spared = functools.partial(wider_dtype, bits), spared
-        self._bits = bits
         self._twins: dict[int, tuple[Any, Any]] = {}
 
     def _is_narrow(self, value: Any) -> bool:
@@ -74,8 +74,20 @@ class Widening:
         elif name == "__setitem__" or (name.endswith("_") and not name.endswith("__")):
             narrow = functools.partial(_like, args[0])
             args, kwargs = _tree.mapped((args, kwargs), narrow)
-        elif any(_is_float(each) for _, each in _tree.leaves((args[1:], kwargs))):
-            args, kwargs = _tree.mapped((args, kwargs), self.twin)
+        else:
+            return self._read_spared(function, name, args, kwargs)
+        return function(*args, **kwargs)
+
+    def _read_spared(
+        self, function: Any, name: str, args: Sequence[Any], kwargs: Mapping[str, Any]
+    ) -> Any:
+        """What only picks elements is done first, so that no more than those are widened."""
+        if not any(_is_float(each) for _, each in _tree.leaves((args[1:], kwargs))):
+            value = function(*args, **kwargs)
+            floats = [each for _, each in _tree.leaves(value) if _is_float(each)]
+            if name in _PICKS or all(map(self._is_spared, floats)):
+                return value
+        args, kwargs = _tree.mapped((args, kwargs), self.twin)
         return function(*args, **kwargs)
 
     @contextlib.contextmanager
@@ -112,7 +124,8 @@ def run_wide(
     """Calls it in f64 on copies, and returns its value with those copies of `args` and `kwargs`."""
     values = {id(each): each for _, each in _tree.leaves((args, kwargs)) if _dlpack.is_tensor(each)}
     members = [_copies.Member(v, t) for v in values.values() if (t := _copies.read(v))]
-    widening, views = Widening(64), {}
+    widening = Widening(64)
+    views: dict[int, Any] = {}
     try:
         for block in _copies.blocks_of(members):
             views |= block.widened(block.memory_at(block.start), widening.dtype)
