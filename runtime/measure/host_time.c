@@ -39,9 +39,11 @@ bool gb_learn_tracing_cost(gb_sampler *sampler, gb_error *err) {
   if (!matters) return true;
   tracing_cost *cost = gb_device_attachment(sampler->device, sizeof *cost, release_cost);
   double least[2] = {INFINITY, INFINITY};
-  for (int i = 0; !cost->is_known && i < 2 * ROUNDS; i++)
+  sampler->tracing_cost = cost->seconds;
+  if (cost->is_known) return true;
+  for (int i = 0; i < 2 * ROUNDS; i++)
     if (!time_launches(sampler->device, i % 2, &least[i % 2], err)) return false;
-  if (!cost->is_known) *cost = (tracing_cost){true, fmax(least[1] - least[0], 0)};
+  *cost = (tracing_cost){true, fmax(least[1] - least[0], 0)};
   sampler->tracing_cost = cost->seconds;
   return gb_collect_activities(sampler, NULL, 0, err);
 }
