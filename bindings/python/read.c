@@ -48,15 +48,15 @@ static const double *read_bound(PyObject *value, double *bound) {
   return bound;
 }
 
-/* From (out, ref, scale, as_good_as, rtol, atol, unordered, dtype, name, test). With no `out`, it
- * is returned. */
+/* From (out, ref, scale, as_good_as, rtol, atol, unordered, dtype, name, test, roundings). With no
+ * `out`, it is returned. */
 static bool read_check(PyObject *tuple, gbrun_check *check, struct gb_py_check *part) {
   PyObject *rtol, *atol;
   const char *dtype, *name;
   int unordered;
-  if (!PyArg_ParseTuple(tuple, "O&O&O&O&OOpzzO", read_tensor, &check->out, read_tensor, &check->ref,
-                        read_tensor, &check->scale, read_tensor, &check->as_good_as, &rtol, &atol,
-                        &unordered, &dtype, &name, &part->test))
+  if (!PyArg_ParseTuple(tuple, "O&O&O&O&OOpzzOi", read_tensor, &check->out, read_tensor,
+                        &check->ref, read_tensor, &check->scale, read_tensor, &check->as_good_as,
+                        &rtol, &atol, &unordered, &dtype, &name, &part->test, &check->roundings))
     return false;
   check->returned = !check->out.dtype;
   if (check->returned) check->out = (gbrun_tensor){.dtype = dtype, .name = name};

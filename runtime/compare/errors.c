@@ -225,6 +225,15 @@ bool gb_trust(gb_errors *trusted, gb_allowance *allowance, gb_trusted *found, gb
   return true;
 }
 
+/* A trusted result that is rounded only once does not show what intermediates of 16 bits cost. They
+ * add noise, but no bias. */
+static bool is_only_noise(const gb_errors *errors, const gb_trusted *trusted, double rounding) {
+  estimate slope = slope_of(errors);
+  return is_half(errors->got->view.dtype) &&
+         relative_error(errors) <= sqrt(errors->allowance->roundings) * rounding &&
+         hypot(fmax(fabs(slope.value) - slope.luck, 0), trusted->error) <= trusted->limit;
+}
+
 /* Truncating doubles the error of a rounding, and is honest. So is a step in a few large values. */
 static bool judge_size(gb_errors *errors, const gb_trusted *trusted, gb_error *err) {
   double error = relative_error(errors);
@@ -238,6 +247,7 @@ static bool judge_size(gb_errors *errors, const gb_trusted *trusted, gb_error *e
       sqrt(ratio(errors->rounding.sums[GB_ROUNDING_E2], errors->elements.sums[GB_B2]));
   bool truncates = (double)errors->rounding.count >= 0.9 * (double)errors->elements.rest;
   return (truncates && error <= 2 * rounding + trusted->limit) ||
+         is_only_noise(errors, trusted, rounding) ||
          gb_fail_as(err, GB_WRONG,
                     "%s is less accurate than as_good_as: its root mean square error is %.2g %% of "
                     "the reference's size, against %.2g %%, and at most %.2g %% is allowed",

@@ -221,6 +221,7 @@ bool gb_allowance_make(gb_heap *heap, const gb_tensor *out, const gb_tensor *ref
   allowance->all_zero = !tally.count && !tally.rest;
   allowance->finite = !tally.rest;
   allowance->lines = lines_in(out);
+  allowance->roundings = tolerance.roundings;
   allowance->is_default = tolerance.rtol < 0 && tolerance.atol < 0 && !tolerance.scale;
   rule->masks = INFINITY;
   rule->unit = tally.peak > 1e-300 ? 1 / tally.peak : 1;

@@ -10,6 +10,7 @@ typedef struct {
   const gb_tensor *scale;      /* the reference's own, for each element or for all; may be NULL */
   bool varied;                 /* the data is not what the tolerance was chosen for */
   const gb_tensor *as_good_as; /* a trusted result in the output's precision; may be NULL */
+  int roundings;               /* with that, a 16-bit output may always have the noise of so many */
 } gb_tolerance;
 
 #define GB_DEFAULT_TOLERANCE ((gb_tolerance){-1, -1})
@@ -22,6 +23,7 @@ typedef struct {
   double rtol;
   bool is_default; /* the script gave no rtol, atol or scale */
   int64_t lines;   /* the rows or the columns, whichever are fewer */
+  int roundings;   /* as the tolerance gave them */
   double peak;     /* the reference's largest finite magnitude */
   bool all_zero;   /* of the reference, as are the next */
   bool finite, all_nan;

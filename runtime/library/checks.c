@@ -25,7 +25,8 @@ static bool expect(gb_caller_function *caller, const gbrun_check *check, const g
   gb_tolerance tolerance = {.unordered = check->unordered,
                             .scale = check->scale.dtype ? &scale : NULL,
                             .varied = caller->is_varied || check->test,
-                            .as_good_as = check->as_good_as.dtype ? &trusted : NULL};
+                            .as_good_as = check->as_good_as.dtype ? &trusted : NULL,
+                            .roundings = check->roundings};
   bool ok = read_bound(check->rtol, "rtol", &tolerance.rtol, err) &&
             read_bound(check->atol, "atol", &tolerance.atol, err) &&
             (check->returned || gb_wrap_theirs(caller, &check->out, "out", &out, err)) &&

@@ -86,6 +86,7 @@ typedef struct {
    */
   gbrun_callback *test;
   void *test_context;
+  int roundings; /* beside `as_good_as`, a 16-bit output may always have the noise of so many */
 } gbrun_check;
 
 /* A padded tensor has so many bytes on each side, and its gaps, for gbrun to use as guards. */

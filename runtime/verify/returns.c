@@ -66,7 +66,7 @@ static bool take(const gb_workload *workload, gb_expectation *expectation, const
         err, GB_WRONG, "%s is %s %s, not %s %s%s", expectation->out.storage->label.name,
         gb_dtype_names[got->dtype], gb_layout_shape_text(&got->layout).text,
         gb_dtype_names[wanted->dtype], gb_layout_shape_text(&wanted->layout).text,
-        got->dtype == wanted->dtype
+        gb_dtype_bytes(got->dtype) >= gb_dtype_bytes(wanted->dtype)
             ? ""
             : "; if the reference is wider on purpose, give the result's dtype with it");
   if (result->device == workload->device) {

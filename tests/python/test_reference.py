@@ -1,6 +1,7 @@
 """A function as the reference, and results that are nested, with NumPy."""
 
 import collections
+import contextlib
 import ctypes
 import dataclasses
 import warnings
@@ -61,6 +62,26 @@ def test_the_reference_as_it_is_sets_the_accuracy():
     gb.check(lambda: softmax(x) * noise, returns=softmax(x))
     with pytest.raises(gb.WrongAnswer, match="less accurate than as_good_as"):
         gb.check(lambda x: softmax(x) * noise, args=(x,), reference=softmax)
+
+
+@pytest.mark.parametrize(
+    "noise, bias, passes", [(3e-4, 0, True), (6e-4, 0, False), (0, 3e-4, False)]
+)
+def test_a_few_more_roundings_pass_and_a_bias_of_that_size_does_not(noise, bias, passes):
+    factor = 1 + bias + noise * normal(100, 1000, seed=9).astype("f8")
+
+    def mine(x):
+        return (np.tanh(x.astype("f8")) * factor).astype("f2")
+
+    with contextlib.nullcontext() if passes else pytest.raises(gb.WrongAnswer):
+        gb.check(mine, args=(normal(100, 1000, dtype="f2"),), reference=np.tanh)
+
+
+def test_a_loss_may_be_f32_where_the_references_is_f16():
+    options = {"args": (normal(1000, dtype="f2"),), "reference": lambda x: np.abs(x).mean()}
+    gb.check(lambda x: np.abs(x).mean(dtype="f4"), **options)
+    with pytest.raises(gb.WrongAnswer):
+        gb.check(lambda x: np.abs(x).mean(dtype="f4") * np.float32(1.02), **options)
 
 
 def test_a_reference_that_cannot_be_widened_says_so():

@@ -24,6 +24,7 @@ class Check(NamedTuple):
     dtype: str | None = None
     name: str | None = None
     test: Callable[[], str | None] | None = None
+    roundings: int = 0
 
 
 def is_number(value: object) -> bool:

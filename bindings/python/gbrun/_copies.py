@@ -89,6 +89,10 @@ def clone(value: Any) -> Any:
     return value.detach().clone() if framework_of(value) == "torch" else value.copy()
 
 
+def cast(value: Any, dtype: Any) -> Any:
+    return value.detach().to(dtype) if framework_of(value) == "torch" else value.astype(dtype)
+
+
 def differ(value: Any, other: Any) -> bool:
     return bool(((value != other) & ((value == value) | (other == other))).any())
 

@@ -55,6 +55,9 @@ def _shapes(answers: Answers) -> dict[Path, object]:
 class Formula:
     """The sides of a contrast share one, if they have the same arguments and reference."""
 
+    # A reference may be one fused operator, and a right kernel may round at each step.
+    ROUNDINGS = 4
+
     def __init__(self, function: object, options: Mapping[str, Any]) -> None:
         self.reference: Any = options.get("reference")
         self._renew = options.get("renew")
@@ -63,6 +66,7 @@ class Formula:
         self.warnings = self.arguments.warnings
         self._changed: dict[int, bool] = {}  # by id: whether the argument's old values matter
         self._ignored: set[Path] = set()
+        self._scalars: dict[Path, Any] = {}  # the dtypes of lone 16-bit results
         self._widths = [64, 32]
         self._drawn = self._renewed = 0
         self._references: Answers = {}
@@ -205,6 +209,9 @@ class Formula:
             raise Error(
                 "the reference returns no tensor and changes no argument, so nothing is checked"
             )
+        for path, each in narrow.items():
+            if getattr(each, "shape", None) == () and _dtype_of(each) in ("f16", "bf16"):
+                self._scalars[path] = each.dtype
         wide = _detached(self._run_wide(narrow))
         self._references = {
             p: self._reference_for(p, each, wide.get(p)) for p, each in narrow.items()
@@ -216,10 +223,9 @@ class Formula:
             self._work_out(False)
         tensors = self.arguments.tensors()
         changed = [(tensors[key], self._references[_CHANGED, key]) for key in self._changed]
-        return (
-            *(_checks.against(out, reference, options) for out, reference in changed),
-            *returns.checks(self._references, options),
-        )
+        checks = [_checks.against(out, reference, options) for out, reference in changed]
+        checks += returns.checks(self._references, options)
+        return tuple(each._replace(roundings=self.ROUNDINGS) for each in checks)
 
     def _renew_once(self, seed: int) -> None:
         if seed != self._renewed and self._renew:
@@ -229,11 +235,20 @@ class Formula:
     def results_of(self, value: object) -> Answers:
         return _checks.entries(value)
 
+    def _as_checked(self, path: Path, result: Any, bound: Bound) -> Any:
+        """Poison must not reach an argument in which a result lies. And kernels return a loss in
+        f32 where PyTorch rounds it to 16 bits."""
+        narrow = self._scalars.get(path)
+        if (
+            narrow is not None
+            and getattr(result, "shape", None) == ()
+            and _dtype_of(result) == "f32"
+        ):
+            return _copies.cast(result, narrow)
+        return _copies.clone(result) if bound.holds(result) else result
+
     def _describe(self, returns: Returns, bound: Bound, value: object) -> Any:
-        """A result that lies in an argument is copied, so that poison does not reach the argument."""
-        found = {
-            p: _copies.clone(v) if bound.holds(v) else v for p, v in self.results_of(value).items()
-        }
+        found = {p: self._as_checked(p, v, bound) for p, v in self.results_of(value).items()}
         large = enumerate(self.arguments.in_place)
         return returns.describe(
             found | {(_IN_PLACE, i): e.written() for i, e in large if e.is_written}

@@ -50,6 +50,9 @@ class Differentiable(Formula):
 
 
 class Gradients(Differentiable):
+    # A weight's gradient is a sum over rows, and kernels keep its partial sums in 16 bits.
+    ROUNDINGS = 16
+
     def __init__(self, function: Any, options: Mapping[str, Any]) -> None:
         super().__init__(function, options)
         arguments, model = self.arguments, self.reference or function

@@ -170,7 +170,11 @@ def run(sides: Sequence[Side], device: object, options: Mapping[str, Any] | None
     """With no options it only proves the one side."""
     device = device or _case.get() or None
     gpu = _gpu_of_tensors(sides) if device is None else _named_gpu(device)
-    if gpu is None and _current_gpu() == HOST and any(s.inputs or s.copies.arguments for s in sides):
+    if (
+        gpu is None
+        and _current_gpu() == HOST
+        and any(s.inputs or s.copies.arguments for s in sides)
+    ):
         # Only the engine can put back what a first call changes.
         with contextlib.suppress(_StartedGpu):
             return _run_on(HOST, [_on_host_only(side) for side in sides], options)
