@@ -158,7 +158,7 @@ def test_shards_share_the_cases_and_a_wrong_output_is_kept(gbrun):
     script(gbrun, text)
     parts = [
         gbrun.cases("bench_a.py", "--shard", f"{i}/2", "--keep-wrong", "k", code=None)
-        for i in (1, 2)
+        for i in (0, 1)
     ]
     assert sorted(statuses(parts[0] + parts[1])) == ["pass", "wrong"]
     assert {p.name for p in gbrun.folder.glob("k/*/*")} >= {"input-x.npy", "output.npy"}
