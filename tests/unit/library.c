@@ -154,9 +154,10 @@ static void bad_input_is_named(void **state) {
   prepare(&s, copy_on_host);
   refuse(device, &s, "timout=1", "did you mean 'timeout'");
   refuse(device, &s, "warm", "name=value");
-  refuse(device, &s, "strict=true", "needs a script");
+  refuse(device, &s, "strict=true", "a function as the reference");
   s.check.ref.rank = 9;
   refuse(device, &s, NULL, "at most 8 dimensions");
+  s.check.ref.rank = 1;
   s.check.out.data = NULL;
   refuse(device, &s, NULL, "NULL");
   s.check.out.dtype = "f23";
