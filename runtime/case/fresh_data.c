@@ -145,7 +145,7 @@ static bool try_new_data(draw *d, side_state *s, gb_workload *second, bool *righ
   if (!differs)
     return (s->strict && ++s->idle_draws < MOST_IDLE_DRAWS) ||
            give_up(s, "its answer is the same from every seed; make its inputs in `run`, from "
-                      "random numbers");
+                      "random numbers, or outside Lua draw them with `renew`");
   if (!(s->strict ? time_on_both(d, s, &s->fresh, err) : call_on_new_data(d, s, err))) return false;
   if (s->settled) return gb_pairing_swap(&d->pairing, GB_ALL_PAIRS, err);
   bool lent = gb_lend_results(own, second, err);

@@ -1,7 +1,6 @@
 #include "runtime/case/redraw.h"
 
 #include "runtime/case/structure.h"
-#include "runtime/device/gpu.h"
 
 /* Data of one sign keeps it. */
 static bool take_quantiles_of_kind(gb_heap *heap, gb_dtype dtype, gb_data data, gb_structure *found,
@@ -39,7 +38,8 @@ static bool draw_from(gb_heap *heap, const gb_tensor *tensor, const gb_structure
   return ok;
 }
 
-/* A ramp parts equal values, so it is kept from the smaller tensors, which may be tables. */
+/* A ramp parts equal values, so only the first of the largest tensors gets one: the rest may be
+ * tables. */
 static bool draw(gb_heap *heap, const gb_tensor *tensor, gb_structure *found, gb_data data,
                  bool is_largest, gb_error *err) {
   if (data.kind == GB_SORTED_DATA && is_largest && found->masks == INFINITY)
@@ -79,8 +79,9 @@ static gb_tensor without_repeats(gb_tensor tensor) {
 static bool change_each(gb_heap *heap, const gb_tensors *inputs, gb_data data, bool noise,
                         bool *some, gb_error *err) {
   gb_structure *found = gb_alloc(1, sizeof *found);
-  int64_t most = 0;
-  GB_EACH (input, *inputs) most = gb_max(most, gb_tensor_count(input));
+  size_t largest = 0;
+  GB_EACH (input, *inputs)
+    if (gb_tensor_count(input) > gb_tensor_count(&inputs->items[largest])) largest = input_index;
   bool ok = true;
   for (size_t i = 0; ok && i < inputs->count; i++) {
     gb_tensor tensor = without_repeats(inputs->items[i]), copy = {0};
@@ -89,7 +90,7 @@ static bool change_each(gb_heap *heap, const gb_tensors *inputs, gb_data data, b
     ok = gb_tensor_duplicate(heap, &tensor, &copy, err) &&
          gb_find_structure(heap, &copy, found, err);
     if (ok && noise && found->is_noise)
-      ok = *some = draw(heap, &tensor, found, own, gb_tensor_count(&tensor) == most, err);
+      ok = *some = draw(heap, &tensor, found, own, i == largest, err);
     else if (ok && !noise && !found->is_noise && found->can_rotate)
       ok = rotate(heap, &tensor, &copy, data.seed, err);
     gb_tensor_release(&copy);

@@ -80,16 +80,23 @@ static bool find_traits(gb_heap *heap, const gb_tensor *tensor, int64_t length, 
   return true;
 }
 
-/* By the first row and the first column of the first matrix. */
-static bool is_symmetric(gb_heap *heap, const gb_tensor *tensor, int64_t length, bool *symmetric,
-                         gb_error *err) {
+static bool is_dominated_by_first(const double *line, int64_t length) {
+  double squares = 0;
+  for (int64_t i = 1; i < length; i++) squares += line[i] * line[i];
+  return line[0] * line[0] * (double)(length - 1) > 16 * squares;
+}
+
+/* Symmetric, triangular or with a heavy diagonal, by the first matrix's first row and column. */
+static bool is_special_matrix(gb_heap *heap, const gb_tensor *tensor, int64_t length, bool *special,
+                              gb_error *err) {
   gb_tensor row = {0}, column = {0};
   bool ok = look(heap, tensor, 0, length, 1, &row, err) &&
             look(heap, tensor, 0, length, length, &column, err);
-  *symmetric = ok;
-  for (int64_t i = 0; *symmetric && i < length; i++)
-    *symmetric =
-        fabs(values_of(&row)[i] - values_of(&column)[i]) <= 1e-2 * fabs(values_of(&row)[i]);
+  const double *across = values_of(&row), *down = values_of(&column);
+  *special = ok;
+  for (int64_t i = 0; *special && i < length; i++)
+    *special = fabs(across[i] - down[i]) <= 1e-2 * fabs(across[i]);
+  *special |= ok && (is_dominated_by_first(across, length) || is_dominated_by_first(down, length));
   gb_tensor_release(&row);
   gb_tensor_release(&column);
   return ok;
@@ -103,15 +110,15 @@ bool gb_find_structure(gb_heap *heap, const gb_tensor *tensor, gb_structure *fou
   for (int d = layout->rank - 1; d >= 0; d--)
     if (layout->shape[d] > 1) sizes[rank++] = layout->shape[d];
   unsigned traits = 0;
-  bool symmetric = false;
+  bool special = false;
   *found = (gb_structure){.masks = INFINITY};
   if (gb_is_coarse(tensor->view.dtype)) return true;
   if (!find_quantiles(heap, tensor, found, err) ||
       !find_traits(heap, tensor, gb_min(sizes[0], LONGEST_ROW), &traits, err) ||
-      (sizes[0] == sizes[1] && !is_symmetric(heap, tensor, sizes[0], &symmetric, err)))
+      (sizes[0] == sizes[1] && !is_special_matrix(heap, tensor, sizes[0], &special, err)))
     return false;
-  found->is_noise = gb_is_float(tensor->view.dtype) && !traits && !symmetric &&
+  found->is_noise = gb_is_float(tensor->view.dtype) && !traits && !special &&
                     !are_levels(found->quantiles, found->count);
-  found->can_rotate = rank > (symmetric ? 2 : traits & (RISES | FALLS) ? 1 : 0);
+  found->can_rotate = rank > (special ? 2 : traits & (RISES | FALLS) ? 1 : 0);
   return true;
 }
