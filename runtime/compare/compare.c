@@ -62,6 +62,11 @@ static bool learn_trusted(gb_heap *heap, const gb_tensor *trusted, gb_expectatio
             (!expectation->unordered ||
              gb_sorted_copy(heap, &copy, gb_tensor_device(out), &sorted, err)) &&
             gb_trust(&errors, &expectation->allowance, &expectation->trusted, err);
+  bool jumps = false;
+  ok = ok && (expectation->borrowed || expectation->unordered ||
+              gb_excuse_jumps(&errors, &expectation->allowance, &jumps, err));
+  if (jumps) expectation->allowance.rule.wider = (gb_widening){0};
+  ok = ok && (!jumps || gb_trust(&errors, &expectation->allowance, &expectation->trusted, err));
   gb_tensor_release(&copy);
   gb_tensor_release(&sorted);
   return ok;

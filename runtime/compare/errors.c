@@ -198,9 +198,37 @@ static double limit_beside(const gb_errors *trusted) {
 static bool allow_integers(const gb_errors *trusted, gb_allowance *allowance, gb_error *err) {
   gb_tally largest;
   if (!sweep(trusted, (gb_sweep){GB_SWEEP_ERROR}, &largest, err)) return false;
-  allowance->rule.y =
-      gb_is_float(trusted->ref->view.dtype) ? fmax(2 * largest.peak, 1) : fmax(largest.peak, 0);
+  allowance->rule.y = gb_is_float(trusted->ref->view.dtype)
+                          ? fmax(2 * largest.peak, 1)
+                          : fmax(largest.peak, allowance->roundings > 0);
   return true;
+}
+
+bool gb_excuse_jumps(gb_errors *trusted, const gb_allowance *allowance, bool *some, gb_error *err) {
+  enum { LEAST_JUMP = 8, ONE_IN = 16 };
+  const gb_tally *elements = &trusted->elements;
+  gb_dtype dtype = trusted->ref->view.dtype;
+  *some = allowance->roundings && allowance->is_default && (dtype == GB_F32 || dtype == GB_F64) &&
+          gb_is_float(trusted->got->view.dtype) && elements->peak > LEAST_JUMP &&
+          ONE_IN * elements->count <= elements->rest;
+  gb_sweep rule = allowance->rule;
+  rule.op = GB_SWEEP_EXCUSE;
+  rule.wider.gain = 0;
+  trusted->has_rounding &= !*some;
+  return !*some || sweep(trusted, rule, NULL, err);
+}
+
+/* Where its own precision is all that is known: bytes that were rounded from floats may fall the
+ * other way at a tie, and a lone 16-bit value is only a few roundings off. */
+static double limit_by_roundings(const gb_errors *trusted, double limit) {
+  const gb_allowance *allowance = trusted->allowance;
+  double count = (double)trusted->elements.rest, size = trusted->elements.sums[GB_B2];
+  if (!gb_is_float(trusted->got->view.dtype))
+    return hypot(limit, allowance->rule.unit * sqrt(ratio(2 + count / 100, size)));
+  if (!is_half(trusted->got->view.dtype) || gb_tensor_count(trusted->got) > 1) return limit;
+  double roundings =
+      sqrt(allowance->roundings * ratio(trusted->rounding.sums[GB_ROUNDING_E2], size));
+  return fmin(limit, 4 * fmax(roundings, relative_error(trusted)));
 }
 
 bool gb_trust(gb_errors *trusted, gb_allowance *allowance, gb_trusted *found, gb_error *err) {
@@ -216,6 +244,7 @@ bool gb_trust(gb_errors *trusted, gb_allowance *allowance, gb_trusted *found, gb
                         slope_of(trusted).value,
                         offset_of(trusted).value,
                         trusted->rounding.sums[GB_STEPS_OFF]};
+  if (allowance->roundings) found->limit = limit_by_roundings(trusted, found->limit);
   if (!is_float || !allowance->is_default || (allowance->rule.by_steps && !trusted->elements.count))
     return true;
   gb_widening *wider = &allowance->rule.wider;

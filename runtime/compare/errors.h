@@ -48,3 +48,7 @@ void gb_accuracy_add(gb_accuracy *worst, const gb_errors *errors);
 /* The dtype whose rounding is about as large as the error, such as "tf32"; or "exact". NULL if the
  * error is not known. */
 const char *gb_accuracy_name(gb_accuracy accuracy);
+/* After gb_trust. A formula with a jump, such as a choice of expert, puts a few elements of a
+ * trusted result far off, and as much would then be allowed in all. So those are excused in the
+ * reference, and if there are `some`, trust has to be found again. */
+bool gb_excuse_jumps(gb_errors *trusted, const gb_allowance *allowance, bool *some, gb_error *err);

@@ -10,7 +10,8 @@ typedef struct {
   const gb_tensor *scale;      /* the reference's own, for each element or for all; may be NULL */
   bool varied;                 /* the data is not what the tolerance was chosen for */
   const gb_tensor *as_good_as; /* a trusted result in the output's precision; may be NULL */
-  int roundings;               /* with that, a 16-bit output may always have the noise of so many */
+  int roundings; /* if not 0, that and the reference are one formula in two dtypes, and a 16-bit
+output may always have the noise of so many */
 } gb_tolerance;
 
 #define GB_DEFAULT_TOLERANCE ((gb_tolerance){-1, -1})

@@ -25,6 +25,7 @@ typedef enum {
   GB_SWEEP_SHRINK,   /* a = a times a random factor from x to y */
   GB_SWEEP_EVEN,     /* a = a without its lowest bit, for a random half of the values above 1 */
   GB_SWEEP_REDRAW,   /* a = a draw from the quantiles in factors[0], the same for equal values */
+  GB_SWEEP_EXCUSE,   /* b = gb_excused where COMPARE counts a */
   GB_SWEEP_SURVEY,   /* count: finite, not 0; sums[0]: of (x a)^2; peak: |a|; rest: not finite */
   GB_SWEEP_COMPARE,  /* count: where |a - b| is over its allowance; peak: their ratio; see below */
   GB_SWEEP_ROUNDING, /* how much of a - b is due to rounding to a's dtype: see below */
@@ -101,7 +102,7 @@ GB_SHARED bool gb_sweep_reads_a(gb_sweep_op op) { return op >= GB_SWEEP_SWAP; }
 GB_SHARED bool gb_sweep_reads_b(gb_sweep_op op) {
   return op == GB_SWEEP_CONVERT || op == GB_SWEEP_POISON || op == GB_SWEEP_SWAP ||
          op == GB_SWEEP_COMPARE || op == GB_SWEEP_ROUNDING || op == GB_SWEEP_DIFFER ||
-         op == GB_SWEEP_ERROR;
+         op == GB_SWEEP_ERROR || op == GB_SWEEP_EXCUSE;
 }
 GB_SHARED bool gb_sweep_reads_lines(gb_sweep_op op) {
   return op == GB_SWEEP_SAMPLE || op == GB_SWEEP_TYPICAL;
@@ -151,4 +152,9 @@ GB_SHARED uint64_t gb_poison_nan(gb_dtype dtype) {
   case GB_BF16: return 0x7FE5;
   default: return 0xFF;
   }
+}
+
+/* Another, which stands in an f32 or f64 reference where any finite output passes. */
+GB_SHARED uint64_t gb_excused(gb_dtype dtype) {
+  return dtype == GB_F64 ? 0x7FFDA5A5A5A5E8C5ULL : 0x7FE5E8C5;
 }

@@ -134,7 +134,10 @@ GB_SHARED gb_compared gb_sweep_compare(const gb_sweep *sweep, int64_t index, uin
   } else if (sweep->reach != 0 && !(fabs(c.ref) < sweep->reach)) {
     c.share = 0;
   } else if (!gb_is_finite(c.got) || !gb_is_finite(c.ref)) {
-    c.share = c.got == c.ref || (c.got != c.got && c.ref != c.ref) ? 0 : gb_infinity();
+    bool passes = ref_bits == gb_excused(ref_dtype)
+                      ? gb_is_finite(c.got)
+                      : c.got == c.ref || (c.got != c.got && c.ref != c.ref);
+    c.share = passes ? 0 : gb_infinity();
   } else if (error != 0 || c.ref != 0) {
     c.allowed = sweep->y + sweep->x * gb_sweep_size(sweep, index, c.ref);
     double scaled = sweep->z != 0 ? fmin(sweep->z * gb_sweep_factor(sweep, index), sweep->most) : 0;
@@ -235,6 +238,11 @@ GB_SHARED void gb_sweep_step(const gb_sweep *sweep, gb_sweep_op op, bool flat, i
            b = gb_sweep_reads_b(op) ? gb_load_bits(other->dtype, other->data, other_at) : 0;
   if (!gb_sweep_writes(op)) {
     gb_sweep_tally(sweep, op, index, a, b, tally);
+    return;
+  }
+  if (op == GB_SWEEP_EXCUSE) {
+    if (gb_sweep_compare(sweep, index, a, b).share > 1)
+      gb_store_bits(other->dtype, other->data, other_at, gb_excused(other->dtype));
     return;
   }
   if (op == GB_SWEEP_SWAP) gb_store_bits(other->dtype, other->data, other_at, a);

@@ -86,7 +86,10 @@ typedef struct {
    */
   gbrun_callback *test;
   void *test_context;
-  int roundings; /* beside `as_good_as`, a 16-bit output may always have the noise of so many */
+  /* Not 0 if `ref` and `as_good_as` are one formula in two dtypes. A 16-bit output may then always
+   * have the noise of so many roundings, and the few elements at a jump of the formula are excused.
+   */
+  int roundings;
 } gbrun_check;
 
 /* A padded tensor has so many bytes on each side, and its gaps, for gbrun to use as guards. */
