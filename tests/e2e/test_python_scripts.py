@@ -52,6 +52,8 @@ def _(m, n, f, shape): print("got", f(m), n, shape)
 """
     done = gbrun(script(gbrun, text))
     assert "got -1 2 (2, 3)" in done.text and "got -3 None (2, 3)" in done.text
+    assert "got -1 2 (8, 9, 4)" in gbrun("bench_a.py", "-a", "shape=8x9x4").text
+    assert "its values are ['neg']" in gbrun("bench_a.py", "-a", "f=pos", code=2).text
     assert gbrun.ids("bench_a.py")[0] == "b/m=1/n=2/f=neg/shape=2x3"
 
 

@@ -138,7 +138,9 @@ def structures():
         "unit vectors": (a / np.linalg.norm(a, axis=1, keepdims=True), None),
         "sorted rows": (np.sort(a), None),
         "a symmetric matrix": (a @ a.T, None),
-        "a triangle": (np.tril(a), lambda t: not np.triu(t, 1).any()),
+        "a triangle": (np.tril(a), None),
+        "a heavy diagonal": (a + 40 * np.eye(40, dtype="f4"), None),
+        "zeros": (a * (a > -0.5), lambda t: ((t == 0) == (a <= -0.5)).all()),
         "halves that are equal": (
             np.hstack([half, half]),
             lambda t: (t[:, :20] == t[:, 20:]).all(),
@@ -280,7 +282,9 @@ def test_an_argument_that_is_only_written_is_poisoned():
         lambda x, out: np.copyto(out, np.exp(x)), args=(x, out), reference=reference
     ).proved
     with pytest.raises(gb.WrongAnswer, match="1 of 3000 elements of 'out'"):
-        gb.check(lambda x, out: np.exp(x[:-1], out=out[:-1]), args=(x, out), reference=reference)
+        gb.check(
+            lambda x, out: np.copyto(out[:-1], np.exp(x[:-1])), args=(x, out), reference=reference
+        )
 
 
 def test_a_function_may_use_up_its_argument():
@@ -456,3 +460,83 @@ def test_a_wider_reference_is_accepted():
 def test_bad_input_is_named(options, kind, says):
     with pytest.raises(kind, match=says):
         gb.measure(softmax, args=(normal(3, 3),), **options)
+
+
+def test_an_argument_that_is_changed_and_returned_is_checked_in_both_places():
+    def reference(x, total):
+        total += x
+        return np.tanh(total), total
+
+    options = {"args": (normal(999), normal(999, seed=2)), "reference": reference}
+    gb.check(reference, **options)
+    gb.check(lambda x, total: (reference(x, total)[0], total.copy()), **options)
+    with pytest.raises(gb.WrongAnswer, match="of result 2"):
+        gb.check(lambda x, total: (reference(x, total)[0], x), **options)
+
+
+def test_a_reference_may_return_what_it_keeps():
+    buffer, bias = np.zeros(999), normal(999)
+    options = {
+        "args": (normal(999, dtype="f8"),),
+        "reference": lambda x: (np.add(x, x, out=buffer), bias),
+    }
+    assert gb.measure(lambda x: (2 * x, bias), **options, **QUICK).proved
+    with pytest.raises(gb.WrongAnswer):
+        gb.check(lambda x: (0 * x, bias), **options)
+    assert not buffer.any() and np.array_equal(bias, normal(999))
+
+
+def test_a_dtypes_limits_are_constants_of_the_formula():
+    def reference(x):
+        return rms_norm(x, 1, float(np.finfo(x.dtype).eps))
+
+    x = normal(64, 256, dtype="f2") * np.float16(0.03)
+    gb.check(reference, args=(x,), reference=reference)
+    with pytest.raises(gb.WrongAnswer):
+        gb.check(lambda x: rms_norm(x, 1, 0), args=(x,), reference=reference)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_jump_in_the_formula_loosens_no_other_element(seed):
+    gates, experts = normal(32, 8, dtype="f2", seed=7), normal(8, 32, 16, dtype="f2", seed=8)
+
+    def route(x, gates, experts, wide=False):
+        scores = (x.astype("f4") @ gates if wide else x @ gates) + 30
+        return np.einsum("td,tdo->to", x.astype("f8"), experts[scores.argmax(-1)]).astype(x.dtype)
+
+    def drops_a_token(*args):
+        out = route(*args)
+        out[-1] = 0
+        return out
+
+    options = {
+        "args": (normal(4096, 32, dtype="f2", seed=seed), gates, experts),
+        "reference": route,
+    }
+    assert (route(*options["args"]) != route(*options["args"], wide=True)).any()
+    gb.check(route, **options)
+    gb.check(lambda *args: route(*args, wide=True), **options)
+    for wrong in (drops_a_token, lambda *args: route(*args) * np.float16(1.01)):
+        with pytest.raises(gb.WrongAnswer):
+            gb.check(wrong, **options)
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_quantised_bytes_may_fall_the_other_way_at_a_tie(seed):
+    def quantiser(divide, rounding=np.rint):
+        def quantise(x):
+            x = x.astype(np.promote_types(x.dtype, "f4"))
+            return rounding(divide(x, np.abs(x).max(-1, keepdims=True) / 127)).astype("i1")
+
+        return quantise
+
+    options = {"args": (normal(64, 256, dtype="f2", seed=seed),), "reference": quantiser(np.divide)}
+    gb.check(quantiser(lambda x, scale: x * (1 / scale)), **options)
+    with pytest.raises(gb.WrongAnswer):
+        gb.check(quantiser(np.divide, np.trunc), **options)
+
+
+def test_bytes_that_come_from_integers_must_be_exact():
+    keys = np.arange(-100, 100, dtype="i1")
+    with pytest.raises(gb.WrongAnswer):
+        gb.check(lambda k: k // 2 + (k == 7), args=(keys,), reference=lambda k: k // 2)

@@ -1,5 +1,6 @@
 """A function as the reference, with PyTorch, on the CPU and on a GPU."""
 
+import contextlib
 import copy
 import ctypes
 import pickle
@@ -278,3 +279,125 @@ def test_the_copies_are_moved_between_placements(mode):
     assert (
         r.kernels[0].grid[0] > 0 and r.kernels[0].block[0] > 0 and 0 < r.kernels[0].occupancy <= 1
     )
+
+
+def test_a_cache_that_holds_the_answer_must_still_be_written(on, monkeypatch):
+    monkeypatch.setattr("gbrun._copies.room_on", lambda gpu: 1 << 16)
+    cache, keys = normal(on, 2048, 64), normal(on, 4, 64)
+    places = torch.tensor([3, 9, 700, 5], device=on)
+
+    def write(cache, keys, places):
+        return cache.index_copy_(0, places, keys)
+
+    options = {"args": (write(cache, keys, places), keys, places), "reference": write, **QUICK}
+    with pytest.warns(UserWarning):
+        assert gb.measure(write, **options).median > 0
+        with pytest.raises(gb.WrongAnswer, match="what is written in 'cache'"):
+            gb.measure(lambda cache, keys, places: keys.sum() > 1e9 or cache, **options)
+
+
+def test_a_cast_below_the_arguments_precision_is_part_of_the_formula(on):
+    def split(x):
+        return x.bfloat16(), x - x.to(torch.bfloat16).float()
+
+    options = {"args": (normal(on, 999, dtype=torch.float32),), "reference": split}
+    assert gb.measure(split, **options, **QUICK).proved
+    with pytest.raises(gb.WrongAnswer, match="of result 2"):
+        gb.check(lambda x: (x.bfloat16(), torch.zeros_like(x)), **options)
+
+
+@pytest.mark.parametrize("factor, passes", [(1, True), (1.025, False)])
+def test_a_loss_in_bf16_may_be_only_a_few_steps_off(on, factor, passes):
+    args = normal(on, 512, 100), torch.randint(100, (512,), device=on)
+    with contextlib.nullcontext() if passes else pytest.raises(gb.WrongAnswer):
+        gb.check(
+            lambda x, t: F.cross_entropy(x.float(), t) * factor,
+            args=args,
+            reference=F.cross_entropy,
+        )
+
+
+def test_no_gradient_is_one_of_zeros(on):
+    options = {"args": (normal(on, 999), normal(on, 999)), "backward": True}
+    gb.check(lambda x, t: x * t.detach().round(), reference=lambda x, t: x * t.round(), **options)
+    with pytest.raises(gb.WrongAnswer, match="gradient of 't'"):
+        gb.check(lambda x, t: x * t, reference=lambda x, t: x * t.detach(), **options)
+
+
+def test_the_parameters_of_several_modules_are_paired(on):
+    a, b = (torch.nn.Linear(64, 64).to(on) for _ in range(2))
+    z, y = copy.deepcopy((a, b))
+    options = {"args": (normal(on, 32, 64, dtype=torch.float32),), "backward": True}
+    gb.check(lambda x: y(z(x)), reference=lambda x: b(a(x)), **options)
+    y.weight.register_hook(lambda gradient: 2 * gradient)
+    with pytest.raises(gb.WrongAnswer, match="gradient of 'b.weight'"):
+        gb.check(lambda x: y(z(x)), reference=lambda x: b(a(x)), **options)
+
+
+@pytest.mark.parametrize("around", [torch.no_grad, torch.inference_mode, torch.autocast])
+def test_pytorchs_modes_may_be_on_around_the_call(on, around):
+    layer, x = torch.nn.Linear(64, 64).to(on), normal(on, 32, 64, dtype=torch.float32)
+    with around(on, torch.bfloat16) if around is torch.autocast else around():
+        r = gb.measure(layer, args=(x,), reference=layer, backward=True, **QUICK)
+    assert "fresh data" in r.checks and "fresh data" in r.backward.checks
+    assert torch.is_autocast_cache_enabled()
+
+
+def test_sparse_and_conjugated_gradients_are_proved(on):
+    table, places = torch.nn.Embedding(50, 16, sparse=True).to(on), torch.arange(9, device=on)
+    gb.check(table, args=(places,), reference=table, backward=True)
+    args = tuple(torch.randn(2, 16, 16, dtype=torch.complex64, device=on))
+    gb.check(lambda x, y: x @ y.mH, args=args, reference=lambda x, y: x @ y.conj().T, backward=True)
+
+
+def test_a_reference_leaves_its_parameters_and_buffers(on):
+    class Averaging(torch.nn.Embedding):
+        def forward(self, places):
+            self.mean = 0.9 * self.mean + 0.1
+            return super().forward(places)
+
+    table = Averaging(50, 16, max_norm=1.0).to(on)
+    table.register_buffer("mean", torch.zeros(1, device=on))
+    weight, mean = table.weight.detach().clone(), table.mean
+    gb.check(
+        lambda places: F.normalize(weight[places]),
+        args=(torch.arange(9, device=on),),
+        reference=table,
+    )
+    assert torch.equal(table.weight, weight) and table.mean is mean
+
+
+def test_a_copy_has_the_gradient_and_the_attributes(on):
+    p = torch.nn.Parameter(normal(on, 999, dtype=torch.float32))
+    p.grad, p.rate = torch.randn_like(p), 0.1
+
+    def step(p):
+        p.data.sub_(p.rate * p.grad)
+
+    assert "fresh data" in gb.measure(step, args=(p,), reference=step, **QUICK).checks
+    with pytest.raises(gb.WrongAnswer, match="of 'p'"):
+        gb.check(lambda p: p.data.sub_(0.11 * p.grad), args=(p,), reference=step)
+
+
+def test_a_resize_or_a_refusal_does_not_lose_the_guards(on):
+    def mine(x, refuses):
+        torch.empty(1, device=on).resize_(100)
+        out = add_one(x, 1)
+        assert not refuses or out.untyped_storage().resizable()
+        return out
+
+    for refuses in (False, True):
+        with pytest.raises(gb.WrongAnswer, match="1 write outside 'empty_like"):
+            gb.check(
+                mine,
+                args=(normal(on, 1000, dtype=torch.float32), refuses),
+                reference=lambda x, _: x + 1,
+            )
+
+
+@pytest.mark.gpu
+def test_an_argument_that_is_kept_outlives_its_placement():
+    x, kept = normal("cuda", 256, 1024), []
+    gb.measure(lambda x: kept.append(x) or 2 * x, args=(x,), reference=lambda x: x + x)
+    gb.close()
+    assert len({each.data_ptr() for each in kept}) == 1 and torch.equal(kept[len(kept) // 2], x)

@@ -64,7 +64,10 @@ class _Guarding:
             keys = torch._C.DispatchKeySet(getattr(torch._C.DispatchKey, key))
             with mode:
                 return operator.redispatch(keys, *args, **kwargs)
-        value, name = operator(*args, **kwargs), operator.overloadpacket.__name__
+        name = operator.overloadpacket.__name__
+        if name == "resize_" and args[0].untyped_storage().data_ptr() in self.covered:
+            args[0].set_(args[0].clone())
+        value = operator(*args, **kwargs)
         if any(each.alias_info for each in operator._schema.returns):
             return value
         if name in _MAKERS:
@@ -108,7 +111,10 @@ def call_guarded(
     """Returns whether every result was out of a stray write's way, and what holds the memory."""
     mode = _mode_class()()
     mode.guarding = guarding = _Guarding(guard, gpu)
-    with _frameworks.uncompiled(), mode:
-        value = function()
+    try:
+        with _frameworks.uncompiled(), mode:
+            value = function()
+    except Exception:  # not every operator can run under a mode; what was guarded still counts
+        return False, guarding.kept
     others = [each for _, each in _tree.leaves(value) if not is_padded(each)]
     return guarding.covered.issuperset(_storages(others)), guarding.kept

@@ -36,10 +36,14 @@ class Arguments:
         self.blocks: list[Block] = []
         self.memories: list[Any] = []  # of the copies that the functions are given
         self.in_place: list[InPlace] = []
-        self.others: list[Any] = []  # that are passed as they are
+        self.others_by_name: dict[str, Any] = {}  # that are passed as they are
         self.warnings: list[str] = []
         self.differentiated: set[int] = set()
-        self.add(self._named(self.args, self.kwargs))
+        named = self._named(self.args, self.kwargs)
+        self._gradients = {id(each): each.grad for each in named.values() if _has_gradient(each)}
+        self.add(named | {f"{name}.grad": v.grad for name, v in named.items() if _has_gradient(v)})
+        floats = [t.dtype for _, t in self.members if _copies.is_float(t.dtype)]
+        self.least_bits = min(map(_copies.bits_of, floats), default=0)
 
     def _named(self, args: Sequence[Any], kwargs: Mapping[str, Any]) -> dict[str, Any]:
         by_name = dict(zip(self._names, args)) | dict(kwargs)
@@ -51,7 +55,7 @@ class Arguments:
             if tensor := _copies.read(value):
                 members.setdefault(id(value), Member(value, tensor._replace(name=name)))
                 continue
-            self.others.append(value)
+            self.others_by_name[name] = value
             if _dlpack.is_tensor(value) and math.prod(getattr(value, "shape", ())) > 1:
                 self.warnings.append(
                     f"{name!r} cannot be copied, so it has no guards or fresh data"
@@ -67,11 +71,15 @@ class Arguments:
     def _leave_in_place(self, block: Block) -> None:
         large = InPlace(block, str(block.members[0].tensor.name))
         self.in_place.append(large)
-        self.others += large.values
+        self.others_by_name |= {str(tensor.name): value for value, tensor in block.members}
         self.warnings.append(
             f"{large.name!r} is too large to copy, so it is used in place: it has no guards, "
             "placements, fresh data or gradient, and only what the reference changes in it is checked"
         )
+
+    @property
+    def others(self) -> list[Any]:
+        return list(self.others_by_name.values())
 
     @property
     def members(self) -> list[Member]:
@@ -81,6 +89,10 @@ class Arguments:
         for value, _ in self.members:
             if id(value) in self.differentiated or getattr(value, "requires_grad", False):
                 views[id(value)].requires_grad_()
+            if id(self._gradients.get(id(value))) in views:
+                views[id(value)].grad = views[id(self._gradients[id(value)])]
+            if _copies.framework_of(value) == "torch":
+                views[id(value)].__dict__.update(vars(value))
         return views
 
     def views(self, memories: Sequence[Any]) -> Views:
@@ -89,6 +101,13 @@ class Arguments:
 
     def duplicate(self) -> list[Any]:
         return [block.copy(memory, False) for block, memory in zip(self.blocks, self.memories)]
+
+    def bytes_in(self, memories: Sequence[Any]) -> Views:
+        pairs = zip(self.blocks, memories)
+        return {id(m.value): b.bytes_of(m, memory) for b, memory in pairs for m in b.members}
+
+    def padded(self) -> tuple[Tensor, ...]:
+        return tuple(b.whole(m) for b, m in zip(self.blocks, self.memories) if _copies.pads())
 
     def wide_views(self, wide: Callable[[Any], Any]) -> Views:
         pairs = zip(self.blocks, self.memories)
@@ -136,6 +155,10 @@ class Arguments:
                 )
 
 
+def _has_gradient(value: Any) -> bool:
+    return bool(_copies.read(value) and getattr(value, "is_leaf", False) and value.grad is not None)
+
+
 def _fit(blocks: Sequence[Block]) -> bool:
     """The last is the largest."""
     value, tensor = blocks[-1].members[0]
@@ -149,15 +172,21 @@ class Bound:
 
     def __init__(self, function: Callable[..., object], arguments: Arguments) -> None:
         self._function, self._arguments = function, arguments
-        self._homes = [_dlpack.read(m, on_its_stream=True).address for m in arguments.memories]
+        self.homes = [_dlpack.read(m, on_its_stream=True).address for m in arguments.memories]
         self._addresses: list[int] | None = None
-        self.move(self._homes)
+        self.views: Views = {}
+        self.move(self.homes)
 
     def move(self, addresses: list[int]) -> None:
+        """The function may have kept an argument, so none is left in memory that the engine frees."""
         if addresses == self._addresses:
             return
+        at_home = self._arguments.views(self._arguments.memories)
+        for key, view in self.views.items():
+            if _copies.framework_of(view) == "torch":
+                view.data = at_home[key].data
         arguments, self._addresses = self._arguments, addresses
-        places = zip(arguments.blocks, arguments.memories, self._homes, addresses)
+        places = zip(arguments.blocks, arguments.memories, self.homes, addresses)
         self.views = arguments.views(
             [m if at == home else b.memory_at(at) for b, m, home, at in places]
         )

@@ -1,5 +1,6 @@
 """A Python file as a script of the gbrun program. scripts/lib/gb/python_script.lua reads these."""
 
+import numbers
 import sys
 import types
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -70,9 +71,23 @@ class Benchmark:
             rows = [self._label(names[0], value) for value in values]
         self.axes.append((",".join(names), rows))
 
+    def _value(self, name: str, label: Any) -> object:
+        """A label that only the command line gives is read as the declared ones would be."""
+        known = self._values[name]
+        like = next((value for key, value in known.items() if value is not key), None)
+        if label in known or like is None:
+            return known.get(label, label)
+        if isinstance(like, tuple | list) and all(type(each) is int for each in like):
+            return type(like)(map(int, str(label).split("x")))
+        for home in (type(like).__module__, getattr(like, "__module__", "")):
+            if type(value := getattr(sys.modules.get(home), str(label), None)) is type(like):
+                return value
+        if isinstance(like, numbers.Number):
+            return label
+        raise ValueError(f"{name} has no value {label!r}; its values are {list(known)}")
+
     def _arguments(self, labels: Sequence[object]) -> dict[str, object]:
-        """A value that only the command line gives is passed as it is."""
-        return {n: self._values[n].get(label, label) for n, label in zip(self.names, labels)}
+        return {name: self._value(name, label) for name, label in zip(self.names, labels)}
 
     def where(self, *labels: object) -> bool:
         return bool(self._where(**self._arguments(labels)))

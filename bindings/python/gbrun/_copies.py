@@ -20,6 +20,11 @@ def is_float(dtype: str) -> bool:
     return dtype[0] not in "iu" and dtype != "bool"
 
 
+def bits_of(dtype: str) -> int:
+    """Of one real value."""
+    return 8 * _dlpack.bytes_of(dtype) // (2 if dtype.startswith("complex") else 1)
+
+
 def pads() -> bool:
     """A sanitizer needs each tensor to end where its allocation does."""
     return not os.environ.get("PYTORCH_NO_CUDA_MEMORY_CACHING")
@@ -83,6 +88,13 @@ def view(memory: Any, dtype: Any, offset: int, shape: Sequence[int], strides: Se
 
 def detached(value: Any) -> Any:
     return value.detach() if getattr(value, "requires_grad", False) else value
+
+
+def resolved(value: Any) -> Any:
+    """PyTorch may keep a tensor sparse, or keep a sign beside its memory."""
+    if framework_of(value) != "torch" or not _dlpack.is_plain(value):
+        return value
+    return value.to_dense() if value.is_sparse else value.resolve_conj().resolve_neg()
 
 
 def clone(value: Any) -> Any:

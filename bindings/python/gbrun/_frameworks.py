@@ -163,3 +163,15 @@ def on_gpu(gpu: int) -> contextlib.AbstractContextManager[object]:
     if cupy and gpu != _dlpack.HOST:
         stack.enter_context(cupy.cuda.Device(gpu))
     return stack
+
+
+def for_copies(with_gradients: bool) -> contextlib.AbstractContextManager[object]:
+    """Autocast would keep its cast of a tensor whose data gbrun changes."""
+    stack = contextlib.ExitStack()
+    if torch := sys.modules.get("torch"):
+        stack.callback(torch.set_autocast_cache_enabled, torch.is_autocast_cache_enabled())
+        torch.set_autocast_cache_enabled(False)
+        if with_gradients:
+            stack.enter_context(torch.inference_mode(False))
+            stack.enter_context(torch.enable_grad())
+    return stack

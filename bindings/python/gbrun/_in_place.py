@@ -4,6 +4,7 @@ import os
 import sys
 from typing import Any
 
+from . import _copies
 from ._copies import Block
 from ._errors import Error
 
@@ -20,26 +21,33 @@ class InPlace:
             )
         self._elements = block.memory_at(block.start).view(-1, self._dtype.itemsize)
         self._saved = self._elements.to("cpu", copy=True)
-        self._places: Any = None  # of the elements that the reference changes
+        self.storage: int = self.values[0].untyped_storage().data_ptr()
+        # Of the elements that the reference changes.
+        self._places = self._elements.new_empty(0, dtype=sys.modules["torch"].int64)
         self._before: Any = None
 
     @property
     def is_written(self) -> bool:
-        return self._places is not None and len(self._places) > 0
+        return len(self._places) > 0
 
     def _chunks(self) -> list[slice]:
         rows = _CHUNK_BYTES // self._dtype.itemsize
         return [slice(start, start + rows) for start in range(0, len(self._saved), rows)]
 
-    def _find_changes(self) -> None:
-        found: list[Any] = []
+    def holds(self, value: Any) -> bool:
+        is_tensor = _copies.framework_of(value) == "torch" and _copies.read(value)
+        return bool(is_tensor and value.untyped_storage().data_ptr() == self.storage)
+
+    def note_writes(self) -> None:
+        """After a call of the reference, which it undoes: what that changed is to be checked."""
+        found = [self._places]
         for chunk in self._chunks():
-            now = self._elements[chunk]
-            changed = (now != self._saved[chunk].to(now.device)).any(1).nonzero().flatten()
-            room = _MOST_CHECKED - sum(len(each) for each in found)
-            found.append(changed[:room] + chunk.start)
-        self._places = sys.modules["torch"].cat(found)
-        self._before = self._saved[self._places.cpu()].to(self._elements.device)
+            now, before = self._elements[chunk], self._saved[chunk].to(self._elements.device)
+            changed = (now != before).any(1).nonzero().flatten()
+            found.append(changed[: _MOST_CHECKED - sum(len(each) for each in found)] + chunk.start)
+            now.copy_(before)
+        self._places = sys.modules["torch"].cat(found).unique()
+        self._before = self._elements[self._places]
 
     def written(self) -> Any:
         """A copy of the elements that are checked."""
@@ -47,8 +55,6 @@ class InPlace:
 
     def take_answer(self) -> Any:
         """After a call of the reference, which it undoes. None if that writes nothing here."""
-        if self._places is None:
-            self._find_changes()
         if not self.is_written:
             return None
         answer = self.written()

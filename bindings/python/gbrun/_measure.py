@@ -2,11 +2,10 @@
 
 import contextlib
 import difflib
-import sys
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from typing import Any
 
-from . import _engine, _run, _sides
+from . import _engine, _frameworks, _run, _sides
 from ._errors import Error, Slower, Unproved, WrongAnswer
 from ._formula import Formula
 from ._gradients import Differentiable, Gradients
@@ -55,8 +54,8 @@ def _sides_of(
     formulas: dict[object, Formula] = {}
     sides = []
     with contextlib.ExitStack() as stack:
-        if backward and "torch" in sys.modules:
-            stack.enter_context(sys.modules["torch"].enable_grad())
+        if backward or any(options.get("reference") is not None for _, _, options in all_named):
+            stack.enter_context(_frameworks.for_copies(backward))
         for name, function, options in all_named:
             kind = _formula_kind((name, function, options), backward)
             if not kind:
@@ -70,7 +69,7 @@ def _sides_of(
             if is_gradients:
                 name, options = f"{name} backward", {**options, "flops": 0, "bytes": 0, "items": 0}
             sides.append(formulas[shared].side(name, function, options))
-        for text in {text: None for each in formulas.values() for text in each.warnings}:
+        for text in {text: None for each in formulas.values() for text in each.arguments.warnings}:
             _run.warn(text)
         yield sides
 

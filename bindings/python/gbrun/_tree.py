@@ -2,6 +2,7 @@
 
 import copy
 import dataclasses
+import types
 from collections.abc import Callable, Hashable, Iterator, Mapping
 from typing import Any
 
@@ -17,6 +18,8 @@ def _children(value: Any) -> list[tuple[Hashable, Any]] | None:
         return list(value.items())
     if isinstance(value, list | tuple):
         return list(enumerate(value))
+    if isinstance(value, types.SimpleNamespace):
+        return list(vars(value).items())
     if dataclasses.is_dataclass(value) and not isinstance(value, type):
         return [(field.name, getattr(value, field.name)) for field in dataclasses.fields(value)]
     return None

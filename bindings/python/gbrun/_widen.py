@@ -11,7 +11,8 @@ from typing import Any
 
 from . import _copies, _dlpack, _frameworks, _tree
 
-_CASTS = frozenset("float half bfloat16 cfloat".split())
+_CASTS = frozenset("to type float half bfloat16 cfloat".split())
+_FRAMEWORKS = ("torch", "numpy")
 _PICKS = frozenset("__getitem__ index_select gather take take_along_dim".split())
 
 
@@ -36,10 +37,12 @@ def wider_dtype(bits: int, dtype: Any) -> Any:
 class Widening:
     """Gives each narrow tensor that PyTorch meets a wide twin, and widens each dtype that is named.
 
-    `spared` has the addresses of storages that are too large for a twin.
+    `spared` has the addresses of storages that are too large for a twin. A cast to fewer bits than
+    `least`, which the arguments have, is a part of the formula and still rounds.
     """
 
-    def __init__(self, bits: int, spared: Collection[int] = ()) -> None:
+    def __init__(self, bits: int, spared: Collection[int] = (), least: int = 0) -> None:
+        self._least = least
         self.dtype, self._spared = functools.partial(wider_dtype, bits), spared
         self._twins: dict[int, tuple[Any, Any]] = {}
 
@@ -64,8 +67,12 @@ class Widening:
 
     def _call(self, function: Any, args: Sequence[Any], kwargs: Mapping[str, Any]) -> Any:
         torch, name = sys.modules["torch"], getattr(function, "__name__", "")
-        if name in _CASTS:
-            return self.twin(args[0]).to(self.twin(function(args[0].new_empty(0)).dtype))
+        if name in _CASTS and isinstance(args[0], torch.Tensor):
+            sample = function(args[0].new_empty(0), *args[1:], **kwargs)
+            rounds = _is_float(sample) and sample.itemsize == 2 and self._least > 16
+            if rounds or (name not in ("to", "type") and self._is_narrow(sample)):
+                wide = self.twin(args[0]).to(sample.device)
+                return (wide.to(sample.dtype) if rounds else wide).to(self.twin(sample.dtype))
         if name == "view" and any(isinstance(each, torch.dtype) for each in args):
             if args[0].is_floating_point() or self.dtype(args[-1]):
                 raise CannotWiden("it works on the bits of a float")
@@ -108,6 +115,32 @@ class Widening:
                 yield
         finally:
             torch.set_default_dtype(default)
+
+
+@contextlib.contextmanager
+def as_written(limits: list[object], record: bool) -> Iterator[None]:
+    """`finfo(x.dtype).eps` is a constant of the formula, so a wide run is given the narrow run's."""
+    modules: list[Any] = [sys.modules[name] for name in _FRAMEWORKS if name in sys.modules]
+    originals, told = [module.finfo for module in modules], iter(limits)
+
+    def finfo(original: Any, *dtype: object) -> object:
+        caller = str(sys._getframe(1).f_globals.get("__name__")).partition(".")[0]
+        if caller in _FRAMEWORKS or not modules:
+            return original(*dtype)
+        if record:
+            limits.append(original(*dtype))
+        return limits[-1] if record else next(told, None) or original(*dtype)
+
+    if record:
+        limits.clear()
+    for module, original in zip(modules, originals):
+        module.finfo = functools.partial(finfo, original)
+    try:
+        with _frameworks.uncompiled():
+            yield
+    finally:
+        while modules:
+            modules.pop().finfo = originals.pop()
 
 
 def _is_float(value: Any) -> bool:
