@@ -5,10 +5,7 @@
 enum { PLACEMENTS_IN_A_ROUND = 6 };
 
 static bool call_untimed(gb_sampler *sampler, gb_track *track, gb_error *err) {
-  gb_device *device = sampler->device;
-  return gb_sampler_prepare(sampler, track, err) && device->ops->synchronize(device, err) &&
-         gb_sampler_call(sampler, track, GB_CALL_PLAIN, err) &&
-         device->ops->synchronize(device, err) && gb_sampler_audit(sampler, track, err);
+  return gb_call_untimed(sampler, track, &(double){0}, &(double){0}, err);
 }
 
 /* A function may keep addresses from its first call, as a plan or a captured graph does. It is then

@@ -2,6 +2,7 @@
  * shows what the function does, and from those the choice of timer, hold and calls per sample. */
 #include "runtime/core/clock.h"
 #include "runtime/measure/gpu_times.h"
+#include "runtime/measure/host_time.h"
 #include "runtime/measure/memory.h"
 
 static bool refuse(gb_status status, const char *reason, gb_error *err) {
@@ -230,6 +231,8 @@ bool gb_gpu_sampler_start(gb_sampler *sampler, gb_error *err) {
   device->timing->forget_persisting(device);
   for (size_t i = 0; i < sampler->count; i++)
     if (!check_mode(sampler, sampler->tracks[i].side, err)) return false;
+  for (size_t i = 0; i < sampler->count; i++)
+    if (!gb_time_untraced_calls(sampler, &sampler->tracks[i], err)) return false;
   sampler->batches = can_batch(sampler);
   gb_error why_not;
   bool traced = device->timing->trace(device, true, &why_not);

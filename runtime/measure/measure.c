@@ -3,7 +3,6 @@
 #include "runtime/core/clock.h"
 #include "runtime/measure/counters.h"
 #include "runtime/measure/energy.h"
-#include "runtime/measure/host_time.h"
 #include "runtime/measure/period.h"
 #include "runtime/measure/probe.h"
 #include "runtime/measure/rest.h"
@@ -231,7 +230,7 @@ static bool measure_mode(const gb_measurement *m, gb_mode mode, gb_summaries *su
             (mode != GB_HOST || unbatch_skippers(m, &sampler, err)) &&
             sample_until_done(m, &sampler, &stop, err) && gb_sampler_stop(&sampler, err);
   sampler.conditions.wall_seconds = gb_now() - start;
-  ok = ok && check_each_of_a_batch(m, &sampler, err) && gb_learn_tracing_cost(&sampler, err);
+  ok = ok && check_each_of_a_batch(m, &sampler, err);
   for (size_t i = 0; ok && i < m->count; i++)
     gb_list_push(summaries, gb_summary_of(&sampler, &sampler.tracks[i], m->tolerance, stop));
   gb_sampler_finish(&sampler);

@@ -122,6 +122,19 @@ bool gb_sampler_call(const gb_sampler *sampler, const gb_track *track, int64_t p
   return ok;
 }
 
+bool gb_call_untimed(gb_sampler *sampler, gb_track *track, double *issued, double *whole,
+                     gb_error *err) {
+  gb_device *device = sampler->device;
+  if (!gb_sampler_prepare(sampler, track, err) || !device->ops->synchronize(device, err))
+    return false;
+  double start = gb_now();
+  bool ok = gb_sampler_call(sampler, track, GB_CALL_PLAIN, err);
+  *issued = gb_now() - start;
+  ok = ok && device->ops->synchronize(device, err);
+  *whole = gb_now() - start;
+  return ok && gb_sampler_audit(sampler, track, err);
+}
+
 bool gb_sampler_start(gb_sampler *sampler, gb_error *err) {
   sampler->started = true;
   sampler->began = gb_log_mark(sampler->tracks[0].side->workload->log);

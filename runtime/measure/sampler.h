@@ -108,7 +108,6 @@ typedef struct {
   bool stays;           /* the tensors are not to move for now */
   gb_series intervals;  /* the first few that the timer has read */
   double tick;          /* the step that they show */
-  double tracing_cost;  /* to the host, of each launch; 0 if that is not known */
   double block_seconds; /* the wall time that a block is expected to take */
   struct {
     double hz, waited; /* the last reading, and the seconds spent waiting for a better one */
@@ -196,3 +195,8 @@ bool gb_move_tensors(gb_sampler *sampler, size_t first_sample, gb_error *err);
 
 /* The driver's queue holds about 1,000 launches behind a hold. The budget leaves room to spare. */
 enum { GB_QUEUE_BUDGET = 480, GB_QUEUE_FULL = 900 };
+
+/* A checked call on an idle device, which is no sample. It gives the host's seconds until the call
+ * had returned, and until its work was done. */
+bool gb_call_untimed(gb_sampler *sampler, gb_track *track, double *issued, double *whole,
+                     gb_error *err);

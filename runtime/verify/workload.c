@@ -1,5 +1,6 @@
 #include "runtime/verify/workload.h"
 
+#include "runtime/core/clock.h"
 #include "runtime/verify/check_function.h"
 #include "runtime/verify/poison.h"
 #include "runtime/verify/put_back.h"
@@ -181,6 +182,13 @@ static bool record_preparation(gb_workload *workload, gb_error *err) {
   return ok;
 }
 
+static bool call_once(gb_workload *workload, int64_t position, gb_error *err) {
+  double start = gb_now();
+  bool ok = workload->call(workload->context, position, err);
+  workload->issue_seconds = gb_now() - start;
+  return ok;
+}
+
 /* A function that does other things in a later call remembers something of the first. */
 static bool record_call(gb_workload *workload, gb_error *err) {
   gb_device *device = workload->device;
@@ -192,7 +200,7 @@ static bool record_call(gb_workload *workload, gb_error *err) {
   gb_recording call = {gb_note_use, true, workload};
   gb_mark before = gb_log_mark(workload->log);
   workload->log->recording = &call;
-  bool ok = workload->call(workload->context, GB_CALL_PROOF, err);
+  bool ok = call_once(workload, GB_CALL_PROOF, err);
   workload->log->recording = NULL;
   if (first) {
     free(proof->user_code.items);
@@ -227,9 +235,9 @@ bool gb_workload_prove_once(gb_workload *workload, gb_error *err) {
                                          : gb_workload_check(workload, !first, err));
 }
 
-bool gb_workload_produce_outputs(const gb_workload *workload, bool by_references, gb_error *err) {
+bool gb_workload_produce_outputs(gb_workload *workload, bool by_references, gb_error *err) {
   if (!gb_workload_prepare(workload, err)) return false;
-  if (!by_references) return workload->call(workload->context, GB_CALL_PLAIN, err);
+  if (!by_references) return call_once(workload, GB_CALL_PLAIN, err);
   GB_EACH (expectation, workload->expectations)
     if (!expectation->returned &&
         !gb_tensor_copy(workload->heap, &expectation->out, &expectation->ref, err))

@@ -102,6 +102,7 @@ typedef struct {
   bool omits_host;       /* longer gaps than that are left out of its time */
   bool escapes_trace;    /* events show work that CUPTI has no record of */
   int period; /* of the calls' launches: 1 if all are alike, and 0 if that is not known */
+  double untraced_seconds; /* for the host to issue a call; 0 until tried, infinite if not known */
   bool has_peak;
   int64_t peak_bytes;
 } gb_habits;
@@ -143,6 +144,7 @@ typedef struct gb_workload {
   gb_proof proof;
   gb_habits habits;
   gb_poison poison;       /* for the next call */
+  double issue_seconds;   /* that its latest call outside any sampler took to return, or 0 */
   size_t saved_bytes;     /* in the copies of its uses */
   uint64_t born, called;  /* the heap's serial when it was made, and when its last proof began */
   bool guards_held;       /* in the last proof, so that any failure was the check's */
@@ -194,6 +196,6 @@ bool gb_workload_check(gb_workload *workload, bool repeat, gb_error *err);
 /* Poisons the outputs, makes one call, and checks the outputs and every guard. */
 bool gb_workload_prove_once(gb_workload *workload, gb_error *err);
 /* Leaves what a right call would: the references, if the call writes nothing else. */
-bool gb_workload_produce_outputs(const gb_workload *workload, bool by_references, gb_error *err);
+bool gb_workload_produce_outputs(gb_workload *workload, bool by_references, gb_error *err);
 
 void gb_workload_free(gb_workload *workload);
