@@ -540,3 +540,9 @@ def test_bytes_that_come_from_integers_must_be_exact():
     keys = np.arange(-100, 100, dtype="i1")
     with pytest.raises(gb.WrongAnswer):
         gb.check(lambda k: k // 2 + (k == 7), args=(keys,), reference=lambda k: k // 2)
+
+
+def test_a_warning_names_the_callers_line():
+    with pytest.warns(UserWarning, match="cannot be widened") as caught:
+        gb.check(softmax, args=(normal(8, 100),), reference=lambda x: softmax(x.astype("f4")))
+    assert [each.filename for each in caught] == [__file__]

@@ -202,10 +202,18 @@ class _Walk:
                     self.add(self._of_owner(owner))
 
 
+def callers_frame() -> tuple[types.FrameType, int]:
+    """Of the code that called the package, and how many frames that is above this one's caller."""
+    frame, depth = sys._getframe(1), 0
+    while frame.f_back and (
+        frame.f_globals.get("__package__") == __package__ or frame.f_globals is vars(contextlib)
+    ):
+        frame, depth = frame.f_back, depth + 1
+    return frame, depth
+
+
 def _callers_variables() -> Iterator[_Item]:
-    frame = sys._getframe()
-    while frame.f_back and frame.f_globals.get("__package__") == __package__:
-        frame = frame.f_back
+    frame, _ = callers_frame()
     for name, value in [*frame.f_locals.items(), *frame.f_globals.items()]:
         if not issubclass(type(value), types.ModuleType | types.FunctionType | type):
             yield _Item(value, name)

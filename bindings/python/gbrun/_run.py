@@ -9,7 +9,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextvars import ContextVar
 from typing import Any
 
-from . import _engine, _frameworks, _sides, _turns
+from . import _engine, _frameworks, _reach, _sides, _turns
 from ._dlpack import HOST
 from ._errors import Error, NoGpuWork
 from ._results import result_of
@@ -33,14 +33,8 @@ def in_case(device: str | None) -> Iterator[None]:
 
 def warn(text: str) -> None:
     """At the caller's line. A case has its warnings in its record."""
-    frame, level = sys._getframe(), 1
-    while frame.f_back and str(frame.f_globals.get("__name__")).partition(".")[0] in (
-        "gbrun",
-        "contextlib",
-    ):
-        frame, level = frame.f_back, level + 1
     if _case.get() is None:
-        warnings.warn(f"gbrun: {text}", stacklevel=level)
+        warnings.warn(f"gbrun: {text}", stacklevel=1 + _reach.callers_frame()[1])
 
 
 def _device(gpu: int) -> object:
