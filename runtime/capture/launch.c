@@ -1,6 +1,6 @@
 #include "runtime/capture/launch.h"
 
-static void free_region(gb_region *region) {
+void gb_region_free(gb_region *region) {
   free(region->variable);
   free(region->name);
   free(region->before.items);
@@ -12,7 +12,7 @@ void gb_captured_launch_free(gb_captured_launch *launch) {
     gb_text_free(&parameter->bytes);
     free(parameter->pointers.items);
   }
-  GB_EACH (region, launch->regions) free_region(region);
+  GB_EACH (region, launch->regions) gb_region_free(region);
   free(launch->parameters.items);
   free(launch->regions.items);
   free(launch->pointers.items);

@@ -50,6 +50,7 @@ json_t *gb_captured_launch_json(const gb_captured_launch *launch);
 /* Free the launch even after a failure. */
 bool gb_captured_launch_read(gb_captured_launch *launch, const json_t *json, gb_error *err);
 void gb_captured_launch_free(gb_captured_launch *launch);
+void gb_region_free(gb_region *region);
 
 static inline uint64_t gb_word_at(const char *bytes, uint64_t offset) {
   uint64_t word;

@@ -67,7 +67,8 @@ typedef bool symbol_test(const gb_text *image, const char *symbol, const Elf64_S
 
 typedef struct {
   const char *name; /* NULL if none was found */
-  size_t index, bytes;
+  size_t index;
+  Elf64_Sym entry;
 } found_symbol;
 
 static found_symbol find_symbol(const gb_text *image, symbol_test *test, const void *context) {
@@ -79,7 +80,7 @@ static found_symbol find_symbol(const gb_text *image, symbol_test *test, const v
          at += sizeof entry) {
       const char *symbol = string_in(image, table.sh_link, entry.st_name);
       if (test(image, symbol, &entry, context))
-        return (found_symbol){symbol, at / sizeof entry, entry.st_size};
+        return (found_symbol){symbol, at / sizeof entry, entry};
     }
   }
   return (found_symbol){0};
@@ -94,7 +95,7 @@ char *gb_image_symbol(const gb_text *image, const char *name, size_t *bytes) {
   if (gb_image_is_fatbin(image)) return gb_strdup(name);
   if (!is_elf(image)) return ptx_symbol(gb_text_get(image), name);
   found_symbol found = find_symbol(image, has_name, name);
-  if (found.name) *bytes = found.bytes;
+  if (found.name) *bytes = found.entry.st_size;
   return found.name ? gb_strdup(found.name) : NULL;
 }
 
@@ -202,6 +203,17 @@ static bool list_plain_variable(const gb_text *image, const char *symbol, const 
 
 void gb_image_plain_variables(const gb_text *cubin, gb_strings *symbols) {
   find_symbol(cubin, list_plain_variable, symbols);
+}
+
+bool gb_image_is_initial_value(const gb_text *cubin, const char *symbol, const gb_text *value) {
+  Elf64_Sym entry = find_symbol(cubin, is_symbol, symbol).entry;
+  Elf64_Shdr home;
+  if (entry.st_size != value->length || !section(cubin, entry.st_shndx, &home)) return false;
+  if (home.sh_type == SHT_NOBITS) /* it starts as zeros */
+    return !*value->data && memcmp(value->data, value->data + 1, value->length - 1) == 0;
+  uint64_t offset = home.sh_offset + entry.st_value;
+  return within(cubin, offset, value->length) &&
+         memcmp(cubin->data + offset, value->data, value->length) == 0;
 }
 
 bool gb_image_may_have_variables(const gb_text *image) {

@@ -34,6 +34,9 @@ bool gb_image_may_have_variables(const gb_text *image);
  * made, and those that the loader puts addresses in. */
 void gb_image_plain_variables(const gb_text *cubin, gb_strings *symbols);
 
+/* Whether the variable holds `value`, which is not empty, when the cubin has just been loaded. */
+bool gb_image_is_initial_value(const gb_text *cubin, const char *symbol, const gb_text *value);
+
 /* What __launch_bounds__ allows a cubin's kernel, or 0. */
 int gb_image_max_threads(const gb_text *image, const char *symbol);
 

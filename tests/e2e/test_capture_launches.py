@@ -85,6 +85,7 @@ KEPT = {
     "scale": {IN, OUT},
     "in_place": {"arg1: f32[1000], updated"},
     "wavering": {IN, OUT},
+    "by_initial_values": {IN, OUT},
     "largest": {IN, "arg2: f32[1], written"},
     "interleaved": {"arg1: f32[944], read", "arg3: f32[320], written"},
     "by_range": {IN, "arg3: f32[1000], written"},

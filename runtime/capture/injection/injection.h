@@ -48,14 +48,20 @@ void gb_modules_call_ends(CUmodule module, bool is_new);
  * with that symbol to be loaded by the end of its first launch. */
 gb_module gb_modules_find(void *handle, const char *symbol, bool has_launched);
 
+/* variables.c: the __device__ and __constant__ variables of a kernel's module. */
+
+/* Adds a region for each. */
+void gb_add_variables(gb_captured_launch *launch, CUfunction function, const gb_text *cubin);
+/* After the launch: a replay gets those that were never changed by loading the cubin. A library's
+ * headers can define hundreds. */
+bool gb_drop_untouched_variables(gb_captured_launch *launch, const gb_text *cubin, gb_error *err);
+
 /* reach.c: the memory that a launch could use. */
 
 /* It may span allocations that lie end to end, which one copy of the driver's may not. */
 bool gb_read_memory(char *data, uint64_t address, uint64_t bytes, gb_error *err);
 /* Notes which words of the parameters are pointers. */
 void gb_find_parameter_pointers(gb_captured_launch *launch);
-/* Adds a region for each variable of the function's module. */
-void gb_add_variables(gb_captured_launch *launch, CUfunction function, const gb_text *cubin);
 /* Adds the regions that the parameters and variables lead to, up to `most_bytes` past a pointer. */
 bool gb_add_reachable_memory(gb_captured_launch *launch, uint64_t most_bytes, gb_error *err);
 

@@ -121,6 +121,7 @@ static bool record_end(CUcontext context, gb_error *err) {
   name_gpu(launch);
   gb_read_required_cluster(gb_function_of(current.handle), &launch->config);
   return gb_await_context(context, err) && gb_record_after(launch, &process.writer, err) &&
+         gb_drop_untouched_variables(launch, cubin, err) &&
          gb_cubin_write(&process.writer, cubin, &launch->code, err);
 }
 

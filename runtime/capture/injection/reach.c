@@ -1,7 +1,6 @@
 /* Nothing says which words are pointers, so each aligned word that the driver knows as an address
  * is taken for one. A table of pointers is followed for as long as its pointers keep coming. */
 #include "runtime/capture/injection/injection.h"
-#include "runtime/compile/image.h"
 #include "runtime/core/hash.h"
 
 enum { WORD = sizeof(uint64_t), TABLE_PAGE = 4096 };
@@ -56,20 +55,6 @@ void gb_find_parameter_pointers(gb_captured_launch *launch) {
     for (uint64_t at = 0; at + WORD <= parameter->bytes.length; at += WORD)
       if (is_pointer(launch, gb_word_at(parameter->bytes.data, at), &(range){0}))
         gb_list_push(&parameter->pointers, at);
-}
-
-void gb_add_variables(gb_captured_launch *launch, CUfunction function, const gb_text *cubin) {
-  CUmodule module = NULL;
-  gb_strings symbols = {0};
-  gb_cu.FuncGetModule(&module, function);
-  gb_image_plain_variables(cubin, &symbols);
-  GB_EACH (symbol, symbols) {
-    CUdeviceptr address = 0;
-    size_t bytes = 0;
-    if (gb_cu.ModuleGetGlobal(&address, &bytes, module, *symbol) == CUDA_SUCCESS && bytes)
-      gb_list_push(&launch->regions, (gb_region){address, bytes, gb_strdup(*symbol)});
-  }
-  gb_strings_free(&symbols);
 }
 
 typedef struct {
@@ -149,8 +134,8 @@ static void look_through(walk *w, range table) {
 static bool is_within_limits(const walk *w, gb_error *err) {
   if (w->launch->pointers.count > GB_MAX_STORED_POINTERS)
     return gb_fail(err, "its data holds over %d pointers", GB_MAX_STORED_POINTERS);
-  return w->reached.count + w->launch->regions.count <= GB_MAX_REGIONS ||
-         gb_fail(err, "it can reach over %d allocations and variables", GB_MAX_REGIONS);
+  return w->reached.count <= GB_MAX_REGIONS ||
+         gb_fail(err, "it can reach over %d allocations", GB_MAX_REGIONS);
 }
 
 static int in_saved_order(const void *a, const void *b) {

@@ -50,6 +50,17 @@ __constant__ const float *bias;
 __device__ int unused[8];
 __device__ int total;
 
+// More variables than a launch may keep, as a library's headers define. Nothing changes them.
+#define PAIR(name)               \
+  __device__ int zero_##name[2]; \
+  __constant__ int table_##name[2] = {3, 4};
+#define PAIRS_4(name) PAIR(name##0) PAIR(name##1) PAIR(name##2) PAIR(name##3)
+#define PAIRS_16(name) PAIRS_4(name##0) PAIRS_4(name##1) PAIRS_4(name##2) PAIRS_4(name##3)
+#define PAIRS_64(name) PAIRS_16(name##0) PAIRS_16(name##1) PAIRS_16(name##2) PAIRS_16(name##3)
+PAIRS_64(a);
+PAIRS_64(b);
+PAIRS_64(f);
+
 KERNEL(scale, const float *x, float *out, int n, float by) { EACH(i, n) out[i] = by * x[i]; }
 KERNEL(in_place, float *x, int n) { EACH(i, n) x[i] = x[i] * x[i] + 1; }
 KERNEL(by_struct, operands o) {
@@ -58,6 +69,9 @@ KERNEL(by_struct, operands o) {
 KERNEL(by_table, float *const *table, int n) { EACH(i, n) table[2][i] = table[0][i] - table[1][i]; }
 KERNEL(by_constants, const float *x, float *out, int n) {
   EACH(i, n) out[i] = weights[i % 4] * x[i] + bias[i % 8];
+}
+KERNEL(by_initial_values, const float *x, float *out, int n) {
+  EACH(i, n) out[i] = table_a000[i % 2] * x[i] + zero_f233[1];
 }
 KERNEL(counts, const int *x) { EACH(i, 1) total += x[0]; }
 KERNEL(interleaved, const float *q, const float *k, float *out, int rows) {

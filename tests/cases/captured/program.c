@@ -64,7 +64,7 @@ static void play_plain(const char *name, float *x, float *out) {
   int n = N;
   if (IS("scale")) LAUNCH(&x, &out, &n, &(float){2.5F});
   if (IS("in_place")) LAUNCH(&x, &n);
-  if (IS("largest") || IS("wavering")) LAUNCH(&x, &out, &n);
+  if (IS("largest") || IS("wavering") || IS("by_initial_values")) LAUNCH(&x, &out, &n);
   if (IS("interleaved")) LAUNCH(&x, &(float *){x + 16}, &out, &(int){20});
   if (IS("by_range")) LAUNCH(&x, &(float *){x + N}, &out);
   if (IS("with_halo")) LAUNCH(&(float *){x + 1}, &out, &(int){N - 2});
