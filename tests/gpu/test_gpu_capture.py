@@ -1,11 +1,12 @@
 """`gbrun capture` on real programs."""
 
 import json
+import re
 import sys
 
 import pytest
 
-from harness import run
+from harness import ROOT, run
 
 pytestmark = pytest.mark.gpu
 
@@ -64,3 +65,17 @@ def test_the_launches_of_pytorch_cublas_and_triton_replay(gpu):
     assert all(m["proved"] for case in cases for m in case["measurements"])
     script = gpu.read("saved/replay.lua")
     assert "arg2: bf16[1048576], written" in script and "bf16[1048576], updated" in script
+
+
+def test_the_tutorial_goes_from_a_model_to_a_proved_kernel(gpu):
+    pytest.importorskip("torch")
+    part = (ROOT / "docs/tutorial.md").read_text().split("## Start from a model")[1]
+    block = dict(re.findall(r"(?ms)^```(python|cuda|lua)\n(.*?)^```", part))
+    [glob] = re.findall(r"--kernel '(.*?)'", part)
+    model = gpu.write("model.py", block["python"])
+    gpu("capture", "--kernel", glob, "--into", "cast", "--", sys.executable, model)
+    gpu.write("cast/widen.cu", block["cuda"])
+    script = gpu.read("cast/replay.lua").replace("gb.measure(launch.run, options)", block["lua"])
+    gpu.write("cast/replay.lua", script)
+    sides = gpu.cases("cast")[0]["measurements"]
+    assert {(m["name"], m["proved"]) for m in sides} == {("captured", True), ("mine", True)}
