@@ -2,13 +2,13 @@
 
 #include "runtime/capture/replayer.h"
 #include "runtime/capture/stop.h"
+#include "runtime/core/child.h"
 #include "runtime/core/clock.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
 #include <sys/mman.h>
-#include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -70,7 +70,6 @@ static bool test(void *context, const gb_plan *plan, bool is_needed) {
 static _Noreturn void search_as_child(trial t, const gb_captured_launch *launch,
                                       const char *folder) {
   static gb_replayer replayer;
-  prctl(PR_SET_PDEATHSIG, SIGKILL);
   setrlimit(RLIMIT_CORE, &(struct rlimit){0});
   int nowhere = open("/dev/null", O_WRONLY | O_CLOEXEC);
   dup2(nowhere, STDOUT_FILENO);
@@ -97,7 +96,7 @@ static bool search(trial *t, const gb_captured_launch *launch, const char *folde
   for (; !shared->is_done; t->lost++) {
     shared->deadline = gb_now() + longest_opening;
     shared->is_trying = false;
-    pid_t child = fork();
+    pid_t child = gb_fork_child(SIGKILL);
     if (child < 0) return gb_fail(err, "cannot start a process: %s", strerror(errno));
     if (!child) search_as_child(*t, launch, folder);
     await(child, shared);

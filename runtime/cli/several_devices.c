@@ -2,13 +2,13 @@
  * merged. */
 #include "runtime/cli/outputs.h"
 #include "runtime/cli/verbs.h"
+#include "runtime/core/child.h"
 #include "runtime/suite/merge.h"
 #include "runtime/supervisor/run.h"
 
 #include <errno.h>
 #include <poll.h>
 #include <signal.h>
-#include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -48,12 +48,10 @@ static bool start_part(const gb_options *options, const gb_run *run, child *part
   snprintf(suffix, sizeof suffix, ".journal%zu", index);
   *part = (child){0, gb_scratch_file(err), gb_beside_results(options, suffix)};
   if (!part->results) return false;
-  fflush(NULL);
-  pid_t parent = getpid(), pid = fork();
+  pid_t pid = gb_fork_child(SIGKILL);
   if (pid < 0) return gb_fail(err, "cannot start a process: %s", strerror(errno));
   part->pid = pid;
   if (pid) return true;
-  if (prctl(PR_SET_PDEATHSIG, SIGKILL) != 0 || getppid() != parent) _exit(EXIT_FAILURE);
   run_part(options, *run, part, index);
 }
 

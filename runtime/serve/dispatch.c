@@ -1,5 +1,6 @@
 #include "runtime/serve/dispatch.h"
 
+#include "runtime/core/child.h"
 #include "runtime/core/clock.h"
 #include "runtime/serve/reply.h"
 #include "runtime/serve/runner.h"
@@ -7,7 +8,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
-#include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -60,7 +60,6 @@ bool gb_dispatcher_is_busy(const gb_dispatcher *d) {
 
 /* Standard input and output are the client's. */
 static _Noreturn void become_runner(const gb_dispatcher *d, gb_tool tool, int socket) {
-  prctl(PR_SET_PDEATHSIG, SIGTERM);
   int nothing = open("/dev/null", O_RDWR | O_CLOEXEC);
   dup2(nothing, STDIN_FILENO);
   dup2(nothing, STDOUT_FILENO);
@@ -73,8 +72,7 @@ static _Noreturn void become_runner(const gb_dispatcher *d, gb_tool tool, int so
 static bool start(gb_dispatcher *d, gb_runner *runner, gb_tool tool) {
   int ends[2];
   if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0) return false;
-  fflush(NULL);
-  pid_t pid = fork();
+  pid_t pid = gb_fork_child(SIGTERM);
   if (!pid) {
     close(ends[0]);
     become_runner(d, tool, ends[1]);

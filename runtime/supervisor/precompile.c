@@ -1,5 +1,6 @@
 #include "runtime/supervisor/precompile.h"
 
+#include "runtime/core/child.h"
 #include "runtime/core/scratch.h"
 #include "runtime/worker/worker.h"
 
@@ -8,7 +9,6 @@
 #include <poll.h>
 #include <sched.h>
 #include <signal.h>
-#include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -71,10 +71,9 @@ static void precompile(const gb_run_options *options, const char *path,
   free(plans.items);
 }
 
-static void detach(const gb_precompilers *precompilers, pid_t parent) {
+static void detach(const gb_precompilers *precompilers) {
   static const int endings[] = {SIGINT, SIGTERM, SIGHUP};
   setpgid(0, precompilers->group);
-  if (prctl(PR_SET_PDEATHSIG, SIGKILL) != 0 || getppid() != parent) _exit(EXIT_FAILURE);
   for (size_t i = 0; i < GB_COUNT(endings); i++) signal(endings[i], SIG_DFL);
   setpriority(PRIO_PROCESS, 0, LOWEST_PRIORITY);
   int nothing = open("/dev/null", O_WRONLY);
@@ -88,11 +87,10 @@ void gb_precompilers_start(gb_precompilers *precompilers, const gb_run_options *
   int count = wanted(options);
   if (precompilers->pipe[0] || count < 1 || pipe2(precompilers->pipe, O_CLOEXEC | O_NONBLOCK) != 0)
     return;
-  fflush(NULL);
-  for (pid_t parent = getpid(), pid; precompilers->count < count && (pid = fork()) >= 0;
+  for (pid_t pid; precompilers->count < count && (pid = gb_fork_child(SIGKILL)) >= 0;
        precompilers->count++) {
     if (!pid) {
-      detach(precompilers, parent);
+      detach(precompilers);
       precompile(options, script, card);
       _exit(EXIT_SUCCESS);
     }

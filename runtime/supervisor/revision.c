@@ -1,11 +1,11 @@
 #include "runtime/supervisor/revision.h"
 
+#include "runtime/core/child.h"
 #include "runtime/supervisor/console.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
-#include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -20,7 +20,6 @@ bool gb_revision_enter(const gb_revision *revision, gb_error *err) {
 static _Noreturn void become_build(const gb_revision *revision, const char *command) {
   gb_error err;
   setpgid(0, 0);
-  prctl(PR_SET_PDEATHSIG, SIGKILL);
   signal(SIGPIPE, SIG_DFL);
   dup2(open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO);
   dup2(STDERR_FILENO, STDOUT_FILENO);
@@ -47,8 +46,7 @@ static void add_redirected(gb_text *text, const char *command, const gb_checkout
 static bool build(gb_revision *revision, const char *command, gb_error *err) {
   int status = -1;
   gb_checkout_prepare_build(&revision->checkout);
-  fflush(NULL);
-  pid_t child = fork();
+  pid_t child = gb_fork_child(SIGKILL);
   if (child < 0) return gb_fail(err, "cannot start --build: %s", strerror(errno));
   if (!child) {
     gb_text redirected = {0};
