@@ -113,8 +113,9 @@ bool gb_cuda_collect(gb_device *device, gb_activities *activities, gb_error *err
 int64_t gb_cuda_watch_memory(gb_device *device, bool on);
 bool gb_cuda_check_launches(gb_device *device, bool on, gb_error *err);
 void gb_cuda_keep_modules(gb_device *device);
-/* From now on a copy is kept of each module whose kernels are sampled, whenever it was loaded. */
-void gb_tracer_keep_profiled_modules(gb_other_profiler other);
+/* While this is on, a copy is kept of each module whose kernels are launched, whenever it was
+ * loaded. CUPTI leaves out most of a graph's. */
+void gb_tracer_keep_profiled_modules(gb_other_profiler other, bool on);
 /* Calls `open` until it has once succeeded. Fails with GB_CAUSE_ABSENT. */
 bool gb_tracer_start_counters(gb_other_profiler other, bool (*open)(gb_error *err), gb_error *err);
 /* Sets CUPTI up anew, unless another client shares it. `close` undoes that `open`. */

@@ -138,13 +138,14 @@ bool gb_cuda_sample_stalls(gb_device *device, gb_profiled_call subject, double s
          calls = fmin(ceil(enough_samples * exp2(period) / cycles), MOST_CALLS);
   size_t reasons = 0;
   if (!gb_profiler_restart(device, err)) return false;
-  gb_tracer_keep_profiled_modules(gb_cuda_of(device)->visit.profiler);
-  if (!GB_CUPTI(err, PCSamplingEnable, &PARAMS(Enable, .ctx = s.context))) return false;
-  bool ok = list_reasons(&s, &reasons, err);
+  gb_tracer_keep_profiled_modules(gb_cuda_of(device)->visit.profiler, true);
+  bool ok = GB_CUPTI(err, PCSamplingEnable, &PARAMS(Enable, .ctx = s.context)) &&
+            list_reasons(&s, &reasons, err);
   make_buffer(&s, reasons);
   ok = ok && configure(&s, (uint32_t)period, err) && sample_calls(&s, subject, (int)calls, err) &&
        read_records(&s, profile, err);
   gb_profiler.cuptiPCSamplingDisable(&PARAMS(Disable, .ctx = s.context));
+  gb_tracer_keep_profiled_modules(gb_cuda_of(device)->visit.profiler, false);
   GB_EACH (kernel, *profile) find_cubin(device, kernel);
   free(s.reasons.items);
   free(s.data.pPcData);

@@ -40,7 +40,8 @@ static struct {
   CUpti_SubscriberHandle subscriber;
   bool tracing, watches_memory, has_recorded, has_counters, keeps_modules;
   uint32_t last_mark, collected_mark;
-  _Atomic int failed_launch; /* the runtime's error code */
+  _Atomic int failed_launch;          /* the runtime's error code */
+  _Atomic uint32_t kept_modules[256]; /* some of their ids, plus 1 */
 
   pthread_mutex_t lock; /* for the rest: CUPTI may deliver buffers on a thread of its own */
   gb_activities delivered;
@@ -137,15 +138,20 @@ static void CUPTIAPI on_buffer_completed(CUcontext context, uint32_t stream, uin
   free(buffer);
 }
 
-static void keep_module(const CUpti_ModuleResourceData *module) {
-  gb_cuda_keep_module(module->pCubin, module->cubinSize);
+/* A profiled module comes again with each launch, and may have megabytes to compare. */
+static void keep_module(const CUpti_ModuleResourceData *module, bool is_new) {
+  _Atomic uint32_t *last = &process.kept_modules[module->moduleId % GB_COUNT(process.kept_modules)];
+  if (is_new || *last != module->moduleId + 1)
+    gb_cuda_keep_module(module->pCubin, module->cubinSize);
+  *last = module->moduleId + 1;
 }
 
 static void CUPTIAPI on_call(void *unused, CUpti_CallbackDomain domain, CUpti_CallbackId id,
                              const void *details) {
   const CUpti_CallbackData *call = details;
   if (domain == CUPTI_CB_DOMAIN_RESOURCE)
-    keep_module(((const CUpti_ResourceData *)details)->resourceDescriptor);
+    keep_module(((const CUpti_ResourceData *)details)->resourceDescriptor,
+                id == CUPTI_CBID_RESOURCE_MODULE_LOADED);
   else if (domain == CUPTI_CB_DOMAIN_DRIVER_API)
     process.last_mark = call->correlationId;
   else if (call->callbackSite == CUPTI_API_EXIT && strstr(call->functionName, "Launch") &&
@@ -325,18 +331,19 @@ bool gb_cuda_check_launches(gb_device *device, bool on, gb_error *err) {
              "a kernel launch failed with CUDA runtime error %d", process.failed_launch);
 }
 
-static void keep_modules(gb_other_profiler other, CUpti_CallbackId when) {
+static void keep_modules(gb_other_profiler other, CUpti_CallbackId when, bool on) {
+  for (size_t i = 0; i < GB_COUNT(process.kept_modules); i++) process.kept_modules[i] = 0;
   if (claim(other, GB_IGNORED) && process.claim == SUBSCRIBED)
-    cupti.cuptiEnableCallback(1, process.subscriber, CUPTI_CB_DOMAIN_RESOURCE, when);
+    cupti.cuptiEnableCallback(on, process.subscriber, CUPTI_CB_DOMAIN_RESOURCE, when);
 }
 
 void gb_cuda_keep_modules(gb_device *device) {
   process.keeps_modules = true;
-  keep_modules(GB_NO_OTHER_PROFILER, CUPTI_CBID_RESOURCE_MODULE_LOADED);
+  keep_modules(GB_NO_OTHER_PROFILER, CUPTI_CBID_RESOURCE_MODULE_LOADED, true);
 }
 
-void gb_tracer_keep_profiled_modules(gb_other_profiler other) {
-  keep_modules(other, CUPTI_CBID_RESOURCE_MODULE_PROFILED);
+void gb_tracer_keep_profiled_modules(gb_other_profiler other, bool on) {
+  keep_modules(other, CUPTI_CBID_RESOURCE_MODULE_PROFILED, on);
 }
 
 bool gb_tracer_start_counters(gb_other_profiler other, bool (*open)(gb_error *err), gb_error *err) {
@@ -366,5 +373,5 @@ void gb_tracer_reset(gb_other_profiler other, void (*close)(void)) {
   process.has_counters = false;
   cupti.cuptiFinalize();
   claim(other, GB_IGNORED); /* the profilers cannot be opened before that */
-  if (process.keeps_modules) keep_modules(other, CUPTI_CBID_RESOURCE_MODULE_LOADED);
+  if (process.keeps_modules) keep_modules(other, CUPTI_CBID_RESOURCE_MODULE_LOADED, true);
 }
