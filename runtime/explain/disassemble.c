@@ -18,7 +18,7 @@ const gb_text *gb_module_of(gb_device *device, const gb_kernel_note *kernel, gb_
   }
   if (first && alike) return first;
   gb_fail(err, first ? "several kernels of that name are loaded; explain one case alone"
-                     : "its module was not seen to load");
+                     : "it was loaded before gbrun could see it; run a script with gbrun explain");
   return NULL;
 }
 

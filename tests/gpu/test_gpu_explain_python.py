@@ -12,9 +12,8 @@ def x(torch):
     return torch.randn(4096, 4096, device="cuda")
 
 
-def first_for_a_kernel(result):
-    explanation = result.explanation
-    assert "lacks" not in explanation
+def first_for_a_kernel(explanation):
+    assert "lacks" not in explanation, explanation["lacks"]
     finding = next(each for each in explanation["findings"] if "kernel" in each)
     return finding, explanation["kernels"][finding["kernel"]]
 
@@ -31,30 +30,44 @@ def test_tritons_lines_and_terms(gb, torch, x, blocks, warps, stages, cause, rem
     a, b, c = x.half(), x.half(), x.half()
     launch = triton_matmul.matmul[triton_matmul.grid]
     result = gb.explain(lambda: launch(a, b, c, 4096, *blocks, num_warps=warps, num_stages=stages))
-    finding, _ = first_for_a_kernel(result)
+    finding, _ = first_for_a_kernel(result.explanation)
     assert finding["cause"] == cause and remedy in finding["remedy"], result
     assert "tl.load(" in finding["lines"][0]["text"] and "triton_matmul.py:" in str(result)
 
 
 def test_an_operator_is_named_with_its_shapes_and_line(gb, x):
     result, line = gb.explain(lambda: x.t().contiguous()), sys._getframe().f_lineno
-    finding, kernel = first_for_a_kernel(result)
+    finding, kernel = first_for_a_kernel(result.explanation)
     assert finding["cause"] == "uncoalesced access" and "LDG" in finding["lines"][0]["text"]
     place = f"test_gpu_explain_python.py:{line}"
     assert kernel["launched_by"] == f"aten::clone(float32[4096, 4096] strides (1, 4096)) at {place}"
 
 
-def test_a_graph_is_explained_by_its_kernels(gb, torch, x):
-    half, graph = x.half(), torch.cuda.CUDAGraph()
+GRAPH = """import gbrun, torch
+def graph_of_three():
+    x, graph = torch.randn(4096, 4096, device="cuda"), torch.cuda.CUDAGraph()
+    half = x.half()
     half @ half
     with torch.cuda.graph(graph):
-        kept = x * 2, x.t().contiguous(), half @ half
-    result = gb.explain(graph.replay)
-    finding, _ = first_for_a_kernel(result)
-    bounds = [kernel["bound"] for kernel in result.explanation["kernels"] if "bound" in kernel]
-    assert finding["cause"] == "uncoalesced access" and bounds.count("limit") == len(kept) - 1, (
-        result
-    )
+        graph.kept = x, half, x * 2, x.t().contiguous(), half @ half
+    return graph
+"""
+
+
+def test_a_graph_is_explained_by_its_kernels(gpu, torch):
+    bench = "@gbrun.bench()\ndef b(): gbrun.measure(graph_of_three().replay)"
+    [case] = gpu.cases("explain", gpu.write("b.py", GRAPH + bench))
+    explanation = case["measurements"][0]["explanation"]
+    finding, _ = first_for_a_kernel(explanation)
+    assert finding["cause"] == "uncoalesced access" and finding["lines"]
+    assert [kernel.get("bound") for kernel in explanation["kernels"]].count("limit") == 2
+
+
+def test_the_package_counts_the_kernels_of_a_graph(gb, torch):
+    names = {}
+    exec(GRAPH, names)
+    kernels = gb.explain(names["graph_of_three"]().replay).explanation["kernels"]
+    assert sum(kernel.get("counters", {}).get("dram_pct", 0) > 5 for kernel in kernels) == 3
 
 
 def test_the_last_of_many_launches_is_explained(gb, torch, x):
@@ -66,7 +79,7 @@ def test_the_last_of_many_launches_is_explained(gb, torch, x):
         return x.t().contiguous()
 
     result = gb.explain(call)
-    finding, kernel = first_for_a_kernel(result)
+    finding, kernel = first_for_a_kernel(result.explanation)
     assert finding["cause"] == "uncoalesced access" and kernel["counters"]["dram_pct"] > 5, result
 
 
