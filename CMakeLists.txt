@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.22)
 project(gbrun VERSION 0.2.0 DESCRIPTION "A GPU kernel benchmark runner scripted in Lua" LANGUAGES C ASM)
 
 option(GBRUN_CUDA "Build the cuda device if the CUDA Toolkit is found" ON)
+option(GBRUN_ALL_KERNELS "Compile every built-in kernel now, so that they need only the driver" ON)
 option(GBRUN_PYTHON "Build the Python package, in build/python" OFF)
 option(GBRUN_TESTS "Build the tests, and a gbrun with sanitizers" OFF)
 option(GBRUN_WERROR "Treat warnings as errors" OFF)
@@ -84,6 +85,7 @@ foreach(file IN LISTS page_parts)
   gbrun_embed(${symbol} ${file})
 endforeach()
 add_library(gbrun_embedded STATIC ${GBRUN_EMBEDDED})
+target_link_libraries(gbrun_embedded PRIVATE gbrun_settings)
 
 # The engine and the program, built with the flags that follow the suffix.
 function(gbrun_add_program suffix)

@@ -2,7 +2,7 @@
 #include "kernels/checksum/checksum.h"
 #include "kernels/op.h"
 
-extern const gb_embedded gb_checksum_fatbin;
+extern const gb_builtin gb_checksum_kernels;
 enum { DATA, RESULT };
 
 static void reference(const uint8_t *data, int64_t size, uint32_t *result) {
@@ -45,7 +45,7 @@ static bool run(const gb_op_call *call, char *workspace, gb_error *err) {
     return true;
   }
   gb_launch launch = {.grid = {block_count(call)}, .block = {GB_CHECKSUM_THREADS}};
-  return gb_builtin_launch(call->device, &gb_checksum_fatbin, "gb_checksum", launch,
+  return gb_builtin_launch(call->device, &gb_checksum_kernels, "gb_checksum", launch,
                            (void *[]){&data, &size, &result}, err);
 }
 

@@ -1,7 +1,7 @@
 /* gb.ops.copy: copies a tensor with a kernel. */
 #include "kernels/op.h"
 
-extern const gb_embedded gb_copy_fatbin;
+extern const gb_builtin gb_copy_kernels;
 enum { SRC, DST };
 
 static bool deduce(const gb_op_call *call, gb_view *result, gb_error *err) {
@@ -29,7 +29,7 @@ static bool run(const gb_op_call *call, char *workspace, gb_error *err) {
   if (!compact || ((uintptr_t)src.data | (uintptr_t)dst.data | (uintptr_t)bytes) % 16)
     return gb_device_sweep(call->device, (gb_sweep){GB_SWEEP_CONVERT, dst, src}, NULL, err);
   gb_launch launch = {.grid = {gb_cdiv(vectors, 256)}, .block = {256}};
-  return gb_builtin_launch(call->device, &gb_copy_fatbin, "gb_copy", launch,
+  return gb_builtin_launch(call->device, &gb_copy_kernels, "gb_copy", launch,
                            (void *[]){&src.data, &dst.data, &vectors}, err);
 }
 

@@ -41,11 +41,9 @@ bool gb_needs_sm(const gb_device *device, int sm, gb_error *err) {
          gb_fail(err, "it needs sm_%d or later, and this is sm_%d", sm, device->info.sm);
 }
 
-bool gb_needs_hopper(const gb_device *device, const gb_embedded *fatbin, gb_error *err) {
-  if (!gb_needs_sm(device, 90, err)) return false;
-  if (device->info.sm != 90) return gb_fail(err, "it runs on sm_90 only");
-  return device->dry || gb_embedded_size(fatbin) ||
-         gb_fail(err, "this gbrun was not built for sm_90");
+bool gb_needs_hopper(const gb_device *device, gb_error *err) {
+  return gb_needs_sm(device, 90, err) &&
+         (device->info.sm == 90 || gb_fail(err, "it runs on sm_90 only"));
 }
 
 bool gb_product_suits_hopper(const gb_product *p, gb_plain_product *plain, gb_error *err) {

@@ -6,11 +6,9 @@
 
 #include <stdio.h>
 
-extern const gb_embedded gb_direct_fatbin, gb_elements_fatbin;
+extern const gb_builtin gb_direct_kernels, gb_elements_kernels;
 
-static bool available(gb_device *device, gb_error *err) {
-  return gb_needs_hopper(device, &gb_direct_fatbin, err);
-}
+static bool available(gb_device *device, gb_error *err) { return gb_needs_hopper(device, err); }
 
 /* Other cards of the same architecture have a thirtieth of their rate. */
 static bool has_fast_f64(const gb_device *device) {
@@ -131,7 +129,7 @@ static bool launch_tiles(gb_device *device, gb_product p, gb_plain_product plain
                       .block = {INT64_C(32) * block.tile.warps},
                       .cluster = {1, route->splits},
                       .shared = block.shared_bytes};
-  return gb_builtin_launch(device, &gb_direct_fatbin, symbol, launch, (void *[]){&params}, err);
+  return gb_builtin_launch(device, &gb_direct_kernels, symbol, launch, (void *[]){&params}, err);
 }
 
 static bool launch_dots(gb_device *device, const gb_product *p, const gb_route *route, gb_output c,
@@ -144,7 +142,7 @@ static bool launch_dots(gb_device *device, const gb_product *p, const gb_route *
   gb_launch launch = {.grid = {gb_cdiv(all.count, GB_ELEMENTS_THREADS)},
                       .block = {GB_ELEMENTS_THREADS}};
   if (route->threads) launch = (gb_launch){.grid = {all.count}, .block = {route->threads}};
-  return gb_builtin_launch(device, &gb_elements_fatbin, symbol, launch,
+  return gb_builtin_launch(device, &gb_elements_kernels, symbol, launch,
                            (void *[]){&all, &a, &b, &(int){(int)p->k}}, err);
 }
 

@@ -5,7 +5,7 @@
 
 #include <stdio.h>
 
-extern const gb_embedded gb_mma_fatbin;
+extern const gb_builtin gb_mma_kernels;
 
 static bool available(gb_device *device, gb_error *err) { return gb_needs_sm(device, 80, err); }
 
@@ -30,7 +30,7 @@ static bool run(gb_device *device, const gb_product *product, char *workspace, g
   gb_launch launch = {
       .grid = {gb_tile_count(product, 128, 128)}, .block = {128}, .shared = 96 << 10};
   gb_product tiled = gb_tiled(product, 128, 128);
-  return gb_builtin_launch(device, &gb_mma_fatbin, symbol, launch, (void *[]){&tiled}, err);
+  return gb_builtin_launch(device, &gb_mma_kernels, symbol, launch, (void *[]){&tiled}, err);
 }
 
 const gb_matmul_algo gb_matmul_mma = {available, plan, run};

@@ -213,7 +213,7 @@ __device__ void multiply(const gb_product &p, Tile tile, FillA a, FillB b) {
         Copier<Kind::In, B_ALONG_K>(p.b, t.batch, t.column, p.n));   \
   }
 #define GATHERED(name, Kind)                                                       \
-  KERNEL(name##_any) {                                                             \
+  KERNEL(name) {                                                                   \
     const Tile t = tile_at(p.tiles, blockIdx.x, TILE, TILE);                       \
     multiply<Kind, true, true>(p, t, Gatherer<Kind::In>{p.a, t.batch, t.row, p.m}, \
                                Gatherer<Kind::In>{p.b, t.batch, t.column, p.n});   \
@@ -223,12 +223,12 @@ __device__ void multiply(const gb_product &p, Tile tile, FillA a, FillB b) {
 FOR_EACH_TRANSPOSE(COPIED, gb_mma_f16, F16)
 FOR_EACH_TRANSPOSE(COPIED, gb_mma_bf16, Bf16)
 FOR_EACH_TRANSPOSE(COPIED, gb_mma_f16_sums, F16Sums)
-COPIED(gb_mma_f32_nt, Tf32, true, true)
-COPIED(gb_mma_i8_nt, I8, true, true)
-GATHERED(gb_mma_f16, F16)
-GATHERED(gb_mma_bf16, Bf16)
-GATHERED(gb_mma_f16_sums, F16Sums)
-GATHERED(gb_mma_f32, Tf32)
-GATHERED(gb_mma_i8, I8)
+DEFINE(COPIED, gb_mma_f32_nt, Tf32, true, true)
+DEFINE(COPIED, gb_mma_i8_nt, I8, true, true)
+DEFINE(GATHERED, gb_mma_f16_any, F16)
+DEFINE(GATHERED, gb_mma_bf16_any, Bf16)
+DEFINE(GATHERED, gb_mma_f16_sums_any, F16Sums)
+DEFINE(GATHERED, gb_mma_f32_any, Tf32)
+DEFINE(GATHERED, gb_mma_i8_any, I8)
 
 #endif

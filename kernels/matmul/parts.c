@@ -1,7 +1,7 @@
 #include "kernels/matmul/parts.h"
 #include "kernels/matmul/elements.h"
 
-extern const gb_embedded gb_elements_fatbin;
+extern const gb_builtin gb_elements_kernels;
 
 enum { ALIGNMENT = 128, MOST_PARTS = 48, LEAST_OF_K = 64 };
 
@@ -28,7 +28,7 @@ bool gb_add_parts(gb_device *device, const gb_product *p, const gb_plain *c, int
   gb_launch launch = {.grid = {gb_cdiv(all.count, width * GB_ELEMENTS_THREADS)},
                       .block = {GB_ELEMENTS_THREADS},
                       .early = true};
-  return gb_builtin_launch(device, &gb_elements_fatbin,
+  return gb_builtin_launch(device, &gb_elements_kernels,
                            width > 1 ? "gb_total_of_parts_x4" : "gb_total_of_parts", launch,
                            (void *[]){&all, &sums, &parts}, err);
 }

@@ -1,7 +1,7 @@
 /* The reference: every sum in f64, which is exact for integers. The cpu device runs it in C. */
 #include "kernels/matmul/algo.h"
 
-extern const gb_embedded gb_reference_fatbin;
+extern const gb_builtin gb_reference_kernels;
 
 static bool available(gb_device *device, gb_error *err) { return true; }
 
@@ -40,7 +40,7 @@ static bool run_on_host(gb_device *device, const gb_product *p, gb_error *err) {
 static bool run(gb_device *device, const gb_product *product, char *workspace, gb_error *err) {
   if (!device->gpu) return run_on_host(device, product, err);
   gb_launch launch = {.grid = {gb_tile_count(product, 32, 32)}, .block = {32, 8}};
-  return gb_builtin_launch(device, &gb_reference_fatbin, "gb_matmul_reference", launch,
+  return gb_builtin_launch(device, &gb_reference_kernels, "gb_matmul_reference", launch,
                            (void *[]){(void *)product}, err);
 }
 

@@ -2,7 +2,7 @@
 #include "kernels/matmul/repack.h"
 #include "kernels/matmul/algo.h"
 
-extern const gb_embedded gb_repack_fatbin;
+extern const gb_builtin gb_repack_kernels;
 
 enum { ALIGNMENT = 256 };
 
@@ -60,5 +60,5 @@ bool gb_repack(gb_device *device, gb_product *product, gb_plain_product *plain, 
   if (!plan_both(product, plain, to, both)) return true;
   gb_launch launch = {.grid = {(int64_t)both[0].blocks + both[1].blocks},
                       .block = {GB_REPACK_THREADS}};
-  return gb_builtin_launch(device, &gb_repack_fatbin, "gb_repack", launch, (void *[]){both}, err);
+  return gb_builtin_launch(device, &gb_repack_kernels, "gb_repack", launch, (void *[]){both}, err);
 }

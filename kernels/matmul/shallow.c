@@ -5,7 +5,7 @@
 
 #include <stdio.h>
 
-extern const gb_embedded gb_shallow_fatbin;
+extern const gb_builtin gb_shallow_kernels;
 
 static int rounded_up(int64_t size, int unit) { return (int)(gb_cdiv(size, unit) * unit); }
 
@@ -69,5 +69,5 @@ bool gb_run_shallow(gb_device *device, const gb_product *p, const gb_plain *c,
   gb_launch launch = {.grid = {params.tiles.count},
                       .block = {GB_SHALLOW_THREADS},
                       .shared = gb_shallow_shared_bytes(&params)};
-  return gb_builtin_launch(device, &gb_shallow_fatbin, symbol, launch, (void *[]){&params}, err);
+  return gb_builtin_launch(device, &gb_shallow_kernels, symbol, launch, (void *[]){&params}, err);
 }

@@ -6,7 +6,7 @@
 
 #include <stdio.h>
 
-extern const gb_embedded gb_simt_fatbin, gb_sgemm_fatbin;
+extern const gb_builtin gb_simt_kernels, gb_sgemm_kernels;
 
 static bool available(gb_device *device, gb_error *err) { return gb_needs_sm(device, 0, err); }
 
@@ -23,7 +23,7 @@ static bool launch_general(gb_device *device, const gb_product *product, int64_t
            product->compute == GB_COMPUTE_F16 ? "_sums" : "", tile);
   gb_launch launch = {.grid = {gb_tile_count(product, tile, tile), splits}, .block = {256}};
   gb_product tiled = gb_tiled(product, tile, tile);
-  return gb_builtin_launch(device, &gb_simt_fatbin, symbol, launch, (void *[]){&tiled, &stretch},
+  return gb_builtin_launch(device, &gb_simt_kernels, symbol, launch, (void *[]){&tiled, &stretch},
                            err);
 }
 
@@ -80,7 +80,7 @@ static bool run_simt(gb_device *device, const gb_product *product, char *workspa
                       .block = {INT64_C(2) * t.rows, t.teams},
                       .shared = shared_bytes(t)};
   gb_product tiled = gb_tiled(product, t.rows, t.columns);
-  return gb_builtin_launch(device, &gb_sgemm_fatbin, symbol, launch,
+  return gb_builtin_launch(device, &gb_sgemm_kernels, symbol, launch,
                            (void *[]){&tiled, &(float){1}}, err);
 }
 
@@ -122,7 +122,7 @@ static bool run_split_k(gb_device *device, const gb_product *product, char *work
   gb_launch total = {.grid = {gb_cdiv(product->batch * product->m * product->n, 256)},
                      .block = {256}};
   return launch_general(device, &into_parts, parts.count, parts.stretch, err) &&
-         gb_builtin_launch(device, &gb_simt_fatbin, "gb_split_k_total", total,
+         gb_builtin_launch(device, &gb_simt_kernels, "gb_split_k_total", total,
                            (void *[]){(void *)product, &parts.partial, &parts.count}, err);
 }
 

@@ -10,12 +10,13 @@
 #include "kernels/matmul/tile.cuh"
 
 #include <cuda_fp8.h>
-#include <type_traits>
 
 constexpr int THREADS = 256;
 
 // Which of the two it is, the operand says.
 enum class Fp8 : uint8_t {};
+template <class In> constexpr bool IS_FP8 = false;
+template <> constexpr bool IS_FP8<Fp8> = true;
 
 template <class Sum> struct alignas(4 * sizeof(Sum)) Four { Sum at[4]; };
 
@@ -54,7 +55,7 @@ template <class In, class Sum, int TILE, int DEPTH> struct Fetcher {
   }
 
   __device__ Sum widened(In element) const {
-    if constexpr (std::is_same_v<In, Fp8>)
+    if constexpr (IS_FP8<In>)
       return __half(__nv_cvt_fp8_to_halfraw(uint8_t(element), is_e4m3 ? __NV_E4M3 : __NV_E5M2));
     else if constexpr (sizeof(In) == 1)
       return Sum(element) - zero_point;
@@ -105,7 +106,7 @@ __device__ void multiply(const gb_product &p, int64_t stretch) {
     __syncthreads();
   }
 
-  if constexpr (std::is_same_v<In, Fp8>) {
+  if constexpr (IS_FP8<In>) {
 #pragma unroll
     for (int i = 0; i < 16; i++) sums[i / 4][i % 4] *= p.scale;
   }
@@ -129,15 +130,14 @@ __device__ void multiply(const gb_product &p, int64_t stretch) {
   }
 }
 
-#define SIMT(name, In, Sum)                                                        \
-  extern "C" __global__ void __launch_bounds__(THREADS)                            \
-      gb_simt_##name##_16(const __grid_constant__ gb_product p, int64_t stretch) { \
-    multiply<In, Sum, 16>(p, stretch);                                             \
-  }                                                                                \
-  extern "C" __global__ void __launch_bounds__(THREADS)                            \
-      gb_simt_##name##_64(const __grid_constant__ gb_product p, int64_t stretch) { \
-    multiply<In, Sum, 64>(p, stretch);                                             \
+#define KERNEL(name, ...)                                           \
+  extern "C" __global__ void __launch_bounds__(THREADS)             \
+      name(const __grid_constant__ gb_product p, int64_t stretch) { \
+    multiply<__VA_ARGS__>(p, stretch);                              \
   }
+#define SIMT(name, In, Sum)                        \
+  DEFINE(KERNEL, gb_simt_##name##_16, In, Sum, 16) \
+  DEFINE(KERNEL, gb_simt_##name##_64, In, Sum, 64)
 SIMT(f64, double, double)
 SIMT(f32, float, float)
 SIMT(f16, __half, float)

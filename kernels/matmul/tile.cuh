@@ -66,9 +66,20 @@ static __device__ __forceinline__ uint32_t shared_address(const void *pointer) {
   return uint32_t(__cvta_generic_to_shared(pointer));
 }
 
-// Instantiates a kernel for the four transposes. The flags say that A's and B's lines run along k.
-#define FOR_EACH_TRANSPOSE(KERNEL, name, ...)  \
-  KERNEL(name##_nn, __VA_ARGS__, true, false)  \
-  KERNEL(name##_nt, __VA_ARGS__, true, true)   \
-  KERNEL(name##_tn, __VA_ARGS__, false, false) \
-  KERNEL(name##_tt, __VA_ARGS__, false, true)
+// Defines a kernel by the macro KERNEL. To compile one alone, gbrun defines GB_ONE_KERNEL, and
+// makes GB_WANTS_ and its name a comma, which moves KERNEL into the second place.
+#ifdef GB_ONE_KERNEL
+#define SECOND_OF(first, second, ...) second
+#define SECOND(...) SECOND_OF(__VA_ARGS__)
+#define NOTHING(...)
+#define DEFINE(KERNEL, name, ...) SECOND(GB_WANTS_##name KERNEL, NOTHING, )(name, __VA_ARGS__)
+#else
+#define DEFINE(KERNEL, ...) KERNEL(__VA_ARGS__)
+#endif
+
+// Defines it for the four transposes. The flags say that A's and B's lines run along k.
+#define FOR_EACH_TRANSPOSE(KERNEL, name, ...)          \
+  DEFINE(KERNEL, name##_nn, __VA_ARGS__, true, false)  \
+  DEFINE(KERNEL, name##_nt, __VA_ARGS__, true, true)   \
+  DEFINE(KERNEL, name##_tn, __VA_ARGS__, false, false) \
+  DEFINE(KERNEL, name##_tt, __VA_ARGS__, false, true)

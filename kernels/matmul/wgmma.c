@@ -8,11 +8,9 @@
 
 #include <stdio.h>
 
-extern const gb_embedded gb_wgmma_fatbin;
+extern const gb_builtin gb_wgmma_kernels;
 
-static bool available(gb_device *device, gb_error *err) {
-  return gb_needs_hopper(device, &gb_wgmma_fatbin, err);
-}
+static bool available(gb_device *device, gb_error *err) { return gb_needs_hopper(device, err); }
 
 static bool plan(gb_device *device, const gb_product *product, size_t *workspace_bytes,
                  gb_error *err) {
@@ -193,7 +191,7 @@ static bool run_route(gb_device *device, const gb_product *product, const gb_rou
                       .cluster = {route->stack, route->splits},
                       .shared = GB_WGMMA_SHARED_BYTES(route->by_words),
                       .early = gb_repacked_bytes_of(route) > 0};
-  return gb_builtin_launch(device, &gb_wgmma_fatbin, symbol, launch, (void *[]){&params}, err) &&
+  return gb_builtin_launch(device, &gb_wgmma_kernels, symbol, launch, (void *[]){&params}, err) &&
          (!route->parts || gb_add_parts(device, &p, &plain.c, route->parts, workspace, err));
 }
 

@@ -291,8 +291,9 @@ INLINE uint32_t settled(uint32_t address) { return __shfl_sync(~0U, address, 0);
   FOR_EACH_TRANSPOSE(KERNEL, gb_wgmma_bf16_##suffix, GB_BF16, GB_BF16, __VA_ARGS__)
 #define TILE(ROWS, COLUMNS) KERNELS(ROWS##x##COLUMNS, ROWS, COLUMNS, false)
 #define WORD_TILE(ROWS, COLUMNS) KERNELS(ROWS##x##COLUMNS##_words, ROWS, COLUMNS, true)
-#define FP8_KERNEL(dtypes, A, B, ROWS, COLUMNS) \
-  KERNEL(gb_wgmma_##dtypes##_##ROWS##x##COLUMNS##_nt, A, B, ROWS, COLUMNS, false, true, true)
+#define FP8_KERNEL(dtypes, A, B, ROWS, COLUMNS)                                                 \
+  DEFINE(KERNEL, gb_wgmma_##dtypes##_##ROWS##x##COLUMNS##_nt, A, B, ROWS, COLUMNS, false, true, \
+         true)
 #define FP8_TILE(...)                                  \
   FP8_KERNEL(e4m3, GB_E4M3, GB_E4M3, __VA_ARGS__)      \
   FP8_KERNEL(e5m2, GB_E5M2, GB_E5M2, __VA_ARGS__)      \

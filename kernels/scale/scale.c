@@ -4,7 +4,7 @@
 
 #include "runtime/core/dtype.h"
 
-extern const gb_embedded gb_scale_fatbin;
+extern const gb_builtin gb_scale_kernels;
 enum { X, OUT, SCALE, BIAS, BIAS_AFTER, DISPATCH, TIMES };
 
 typedef bool typed_kernel(gb_device *device, const gb_view *x, const gb_view *out, double scale,
@@ -28,7 +28,7 @@ typedef bool typed_kernel(gb_device *device, const gb_view *x, const gb_view *ou
     int64_t count = gb_layout_count(&x->layout);                                                   \
     void *params[] = {(void *)&x->data, (void *)&out->data, &count,                                \
                       &(T){(T)scale},   &(T){(T)bias},      &bias_after};                          \
-    return gb_builtin_launch(device, &gb_scale_fatbin, "gb_scale_" #dtype,                         \
+    return gb_builtin_launch(device, &gb_scale_kernels, "gb_scale_" #dtype,                        \
                              (gb_launch){.grid = {gb_cdiv(count, 256)}, .block = {256}}, params,   \
                              err);                                                                 \
   }

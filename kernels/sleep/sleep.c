@@ -3,7 +3,7 @@
 
 #include "runtime/core/clock.h"
 
-extern const gb_embedded gb_sleep_fatbin;
+extern const gb_builtin gb_sleep_kernels;
 
 static bool plan(const gb_op_call *call, size_t *workspace_bytes, gb_error *err) {
   double seconds = call->args[0].number;
@@ -15,7 +15,7 @@ static bool run(const gb_op_call *call, char *workspace, gb_error *err) {
   double seconds = call->args[0].number;
   long long nanoseconds = llrint(seconds * 1e9);
   if (call->device->gpu)
-    return gb_builtin_launch(call->device, &gb_sleep_fatbin, "gb_sleep", (gb_launch){0},
+    return gb_builtin_launch(call->device, &gb_sleep_kernels, "gb_sleep", (gb_launch){0},
                              (void *[]){&nanoseconds}, err);
   for (double start = gb_now(); gb_now() - start < seconds;) continue;
   return true;

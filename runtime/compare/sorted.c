@@ -4,15 +4,15 @@
 #include "runtime/device/sort.h"
 #include "runtime/tensor/access.h"
 
-extern const gb_embedded gb_sort_fatbin;
+extern const gb_builtin gb_sort_kernels;
 
 static bool pass_on_gpu(gb_device *device, gb_sort_pass *pass, gb_error *err) {
   gb_launch walk = {.grid = {pass->segments / GB_SORT_WARPS}, .block = {GB_SORT_DIGITS}},
             scan = {.grid = {GB_SORT_DIGITS}, .block = {32}};
   void *params[] = {pass};
-  return gb_builtin_launch(device, &gb_sort_fatbin, "gb_sort_count", walk, params, err) &&
-         gb_builtin_launch(device, &gb_sort_fatbin, "gb_sort_scan", scan, params, err) &&
-         gb_builtin_launch(device, &gb_sort_fatbin, "gb_sort_move", walk, params, err);
+  return gb_builtin_launch(device, &gb_sort_kernels, "gb_sort_count", walk, params, err) &&
+         gb_builtin_launch(device, &gb_sort_kernels, "gb_sort_scan", scan, params, err) &&
+         gb_builtin_launch(device, &gb_sort_kernels, "gb_sort_move", walk, params, err);
 }
 
 static void pass_on_host(const gb_sort_pass *pass) {

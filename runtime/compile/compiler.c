@@ -44,7 +44,7 @@ void gb_compiled_free(gb_compiled *compiled) {
 }
 
 void gb_source_add_folders(const gb_source *source, gb_strings *folders) {
-  gb_strings_add(folders, source->folder);
+  if (source->folder) gb_strings_add(folders, source->folder);
   gb_strings_extend(folders, &source->include);
 }
 

@@ -49,7 +49,7 @@ typedef struct {
 typedef GB_LIST(gb_sibling) gb_siblings;
 
 /* Told of each file that a build reads, and of a compiler's start and end. */
-typedef struct {
+typedef struct gb_build_events {
   void (*reads)(void *context, const char *path, uint64_t hash);
   void (*compiling)(void *context, bool active);
   void *context;
@@ -68,7 +68,7 @@ bool gb_compile_library(const gb_source *source, const gb_build_events *events, 
 void gb_compiler_warm_up(int sm);
 
 /* The compilers themselves. `text` is the source with gbrun's additions. A compile error leaves
- * the compiler's words in `out->log`. */
+ * the compiler's words in `out->log`. For NVRTC the source needs no `name` or `folder`. */
 bool gb_nvrtc_version(int *version, gb_error *err);
 bool gb_nvrtc_compile(const gb_source *source, const char *text, gb_compiled *out, gb_error *err);
 bool gb_nvcc_compile(const gb_source *source, const char *text, gb_compiled *out,

@@ -112,18 +112,22 @@ bool gb_nvrtc_compile(const gb_source *source, const char *text, gb_compiled *ou
   nvrtcResult result = create_program(&program, text, source->path);
   if (result != NVRTC_SUCCESS) return gb_fail(err, "NVRTC: %s", nvrtc.nvrtcGetErrorString(result));
   gb_strings flags = {0};
-  char *probe = gb_probe_name(source->name);
+  char *probe = source->name ? gb_probe_name(source->name) : NULL;
   add_flags(source, &flags);
-  nvrtc.nvrtcAddNameExpression(program, source->name);
-  nvrtc.nvrtcAddNameExpression(program, probe);
+  if (probe) {
+    nvrtc.nvrtcAddNameExpression(program, source->name);
+    nvrtc.nvrtcAddNameExpression(program, probe);
+  }
   result = nvrtc.nvrtcCompileProgram(program, (int)flags.count, (const char *const *)flags.items);
   fetch(program, nvrtc.nvrtcGetProgramLogSize, nvrtc.nvrtcGetProgramLog, &out->log);
   gb_text_truncate(&out->log, strlen(gb_text_get(&out->log)));
   if (result == NVRTC_SUCCESS) {
     fetch(program, nvrtc.nvrtcGetCUBINSize, nvrtc.nvrtcGetCUBIN, &out->image);
+    gb_text_add(&out->compiler, "nvrtc");
+  }
+  if (result == NVRTC_SUCCESS && probe) {
     fetch_symbol(program, source->name, &out->symbol);
     fetch_symbol(program, probe, &out->probe);
-    gb_text_add(&out->compiler, "nvrtc");
   }
   nvrtc.nvrtcDestroyProgram(&program);
   gb_strings_free(&flags);

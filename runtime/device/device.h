@@ -75,6 +75,7 @@ struct gb_device {
   GB_LIST(gb_attachment) attachments;
   struct gb_kernel_notes *launch_log;   /* while not NULL, each launch describes itself here */
   struct gb_library_codes *library_log; /* the same for each library that is called */
+  const struct gb_build_events *build_events; /* for its built-in kernels; may be NULL */
 };
 
 /* The host's memory is one, so this device is too, and closing it only frees its scratch. */

@@ -1,6 +1,7 @@
 #include "runtime/device/gpu.h"
 
-#include "runtime/core/hash.h"
+#include <inttypes.h>
+#include <string.h>
 
 #define unfit(err, ...) gb_fail_because(err, GB_CAUSE_UNFIT, __VA_ARGS__)
 
@@ -105,48 +106,4 @@ bool gb_gpu_tensor_map(gb_device *device, const gb_tensor_map_spec *spec, gb_ten
     return gb_fail(err, "a row of the box is %" PRId64 " bytes, more than the swizzle's %d", row,
                    16 << spec->swizzle);
   return device->gpu->encode_tensor_map(device, spec, map, err);
-}
-
-typedef struct {
-  const gb_embedded *fatbin;
-  void *module;
-  bool owns_module;
-  gb_function function;
-} builtin;
-typedef GB_LIST(builtin) builtins;
-
-static void unload_builtins(gb_device *device, void *object) {
-  builtins *loaded = object;
-  GB_EACH (known, *loaded) {
-    if (known->owns_module) device->gpu->unload_module(device, known->module);
-    free((char *)known->function.symbol);
-  }
-  free(loaded->items);
-}
-
-static gb_function *find_builtin(gb_device *device, const gb_embedded *fatbin, const char *symbol,
-                                 gb_error *err) {
-  builtins *loaded = gb_device_attachment(device, sizeof *loaded, unload_builtins);
-  builtin fresh = {fatbin, .function = {.symbol = symbol, .spill_bytes = -1}};
-  GB_EACH (known, *loaded) {
-    if (known->fatbin != fatbin) continue;
-    if (strcmp(known->function.symbol, symbol) == 0) return &known->function;
-    fresh.module = known->module;
-    fresh.function.code_hash = known->function.code_hash;
-  }
-  if (!fresh.module) {
-    if (!device->gpu->load_module(device, fatbin->data, &fresh.module, err)) return NULL;
-    fresh.owns_module = true;
-    fresh.function.code_hash = gb_hash(0, fatbin->data, gb_embedded_size(fatbin));
-  }
-  if (!device->gpu->find_function(device, fresh.module, &fresh.function, err)) return NULL;
-  fresh.function.name = fresh.function.symbol = gb_strdup(symbol);
-  gb_list_push(loaded, fresh);
-  return &loaded->items[loaded->count - 1].function;
-}
-
-bool gb_builtin_launch(gb_device *device, const gb_embedded *fatbin, const char *symbol,
-                       gb_launch launch, void **params, gb_error *err) {
-  gb_function *function = find_builtin(device, fatbin, symbol, err);
-  return function && gb_gpu_launch(device, function, launch, params, err);
 }

@@ -95,9 +95,23 @@ bool gb_launch_may_be_unfit(int runtime_error);
 bool gb_gpu_tensor_map(gb_device *device, const gb_tensor_map_spec *spec, gb_tensor_map *map,
                        gb_error *err);
 
-/* Launches the kernel `symbol` of a built-in fatbin, loading it on first use. */
-bool gb_builtin_launch(gb_device *device, const gb_embedded *fatbin, const char *symbol,
+/* One of gbrun's own .cu files. The build makes NAME.cu into gb_NAME_kernels. */
+typedef struct {
+  const char *name;
+  const gb_embedded *fatbin; /* empty if it was not compiled ahead */
+  const gb_embedded *source; /* with the project's headers written into it */
+  bool has_tiles;            /* its kernels are many, so each is compiled apart */
+  bool is_exact;             /* it must agree with the host to the bit */
+} gb_builtin;
+
+/* Launches the kernel `symbol`. On first use it is loaded from the fatbin, or compiled if that has
+ * no code which the card and its driver take. */
+bool gb_builtin_launch(gb_device *device, const gb_builtin *file, const char *symbol,
                        gb_launch launch, void **params, gb_error *err);
+
+/* runtime/compile supplies this. It appends a cubin for the device, which has at least `symbol`. */
+bool gb_builtin_compile(const gb_device *device, const gb_builtin *file, const char *symbol,
+                        gb_text *cubin, gb_error *err);
 
 static inline int64_t gb_cdiv(int64_t a, int64_t b) { return (a + b - 1) / b; }
 static inline int64_t gb_min(int64_t a, int64_t b) { return a < b ? a : b; }

@@ -51,7 +51,9 @@ void gb_context_apply(gb_context *context, const gb_settings *settings) {
   context->events.run = settings->run;
   context->wants_lines = settings->explain || settings->under_sanitizer;
   context->redirect = (gb_redirect){settings->working_tree, settings->copy};
-  if (context->device) context->device->idle_peers = settings->has_peer + settings->idle_peers;
+  if (!context->device) return;
+  context->device->idle_peers = settings->has_peer + settings->idle_peers;
+  context->device->build_events = &context->events;
 }
 
 gb_device *gb_open_device(int ordinal, const gb_settings *settings, gb_error *err) {

@@ -8,7 +8,7 @@ if(GBRUN_CUDA AND CUDAToolkit_FOUND AND CUDAToolkit_NVCC_EXECUTABLE)
   set(GBRUN_NVCC ${CUDAToolkit_NVCC_EXECUTABLE})
   get_filename_component(GBRUN_TOOLKIT_ROOT ${CUDAToolkit_BIN_DIR} DIRECTORY)
   if(NOT CMAKE_CUDA_ARCHITECTURES)
-    set(CMAKE_CUDA_ARCHITECTURES "75-real;80-real;90")
+    include(${CMAKE_CURRENT_LIST_DIR}/architectures.cmake)
   endif()
   message(STATUS "CUDA Toolkit ${CUDAToolkit_VERSION}, for ${CMAKE_CUDA_ARCHITECTURES}")
 else()
@@ -55,27 +55,38 @@ function(gbrun_embed symbol)
   set(GBRUN_EMBEDDED ${GBRUN_EMBEDDED} ${source} PARENT_SCOPE)
 endfunction()
 
-# NAME.cu becomes gb_NAME_fatbin.
+# NAME.cu becomes gb_NAME_kernels, a gb_builtin (runtime/device/gpu.h).
 function(gbrun_embed_kernels file)
   get_filename_component(name ${file} NAME_WE)
-  set(fatbin ${PROJECT_BINARY_DIR}/embedded/${name}.fatbin)
-  set(flags ${GBRUN_ARCH_FLAGS})
+  set(stem ${PROJECT_BINARY_DIR}/embedded/${name})
   string(REGEX MATCH "^(direct|elements|repack|shallow|wgmma)$" for_hopper ${name})
+  string(REGEX MATCH "^(direct|mma|sgemm|simt|wgmma)$" has_tiles ${name})
+  string(REGEX MATCH "^(sweep|flat_sweep|scale)$" is_exact ${name})
+  set(flags ${GBRUN_ARCH_FLAGS})
   if(for_hopper)
     set(flags -gencode=arch=compute_90a,code=sm_90a)
-  elseif(name MATCHES "^(sweep|flat_sweep|scale)$") # these must agree with the host to the bit
+  elseif(is_exact)
     list(APPEND flags -fmad=false)
   endif()
   if(GBRUN_WERROR)
     list(APPEND flags -Werror=all-warnings)
   endif()
-  if(GBRUN_NVCC AND (GBRUN_HAS_HOPPER OR NOT for_hopper))
-    add_custom_command(OUTPUT ${fatbin} DEPENDS ${file} DEPFILE ${fatbin}.d VERBATIM
-      COMMAND ${GBRUN_NVCC} -fatbin -std=c++17 ${flags} -I${PROJECT_SOURCE_DIR} -MD -MF ${fatbin}.d
-        ${file} -o ${fatbin})
-    gbrun_embed(gb_${name}_fatbin ${fatbin})
+  if(GBRUN_NVCC AND (GBRUN_HAS_HOPPER OR NOT for_hopper) AND (GBRUN_ALL_KERNELS OR NOT has_tiles))
+    add_custom_command(OUTPUT ${stem}.fatbin DEPENDS ${file} DEPFILE ${stem}.fatbin.d VERBATIM
+      COMMAND ${GBRUN_NVCC} -fatbin -std=c++17 ${flags} -I${PROJECT_SOURCE_DIR} -MD
+        -MF ${stem}.fatbin.d ${file} -o ${stem}.fatbin)
+    gbrun_embed(gb_${name}_fatbin ${stem}.fatbin)
   else()
     gbrun_embed(gb_${name}_fatbin)
   endif()
-  set(GBRUN_EMBEDDED ${GBRUN_EMBEDDED} PARENT_SCOPE)
+  set(join ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/join_source.cmake)
+  add_custom_command(OUTPUT ${stem}.cu DEPENDS ${file} ${join} DEPFILE ${stem}.cu.d VERBATIM
+    COMMAND ${CMAKE_COMMAND} -DROOT=${PROJECT_SOURCE_DIR} -DSOURCE=${file} -DOUTPUT=${stem}.cu -P ${join})
+  gbrun_embed(gb_${name}_source ${stem}.cu)
+  file(GENERATE OUTPUT ${stem}_kernels.c CONTENT "#include \"runtime/device/gpu.h\"
+extern const gb_embedded gb_${name}_fatbin, gb_${name}_source;
+const gb_builtin gb_${name}_kernels = {\"${name}.cu\", &gb_${name}_fatbin, &gb_${name}_source,
+  .has_tiles = $<BOOL:${has_tiles}>, .is_exact = $<BOOL:${is_exact}>};
+")
+  set(GBRUN_EMBEDDED ${GBRUN_EMBEDDED} ${stem}_kernels.c PARENT_SCOPE)
 endfunction()

@@ -27,14 +27,6 @@ quietly() {
   }
 }
 
-# Those of the cards in this machine, as CMake lists them; nothing if it has none. A card past Hopper
-# gets PTX, which any toolkit can make.
-present_architectures() {
-  nvidia-smi --query-gpu=compute_cap --format=csv,noheader 2>/dev/null |
-    awk '$1 + 0 > 9 { print "90-virtual"; next } $1 + 0 >= 7.5 { print 10 * $1 "-real" }' |
-    sort -u | paste -sd ';' -
-}
-
 # Reads a build's output, and shows each tenth that it reaches with work to do.
 show_progress() {
   shown=
@@ -62,8 +54,8 @@ build() {
     exit 2
   }
   if [ $# -gt 0 ] || [ ! -x "$root/build/gbrun" ]; then
-    echo "Building in $root/build; the first time takes a few minutes" >&2
-    [ -e "$root/build/CMakeCache.txt" ] || set -- "$@" -DCMAKE_CUDA_ARCHITECTURES="$(present_architectures)"
+    echo "Building in $root/build; the first time takes about a minute" >&2
+    [ -e "$root/build/CMakeCache.txt" ] || set -- -DGBRUN_ALL_KERNELS=OFF "$@"
     quietly cmake -S "$root" -B "$root/build" "$@"
     echo "$output" | sed -n 's/^-- \(.*CUDA Toolkit .*\)/\1/p' >&2
   fi

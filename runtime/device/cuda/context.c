@@ -36,7 +36,7 @@ static const char *flat_kernel(const gb_sweep *sweep) {
 static bool run_sweep(gb_device *device, const gb_sweep *sweep, gb_tally *tally, gb_error *err) {
   gb_tally *per_block = gb_cuda_of(device)->mailbox->tallies;
   const char *kernel = flat_kernel(sweep);
-  const gb_embedded *fatbin = kernel ? &gb_flat_sweep_fatbin : &gb_sweep_fatbin;
+  const gb_builtin *file = kernel ? &gb_flat_sweep_kernels : &gb_sweep_kernels;
   int64_t threads = kernel ? GB_FLAT_THREADS(sweep->op) : GB_SWEEP_THREADS,
           blocks = gb_min(gb_cdiv(sweep->count, (kernel ? 4 : 1) * threads),
                           (int64_t)GB_SWEEP_MAX_BLOCKS * GB_SWEEP_THREADS / threads);
@@ -44,7 +44,7 @@ static bool run_sweep(gb_device *device, const gb_sweep *sweep, gb_tally *tally,
   if (!kernel) kernel = gb_sweep_reads_lines(sweep->op) ? "gb_sweep_lines" : "gb_sweep_any";
   void *params[] = {(void *)sweep, &per_block};
   uint64_t epoch = device->epoch;
-  if (!gb_builtin_launch(device, fatbin, kernel, (gb_launch){.grid = {blocks}, .block = {threads}},
+  if (!gb_builtin_launch(device, file, kernel, (gb_launch){.grid = {blocks}, .block = {threads}},
                          params, err))
     return false;
   if (!tally) return true;

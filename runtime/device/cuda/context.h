@@ -126,4 +126,4 @@ void gb_tracer_release(void);
 /* timing.c */
 extern const gb_timing_ops gb_cuda_timing_ops;
 
-extern const gb_embedded gb_sweep_fatbin, gb_flat_sweep_fatbin, gb_timing_fatbin;
+extern const gb_builtin gb_sweep_kernels, gb_flat_sweep_kernels, gb_timing_kernels;

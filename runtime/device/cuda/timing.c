@@ -52,21 +52,21 @@ static bool empty_l2(gb_device *device, gb_error *err) {
   }
   void *params[] = {&buffer->address, &vectors};
   gb_launch launch = {.grid = {INT64_C(4) * device->info.sm_count}, .block = {512}};
-  return gb_builtin_launch(device, &gb_timing_fatbin, "gb_read_kernel", launch, params, err);
+  return gb_builtin_launch(device, &gb_timing_kernels, "gb_read_kernel", launch, params, err);
 }
 
 /* A card without the feature refuses the call. */
 static void forget_persisting(gb_device *device) { gb_cu.CtxResetPersistingL2Cache(); }
 
 static bool fence(gb_device *device, gb_error *err) {
-  return gb_builtin_launch(device, &gb_timing_fatbin, "gb_fence_kernel", (gb_launch){0},
+  return gb_builtin_launch(device, &gb_timing_kernels, "gb_fence_kernel", (gb_launch){0},
                            (void *[]){NULL}, err);
 }
 
 static bool read_clock(gb_device *device, double *hz, gb_error *err) {
   double *reading = &gb_cuda_of(device)->mailbox->clock_hz;
   void *params[] = {&reading};
-  if (!gb_builtin_launch(device, &gb_timing_fatbin, "gb_clock_kernel", (gb_launch){0}, params,
+  if (!gb_builtin_launch(device, &gb_timing_kernels, "gb_clock_kernel", (gb_launch){0}, params,
                          err) ||
       !gb_cuda_synchronize(device, err))
     return false;
