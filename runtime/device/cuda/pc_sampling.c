@@ -9,8 +9,10 @@
 enum { SHORTEST_PERIOD = 9, LONGEST_PERIOD = 31, MOST_CALLS = 32, RECORDS = 4096 };
 static const double enough_samples = 100e3;
 
-#define PARAMS(type, ...) \
-  (CUpti_PCSampling##type##Params) { .size = CUpti_PCSampling##type##ParamsSize, __VA_ARGS__ }
+#define PARAMS(type, ...)                                               \
+  (CUpti_PCSampling##type##Params) {                                    \
+    .size = GB_PINNED_SIZE(CUpti_PCSampling##type##Params), __VA_ARGS__ \
+  }
 
 typedef struct {
   uint32_t index; /* CUPTI's */
@@ -121,7 +123,8 @@ static void find_cubin(gb_device *device, gb_kernel_profile *kernel) {
   const gb_text *cubin;
   for (size_t i = 0; !kernel->cubin && (cubin = gb_cuda_module_with(device, kernel->symbol, i));
        i++) {
-    CUpti_GetCubinCrcParams sum = {CUpti_GetCubinCrcParamsSize, cubin->length, cubin->data};
+    CUpti_GetCubinCrcParams sum = {GB_PINNED_SIZE(CUpti_GetCubinCrcParams), cubin->length,
+                                   cubin->data};
     if (GB_CUPTI(GB_IGNORED, GetCubinCrc, &sum) && (uint32_t)sum.cubinCrc == kernel->module)
       kernel->cubin = cubin;
   }

@@ -5,6 +5,7 @@
 
 #if __has_include(<cupti_range_profiler.h>)
 
+#include "runtime/device/cuda/pinned_params.h"
 #include "runtime/device/toolkit.h"
 
 #include <cupti_pcsampling.h>
@@ -46,7 +47,7 @@ bool gb_profiler_check(CUptiResult result, const char *call, gb_error *err);
   gb_profiler_check(gb_profiler.cupti##name(params), "cupti" #name, err)
 /* Every call takes one struct that starts with its own size. */
 #define GB_PARAMS(type, ...) \
-  (CUpti_##type##_Params) { .structSize = CUpti_##type##_Params_STRUCT_SIZE, __VA_ARGS__ }
+  (CUpti_##type##_Params) { .structSize = GB_PINNED_SIZE(CUpti_##type##_Params), __VA_ARGS__ }
 
 /* This comes before any other use. */
 bool gb_profiler_start(gb_device *device, gb_error *err);
