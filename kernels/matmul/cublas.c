@@ -38,9 +38,8 @@ static bool available(gb_device *device, gb_error *err) {
   static bool opened;
   if (!gb_needs_sm(device, 0, err)) return false;
   if (device->dry || opened) return true;
-  opened =
-      gb_library_open("libcublasLt.so." GB_QUOTE(GB_CUDA_MAJOR), lt, GB_COUNT(lt), &lib, err) &&
-      gb_library_open("libcublas.so." GB_QUOTE(GB_CUDA_MAJOR), plain, GB_COUNT(plain), &lib, err);
+  opened = gb_cuda_library_open("libcublasLt", lt, GB_COUNT(lt), &lib, err) &&
+           gb_cuda_library_open("libcublas", plain, GB_COUNT(plain), &lib, err);
   return opened;
 }
 

@@ -10,15 +10,15 @@
 static void print_missing_libraries(void) {
 #ifdef GB_CUDA_MAJOR
   static const char *const libraries[][2] = {
-      {"libcupti.so." GB_QUOTE(GB_CUDA_MAJOR),
-       "the cupti timer, which is about 3 µs truer than events, and --counters"},
-      {"libnvrtc.so." GB_QUOTE(GB_CUDA_MAJOR), "gb.kernel from source, gb.map and gbrun check"},
-      {"libcublas.so." GB_QUOTE(GB_CUDA_MAJOR), "the cublas and cublaslt algorithms"},
-      {"libnvidia-ml.so.1", "clocks, power and throttle reasons"}};
+      {"libcupti", "the cupti timer, which is about 3 µs truer than events, and --counters"},
+      {"libnvrtc", "gb.kernel from source, gb.map and gbrun check"},
+      {"libcublas", "the cublas and cublaslt algorithms"}};
   gb_error err;
   for (size_t i = 0; i < GB_COUNT(libraries); i++)
-    if (!gb_library_open(libraries[i][0], NULL, 0, NULL, &err))
+    if (!gb_cuda_library_open(libraries[i][0], NULL, 0, NULL, &err))
       printf("%s; it would add %s\n", err.message, libraries[i][1]);
+  if (!gb_library_open("libnvidia-ml.so.1", NULL, 0, NULL, &err))
+    printf("%s; it would add clocks, power and throttle reasons\n", err.message);
   char *nvcc = gb_toolkit_find("bin/nvcc");
   if (!nvcc) puts("nvcc was not found; it would add gb.library from .cu files");
   free(nvcc);

@@ -1,7 +1,6 @@
 /* NVRTC, with the toolkit's headers and stand-ins for the standard ones. */
 #include "runtime/compile/compiler.h"
 #include "runtime/core/embedded.h"
-#include "runtime/core/files.h"
 #include "runtime/device/toolkit.h"
 
 #include <nvrtc.h>
@@ -26,9 +25,7 @@ bool gb_nvrtc_version(int *version, gb_error *err) {
   static const gb_symbol symbols[] = {NVRTC_FUNCTIONS(ROW)};
 
   if (!major) {
-    if (!gb_library_open("libnvrtc.so." GB_QUOTE(GB_CUDA_MAJOR), symbols, GB_COUNT(symbols), &nvrtc,
-                         err))
-      return false;
+    if (!gb_cuda_library_open("libnvrtc", symbols, GB_COUNT(symbols), &nvrtc, err)) return false;
     nvrtc.nvrtcVersion(&major, &minor);
     /* NVRTC opens this by name alone, which fails in a toolkit that is off the loader's path. */
     char *builtins = gb_format("libnvrtc-builtins.so.%d.%d", major, minor);
@@ -79,16 +76,9 @@ static void add_flags(const gb_source *source, gb_strings *flags) {
   gb_strings_add(flags, "--ptxas-options=-v");
   gb_strings folders = {0};
   gb_source_add_folders(source, &folders);
+  gb_add_toolkit_headers(major, &folders);
   GB_EACH (item, folders) gb_list_push(flags, gb_format("-I%s", *item));
   gb_strings_free(&folders);
-  char *header = gb_toolkit_find("include/cuda_fp16.h");
-  if (header) {
-    char *folder = gb_path_folder(header);
-    gb_list_push(flags, gb_format("-I%s", folder));
-    gb_list_push(flags, gb_format("-I%s/cccl", folder));
-    free(folder);
-  }
-  free(header);
   gb_strings_extend(flags, &source->options);
 }
 

@@ -4,18 +4,64 @@
 #include "runtime/core/memory.h"
 
 #include <dlfcn.h>
+#include <stdio.h>
 #include <string.h>
 
+static void add_roots(gb_strings *roots) {
+  const char *named[] = {getenv("CUDA_HOME"), getenv("CUDA_PATH"), GB_TOOLKIT_ROOT,
+                         "/usr/local/cuda"},
+             *listed = getenv("GBRUN_CUDA_ROOTS"), *conda = getenv("CONDA_PREFIX");
+  for (size_t i = 0; i < GB_COUNT(named); i++)
+    if (named[i] && *named[i]) gb_strings_add(roots, named[i]);
+  if (listed && *listed) gb_strings_split(roots, listed, ':');
+  if (conda && *conda) gb_strings_add(roots, conda);
+}
+
 char *gb_toolkit_find(const char *relative) {
-  const char *roots[] = {getenv("CUDA_HOME"), getenv("CUDA_PATH"), GB_TOOLKIT_ROOT,
-                         "/usr/local/cuda"};
-  for (size_t i = 0; i < GB_COUNT(roots); i++) {
-    if (!roots[i] || !*roots[i]) continue;
-    char *path = gb_path_join(roots[i], relative);
-    if (gb_is_file(path)) return path;
-    free(path);
+  gb_strings roots = {0};
+  char *found = NULL;
+  add_roots(&roots);
+  for (size_t i = 0; i < roots.count && !found; i++) {
+    char *path = gb_path_join(roots.items[i], relative);
+    if (gb_is_file(path))
+      found = path;
+    else
+      free(path);
   }
-  return NULL;
+  gb_strings_free(&roots);
+  return found;
+}
+
+static bool has_headers_of(int major, const char *folder) {
+  static const char definition[] = "#define CUDART_VERSION";
+  char *path = gb_path_join(folder, "cuda_runtime_api.h");
+  gb_text header = {0};
+  const char *at = gb_file_read(path, &header, GB_IGNORED) ? strstr(header.data, definition) : NULL;
+  bool matches = at && strtol(at + strlen(definition), NULL, 10) / 1000 == major;
+  gb_text_free(&header);
+  free(path);
+  return matches;
+}
+
+/* conda has the headers below `targets`. pip has those of CUDA 12 in several packages. */
+void gb_add_toolkit_headers(int major, gb_strings *folders) {
+  static const char *const places[] = {"include", "targets/x86_64-linux/include",
+                                       "targets/sbsa-linux/include"},
+                           *const others[] = {"cccl", "../../cuda_cccl/include",
+                                              "../../cuda_nvcc/include"};
+  gb_strings roots = {0};
+  size_t before = folders->count;
+  add_roots(&roots);
+  for (size_t i = 0; i < roots.count * GB_COUNT(places) && folders->count == before; i++) {
+    char *folder = gb_path_join(roots.items[i / GB_COUNT(places)], places[i % GB_COUNT(places)]);
+    if (has_headers_of(major, folder)) {
+      gb_strings_add(folders, folder);
+      for (size_t o = 0; o < GB_COUNT(others); o++)
+        gb_list_push(folders, gb_path_join(folder, others[o]));
+    }
+    free(folder);
+  }
+  gb_strings_free(&roots);
 }
 
 static void *open_in_toolkit(const char *soname) {
@@ -49,25 +95,45 @@ bool gb_library_open(const char *soname, const gb_symbol *symbols, size_t count,
   return true;
 }
 
-/* Cuts "void f<int>(float*)" down to "f<int>". */
-static void trim_signature(char *name) {
-  size_t end = strlen(name);
-  for (int depth = 0; end && (depth || name[end - 1] == ')');) {
-    end--;
-    depth += (name[end] == ')') - (name[end] == '(');
-  }
-  name[end] = '\0';
-  if (gb_starts_with(name, "void ")) memmove(name, name + 5, end - 4);
+/* The major versions of CUDA that one build works with. */
+#if defined(GB_CUDA_MAJOR) && GB_CUDA_MAJOR == 12
+static const int majors[] = {12, 13};
+#else
+static const int majors[] = {13, 12};
+#endif
+
+/* Asking does not start the driver. With none, any version will do. */
+static bool driver_can_run(int major) {
+  static const gb_symbol wanted = {"cuDriverGetVersion", 0};
+  int (*get_version)(int *) = NULL, version = 0;
+  return !gb_library_open("libcuda.so.1", &wanted, 1, &get_version, GB_IGNORED) || !get_version ||
+         get_version(&version) != 0 || version / 1000 >= major;
 }
 
-char *gb_demangle(const char *symbol) {
-  static const gb_symbol wanted = {"__cxa_demangle", 0};
-  static char *(*demangle)(const char *, char *, size_t *, int *);
-  char *name = NULL;
-  if (gb_starts_with(symbol, "_Z") &&
-      (demangle || gb_library_open("libstdc++.so.6", &wanted, 1, &demangle, GB_IGNORED)))
-    name = demangle ? demangle(symbol, NULL, NULL, NULL) : NULL;
-  if (!name) return gb_strdup(symbol);
-  trim_signature(name);
-  return name;
+bool gb_cuda_library_open(const char *name, const gb_symbol *symbols, size_t count, void *table,
+                          gb_error *err) {
+  gb_text tried = {0};
+  bool ok = false;
+  err->cause = GB_CAUSE_ABSENT;
+  for (size_t i = 0; i < GB_COUNT(majors) && !ok && err->cause == GB_CAUSE_ABSENT; i++) {
+    if (!driver_can_run(majors[i])) continue;
+    char *soname = gb_format("%s.so.%d", name, majors[i]);
+    gb_text_printf(&tried, "%s%s", tried.length ? " or " : "", soname);
+    ok = gb_library_open(soname, symbols, count, table, err);
+    free(soname);
+  }
+  if (!ok && err->cause == GB_CAUSE_ABSENT)
+    gb_fail_because(err, GB_CAUSE_ABSENT, "%s was not found", tried.length ? tried.data : name);
+  gb_text_free(&tried);
+  return ok;
+}
+
+bool gb_cupti_open(const gb_symbol *symbols, size_t count, void *table, gb_error *err) {
+  for (size_t i = 0; i < GB_COUNT(majors); i++) {
+    char soname[32];
+    snprintf(soname, sizeof soname, "libcupti.so.%d", majors[i]);
+    if (dlopen(soname, RTLD_LAZY | RTLD_NOLOAD))
+      return gb_library_open(soname, symbols, count, table, err);
+  }
+  return gb_cuda_library_open("libcupti", symbols, count, table, err);
 }

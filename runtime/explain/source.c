@@ -49,13 +49,16 @@ static void read_lines(gb_source_file *file, uint64_t code_hash) {
 }
 
 static bool is_in_toolkit(const char *path) {
-  char *header = gb_toolkit_find("include/cuda_fp16.h");
-  if (!header) return false;
-  char *real = gb_path_resolve(header), *folder = gb_path_folder(real);
-  bool inside = gb_path_below(path, folder);
-  free(header);
-  free(real);
-  free(folder);
+  gb_strings folders = {0};
+  bool inside = false;
+  gb_add_toolkit_headers(12, &folders);
+  gb_add_toolkit_headers(13, &folders);
+  GB_EACH (folder, folders) {
+    char *real = gb_path_resolve(*folder);
+    inside |= gb_path_below(path, real) != NULL;
+    free(real);
+  }
+  gb_strings_free(&folders);
   return inside;
 }
 

@@ -13,8 +13,9 @@ static const char needed[] =
 
 /* Each is a list of folders that programs or data are read from. */
 static const char *const folder_lists[] = {
-    "PATH",      "LD_LIBRARY_PATH", "LIBRARY_PATH", "CPATH",       "CUDA_HOME",
-    "CUDA_PATH", "CONDA_PREFIX",    "VIRTUAL_ENV",  "CUTLASS_DIR", "FLASHINFER_TRACE_DIR"};
+    "PATH",        "LD_LIBRARY_PATH", "LIBRARY_PATH",        "CPATH",
+    "CUDA_HOME",   "CUDA_PATH",       "GBRUN_CUDA_ROOTS",    "CONDA_PREFIX",
+    "VIRTUAL_ENV", "CUTLASS_DIR",     "FLASHINFER_TRACE_DIR"};
 
 static const struct {
   const char *name, *folder;

@@ -50,6 +50,11 @@ CUresult cuInit(unsigned flags) {
   return (CUresult)result;
 }
 
+CUresult cuDriverGetVersion(int *driverVersion) {
+  *driverVersion = standin_setting("STANDIN_VERSION", CUDA_VERSION);
+  return CUDA_SUCCESS;
+}
+
 static CUresult succeed(void) { return fault; }
 
 #define GIVES(name, type, value, ...)              \
@@ -58,7 +63,6 @@ static CUresult succeed(void) { return fault; }
     return CUDA_SUCCESS;                           \
   }
 GIVES(count_devices, int, standin_setting("STANDIN_GPUS", 1))
-GIVES(driver_version, int, standin_setting("STANDIN_VERSION", CUDA_VERSION))
 GIVES(get_device, CUdevice, ordinal, int ordinal)
 GIVES(total_memory, size_t, 1 << 30)
 GIVES(get_uuid, CUuuid, (CUuuid){{(char)device}}, CUdevice device)
@@ -295,7 +299,7 @@ CUresult cuGetProcAddress(const char *symbol, void **found, int version, cuuint6
     const char *name;
     void *function;
   } known[] = {{"cuDeviceGetCount", count_devices},
-               {"cuDriverGetVersion", driver_version},
+               {"cuDriverGetVersion", cuDriverGetVersion},
                {"cuDeviceGet", get_device},
                {"cuDeviceTotalMem", total_memory},
                {"cuDeviceGetUuid", get_uuid},

@@ -7,8 +7,6 @@
 #include <cupti.h>
 #include <pthread.h>
 
-#define GB_CUPTI_LIBRARY "libcupti.so." GB_QUOTE(GB_CUDA_MAJOR)
-
 /* trace.c */
 
 bool gb_cupti_agrees(CUptiResult result, gb_error *err);

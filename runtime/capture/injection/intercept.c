@@ -244,7 +244,7 @@ static bool subscribe(gb_error *err) {
 #define ROW(name) GB_FUNCTION_SYMBOL(cupti, name)
   static const gb_symbol symbols[] = {CUPTI_FUNCTIONS(ROW)};
   CUpti_SubscriberHandle subscriber = NULL;
-  bool ok = gb_library_open(GB_CUPTI_LIBRARY, symbols, GB_COUNT(symbols), &cupti, err) &&
+  bool ok = gb_cupti_open(symbols, GB_COUNT(symbols), &cupti, err) &&
             gb_cupti_agrees(cupti.cuptiSubscribe(&subscriber, on_callback, NULL), err) &&
             gb_cupti_agrees(cupti.cuptiEnableCallback(1, subscriber, CUPTI_CB_DOMAIN_RESOURCE,
                                                       CUPTI_CBID_RESOURCE_MODULE_LOADED),

@@ -155,7 +155,7 @@ static bool enable(CUpti_ActivityKind kind, gb_error *err) {
 static bool start_tracing(gb_error *err) {
 #define ROW(name) GB_FUNCTION_SYMBOL(cupti, name)
   static const gb_symbol symbols[] = {CUPTI_FUNCTIONS(ROW)};
-  return gb_library_open(GB_CUPTI_LIBRARY, symbols, GB_COUNT(symbols), &cupti, err) &&
+  return gb_cupti_open(symbols, GB_COUNT(symbols), &cupti, err) &&
          (!getenv(GB_CAPTURE_KERNELS) || gb_intercept_start(err)) &&
          gb_cupti_agrees(
              cupti.cuptiActivityRegisterCallbacks(on_buffer_requested, on_buffer_completed), err) &&

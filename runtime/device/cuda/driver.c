@@ -58,16 +58,12 @@ typedef struct {
   PFN_cuGetProcAddress_v12000 find;
 } entry_points;
 
-/* Within a major version, a driver runs what a later toolkit built. */
 static bool check_version(gb_error *err) {
   int version = 0;
   gb_cu.DriverGetVersion(&version);
-  return version / 1000 >= GB_CUDA_MAJOR ||
-         gb_fail(err,
-                 "the NVIDIA driver is for CUDA %d.%d, and this gbrun was built with CUDA %d%s; "
-                 "update it, or build gbrun with its toolkit",
-                 version / 1000, version % 1000 / 10, GB_CUDA_MAJOR,
-                 GB_CUDA_MAJOR == 13 ? ", which needs driver 580" : "");
+  return version >= 12040 ||
+         gb_fail(err, "the NVIDIA driver is for CUDA %d.%d, and gbrun needs one for 12.4 or later",
+                 version / 1000, version % 1000 / 10);
 }
 
 bool gb_driver_open(gb_error *err) {

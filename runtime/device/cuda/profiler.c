@@ -18,8 +18,7 @@ bool gb_profiler_check(CUptiResult result, const char *call, gb_error *err) {
 static bool open_profiler(gb_error *err) {
 #define ROW(name) GB_FUNCTION_SYMBOL(gb_profiler, name)
   static const gb_symbol symbols[] = {GB_PROFILER_FUNCTIONS(ROW)};
-  if (!gb_library_open("libcupti.so." GB_QUOTE(GB_CUDA_MAJOR), symbols, GB_COUNT(symbols),
-                       &gb_profiler, err))
+  if (!gb_cupti_open(symbols, GB_COUNT(symbols), &gb_profiler, err))
     return gb_fail_within(err, "they need the CUPTI of CUDA 12.6 Update 2 or later: ");
   return GB_CUPTI(err, ProfilerInitialize, &GB_PARAMS(Profiler_Initialize));
 }

@@ -183,9 +183,7 @@ static bool subscribe(gb_other_profiler other, gb_error *err) {
   static const gb_symbol symbols[] = {CUPTI_FUNCTIONS(ROW)};
   if (other == GB_ACTIVE_PROFILER)
     return check(CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED, "", err);
-  if (!gb_library_open("libcupti.so." GB_QUOTE(GB_CUDA_MAJOR), symbols, GB_COUNT(symbols), &cupti,
-                       err))
-    return false;
+  if (!gb_cupti_open(symbols, GB_COUNT(symbols), &cupti, err)) return false;
   bool subscribed = CUPTI(err, cuptiSubscribe, &process.subscriber, on_call, NULL);
   process.claim = subscribed ? SUBSCRIBED : SHARED;
   return (subscribed ? CUPTI(err, cuptiEnableCallback, 1, process.subscriber,
