@@ -16,8 +16,6 @@
 #include "kernels/matmul/wgmma_store.cuh"
 #include "kernels/matmul/wgmma_words.cuh"
 
-#include <cooperative_groups.h>
-
 template <gb_dtype A, gb_dtype B, int ROWS, int COLUMNS, bool BY_WORDS, bool A_ALONG_K,
           bool B_ALONG_K>
 struct Block {
@@ -53,13 +51,12 @@ struct Block {
 
   // The first tile is found while the barriers are still being set up.
   template <class Work> __device__ void for_each_tile(bool takes_part, Work work) {
-    const auto grid = cooperative_groups::this_grid();
-    unsigned index = grid.cluster_index().x;
+    unsigned index = __clusterIdx().x;
     Tile tile = tile_of(index);
     cluster_wait();
     while (takes_part) {
       work(tile);
-      index += grid.dim_clusters().x;
+      index += __clusterGridDimInClusters().x;
       if (index >= params.tiles.count) break;
       tile = tile_of(index);
     }
@@ -275,16 +272,15 @@ struct Block {
 // The compiler would work an address out again in every turn of a loop.
 INLINE uint32_t settled(uint32_t address) { return __shfl_sync(~0U, address, 0); }
 
-#define KERNEL(name, A, B, ROWS, ...)                                                          \
-  extern "C" __global__ void __launch_bounds__(128 + 2 * ROWS, 1)                              \
-      name(const __grid_constant__ gb_wgmma_params params) {                                   \
-    extern __shared__ char memory[];                                                           \
-    __shared__ uint64_t barriers[32];                                                          \
-    const auto cluster = cooperative_groups::this_cluster();                                   \
-    Block<A, B, ROWS, __VA_ARGS__>{params, settled((shared_address(memory) + 1023) & ~1023U),  \
-                                   settled(shared_address(barriers)), cluster.block_index().x, \
-                                   cluster.dim_blocks().x}                                     \
-        .run();                                                                                \
+#define KERNEL(name, A, B, ROWS, ...)                                                         \
+  extern "C" __global__ void __launch_bounds__(128 + 2 * ROWS, 1)                             \
+      name(const __grid_constant__ gb_wgmma_params params) {                                  \
+    extern __shared__ char memory[];                                                          \
+    __shared__ uint64_t barriers[32];                                                         \
+    Block<A, B, ROWS, __VA_ARGS__>{params, settled((shared_address(memory) + 1023) & ~1023U), \
+                                   settled(shared_address(barriers)),                         \
+                                   __clusterRelativeBlockIdx().x, __clusterDim().x}           \
+        .run();                                                                               \
   }
 #define KERNELS(suffix, ...)                                                     \
   FOR_EACH_TRANSPOSE(KERNEL, gb_wgmma_f16_##suffix, GB_F16, GB_F16, __VA_ARGS__) \

@@ -38,7 +38,7 @@ bool gb_builtin_compile(const gb_device *device, const gb_builtin *file, const c
   if (file->has_tiles) /* see kernels/matmul/tile.cuh */
     gb_text_printf(&source.text, "#define GB_ONE_KERNEL\n#define GB_WANTS_%s ,\n", symbol);
   gb_text_add(&source.text, file->source->data);
-  gb_strings_add(&source.options, "-std=c++17");
+  gb_strings_split(&source.options, "-std=c++17 --device-int128 -w", ' ');
   if (file->is_exact) gb_strings_add(&source.options, "-fmad=false");
   bool ok = find_or_build(&source, events, &compiled, err);
   if (ok) gb_text_put(cubin, compiled.image.data, compiled.image.length);
