@@ -69,27 +69,59 @@ bool gb_read_sample(gb_sampler *sampler, size_t slot, gb_marks marks, gb_issued 
   return true;
 }
 
-bool gb_look_for_untraced_work(gb_sampler *sampler, gb_track *track, gb_span *span, gb_error *err) {
+typedef enum { NOTHING, EMPTY_KERNEL, ONE_CALL } filling;
+
+static bool queue(gb_sampler *sampler, gb_track *track, filling what, gb_error *err) {
+  if (what == ONE_CALL) return gb_sampler_call(sampler, track, GB_CALL_PLAIN, err);
+  return what == NOTHING || sampler->device->timing->fence(sampler->device, err);
+}
+
+/* The least of a few times between two events behind a hold. It stops at one of `enough` or less.
+ * It is NaN if a hold broke, as the host's time is then in it. */
+static bool least_between_events(gb_sampler *sampler, gb_track *track, filling what, double enough,
+                                 double *least, gb_error *err) {
   gb_device *device = sampler->device;
   const gb_timing_ops *timing = device->timing;
-  double least = INFINITY, seconds;
-  for (int i = 0; i < LOOKS_FOR_WORK && least > events_overhead; i++) {
-    if (!gb_workload_prepare(track->side->workload, err) ||
+  double seconds;
+  *least = INFINITY;
+  for (int i = 0; i<LOOKS_FOR_WORK && * least> enough; i++) {
+    if ((what == ONE_CALL && !gb_workload_prepare(track->side->workload, err)) ||
         !timing->hold(device, gb_hold_patience(sampler, track, 0), err))
       return false;
-    bool ok = timing->record_event(device, 0, err) &&
-              gb_sampler_call(sampler, track, GB_CALL_PLAIN, err) &&
+    bool ok = timing->record_event(device, 0, err) && queue(sampler, track, what, err) &&
               timing->record_event(device, 1, err),
          kept = timing->release(device);
     if (!ok || !device->ops->synchronize(device, err) ||
         !timing->elapsed(device, 0, 1, &seconds, err))
       return false;
-    least = kept ? fmin(least, seconds) : 0;
+    *least = kept ? fmin(*least, seconds) : NAN;
   }
-  if (least <= events_overhead) return true;
+  return true;
+}
+
+bool gb_look_for_untraced_work(gb_sampler *sampler, gb_track *track, gb_span *span, gb_error *err) {
+  double least;
+  if (!least_between_events(sampler, track, ONE_CALL, events_overhead, &least, err)) return false;
+  if (!(least > events_overhead)) return true;
   track->side->workload->habits.escapes_trace = true;
   *span = (gb_span){1, least};
   return true;
+}
+
+/* A call is nearer to nothing than to an empty kernel. Loading that kernel would break a hold. */
+bool gb_events_see_work(gb_sampler *sampler, gb_track *track, gb_error *err) {
+  double nothing, kernel, call;
+  if (!queue(sampler, track, EMPTY_KERNEL, err) ||
+      !least_between_events(sampler, track, NOTHING, 0, &nothing, err) ||
+      !least_between_events(sampler, track, EMPTY_KERNEL, 0, &kernel, err) ||
+      !least_between_events(sampler, track, ONE_CALL, (nothing + kernel) / 2, &call, err))
+    return false;
+  return !(nothing < kernel && call < (nothing + kernel) / 2) ||
+         gb_fail(err,
+                 "a call of '%s' put no work on the stream that is timed, and without CUPTI gbrun "
+                 "cannot see other streams; to time the call until the GPU is idle, use mode = "
+                 "\"host\"",
+                 track->side->name);
 }
 
 /* Another process's turn on the GPU can fall between an event and a launch, now and then. */

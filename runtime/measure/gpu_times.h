@@ -19,3 +19,5 @@ void gb_choose_timer(gb_sampler *sampler);
 /* For a call whose trace is empty: sets `span` if events show that the GPU was busy all the same.
  */
 bool gb_look_for_untraced_work(gb_sampler *sampler, gb_track *track, gb_span *span, gb_error *err);
+/* Where there is no trace: fails if the events show that a call puts nothing on the stream. */
+bool gb_events_see_work(gb_sampler *sampler, gb_track *track, gb_error *err);

@@ -222,7 +222,11 @@ static bool warm_up(gb_sampler *sampler, gb_track *track, bool traced, gb_error 
   bool is_graph = gb_is_graph(sampler->mode);
   track->held = !track->side->synchronizes;
   if (habits->breaks_holds && !is_graph) gb_stop_holding(sampler, track, 0);
-  return observe(sampler, track, traced, err) &&
+  if (!observe(sampler, track, traced, err)) return false;
+  /* A proof would show that the work is missing, and gbrun counts its own launches. */
+  bool may_be_idle = !traced && sampler->device->foreign_work && track->held && !sampler->once &&
+                     !gb_workload_is_checked(track->side->workload);
+  return (!may_be_idle || gb_events_see_work(sampler, track, err)) &&
          (sampler->once || !(sampler->batches || is_graph) ||
           rehearse(sampler, track, traced, err));
 }

@@ -79,6 +79,17 @@ def test_without_cupti_events_are_used_and_it_is_said(standin):
     )
 
 
+@pytest.mark.parametrize("mode", ["cold", "batch"])
+def test_without_cupti_a_call_that_does_nothing_is_still_an_error(standin, mode):
+    standin.write("f.c", "void f(void) {}")
+    script = standin.script("""gb.bench { name = "b", axes = { gb.axis("n", {0, 1}) }, run = function(p)
+      local nothing = gb.library { file = "f.c" }:func("f", {})
+      gb.measure(function() nothing(); for _ = 1, p.n do gb.ops.noop {} end end) end }""")
+    idle, busy = standin.cases(script, "--mode", mode, env={"STANDIN_CUPTI": "15"}, code=2)
+    assert "no work on the stream that is timed" in idle["message"] and not idle["measurements"]
+    assert busy["measurements"][0]["timer"] == "events"
+
+
 def test_counters_without_permission_leave_the_timings(standin):
     standin.script(measuring())
     timed = measurement(standin, "--counters", "default")

@@ -191,6 +191,31 @@ def test_it_takes_turns_with_pytorchs_profiler(gb, torch, steps):
     assert done.returncode == 0, done.stderr.decode()
 
 
+UNTRACED = """
+import gbrun, pytest, torch
+x, other = torch.zeros(1, device="cuda"), torch.cuda.Stream()
+y = x.clone()
+
+def elsewhere():
+    with torch.cuda.stream(other):
+        torch.cuda._sleep(100_000)
+
+with torch.profiler.profile():
+    for _ in range(5):
+        for idle in [lambda: None, elsewhere]:
+            with pytest.raises(gbrun.Error, match="no work on the stream that is timed"):
+                gbrun.do_bench(idle)
+        for least in [x.zero_, lambda: y.copy_(x), x.item]:
+            assert gbrun.measure(least, device="cuda", target_samples=10).timer == "events"
+"""
+
+
+def test_events_tell_the_least_work_from_none(gb, torch):
+    env = {**os.environ, "PYTHONPATH": os.pathsep.join(sys.path)}
+    done = subprocess.run([sys.executable, "-c", UNTRACED], env=env, capture_output=True)
+    assert done.returncode == 0, done.stderr.decode()
+
+
 def test_an_object_with_only_the_cuda_array_interface_is_an_output(gb, torch, x):
     class Foreign:
         def __init__(self, tensor):
