@@ -7,6 +7,9 @@ static const double longest_wait = 2;
 /* A card that is not throttled wanders down by a little over 1 %. */
 static const double near_enough = 0.985;
 
+/* A card idles far below its highest rate, and raises its clock only while it has work. */
+static const double idle_share = 0.7, longest_time_to_rise = 0.3;
+
 const gb_throttle_reason gb_throttle_reasons[] = {{0x4, "power cap"},
                                                   {0x8, "hardware slowdown"},
                                                   {0x10, "sync boost"},
@@ -46,11 +49,30 @@ static bool is_throttled_from_the_start(const gb_sampler *sampler) {
   return false;
 }
 
+/* Reading the clock is the work. A clock that an operator has set low does not rise. */
+static bool raise_idle_clock(gb_sampler *sampler, gb_error *err) {
+  const gb_device *device = sampler->device;
+  if (!read_clock(sampler, err)) return false;
+  if (isinf(device->highest_hz) || sampler->clock.hz > idle_share * device->highest_hz) return true;
+  for (double start = gb_now(), rose = start, rate = sampler->clock.hz;
+       rate < near_enough * device->highest_hz && gb_now() - rose < longest_time_to_rise &&
+       gb_now() - start < longest_wait;) {
+    if (!read_clock(sampler, err)) return false;
+    if (near_enough * sampler->clock.hz > rate) {
+      rate = sampler->clock.hz;
+      rose = gb_now();
+    }
+    gb_report_progress(sampler->progress);
+  }
+  return true;
+}
+
 /* A rate that does not come back in that time is the card's rate from then on. */
 bool gb_rest(gb_sampler *sampler, gb_error *err) {
   const struct timespec pause = gb_timespec(0.005);
-  double start = gb_now();
   if (!has_clock(sampler)) return true;
+  if (!sampler->device->has_rested && !raise_idle_clock(sampler, err)) return false;
+  double start = gb_now();
   while (read_clock(sampler, err)) {
     bool waits = is_slowed(sampler) || is_throttled_from_the_start(sampler);
     if (!waits || gb_now() - start >= longest_wait) {
@@ -62,7 +84,7 @@ bool gb_rest(gb_sampler *sampler, gb_error *err) {
       sampler->clock.waited += gb_now() - start;
       return true;
     }
-    nanosleep(&pause, NULL);
+    if (sampler->clock.hz > idle_share * sampler->device->rested_hz) nanosleep(&pause, NULL);
     gb_report_progress(sampler->progress);
   }
   return false;

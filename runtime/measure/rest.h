@@ -12,7 +12,8 @@ typedef struct {
 /* NVML's, less idleness and the settings that an operator chose. It ends with a NULL name. */
 extern const gb_throttle_reason gb_throttle_reasons[];
 
-/* Waits, for at most two seconds, until the clock is back at its rate at rest. */
+/* Waits, for at most two seconds, until the clock has risen from idle, or is back at its rate at
+ * rest. */
 bool gb_rest(gb_sampler *sampler, gb_error *err);
 /* Takes a round of samples at that rate, as far as the mode and the function allow. */
 bool gb_take_rested(gb_sampler *sampler, size_t blocks, gb_error *err);

@@ -215,6 +215,18 @@ def test_a_clock_that_only_wanders_is_not_waited_for(with_nvml, readings, megahe
     assert [m.get("warnings") for m in case["measurements"]] == [None] * 2
 
 
+@pytest.mark.parametrize("knob", ["STANDIN_IDLE", "STANDIN_SLOWED"])
+def test_an_idle_clock_is_given_work_until_it_rises(with_nvml, knob):
+    env = {knob: "1000", "STANDIN_SLOWED_MHZ": "300"}
+    [case] = with_nvml.cases(with_nvml.script(LOAD_THEN_MEASURE), env=env)
+    assert [(m["median"], m.get("warnings")) for m in case["measurements"]] == [(3e-5, None)] * 2
+
+
+def test_a_clock_that_was_set_low_is_accepted(with_nvml):
+    timed = measurement(with_nvml, env={"STANDIN_IDLE": "2000000000", "STANDIN_SLOWED_MHZ": "900"})
+    assert timed["gpu"]["sm_clock_hz"] == 9e8 and "warnings" not in timed
+
+
 def test_power_is_an_average_only_where_the_load_fills_it(with_nvml):
     assert measurement(with_nvml)["gpu"]["power_w"] == 100
     assert measurement(with_nvml, "--mode", "sustained")["gpu"]["power_w"] == 500

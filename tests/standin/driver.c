@@ -44,6 +44,7 @@ static void load_injection(void) {
 
 CUresult cuInit(unsigned flags) {
   load_injection();
+  slowed = standin_setting("STANDIN_IDLE", 0);
   const char *broken = getenv("STANDIN_BROKEN");
   int result = standin_setting("STANDIN_INIT", CUDA_SUCCESS);
   if (result < 0 || (broken && access(broken, F_OK) == 0)) raise(SIGKILL);

@@ -7,6 +7,7 @@
  *   STANDIN_QUEUE   launches that a held stream takes before it blocks (1000)
  *   STANDIN_DROP    records that CUPTI drops      STANDIN_CUPTI  cuptiSubscribe's result
  *   STANDIN_SLOWED  readings for which the clock stays low after a kernel of 0.1 s (0)
+ *   STANDIN_IDLE    the same from the start (0)
  *   STANDIN_LARGE   how many allocations of a MiB or more succeed (all)
  *   STANDIN_NO_KIND a kind of activity that CUPTI refuses to record
  *   STANDIN_UNTIMED 1 leaves the times out of the kernels' records
