@@ -22,8 +22,8 @@ typedef GB_LIST(gb_activity) gb_activities;
 
 typedef struct {
   double max_sm_clock_hz, memory_clock_hz, power_w, temperature_c;
-  uint64_t throttle; /* NVML's bits */
-  int other_processes;
+  uint64_t throttle;                       /* NVML's bits */
+  int other_processes, graphics_processes; /* one that also computes counts in both */
   char driver[96];
 } gb_telemetry;
 

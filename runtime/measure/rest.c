@@ -132,6 +132,9 @@ void gb_note_telemetry(gb_sampler *sampler, bool last) {
       note_throttling(conditions);
     if (conditions->gpu.other_processes > device->idle_peers)
       gb_strings_note(&conditions->warnings, "other processes were using the GPU");
+    if (conditions->gpu.graphics_processes)
+      gb_strings_note(&conditions->warnings,
+                      "graphics processes, such as a desktop, were using the GPU");
   }
   if (!last || !slowed) return;
   conditions->throttled_samples = sampler->clock.slowed_samples;

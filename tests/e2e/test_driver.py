@@ -227,6 +227,12 @@ def test_a_clock_that_was_set_low_is_accepted(with_nvml):
     assert timed["gpu"]["sm_clock_hz"] == 9e8 and "warnings" not in timed
 
 
+def test_a_desktop_on_the_card_is_warned_of(with_nvml):
+    assert "warnings" not in measurement(with_nvml)
+    [warning] = measurement(with_nvml, env={"STANDIN_GRAPHICS": "1"})["warnings"]
+    assert warning.startswith("graphics processes")
+
+
 def test_power_is_an_average_only_where_the_load_fills_it(with_nvml):
     assert measurement(with_nvml)["gpu"]["power_w"] == 100
     assert measurement(with_nvml, "--mode", "sustained")["gpu"]["power_w"] == 500

@@ -52,6 +52,11 @@ int nvmlDeviceGetComputeRunningProcesses_v3(void *gpu, unsigned *count, void *pr
   return 0;
 }
 
+int nvmlDeviceGetGraphicsRunningProcesses_v3(void *gpu, unsigned *count, void *processes) {
+  *count = standin_setting("STANDIN_GRAPHICS", 0);
+  return 0;
+}
+
 int nvmlDeviceGetFieldValues(void *gpu, int count, nvml_field *fields) {
   fields->type = TYPE_UNSIGNED;
   fields->failure =

@@ -29,7 +29,7 @@ typedef struct {
   void *gpu;      /* NVML's handle, or NULL */
   void *instance; /* the same, but for a MIG device that of its part of the card */
   gb_telemetry latest;
-  double fresh_until;
+  double fresh_until, graphics_fresh_until;
   pthread_t meter;
   _Atomic bool metering;
   gb_energy_steps steps;

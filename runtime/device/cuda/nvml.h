@@ -23,6 +23,7 @@ int nvmlDeviceGetTotalEnergyConsumption(void *gpu, unsigned long long *millijoul
 int nvmlDeviceGetTemperature(void *gpu, int sensor, unsigned *celsius);
 int nvmlDeviceGetCurrentClocksThrottleReasons(void *gpu, unsigned long long *reasons);
 int nvmlDeviceGetComputeRunningProcesses_v3(void *gpu, unsigned *count, void *processes);
+int nvmlDeviceGetGraphicsRunningProcesses_v3(void *gpu, unsigned *count, void *processes);
 int nvmlDeviceGetFieldValues(void *gpu, int count, nvml_field *fields);
 
 enum { FIELD_POWER_INSTANT = 186, TYPE_UNSIGNED = 1 };

@@ -13,7 +13,7 @@ enum { MOST_PROCESSES = 256 };
   X(nvmlDeviceGetClockInfo) X(nvmlDeviceGetPowerUsage) X(nvmlDeviceGetTemperature)                 \
   X(nvmlDeviceGetCurrentClocksThrottleReasons) X(nvmlDeviceGetComputeRunningProcesses_v3)          \
   X(nvmlDeviceGetMaxClockInfo) X(nvmlDeviceGetTotalEnergyConsumption) X(nvmlDeviceGetFieldValues)  \
-  X(nvmlDeviceGetDeviceHandleFromMigDeviceHandle)
+  X(nvmlDeviceGetDeviceHandleFromMigDeviceHandle) X(nvmlDeviceGetGraphicsRunningProcesses_v3)
 // clang-format on
 
 static struct { NVML_FUNCTIONS(GB_FUNCTION_MEMBER) } nvml;
@@ -44,10 +44,17 @@ static double present_power(void *gpu) {
   return known ? field.as_unsigned * 1e-3 : average_power(gpu);
 }
 
+/* An entry has 24 bytes. With too little room NVML reports the room needed, which is no count. */
+static int count_processes(int (*list)(void *, unsigned *, void *), void *gpu) {
+  uint64_t entries[3 * MOST_PROCESSES];
+  unsigned count = MOST_PROCESSES;
+  return list(gpu, &count, entries) == 0 ? (int)count : 0;
+}
+
 static void read_telemetry(gb_cuda_sensors *sensors) {
   void *gpu = sensors->gpu;
   gb_telemetry *telemetry = &sensors->latest;
-  unsigned value = 0, processes = MOST_PROCESSES;
+  unsigned value = 0;
   unsigned long long reasons = 0;
   telemetry->memory_clock_hz =
       reading(nvml.nvmlDeviceGetClockInfo(gpu, CLOCK_MEMORY, &value), &value, 1e6);
@@ -55,12 +62,13 @@ static void read_telemetry(gb_cuda_sensors *sensors) {
   telemetry->temperature_c =
       reading(nvml.nvmlDeviceGetTemperature(gpu, SENSOR_DIE, &value), &value, 1);
   nvml.nvmlDeviceGetCurrentClocksThrottleReasons(gpu, &reasons);
-  /* An entry has 24 bytes. With too little room it reports the room needed, which is no count. */
-  uint64_t list[3 * MOST_PROCESSES];
-  if (nvml.nvmlDeviceGetComputeRunningProcesses_v3(sensors->instance, &processes, list) != 0)
-    processes = 0;
   telemetry->throttle = reasons;
-  telemetry->other_processes = processes > 1 ? (int)processes - 1 : 0;
+  int computing = count_processes(nvml.nvmlDeviceGetComputeRunningProcesses_v3, sensors->instance);
+  telemetry->other_processes = computing > 1 ? computing - 1 : 0;
+  if (gb_now() < sensors->graphics_fresh_until) return;
+  telemetry->graphics_processes =
+      count_processes(nvml.nvmlDeviceGetGraphicsRunningProcesses_v3, sensors->instance);
+  sensors->graphics_fresh_until = gb_now() + 1;
 }
 
 /* CUDA gives a MIG device's UUID like any other. Its sensors are the card's. */
