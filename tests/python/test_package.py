@@ -83,6 +83,13 @@ def test_the_fixture_writes_results_that_gbrun_reads(venv, tmp_path):
     assert "4 unchanged" in gbrun("compare", "out/r.json", "out/r.json", code=3).out
 
 
+def test_the_command_names_pips_nvidia_folders(venv, tmp_path):
+    gbrun = Gbrun(venv / "bin/gbrun", tmp_path, PYTHONPATH="site", GBRUN_CUDA_ROOTS="/mine")
+    gbrun.write("site/nvidia/cu13/lib/libnvrtc.so.13", "")
+    gbrun.script('print(os.getenv "GBRUN_CUDA_ROOTS"); gb.bench { name = "b", run = tostring }')
+    assert f"/mine:{tmp_path}/site/nvidia/cu13" in gbrun("s.lua").text
+
+
 def test_the_command_runs_python_with_its_own_interpreter(venv, tmp_path):
     gbrun = Gbrun(venv / "bin/gbrun", tmp_path)
     gbrun.write("bench_a.py", "import gbrun, sys\n@gbrun.bench\ndef b(): print('in', sys.prefix)")

@@ -10,7 +10,6 @@ import gc
 import random
 import sys
 from collections.abc import Callable
-from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
 
@@ -92,17 +91,6 @@ def profiler() -> int:
     if getattr(proton, "profiling_on", False) or (torch and torch.autograd._profiler_enabled()):
         return _ACTIVE_PROFILER
     return _IDLE_PROFILER if torch else _NO_PROFILER
-
-
-@functools.cache
-def load_cupti() -> None:
-    """A process gets one CUPTI, so it should be the copy that pip installed for a framework."""
-    if "torch" in sys.modules:
-        return
-    for folder in sys.path:
-        for path in Path(folder, "nvidia").glob("cu*/lib/libcupti.so.*"):
-            ctypes.CDLL(str(path))
-            return
 
 
 class MemoryWatch:

@@ -9,7 +9,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextvars import ContextVar
 from typing import Any
 
-from . import _engine, _frameworks, _reach, _sides, _turns
+from . import _engine, _frameworks, _nvidia, _reach, _sides, _turns
 from ._dlpack import HOST
 from ._errors import Error, NoGpuWork
 from ._results import result_of
@@ -41,7 +41,8 @@ def _device(gpu: int) -> object:
     name = ("" if _case.get() is None else "case:") + ("cpu" if gpu == HOST else f"cuda:{gpu}")
     if name not in _devices:
         if gpu != HOST and "_gbrun" not in sys.modules:
-            _frameworks.load_cupti()
+            _nvidia.add_roots()
+            _nvidia.load_cupti()
         _devices[name] = _engine.open(name)
     return _devices[name]
 

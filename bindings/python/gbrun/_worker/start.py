@@ -6,6 +6,7 @@ import json
 import os
 import sys
 
+from .. import _nvidia
 from . import native
 from .deadlines import Deadlines
 from .finder import FINDER
@@ -53,6 +54,7 @@ def main() -> None:
     first, second, *rest = sys.argv[1:]
     sys.path.remove(native.ARCHIVE)
     del sys.argv[1:]
+    _nvidia.add_roots()
     faulthandler.enable(all_threads=False)
     if first == "fork-server":
         from . import fork_server

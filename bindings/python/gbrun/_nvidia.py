@@ -1,0 +1,26 @@
+"""NVIDIA's libraries and headers, where pip or conda has installed them beside this interpreter."""
+
+import ctypes
+import os
+import sys
+from pathlib import Path
+
+
+def _installed(pattern: str) -> list[Path]:
+    return [path for folder in sys.path for path in sorted(Path(folder, "nvidia").glob(pattern))]
+
+
+def add_roots() -> None:
+    """The engine looks under these folders for what it finds in no toolkit."""
+    given = os.environ.get("GBRUN_CUDA_ROOTS", "").split(os.pathsep)
+    found = [str(path.absolute()) for path in _installed("cu*")]
+    conda = [sys.prefix] if Path(sys.prefix, "conda-meta").is_dir() else []
+    if roots := dict.fromkeys(filter(None, given + found + conda)):
+        os.environ["GBRUN_CUDA_ROOTS"] = os.pathsep.join(roots)
+
+
+def load_cupti() -> None:
+    """A process gets one CUPTI, so it should be the copy that pip installed for a framework."""
+    if "torch" not in sys.modules:
+        for path in _installed("cu*/lib/libcupti.so.*")[:1]:
+            ctypes.CDLL(str(path))
