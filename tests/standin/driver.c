@@ -76,6 +76,7 @@ static int attribute_of(CUdevice_attribute which) {
   case CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT: return standin_setting("STANDIN_SMS", 4);
   case CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR: return 2048;
   case CU_DEVICE_ATTRIBUTE_RESERVED_SHARED_MEMORY_PER_BLOCK: return 1024;
+  case CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN: return 227 << 10;
   default: return 1 << 16;
   }
 }

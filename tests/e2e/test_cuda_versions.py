@@ -1,0 +1,102 @@
+"""One build, under drivers and libraries of CUDA 12 and 13, and on cards that it has no code for."""
+
+import re
+import subprocess
+import sys
+
+import pytest
+
+from harness import BUILD
+
+STANDIN = BUILD / "standin/libcuda.so.1"
+OLD_DRIVER = {"STANDIN_VERSION": "12060"}
+SLEEP = """gb.bench { name = "b", run = function()
+  gb.measure(function() gb.ops.sleep { seconds = 10 * gb.us } end, { mode = "warm" }) end }"""
+HEADERS = """#include <cooperative_groups.h>
+#include <cuda_bf16.h>
+#include <cuda/std/type_traits>
+#include <mma.h>
+static_assert(__CUDACC_VER_MAJOR__ == 12);
+__global__ void k() {}"""
+
+
+@pytest.fixture(scope="module")
+def pips_cuda_12():
+    """A site-packages folder, which `tests/run --all` fills. CUPTI is the stand-in's."""
+    site = BUILD / "cu12"
+    if not (site / "nvidia").is_dir():
+        pytest.skip("pip's CUDA 12 packages are not installed")
+    return site
+
+
+@pytest.fixture
+def roots(pips_cuda_12, tmp_path):
+    (tmp_path / "cupti/lib").mkdir(parents=True)
+    (tmp_path / "cupti/lib/libcupti.so.12").symlink_to(STANDIN)
+    return ":".join(map(str, [*pips_cuda_12.glob("nvidia/*/"), tmp_path / "cupti"]))
+
+
+def test_a_cuda_12_driver_gets_cuda_12s_libraries_and_headers(standin, roots):
+    standin.write("k.cu", HEADERS)
+    standin.script(SLEEP + '; gb.kernel { file = "k.cu", name = "k" }')
+    [case] = standin.cases("s.lua", env={**OLD_DRIVER, "GBRUN_CUDA_ROOTS": roots})
+    assert [(m["timer"], m["median"]) for m in case["measurements"]] == [("cupti", 1e-5)]
+
+
+def test_a_library_that_the_driver_cannot_run_is_not_used(standin):
+    if not (BUILD / "standin/libcupti.so.13").exists():
+        pytest.skip("the build's toolkit is CUDA 12")
+    said = standin("devices", env=OLD_DRIVER).out
+    assert "libcupti.so.12 was not found" in said and ".so.13" not in said
+
+
+def test_a_driver_before_12_4_is_refused(standin):
+    done = standin(standin.script(SLEEP), env={"STANDIN_VERSION": "12030"}, code=2)
+    assert "is for CUDA 12.3, and gbrun needs one for 12.4" in done.err
+
+
+def test_the_package_finds_what_pip_installed(standin, pips_cuda_12):
+    standin.write("site/nvidia/cuda_cupti/lib/note", "")
+    (standin.folder / "site/nvidia/cuda_cupti/lib/libcupti.so.12").symlink_to(STANDIN)
+    code = """import gbrun, pytest
+with pytest.raises(gbrun.Error, match="put no work on the GPU"):
+    gbrun.measure(int, device="cuda")"""
+    path = f"{BUILD}/python:{pips_cuda_12}:{standin.folder}/site"
+    env = {**standin.env, **OLD_DRIVER, "PYTHONPATH": path, "XDG_CACHE_HOME": standin.folder}
+    done = subprocess.run([sys.executable, "-c", code], env=env, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+
+
+EVERY_FILE = """local function product(dtype, m, n, k, algo)
+  local a, b = gb.tensor(dtype, { m, k }), gb.tensor(dtype, { k, n })
+  return function() gb.ops.matmul { a = a, b = b, algo = algo } end
+end
+gb.bench { name = "b", run = function()
+  local x, y = gb.tensor("f32", 1024), gb.tensor("f32", 1024)
+  for i, fn in ipairs {
+    product("bf16", 1024, 1023, 1024, "wgmma"), product("f16", 7, 999, 333, "direct"),
+    product("f16", 5, 3, 2, "direct"), product("f16", 9001, 1003, 3, "direct"),
+    product("f16", 64, 64, 64, "mma"), product("f32", 512, 512, 64, "simt"),
+    product("f64", 8, 8, 8, "simt"), product("f64", 8, 8, 8, "reference"),
+    function() gb.ops.checksum { data = x } end, function() gb.ops.scale { x = x, out = y, scale = 2 } end,
+  } do gb.measure(fn, { name = "m" .. i, mode = "warm", target_samples = 10 }) end
+end }"""
+
+
+def test_kernels_that_the_driver_cannot_load_are_compiled_once(standin, roots, tmp_path):
+    env = {**OLD_DRIVER, "STANDIN_SMS": "132", "GBRUN_CUDA_ROOTS": roots}
+    env["XDG_CACHE_HOME"] = str(tmp_path / "cache")
+
+    def launched():
+        [case] = standin.cases(standin.script(EVERY_FILE), env=env)
+        return {kernel["name"] for m in case["measurements"] for kernel in m["kernels"]}
+
+    def cached():
+        return {p: p.stat().st_ino for p in tmp_path.glob("cache/**/*") if p.is_file()}
+
+    names, before = launched(), cached()
+    code = b"".join(path.read_bytes() for path in before)
+    compiled = {name.decode() for name in re.findall(rb"\.text\.(gb_\w+)", code)}
+    assert len(names) >= 11 and names <= compiled
+    assert len([name for name in compiled if name.startswith("gb_wgmma")]) == 1
+    assert launched() == names and cached() == before
