@@ -133,6 +133,10 @@ struct Block {
   __device__ void accumulate(float (&sums)[COLUMNS / 2], int group, Work meanwhile) {
     uint32_t previous = 0;
     int step = 0;
+#if __CUDACC_VER_MAJOR__ < 13 // its ptxas runs the products one by one if the sums start unset
+    for (float &sum : sums) sum = 0;
+    pin(sums);
+#endif
 #pragma unroll 1
     do {
       barrier_wait(filled(stage), parity);
