@@ -50,6 +50,7 @@ static void precompile(const gb_run_options *options, const char *path,
                         .declares_param = ignore_name, .start_python = refuse_python};
   context.device->info = *card;
   gb_context_apply(&context, &options->settings);
+  if (options->settings.dry_sm) context.device->build_events = NULL; /* no built-in will run */
   gb_script *script = host->load(&context, path, GB_IGNORED);
   GB_LIST(gb_plan) plans = {0};
   gb_bench *bench;
