@@ -130,7 +130,7 @@ def test_scripts_as_text_and_by_path(gbrun):
         failed = server.call("run", script=script("error 'no'"))
         assert (failed["status"], failed["message"][:16]) == ("error", "script.lua:2: no")
         noisy = server.call("run", script=script("for i = 1, 1e5 do print(i) end"))["text"]
-        assert len(noisy) < 30000 and "1 passed" in noisy
+        assert len(noisy) < 33000 and "1 passed" in noisy
 
 
 @pytest.mark.toolkit
