@@ -1,5 +1,5 @@
--- `auto` against cuBLAS on random shapes, which --seed draws. Half of a dtype's cases are multiples
--- of 64. Each half ends with its geometric mean, its 5th percentile and its worst cases.
+-- `auto` against cuBLAS on random shapes, which --seed draws: multiples of 64, any sizes, and for 16
+-- bits multiples of 8. Each kind ends with its geometric mean, its 5th percentile and its worst cases.
 local gb = require "gb"
 local Problem = require "gb.matmul.problem"
 local matmul = require "gb.matmul"
@@ -25,23 +25,33 @@ local function summarise(results)
   end
 end
 
+---@param dtype gb.DtypeName
+---@param kind string
+---@param rows gb.matmul.Row[]
+local function survey(dtype, kind, rows)
+  gb.bench {
+    name = dtype .. "_" .. kind,
+    device = "cuda",
+    axes = { gb.axis(Problem.members, rows) },
+    precision = 1,
+    timeout = 0.03,
+    run = function(p)
+      local problem = Problem.new(p, { dtype = dtype })
+      gb.contrast(
+        { { "cublas", problem:runner "cublas" }, { "auto", problem:runner "auto" } },
+        { flops = problem.flops, check = problem:check() }
+      )
+    end,
+    after = summarise,
+  }
+end
+
+local half = gb.cdiv(cases, 2)
 for _, dtype in ipairs { "bf16", "f16", "f32" } do
-  for _, unit in ipairs { 64, 1 } do
-    local rows = matmul.survey_args(gb.cdiv(cases, 2), unit)
-    gb.bench {
-      name = dtype .. (unit > 1 and "_aligned" or "_unaligned"),
-      device = "cuda",
-      axes = { gb.axis(Problem.members, rows) },
-      precision = 1,
-      timeout = 0.03,
-      run = function(p)
-        local problem = Problem.new(p, { dtype = dtype })
-        gb.contrast(
-          { { "cublas", problem:runner "cublas" }, { "auto", problem:runner "auto" } },
-          { flops = problem.flops, check = problem:check() }
-        )
-      end,
-      after = summarise,
-    }
-  end
+  survey(dtype, "aligned", matmul.survey_args(half, 64))
+  survey(dtype, "unaligned", matmul.survey_args(half, 1))
+end
+for _, dtype in ipairs { "bf16", "f16" } do
+  local function is_ragged(row) return (row.m | row.n | row.k) % 64 ~= 0 end
+  survey(dtype, "eights", matmul.filter(matmul.survey_args(half, 8), is_ragged))
 end

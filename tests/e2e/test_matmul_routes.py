@@ -56,14 +56,15 @@ def test_the_surveys_shapes_follow_the_seed(plain):
         return [line for line in listed.split() if "/m=" in line]
 
     ids = drawn(1)
-    assert len(set(ids)) == 900 and ids == drawn(1) and len(set(ids) & set(drawn(2))) < 20
-    sizes = {"aligned": [], "unaligned": []}
+    assert 1190 < len(set(ids)) <= 1200 and ids == drawn(1) and len(set(ids) & set(drawn(2))) < 20
+    sizes = {"aligned": [], "unaligned": [], "eights": []}
     for id in ids:
         bench, *pairs = id.split("/")
         row = {key: int(value) for key, value in (pair.split("=") for pair in pairs)}
         sizes[bench.rpartition("_")[2]] += [row["m"], row["n"], row["k"]]
         assert row["m"] * row["n"] * row["k"] * row.get("batch", 1) <= 2**36
     assert all(size % 64 == 0 for size in sizes["aligned"])
+    assert {size % 64 for size in sizes["eights"]} == set(range(0, 64, 8))
     assert min(sizes["unaligned"]) == 1 and 15000 < max(sizes["unaligned"]) <= 16384
     for twist in ["batch=", "offset=", "a_stride=", "mask=3"]:
         assert sum(twist in id for id in ids) >= 150
