@@ -1,10 +1,9 @@
 /* The cost model: how many microseconds a route takes with a cold cache. Each function is given the
  * product as the route's tile sees it, which may be turned.
  *
- * Each cost is the longest of a few things that overlap, plus what comes before and after them. The
- * constants are fitted to the times of random products' routes on an H200, and `wgmma`'s on an H100
- * too: by least squares in logarithms, and then so that the cheapest route is also the quickest.
- * DRAM's share follows the card's bandwidth. Nothing here knows a particular shape. */
+ * Each cost is the longest of a few things that overlap, plus what comes before and after them.
+ * The constants are fitted to the times of random products' routes. DRAM's share follows the card's
+ * bandwidth. Nothing here knows a particular shape. */
 #pragma once
 
 #include "kernels/matmul/direct.h"

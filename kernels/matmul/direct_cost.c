@@ -1,51 +1,19 @@
 /* The cost of `direct`'s routes. */
 #include "kernels/matmul/cost.h"
+#include "kernels/matmul/cost_constants.h"
 #include "kernels/matmul/cost_terms.h"
 
 /* In an SM's shared memory, of which each block also takes 1 KiB for the system. */
 static int64_t blocks_that_fit(int64_t shared_bytes) { return (228 << 10) / (shared_bytes + 1024); }
 
-/* The work of an SM is for 64 of k, and for 64 x 64 of C. */
-typedef struct {
-  double multiply, many_warps; /* the tensor cores, which wait more at a larger block's barrier */
-  double read, shifted_read;   /* of shared memory */
-  double fetch, shifted_fetch, across_k; /* 128 rows, and what their layout adds */
-  double turn, block, in_cluster;        /* the overhead of a stage, and of a block */
-  double idle, absent; /* what a warp and a line past an edge cost, if one within costs 1 */
-  double team, store, ragged_store;
-  double smoothing, uneven; /* how evenly blocks, and clusters, are dealt out */
-  double stage, alone, few_warps, split, each_split; /* the latencies of a lone block */
-  double dram_read, short_lines, dram_write, dram_ragged;
-  double launch, parts, each_part, part_traffic, totals;
-} direct_costs;
-
-// clang-format off
-static const direct_costs narrow_costs = {
-    .multiply = 0.336, .many_warps = 0.0505, .read = 0.0364, .shifted_read = 0.178, .fetch = 0.313,
-    .shifted_fetch = 0.115, .across_k = 0.55, .turn = 0.0737, .block = 0.298, .in_cluster = 0.287,
-    .idle = 0.14, .absent = 0.693, .team = 0.22, .store = 0.363, .ragged_store = 0.354,
-    .smoothing = 0.494, .uneven = 0.115, .stage = 0.286, .alone = 0.54, .few_warps = 0.241,
-    .split = 0.158, .each_split = 0.064, .dram_read = 1.04, .short_lines = 0.286, .dram_write = 0.5,
-    .dram_ragged = 0.879, .launch = 2.01, .parts = 0.854, .each_part = 0.0342,
-    .part_traffic = 0.107, .totals = 1.35};
-static const direct_costs f32_costs = {
-    .multiply = 1.07, .many_warps = 0.115, .read = 0.0102, .shifted_read = 0.162, .fetch = 0.229,
-    .shifted_fetch = 0.456, .across_k = 0.0387, .turn = 0.179, .block = 0.488, .in_cluster = 0.151,
-    .idle = 0.372, .absent = 2.83, .team = 0.0946, .store = 0.237, .ragged_store = 0.452,
-    .smoothing = 0.0357, .uneven = 0.148, .stage = 0.207, .alone = 0.93, .few_warps = 0.538,
-    .split = 0.475, .each_split = 0.0162, .dram_read = 1.01, .short_lines = 0.337,
-    .dram_write = 0.767, .dram_ragged = 0.605, .launch = 1.3, .parts = 1.4, .each_part = 0.0309,
-    .part_traffic = 0.552, .totals = 3.98};
-// clang-format on
-
-static double lines_fetched(const direct_costs *c, double present, int tile, const gb_plain *plain,
-                            bool shifted) {
+static double lines_fetched(const gb_direct_costs *c, double present, int tile,
+                            const gb_plain *plain, bool shifted) {
   return (present + c->absent * (tile - present) + 16 * c->across_k * !plain->by_rows) *
          (1 + c->shifted_fetch * shifted);
 }
 
 /* The time for which one block keeps its SM busy. */
-static double direct_block_time(const direct_costs *c, const gb_product *p,
+static double direct_block_time(const gb_direct_costs *c, const gb_product *p,
                                 const gb_plain_product *plain, const gb_route *route,
                                 const gb_direct_block *block, double stages) {
   const gb_direct_tile *t = &block->tile;
@@ -73,7 +41,7 @@ static double direct_block_time(const direct_costs *c, const gb_product *p,
 double gb_direct_cost(const gb_device *device, const gb_product *p, const gb_plain_product *plain,
                       const gb_route *route, const gb_direct_block *block) {
   const gb_direct_tile *t = &block->tile;
-  const direct_costs *c = p->a.dtype == GB_F32 ? &f32_costs : &narrow_costs;
+  const gb_direct_costs *c = p->a.dtype == GB_F32 ? &gb_costs.f32 : &gb_costs.narrow;
   int size = gb_dtype_bytes(p->a.dtype);
   int64_t clusters = gb_tile_count(p, t->rows, t->columns) * gb_max(route->parts, 1),
           resident =
@@ -98,8 +66,9 @@ double gb_direct_cost(const gb_device *device, const gb_product *p, const gb_pla
 }
 
 double gb_dots_cost(const gb_product *p) {
+  const gb_dot_costs *c = &gb_costs.dots;
   double rounds = (double)gb_cdiv(p->k, 4), millions = (double)gb_tile_count(p, 1, 1) / 1e6;
-  return 1.19 + 0.302 * rounds + millions * (2.65 + 2.58 * rounds);
+  return c->launch + c->round * rounds + millions * (c->element + c->element_round * rounds);
 }
 
 /* The share of a line of L1 that each element read along k takes up. */
@@ -108,37 +77,21 @@ static double scatter_of(const gb_operand *operand) {
 }
 
 double gb_shared_dots_cost(const gb_device *device, const gb_product *p, int threads) {
+  const gb_dot_costs *c = &gb_costs.dots;
   double blocks = (double)gb_tile_count(p, 1, 1), share = blocks / device->info.sm_count,
          warps = threads / 32.0, rounds = (double)gb_cdiv(p->k, (int64_t)GB_DOT_AT_ONCE * threads),
-         busy = 0.0398 + warps * (0.0165 + 0.0108 * rounds) +
-                (double)p->k / 1000 * 0.587 * (scatter_of(&p->a) + scatter_of(&p->b)),
+         busy = c->block + warps * (c->warp + c->warp_round * rounds) +
+                (double)p->k / 1000 * c->scatter * (scatter_of(&p->a) + scatter_of(&p->b)),
          waves = ceil(share / fmin(32, 64 / warps)),
-         alone = 0.512 * rounds + 0.103 * (threads > 32) + 0.445 * busy;
-  return 0.655 + 0.1 * log2(blocks) +
-         longest3(ceil(share) * busy, waves * alone, dram_time(device, p, 1.42, 0));
+         alone = c->shared_round * rounds + c->many_warps * (threads > 32) + c->alone * busy;
+  return c->shared_launch + c->blocks * log2(blocks) +
+         longest3(ceil(share) * busy, waves * alone, dram_time(device, p, c->dram_read, 0));
 }
-
-typedef struct {
-  double block, along_k, across_k;  /* a block's overhead, and 256 chunks fetched */
-  double multiply, lay, store, run; /* 64 x 64 of C; and 64 rows that are stored apart */
-  double round, alone;              /* the latencies of a lone block */
-  double launch, dram_read, dram_write;
-} shallow_costs;
-
-// clang-format off
-static const shallow_costs narrow_shallow_costs = {
-    .block = 0.289, .along_k = 0.13, .across_k = 0.173, .multiply = 0.0394, .lay = 0.0689,
-    .store = 0.0735, .run = 0.0301, .round = 0.194, .alone = 1.4, .launch = 1.5, .dram_read = 3.33,
-    .dram_write = 0.317};
-static const shallow_costs f32_shallow_costs = {
-    .block = 0.268, .along_k = 0.101, .across_k = 0.136, .multiply = 0.056, .lay = 0.196,
-    .store = 0.0676, .run = 0.00143, .round = 0.24, .alone = 1.5, .launch = 1.42, .dram_read = 2.89,
-    .dram_write = 0.838};
-// clang-format on
 
 /* The limits are as for the other tiles of `direct`. */
 double gb_shallow_cost(const gb_device *device, const gb_product *p, const gb_shallow_params *s) {
-  const shallow_costs *c = p->a.dtype == GB_F32 ? &f32_shallow_costs : &narrow_shallow_costs;
+  const gb_shallow_costs *c =
+      p->a.dtype == GB_F32 ? &gb_costs.f32_shallow : &gb_costs.narrow_shallow;
   int64_t resident =
       gb_min(GB_SHALLOW_RESIDENT(p->a.dtype), blocks_that_fit(gb_shallow_shared_bytes(s)));
   double rows = (double)gb_min(p->m, s->rows), columns = (double)gb_min(p->n, s->columns),

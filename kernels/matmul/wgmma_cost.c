@@ -1,5 +1,6 @@
 /* The cost of `wgmma`'s routes. */
 #include "kernels/matmul/cost.h"
+#include "kernels/matmul/cost_constants.h"
 #include "kernels/matmul/cost_terms.h"
 #include "kernels/matmul/wgmma.h"
 #include "kernels/matmul/wgmma_order.h"
@@ -16,64 +17,19 @@ static double lines_by_words(int64_t size, int tile, bool along_k) {
   return (double)(gb_cdiv(gb_min(size, tile), group) * group) * (along_k ? 0.671 : 0.766);
 }
 
-/* A stage has 128 bytes of k. An area is in tiles of 128 x 128, and lines are in 256s. */
-typedef struct {
-  double multiply, half_panel, three_groups;        /* the tensor cores */
-  double busy_multiply, reused_multiply, unstacked; /* what draws power, and so slows them */
-  double straddle, skew_a, skew_b, skew_apart, whole_sectors; /* what a layout adds to a line */
-  double ask, copy, multicast;       /* the copy engine, and a stack's saving there */
-  double past_a, past_b, past_alone; /* a line past an edge, which is dearer on a busy GPU */
-  double l2, l2_fresh, one_row;      /* L2 */
-  double patch, patch_a, drift, odd_drift, low_bands; /* its lines, outside clusters */
-  double own_a, own_b, split_b, l2_stack, l2_both;    /* and in them */
-  double full_bands, overhang, cluster_drift, one_group;
-  double latency, fresh_latency, stack_latency;
-  double word_multiply, word_fetch, word_latency;
-  double store, skewed_store, ragged_store, turned_store, busy_store;
-  double next, overlapped_next, second_wave; /* between a block's tiles */
-  double last_store, drain, busy_drain;      /* after them */
-  double split, many_splits, straight_split, split_area, busy_split;
-  double parts, each_part, part_area, busy_part, totals;
-  double launch, few_steps, in_order, short_way, busy_launch, stack_launch, word_launch, repack,
-      repack_dram;
-  double dram_read, dram_reused, dram_write, dram_skewed, dram_ragged, evicted, kept_bytes;
-} wgmma_costs;
-
-// clang-format off
-static const wgmma_costs wgmma = {
-    .multiply = 0.252, .busy_multiply = 0.0045, .half_panel = 0.00223, .reused_multiply = 0.021,
-    .three_groups = 0.0282, .unstacked = 0.0075, .straddle = 0.782, .skew_a = 0.217,
-    .skew_b = 1.27, .skew_apart = 1.74, .whole_sectors = 0.445, .ask = 0.0131, .copy = 0.156,
-    .multicast = 1.49, .past_a = 1.52, .past_b = 1.77, .past_alone = 0.212, .l2 = 0.097,
-    .l2_fresh = 0.00878, .one_row = 0.128, .patch = 1.95, .patch_a = 2.04, .drift = 0.356,
-    .odd_drift = 0.0985, .low_bands = 0.327, .own_a = 5.46, .full_bands = 0.116, .own_b = 10.2,
-    .l2_stack = 3.42, .split_b = 2.42, .l2_both = 1.21, .overhang = 0.682, .cluster_drift = 0.308,
-    .one_group = 0.216, .latency = 0.417, .fresh_latency = 0.133, .stack_latency = 0.795,
-    .word_multiply = 0.263, .word_fetch = 0.859, .word_latency = 2.18, .store = 0.173,
-    .skewed_store = 0.283, .ragged_store = 1.93, .turned_store = 0.0809, .busy_store = 0.0288,
-    .next = 0.597, .overlapped_next = 0.263, .second_wave = 0.0628, .last_store = 0.176,
-    .drain = 1.13, .busy_drain = 0.0789, .split = 0.283, .many_splits = 0.489,
-    .straight_split = 0.268, .split_area = 3.07, .busy_split = 0.467, .parts = 1.31,
-    .each_part = 0.0697, .part_area = 0.562, .busy_part = 2.8, .totals = 1.03, .launch = 2.23,
-    .few_steps = 0.211, .in_order = 0.25, .short_way = 0.249, .busy_launch = 0.0457,
-    .stack_launch = 0.131, .word_launch = 0.181, .repack = 2.09, .repack_dram = 2,
-    .dram_read = 1.01, .dram_reused = 0.266, .dram_write = 0.134, .dram_skewed = 0.757,
-    .dram_ragged = 0.456, .evicted = 1.29, .kept_bytes = 6.05e+07};
-// clang-format on
-
 /* How badly the lines of an operand that the copy engine reads in place lie: across two of L2's, or
  * also from the middle of a sector. */
 static double skew_of(const gb_operand *operand, const gb_plain *plain) {
   if (!gb_lines_are_aligned(operand, plain, 16) || gb_lines_are_aligned(operand, plain, 128))
     return 0;
-  return gb_lines_are_aligned(operand, plain, 32) ? wgmma.whole_sectors : 1;
+  return gb_lines_are_aligned(operand, plain, 32) ? gb_costs.wgmma.whole_sectors : 1;
 }
 
 /* What L2 does for a block whose stage has `a` and `b` lines, in lines. A long k drives apart the
  * blocks that would be served together. */
 static double l2_lines(const gb_product *p, const gb_route *route, double a, double b, double steps,
                        double waves) {
-  const wgmma_costs *c = &wgmma;
+  const gb_wgmma_costs *c = &gb_costs.wgmma;
   int64_t down = gb_cdiv(p->m, route->rows), stacks = gb_cdiv(down, route->stack),
           height = gb_min(route->bands.height, stacks);
   double length = steps / (steps + 64), rows = stacks == 1 ? 1 - c->one_row : 1;
@@ -103,7 +59,7 @@ static double reused_of(const gb_product *p, const gb_route *route) {
  * from DRAM. The blocks of a stack wait for each other, unless their tiles are the largest. */
 static double wgmma_step(const gb_product *p, const gb_plain_product *plain, const gb_route *route,
                          double busy, double steps, double waves) {
-  const wgmma_costs *c = &wgmma;
+  const gb_wgmma_costs *c = &gb_costs.wgmma;
   bool b_along_k = plain->b.by_rows || gb_is_fp8(p->b.dtype), stacked = route->stack > 1,
        straddles = !b_along_k && route->columns % 64 && p->n > route->columns;
   int bytes = GB_WGMMA_STAGE_BYTES(route->rows, route->columns, b_along_k),
@@ -136,7 +92,7 @@ static double wgmma_step(const gb_product *p, const gb_plain_product *plain, con
 
 /* From the last product to the end, where k is shared. */
 static double wgmma_totals(const gb_product *p, const gb_route *route, double area, double busy) {
-  const wgmma_costs *c = &wgmma;
+  const gb_wgmma_costs *c = &gb_costs.wgmma;
   if (route->parts)
     return c->parts + c->each_part * route->parts + area * (c->part_area + c->busy_part * busy) +
            c->totals * (double)gb_tile_count(p, 1, 1) / 1e6;
@@ -146,7 +102,7 @@ static double wgmma_totals(const gb_product *p, const gb_route *route, double ar
 
 double gb_wgmma_cost(const gb_device *device, const gb_product *p, const gb_plain_product *plain,
                      const gb_route *route) {
-  const wgmma_costs *c = &wgmma;
+  const gb_wgmma_costs *c = &gb_costs.wgmma;
   int cluster = route->stack * route->splits;
   bool ragged = is_ragged(p, plain),
        skewed = !ragged && !gb_lines_are_aligned(&p->c, &plain->c, 32);
