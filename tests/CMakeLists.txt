@@ -18,6 +18,9 @@ endforeach()
 add_executable(coverage bench/coverage.c)
 target_link_libraries(coverage PRIVATE gbrun_engine)
 
+gbrun_add_shared(route_prices MODULE "price_routes; constant_*")
+target_sources(route_prices PRIVATE bench/route_prices.c)
+
 if(GBRUN_NVCC)
   set(folder ${PROJECT_BINARY_DIR}/standin)
   file(GLOB parts CONFIGURE_DEPENDS standin/*.c)

@@ -1,0 +1,62 @@
+"""The program that fits matmul's cost model."""
+
+import json
+import re
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+from harness import ROOT
+
+sys.path.append(str(ROOT / "tests/bench"))
+import fit_costs  # noqa: E402
+
+CARD = {"sm_count": 132, "peak_bytes_per_s": 3.35e12}
+
+
+@pytest.fixture
+def model():
+    made = fit_costs.Model()
+    before = made.values.copy()
+    yield made
+    made.values[:] = before
+
+
+def product_of(model, case):
+    product = fit_costs.Product(model, case, CARD)
+    product.timed = list(range(len(product.names)))
+    return product
+
+
+def test_it_wrote_the_constants_that_are_built(model):
+    assert model.source() + "\n" == (ROOT / "kernels/matmul/cost_constants.c").read_text()
+
+
+def test_it_prices_the_products_that_the_script_times(plain, model):
+    script = (ROOT / "tests/bench/route_times.lua").read_text()
+    plain.write("s.lua", script.replace("for i = 1,", 'print("routes", table.unpack(routes)) for i = 1,'))
+    done = plain("check", "s.lua", "-D", "cases=20", "-D", "cheapest=0", "--json", "r.json")
+    printed = [line.split()[1:] for line in done.text.splitlines() if line.startswith("routes")]
+    assert len(printed) == 100
+    for case, listed in zip(plain.load("r.json")["cases"], printed):
+        product = product_of(model, case)
+        prices = dict(zip(product.names, product.prices()))
+        assert sorted(listed) == sorted(product.names)
+        assert [prices[name] for name in listed] == sorted(product.prices())
+
+
+@pytest.mark.slow
+def test_it_learns_a_card_with_other_constants(plain, model):
+    cases = plain.cases("check", ROOT / "tests/bench/route_times.lua", "-D", "cases=40")
+    model.values *= np.exp(np.random.default_rng(1).normal(0, 0.3, len(model.values)))
+    for case in cases:
+        product = product_of(model, case)
+        quickest = sorted(zip(np.exp(product.prices()) / 1e6, product.names))[:24]
+        case["measurements"] = [{"name": name, "median": time} for time, name in quickest]
+    plain.write("r.json", json.dumps({"devices": [CARD], "cases": cases}))
+    command = [sys.executable, fit_costs.__file__, plain.folder / "r.json"]
+    done = subprocess.run(command, capture_output=True, text=True, check=True)
+    before, after = (np.float64(re.findall(r"([\d.]+) %", s)) for s in done.stderr.splitlines())
+    assert before[0] > 8 and after[0] < 3 and after[1] < before[1] / 3, done.stderr
