@@ -10,7 +10,8 @@ set(package ${PROJECT_SOURCE_DIR}/bindings/python/gbrun)
 set_target_properties(gbrun_hosted PROPERTIES OUTPUT_NAME worker PREFIX "" LIBRARY_OUTPUT_DIRECTORY ${staged})
 
 find_package(Python 3.10 QUIET COMPONENTS Interpreter Development.Module)
-if(Python_FOUND)
+# The stable ABI does not cover free-threaded CPython.
+if(Python_FOUND AND NOT Python_SOABI MATCHES "^cpython-[0-9]+t")
   file(GLOB extension CONFIGURE_DEPENDS bindings/python/*.c)
   add_library(gbrun_extension OBJECT ${extension})
   target_include_directories(gbrun_extension SYSTEM PRIVATE ${Python_INCLUDE_DIRS})

@@ -1,5 +1,8 @@
 # The Python package: in a wheel with the program and its scripts, or in build/python for the tests.
 find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module)
+if(NOT TARGET gbrun_extension)
+  message(FATAL_ERROR "gbrun does not work with free-threaded Python; use a Python that has the GIL")
+endif()
 add_library(gbrun_python MODULE)
 target_link_libraries(gbrun_python PRIVATE gbrun_extension libgbrun)
 set(package ${PROJECT_BINARY_DIR}/python/gbrun)

@@ -58,6 +58,12 @@ def test_importing_it_imports_no_framework(venv, tmp_path):
     assert run(venv / "bin/python", "-c", code, cwd=tmp_path).endswith("False True\n")
 
 
+def test_free_threaded_python_is_refused(venv, tmp_path):
+    code = "import sys; sys.abiflags = 't'; import gbrun"
+    done = subprocess.run([venv / "bin/python", "-c", code], cwd=tmp_path, capture_output=True)
+    assert b"ImportError: gbrun does not work with free-threaded Python" in done.stderr
+
+
 def test_type_checkers_find_its_types(venv):
     [package] = venv.glob("lib/*/site-packages/gbrun")
     assert (package / "py.typed").is_file() and (package / "_engine.pyi").is_file()

@@ -4,6 +4,11 @@
 >>> r.median, r.proved
 """
 
+import sys as _sys
+
+if "t" in _sys.abiflags:
+    raise ImportError("gbrun does not work with free-threaded Python; use one that has the GIL")
+
 from ._autotune import autotune
 from ._bench import bench, param, skip
 from ._capture import CapturedCall, capture, captured
