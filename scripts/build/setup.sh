@@ -1,4 +1,4 @@
-# What scripts/run, tests/run and .ci/run share. The caller sets `root` to the checkout.
+# What the checkout's commands share. The caller sets `root` to the checkout.
 
 # need PACKAGE...: installs the Debian or Ubuntu packages that are missing. Elsewhere it leaves the
 # build to name what it lacks.
@@ -17,6 +17,10 @@ need() {
   # shellcheck disable=SC2086
   quietly $as_root env DEBIAN_FRONTEND=noninteractive \
     apt-get install -y --no-install-recommends $missing
+}
+
+need_libraries() {
+  need gcc g++ make libc6-dev liblua5.4-dev libjansson-dev libxxhash-dev libffi-dev
 }
 
 # Shows a command's output only if it fails.
@@ -47,7 +51,7 @@ build_failed="The build failed."
 build() {
   target=$1
   shift
-  need gcc g++ make libc6-dev liblua5.4-dev libjansson-dev libxxhash-dev libffi-dev
+  need_libraries
   command -v cmake >/dev/null || need cmake
   command -v cmake >/dev/null || {
     echo "gbrun needs CMake 3.22, a C compiler, Lua 5.4, Jansson, xxHash and libffi" >&2

@@ -1,5 +1,6 @@
 """scripts/run and tests/run, in a checkout of their own and with mocks for all that they call."""
 
+import os
 import shutil
 import threading
 from pathlib import Path
@@ -7,7 +8,7 @@ from subprocess import PIPE
 
 import pytest
 
-from harness import ROOT, Gbrun
+from harness import ROOT, Gbrun, run
 
 MOCKS = {
     "dpkg-query": "exit 1",
@@ -29,11 +30,6 @@ TOOLS = "awk cat chmod dirname env grep id mkdir nproc paste sed sort tee".split
 class Checkout(Gbrun):
     def mock(self, name, text):
         (self.folder / self.write(f"bin/{name}", f"#!/bin/sh\n{text}\n")).chmod(0o755)
-
-    def architectures(self):
-        prefix = "-DCMAKE_CUDA_ARCHITECTURES="
-        words = self.read("configured").splitlines()
-        return [word[len(prefix) :] for word in words if word.startswith(prefix)]
 
 
 def checkout(folder, command):
@@ -64,55 +60,60 @@ def test_daemons_and_a_browser_are_installed_only_with_all(tmp_path, options):
 
 
 def test_the_first_build_shows_progress_as_it_goes(tmp_path):
-    run = checkout(tmp_path, "scripts/run")
-    run.write(
+    first = checkout(tmp_path, "scripts/run")
+    first.write(
         "building",
         """echo '[  3%] Generating a.fatbin'; echo '[  7%] Building C object b.o'
         read -r _
         echo '[ 42%] Building C object c.o'; echo '[ 55%] Built target c'
         echo '[100%] Building C object d.o'""",
     )
-    process = run.start("s.lua", stdin=PIPE)
+    process = first.start("s.lua", stdin=PIPE)
     timer = threading.Timer(60, process.kill)
     timer.start()
     early = next((line for line in process.stderr if "%" in line), None)
     timer.cancel()
     out, err = process.communicate("\n")
     assert (early, err, out) == ("[  3%]\n", "[ 42%]\n[100%]\n", "ran s.lua\n")
-    run.write("building", "echo '[100%] Built target gbrun'")
-    assert "%" not in run("s.lua").err
+    first.write("building", "echo '[100%] Built target gbrun'")
+    assert "%" not in first("s.lua").err
 
 
 def test_a_build_that_fails_shows_its_log(tmp_path):
-    run = checkout(tmp_path, "scripts/run")
-    run.write("building", "echo 'a.c:1: error: no'; exit 1")
-    done = run(code=2)
+    first = checkout(tmp_path, "scripts/run")
+    first.write("building", "echo 'a.c:1: error: no'; exit 1")
+    done = first(code=2)
     assert "a.c:1: error: no" in done.err and not done.out
 
 
+@pytest.mark.toolkit
 @pytest.mark.parametrize(
     "answer,wanted",
     [
-        ("echo 9.0", "90-real"),
+        ("echo 8.9", "89-real"),
         ("echo 8.6; echo 7.5; echo 8.6", "75-real;86-real"),
-        ("echo 12.0", "90-virtual"),
-        ("echo 6.1", ""),
-        ("echo NVIDIA-SMI has failed; exit 9", ""),
-        (None, ""),
+        ("echo 99.0", "90-real"),
+        ("echo 6.1", "90-real"),
+        ("echo NVIDIA-SMI has failed; exit 9", "90-real"),
     ],
 )
 def test_it_builds_for_the_cards_that_are_present(tmp_path, answer, wanted):
-    """With none, CMake's default of every architecture stands."""
-    run = checkout(tmp_path, "scripts/run")
-    if answer:
-        run.mock("nvidia-smi", answer)
-    run()
-    assert run.architectures() == [wanted]
+    made = Checkout("gbrun", tmp_path)
+    made.mock("nvidia-smi", answer)
+    made.write(
+        "ask.cmake",
+        f"""cmake_minimum_required(VERSION 3.22)
+        set(GBRUN_NVCC "{shutil.which("nvcc") or "/usr/local/cuda/bin/nvcc"}")
+        include("{ROOT}/scripts/build/architectures.cmake")
+        message(STATUS "${{CMAKE_CUDA_ARCHITECTURES}}")""",
+    )
+    env = {"PATH": f"{tmp_path}/bin:{os.environ['PATH']}"}
+    assert run("cmake", "-P", tmp_path / "ask.cmake", env=env) == f"-- {wanted}\n"
 
 
-def test_a_configured_build_keeps_its_architectures(tmp_path):
+def test_only_a_new_build_leaves_the_tiles_for_later(tmp_path):
     tests = checkout(tmp_path, "tests/run")
-    tests.mock("nvidia-smi", "echo 9.0")
-    tests.write("build/CMakeCache.txt", "")
     tests("--version")
-    assert tests.architectures() == []
+    assert "-DGBRUN_ALL_KERNELS=OFF" in tests.read("configured")
+    tests("--version")
+    assert "GBRUN_ALL_KERNELS" not in tests.read("configured")
