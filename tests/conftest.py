@@ -23,6 +23,7 @@ def devices():
 
 def pytest_configure(config):
     config.addinivalue_line("markers", "gpu: needs a real GPU")
+    config.addinivalue_line("markers", "slow: left out by `tests/run`, unless it is given --all")
     config.addinivalue_line("markers", "toolkit: needs a build with the CUDA Toolkit")
 
 

@@ -104,6 +104,15 @@ def test_an_error_shows_the_users_file_and_line(project):
     assert "my é/k.cu(2)" in out or "inner.h(3)" in out
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize("arch", ["sm_100", "sm_120"])
+def test_check_passes_the_shipped_scripts_for_blackwell(plain, arch):
+    cases = plain.cases("check", "--arch", arch, ROOT / "scripts", "--tune-budget", 8)
+    assert {"examples/saxpy.lua", "examples/tma_copy.lua", "matmul_sweep.lua"} <= {
+        case["script"] for case in cases if case["status"] == "pass"
+    }
+
+
 def test_check_passes_the_shipped_scripts(plain):
     cases = plain.cases(
         "check", ROOT / "scripts", ROOT / "tests/bench", "-D", "thousands=1", "--tune-budget", 8
