@@ -13,7 +13,7 @@ from judging import Judge
 # A package that is installed comes first.
 sys.path.append(str(BUILD / "python"))
 
-PROGRAMS = ["gbrun", "gbrun_sanitized"]
+PROGRAMS = ["gbrun", pytest.param("gbrun_sanitized", marks=pytest.mark.slow)]
 
 
 @functools.lru_cache
@@ -21,13 +21,19 @@ def devices():
     return subprocess.run([BUILD / "gbrun", "devices"], capture_output=True, text=True).stdout
 
 
+def pytest_addoption(parser):
+    parser.addoption("--quick", action="store_true", help="skip the tests that are marked slow")
+
+
 def pytest_configure(config):
     config.addinivalue_line("markers", "gpu: needs a real GPU")
-    config.addinivalue_line("markers", "slow: left out by `tests/run`, unless it is given --all")
+    config.addinivalue_line("markers", "slow: skipped with --quick")
     config.addinivalue_line("markers", "toolkit: needs a build with the CUDA Toolkit")
 
 
 def pytest_runtest_setup(item):
+    if item.get_closest_marker("slow") and item.config.getoption("quick"):
+        pytest.skip("it is slow; `tests/run --all` runs it")
     if item.get_closest_marker("gpu") and "cuda:0" not in devices():
         pytest.skip("there is no GPU")
     if item.get_closest_marker("toolkit") and "without the CUDA Toolkit" in devices():

@@ -138,6 +138,7 @@ def user_site(plain):
 
 
 @pytest.mark.parametrize("seed", range(2 * len(WAYS) + len(WAYS_BY_MOUNT)))
+@pytest.mark.slow
 def test_a_slowdown_in_any_file_fails_the_gate(plain, seed):
     """Each way is the slowed one with mounts and, if it can be, without."""
     rng, mounts = random.Random(seed), seed >= len(WAYS)

@@ -113,6 +113,7 @@ def test_check_passes_the_shipped_scripts_for_blackwell(plain, arch):
     }
 
 
+@pytest.mark.slow
 def test_check_passes_the_shipped_scripts(plain):
     cases = plain.cases(
         "check", ROOT / "scripts", ROOT / "tests/bench", "-D", "thousands=1", "--tune-budget", 8

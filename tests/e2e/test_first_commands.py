@@ -24,6 +24,7 @@ MOCKS = {
       printf '#!/bin/sh\\necho ran "$@"' >"$HOME/build/gbrun" && chmod +x "$HOME/build/gbrun"
     """,
 }
+QUICK = 'def pytest_addoption(parser): parser.addoption("--quick", action="store_true")'
 TOOLS = "awk cat chmod dirname env grep id mkdir nproc paste sed sort tee".split()
 
 
@@ -38,6 +39,7 @@ def checkout(folder, command):
         shutil.copy(ROOT / name, folder / name)
     made = Checkout(folder / command, folder, PATH=str(folder / "bin"), HOME=str(folder))
     made.write("building", "")
+    made.write("tests/conftest.py", QUICK)
     for name, text in {**MOCKS, "python3": 'echo "$@"'}.items():
         made.mock(name, text)
     for name in TOOLS:
@@ -50,7 +52,7 @@ def test_daemons_and_a_browser_are_installed_only_with_all(tmp_path, options):
     tests = checkout(tmp_path, "tests/run")
     tests.write("tests/test_one.py", "def test_one(): pass")
     said = tests(*options, "-k", "one").out
-    assert "1 passed" in said or said == "-m pytest -q -rs -k one\n"
+    assert "1 passed" in said or said.endswith("-k one\n")
     installed = set(tests.read("installed").split())
     heavy = {"slurmctld", "slurmd", "slurm-client", "munge", "pytorch-cpu", "mcp"}
     if "ID=ubuntu" not in Path("/etc/os-release").read_text().splitlines():

@@ -87,6 +87,7 @@ def test_gbrun_add_tests(prefix, tmp_path):
     assert "gbrun.sub/bad (Failed)" in out and "gbrun.skipped (Skipped)" in out
 
 
+@pytest.mark.slow
 def test_a_build_with_no_toolkit(tmp_path):
     run(
         "cmake",

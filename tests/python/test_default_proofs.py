@@ -246,6 +246,7 @@ def test_accuracy_is_named_by_a_dtype(x):
     assert "as accurate as" in str(coarse)
 
 
+@pytest.mark.slow
 def test_a_seeded_part_of_the_verdicts_benchmark(monkeypatch):
     monkeypatch.syspath_prepend(Path(__file__).parent.parent / "bench")
     verdicts = __import__("verdicts")

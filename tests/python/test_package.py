@@ -8,6 +8,8 @@ import pytest
 
 from harness import ROOT, Gbrun, run, statuses
 
+pytestmark = pytest.mark.slow
+
 TESTS = """
 import numpy as np, pytest
 
