@@ -1,5 +1,5 @@
--- `auto` against cuBLAS on random shapes, which --seed draws: multiples of 64, any sizes, and for 16
--- bits multiples of 8. Each kind ends with its geometric mean, its 5th percentile and its worst cases.
+-- `auto` against cuBLAS on random shapes, which --seed draws: multiples of 64, any sizes, and for
+-- 16 bits multiples of 8. Each kind ends with its geometric mean, 5th percentile and worst cases.
 local gb = require "gb"
 local Problem = require "gb.matmul.problem"
 local matmul = require "gb.matmul"
