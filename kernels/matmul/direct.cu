@@ -141,12 +141,13 @@ template <class Core, int ROWS, int DEPTH, bool ALONG_K, int THREADS> struct Sla
     corner += ALONG_K ? LINE : DEPTH * from.leading;
   }
 
-  // This lane's part of the eight rows from `row`, in the step from `k`.
+  // This lane's part of the eight rows from `row`, in the step from `k`. The distance is added to
+  // the pointer, as NVRTC would otherwise keep a register for each address.
   __device__ typename Core::Row read(const char *slab, int row, int k) const {
     return Core::row([&](int i) {
-      const int at = ALONG_K ? places[0] + row * PITCH + (k + 4 * i) * SIZE
-                             : places[i % 2] + (k + i / 2 * 8) * PITCH + row * SIZE;
-      return *reinterpret_cast<const Element *>(slab + at);
+      const int distance =
+          ALONG_K ? row * PITCH + (k + 4 * i) * SIZE : (k + i / 2 * 8) * PITCH + row * SIZE;
+      return *reinterpret_cast<const Element *>(slab + places[ALONG_K ? 0 : i % 2] + distance);
     });
   }
 };

@@ -100,3 +100,14 @@ def test_kernels_that_the_driver_cannot_load_are_compiled_once(standin, roots, t
     assert len(names) >= 11 and names <= compiled
     assert len([name for name in compiled if name.startswith("gb_wgmma")]) == 1
     assert launched() == names and cached() == before
+
+
+@pytest.mark.toolkit
+def test_nvrtc_fits_the_large_f32_tile_in_registers(plain):
+    name = "gb_direct_f32_64x64_nn"
+    source = (BUILD / "embedded/direct.cu").read_text()
+    plain.write("k.cu", f"#define GB_ONE_KERNEL\n#define GB_WANTS_{name} ,\n{source}")
+    script = plain.script(f"""gb.bench {{ name = "b", run = function()
+      local k = gb.kernel {{ file = "k.cu", name = "{name}", options = {{ "--device-int128" }} }}
+      print(k.info.compiler .. " spills " .. k.info.spill_bytes) end }}""")
+    assert "nvrtc spills 0" in plain("check", script).text
