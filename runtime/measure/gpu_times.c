@@ -84,7 +84,7 @@ static bool least_between_events(gb_sampler *sampler, gb_track *track, filling w
   const gb_timing_ops *timing = device->timing;
   double seconds;
   *least = INFINITY;
-  for (int i = 0; i<LOOKS_FOR_WORK && * least> enough; i++) {
+  for (int i = 0; *least > enough && i < LOOKS_FOR_WORK; i++) {
     if ((what == ONE_CALL && !gb_workload_prepare(track->side->workload, err)) ||
         !timing->hold(device, gb_hold_patience(sampler, track, 0), err))
       return false;
