@@ -27,9 +27,8 @@ bool gb_nvrtc_version(int *version, gb_error *err) {
   if (!major) {
     if (!gb_cuda_library_open("libnvrtc", symbols, GB_COUNT(symbols), &nvrtc, err)) return false;
     nvrtc.nvrtcVersion(&major, &minor);
-    /* NVRTC opens this by name alone, which fails in a toolkit that is off the loader's path. */
     char *builtins = gb_format("libnvrtc-builtins.so.%d.%d", major, minor);
-    gb_library_open(builtins, NULL, 0, NULL, err);
+    gb_open_beside(nvrtc.nvrtcVersion, builtins);
     free(builtins);
   }
   *version = 1000 * major + 10 * minor;

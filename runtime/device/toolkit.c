@@ -95,6 +95,15 @@ bool gb_library_open(const char *soname, const gb_symbol *symbols, size_t count,
   return true;
 }
 
+void gb_open_beside(const void *function, const char *soname) {
+  Dl_info owner;
+  if (!dladdr(function, &owner)) return;
+  char *folder = gb_path_folder(owner.dli_fname), *path = gb_path_join(folder, soname);
+  dlopen(path, RTLD_LAZY);
+  free(folder);
+  free(path);
+}
+
 /* The major versions of CUDA that one build works with. */
 #if defined(GB_CUDA_MAJOR) && GB_CUDA_MAJOR == 12
 static const int majors[] = {12, 13};

@@ -34,6 +34,10 @@ bool gb_cuda_library_open(const char *name, const gb_symbol *symbols, size_t cou
 /* A process can have only one CUPTI, so this takes the one that it has loaded, if any. */
 bool gb_cupti_open(const gb_symbol *symbols, size_t count, void *table, gb_error *err);
 
+/* NVRTC and CUPTI each open a second library by its name alone, which finds none, or another
+ * version's. This opens it first, from the folder of the library that has `function`. */
+void gb_open_beside(const void *function, const char *soname);
+
 /* Adds the folders that have the headers of that major version of CUDA, if there are any. */
 void gb_add_toolkit_headers(int major, gb_strings *folders);
 

@@ -1,12 +1,13 @@
 """One build, under drivers and libraries of CUDA 12 and 13, and on cards that it has no code for."""
 
 import re
+import shutil
 import subprocess
 import sys
 
 import pytest
 
-from harness import BUILD
+from harness import BUILD, run
 
 STANDIN = BUILD / "standin/libcuda.so.1"
 OLD_DRIVER = {"STANDIN_VERSION": "12060"}
@@ -41,6 +42,15 @@ def test_a_cuda_12_driver_gets_cuda_12s_libraries_and_headers(standin, roots):
     standin.script(SLEEP + '; gb.kernel { file = "k.cu", name = "k" }')
     [case] = standin.cases("s.lua", env={**OLD_DRIVER, "GBRUN_CUDA_ROOTS": roots})
     assert [(m["timer"], m["median"]) for m in case["measurements"]] == [("cupti", 1e-5)]
+
+
+def test_cuptis_counter_library_comes_from_its_own_folder(standin):
+    shutil.copytree(BUILD / "standin", standin.folder / "lib", symlinks=True)
+    standin.write("k.c", 'int creat(); __attribute__((constructor)) void f() { creat("here", 0); }')
+    run("cc", "-shared", "-o", "lib/libnvperf_host.so", "k.c", cwd=standin.folder)
+    env = {"LD_LIBRARY_PATH": str(standin.folder / "lib")}
+    standin(standin.script(SLEEP), "--counters", "default", env=env)
+    assert (standin.folder / "here").exists()
 
 
 def test_a_library_that_the_driver_cannot_run_is_not_used(standin):

@@ -20,6 +20,7 @@ static bool open_profiler(gb_error *err) {
   static const gb_symbol symbols[] = {GB_PROFILER_FUNCTIONS(ROW)};
   if (!gb_cupti_open(symbols, GB_COUNT(symbols), &gb_profiler, err))
     return gb_fail_within(err, "they need the CUPTI of CUDA 12.6 Update 2 or later: ");
+  gb_open_beside(gb_profiler.cuptiProfilerInitialize, "libnvperf_host.so");
   return GB_CUPTI(err, ProfilerInitialize, &GB_PARAMS(Profiler_Initialize));
 }
 
