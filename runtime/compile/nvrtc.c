@@ -25,7 +25,11 @@ bool gb_nvrtc_version(int *version, gb_error *err) {
   static const gb_symbol symbols[] = {NVRTC_FUNCTIONS(ROW)};
 
   if (!major) {
-    if (!gb_cuda_library_open("libnvrtc", symbols, GB_COUNT(symbols), &nvrtc, err)) return false;
+    /* One that is too new for the driver still serves `gbrun check`. */
+    if (!gb_cuda_library_open("libnvrtc", symbols, GB_COUNT(symbols), &nvrtc, err) &&
+        !gb_library_open("libnvrtc.so." GB_QUOTE(GB_CUDA_MAJOR), symbols, GB_COUNT(symbols), &nvrtc,
+                         GB_IGNORED))
+      return false;
     nvrtc.nvrtcVersion(&major, &minor);
     char *builtins = gb_format("libnvrtc-builtins.so.%d.%d", major, minor);
     gb_open_beside(nvrtc.nvrtcVersion, builtins);

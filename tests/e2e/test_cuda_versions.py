@@ -60,6 +60,17 @@ def test_a_library_that_the_driver_cannot_run_is_not_used(standin):
     assert "libcupti.so.12 was not found" in said and ".so.13" not in said
 
 
+def test_a_compiler_that_is_too_new_checks_and_is_named_when_its_code_is_refused(standin):
+    if not (BUILD / "standin/libcupti.so.13").exists():
+        pytest.skip("the build's toolkit is CUDA 12")
+    env = {**OLD_DRIVER, "STANDIN_LOADS_NOTHING": "1"}
+    script = standin.script("""gb.bench { name = "b", run = function()
+      gb.kernel { source = "__global__ void k() {}", name = "k" }:launch { grid = 1, block = 1 } end }""")
+    assert "1 passed" in standin("check", script, env=env).out
+    done = standin(script, env=env, code=None)
+    assert done.returncode and "the driver is for CUDA 12.6, and loads no code" in done.text
+
+
 def test_a_driver_before_12_4_is_refused(standin):
     done = standin(standin.script(SLEEP), env={"STANDIN_VERSION": "12030"}, code=2)
     assert "is for CUDA 12.3, and gbrun needs one for 12.4" in done.err

@@ -149,6 +149,7 @@ static CUresult allocate_on_host(void **out, size_t bytes) {
 GIVES(make_handle, void *, make(sizeof now))
 
 static CUresult load_module(CUmodule *loaded, const void *image) {
+  if (getenv("STANDIN_LOADS_NOTHING")) return CUDA_ERROR_INVALID_IMAGE;
   cuModuleLoadDataEx_params call = {loaded, image};
   standin_tell(CUPTI_DRIVER_TRACE_CBID_cuModuleLoadDataEx, &call, NULL, NULL);
   standin_note_module(image);

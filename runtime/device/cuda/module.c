@@ -9,6 +9,12 @@ static bool load_module(gb_device *device, const void *image, void **module, gb_
   if (GB_CU(device, err, ModuleLoadDataEx, (CUmodule *)module, image, GB_COUNT(options), options,
             values))
     return true;
+  int driver = device->info.driver_version;
+  if (driver / 1000 < GB_CUDA_MAJOR && err->status != GB_CRASH && err->cause == GB_CAUSE_OTHER)
+    gb_fail_within(err,
+                   "the driver is for CUDA %d.%d, and loads no code from a later major version's "
+                   "nvcc or NVRTC: ",
+                   driver / 1000, driver % 1000 / 10);
   return gb_fail_within(err, "%s%s", log, *log ? "\n" : "");
 }
 
