@@ -71,6 +71,17 @@ def test_a_compiler_that_is_too_new_checks_and_is_named_when_its_code_is_refused
     assert done.returncode and "the driver is for CUDA 12.6, and loads no code" in done.text
 
 
+def test_the_package_loads_no_cupti_that_is_too_new(standin):
+    for path in ["cu13/lib/libcupti.so.13", "cuda_cupti/lib/libcupti.so.12"]:
+        standin.write(f"nvidia/{path}", STANDIN.read_bytes())
+    code = "from gbrun._nvidia import *; load_cupti(); print(open('/proc/self/maps').read())"
+    for version, major in [("12060", "12"), ("13000", "13")]:
+        env = {**standin.env, "STANDIN_VERSION": version}
+        env["PYTHONPATH"] = f"{BUILD}/python:{standin.folder}"
+        maps = run(sys.executable, "-c", code, env=env)
+        assert set(re.findall(r"libcupti\.so\.(\d+)", maps)) == {major}
+
+
 def test_a_driver_before_12_4_is_refused(standin):
     done = standin(standin.script(SLEEP), env={"STANDIN_VERSION": "12030"}, code=2)
     assert "is for CUDA 12.3, and gbrun needs one for 12.4" in done.err

@@ -1,5 +1,6 @@
 """NVIDIA's libraries and headers, where pip or conda has installed them beside this interpreter."""
 
+import contextlib
 import ctypes
 import os
 import sys
@@ -19,8 +20,16 @@ def add_roots() -> None:
         os.environ["GBRUN_CUDA_ROOTS"] = os.pathsep.join(roots)
 
 
+def _driver_major() -> int:
+    version = ctypes.c_int()
+    with contextlib.suppress(OSError):
+        ctypes.CDLL("libcuda.so.1").cuDriverGetVersion(ctypes.byref(version))
+    return version.value // 1000
+
+
 def load_cupti() -> None:
     """A process gets one CUPTI, so it should be the copy that pip installed for a framework."""
     if "torch" not in sys.modules:
-        for path in _installed("cu*/lib/libcupti.so.*")[:1]:
+        copies = _installed("cu*/lib/libcupti.so.1[23]")
+        for path in [path for path in copies if int(path.suffix[1:]) <= _driver_major()][:1]:
             ctypes.CDLL(str(path))
