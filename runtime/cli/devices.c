@@ -11,7 +11,7 @@ static void print_missing_libraries(void) {
 #ifdef GB_CUDA_MAJOR
   static const char *const libraries[][2] = {
       {"libcupti", "the cupti timer, which is about 3 µs truer than events, and --counters"},
-      {"libnvrtc", "gb.kernel from source, gb.map and gbrun check"},
+      {"libnvrtc", "gb.kernel from source, gb.map, and the built-in kernels that this build lacks"},
       {"libcublas", "the cublas and cublaslt algorithms"}};
   gb_error err;
   for (size_t i = 0; i < GB_COUNT(libraries); i++)
