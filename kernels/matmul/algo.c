@@ -41,7 +41,7 @@ bool gb_needs_sm(const gb_device *device, int sm, gb_error *err) {
          gb_fail(err, "it needs sm_%d or later, and this is sm_%d", sm, device->info.sm);
 }
 
-bool gb_needs_hopper(const gb_device *device, gb_error *err) {
+bool gb_needs_hopper(gb_device *device, gb_error *err) {
   return gb_needs_sm(device, 90, err) &&
          (device->info.sm == 90 || gb_fail(err, "it runs on sm_90 only"));
 }

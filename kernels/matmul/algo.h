@@ -42,7 +42,7 @@ bool gb_product_as_plain(const gb_product *product, gb_plain_product *plain, gb_
 bool gb_lines_are_aligned(const gb_operand *operand, const gb_plain *plain, int bytes);
 
 bool gb_needs_sm(const gb_device *device, int sm, gb_error *err);
-bool gb_needs_hopper(const gb_device *device, gb_error *err);
+bool gb_needs_hopper(gb_device *device, gb_error *err);
 
 /* Fails unless it is plain, and small enough for the Hopper kernels' 32-bit indices. */
 bool gb_product_suits_hopper(const gb_product *product, gb_plain_product *plain, gb_error *err);

@@ -8,8 +8,6 @@
 
 extern const gb_builtin gb_direct_kernels, gb_elements_kernels;
 
-static bool available(gb_device *device, gb_error *err) { return gb_needs_hopper(device, err); }
-
 /* Other cards of the same architecture have a thirtieth of their rate. */
 static bool has_fast_f64(const gb_device *device) {
   return device->dry || strstr(device->info.name, "H100") || strstr(device->info.name, "H200");
@@ -159,4 +157,5 @@ static bool run_route(gb_device *device, const gb_product *p, const gb_route *ro
                          : launch_dots(device, p, route, c, err);
 }
 
-const gb_matmul_algo gb_matmul_direct = {available, plan, .offer = offer, .run_route = run_route};
+const gb_matmul_algo gb_matmul_direct = {gb_needs_hopper, plan, .offer = offer,
+                                         .run_route = run_route};

@@ -10,8 +10,6 @@
 
 extern const gb_builtin gb_wgmma_kernels;
 
-static bool available(gb_device *device, gb_error *err) { return gb_needs_hopper(device, err); }
-
 static bool plan(gb_device *device, const gb_product *product, size_t *workspace_bytes,
                  gb_error *err) {
   gb_dtype dtype = product->a.dtype;
@@ -195,4 +193,5 @@ static bool run_route(gb_device *device, const gb_product *product, const gb_rou
          (!route->parts || gb_add_parts(device, &p, &plain.c, route->parts, workspace, err));
 }
 
-const gb_matmul_algo gb_matmul_wgmma = {available, plan, .offer = offer, .run_route = run_route};
+const gb_matmul_algo gb_matmul_wgmma = {gb_needs_hopper, plan, .offer = offer,
+                                        .run_route = run_route};
