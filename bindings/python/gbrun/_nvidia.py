@@ -29,7 +29,9 @@ def _driver_major() -> int:
 
 def load_cupti() -> None:
     """A process gets one CUPTI, so it should be the copy that pip installed for a framework."""
-    if "torch" not in sys.modules:
-        copies = _installed("cu*/lib/libcupti.so.1[23]")
-        for path in [path for path in copies if int(path.suffix[1:]) <= _driver_major()][:1]:
+    if "torch" in sys.modules:
+        return
+    for path in _installed("cu*/lib/libcupti.so.1[23]"):
+        if int(path.suffix[1:]) <= _driver_major():
             ctypes.CDLL(str(path))
+            return
