@@ -2,7 +2,6 @@
 
 import re
 import shutil
-import subprocess
 import sys
 
 import pytest
@@ -19,6 +18,9 @@ HEADERS = """#include <cooperative_groups.h>
 #include <mma.h>
 static_assert(__CUDACC_VER_MAJOR__ == 12);
 __global__ void k() {}"""
+built_by_13 = pytest.mark.skipif(
+    not (BUILD / "standin/libcupti.so.13").exists(), reason="the build's toolkit is not CUDA 13"
+)
 
 
 @pytest.fixture(scope="module")
@@ -53,16 +55,14 @@ def test_cuptis_counter_library_comes_from_its_own_folder(standin):
     assert (standin.folder / "here").exists()
 
 
+@built_by_13
 def test_a_library_that_the_driver_cannot_run_is_not_used(standin):
-    if not (BUILD / "standin/libcupti.so.13").exists():
-        pytest.skip("the build's toolkit is CUDA 12")
     said = standin("devices", env=OLD_DRIVER).out
     assert "libcupti.so.12 was not found" in said and ".so.13" not in said
 
 
+@built_by_13
 def test_a_compiler_that_is_too_new_checks_and_is_named_when_its_code_is_refused(standin):
-    if not (BUILD / "standin/libcupti.so.13").exists():
-        pytest.skip("the build's toolkit is CUDA 12")
     env = {**OLD_DRIVER, "STANDIN_LOADS_NOTHING": "1"}
     script = standin.script("""gb.bench { name = "b", run = function()
       gb.kernel { source = "__global__ void k() {}", name = "k" }:launch { grid = 1, block = 1 } end }""")
@@ -95,8 +95,7 @@ with pytest.raises(gbrun.Error, match="put no work on the GPU"):
     gbrun.measure(int, device="cuda")"""
     path = f"{BUILD}/python:{pips_cuda_12}:{standin.folder}/site"
     env = {**standin.env, **OLD_DRIVER, "PYTHONPATH": path, "XDG_CACHE_HOME": standin.folder}
-    done = subprocess.run([sys.executable, "-c", code], env=env, capture_output=True, text=True)
-    assert done.returncode == 0, done.stderr
+    run(sys.executable, "-c", code, env=env)
 
 
 EVERY_FILE = """local function product(dtype, m, n, k, algo)

@@ -25,7 +25,7 @@ MOCKS = {
     """,
 }
 QUICK = 'def pytest_addoption(parser): parser.addoption("--quick", action="store_true")'
-TOOLS = "awk cat chmod dirname env grep id mkdir nproc paste sed sort tee".split()
+TOOLS = "cat chmod dirname env grep id mkdir nproc sed tee".split()
 
 
 class Checkout(Gbrun):

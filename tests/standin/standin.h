@@ -19,6 +19,7 @@
  *   STANDIN_HOST_GAP    the nanoseconds after each launch on a stream that is not held (0)
  *   STANDIN_PROCESSES   how many use the card (1)
  *   STANDIN_GRAPHICS    how many draw on it (0)
+ *   STANDIN_LOADS_NOTHING  if set, every module is refused
  *   STANDIN_EXCLUSIVE   a file; only the process that has locked it gets a context
  *   STANDIN_KERNELS a library with more kernels to run, and their variables: see kernels.h
  *   STANDIN_INJECTED a file, to which each process that gets an injected library adds its name
