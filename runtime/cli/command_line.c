@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 void gb_print_help(FILE *out) {
-  fputs("gbrun proves and times GPU kernels, as scripts in Lua or Python direct.\n\nUsage:\n", out);
+  fputs("gbrun proves and times GPU kernels, from scripts in Lua or Python.\n\nUsage:\n", out);
   for (size_t i = 0; i < GB_VERB_COUNT; i++)
     fprintf(out, "  gbrun %-9s %-25s %s\n", i == GB_VERB_RUN ? "[options]" : gb_verbs[i].name,
             gb_verbs[i].operands, gb_verbs[i].help);
