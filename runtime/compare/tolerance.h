@@ -1,4 +1,4 @@
-/* How far each element of an output may be from its reference. docs/proofs.md gives the rules. */
+/* How far each element of an output may be from its reference, by docs/tolerances.md. */
 #pragma once
 
 #include "runtime/tensor/access.h"
