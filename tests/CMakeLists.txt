@@ -18,7 +18,7 @@ endforeach()
 add_executable(coverage bench/coverage.c)
 target_link_libraries(coverage PRIVATE gbrun_engine)
 
-gbrun_add_shared(route_prices MODULE "price_routes; constant_*")
+gbrun_add_shared(route_prices MODULE "*_route; *_routes; constant_*")
 target_sources(route_prices PRIVATE bench/route_prices.c)
 
 if(GBRUN_NVCC)

@@ -24,10 +24,13 @@ typedef struct {
   /* Whether it can run this product, which is not empty. NULL if it runs them all, unaided. */
   bool (*plan)(gb_device *device, const gb_product *product, size_t *workspace_bytes,
                gb_error *err);
-  /* It has either this, or the two below and so routes to choose from (route.h). */
+  /* It has either this, or the three below and so routes to choose from (route.h). */
   bool (*run)(gb_device *device, const gb_product *product, char *workspace, gb_error *err);
   void (*offer)(const gb_device *device, const gb_product *product, const gb_plain_product *plain,
                 struct gb_routes *routes);
+  /* In microseconds. It is given the product as the route's tile sees it, which may be turned. */
+  double (*price)(const gb_device *device, const gb_product *product, const gb_plain_product *plain,
+                  const struct gb_route *route);
   bool (*run_route)(gb_device *device, const gb_product *product, const struct gb_route *route,
                     char *workspace, gb_error *err);
 } gb_matmul_algo;

@@ -8,7 +8,15 @@ static bool can_run(const gb_matmul_algo *algo, gb_device *device, const gb_prod
                                           algo->plan(device, product, workspace_bytes, err));
 }
 
-gb_routes gb_routes_of(gb_device *device, const gb_product *product, const gb_matmul_algo *only) {
+double gb_price_of(const gb_device *device, gb_product product, const gb_route *route) {
+  gb_plain_product plain;
+  if (!gb_product_as_plain(&product, &plain, GB_IGNORED)) return INFINITY;
+  if (route->turned) gb_turn(&product, &plain);
+  return route->algo->price(device, &product, &plain, route);
+}
+
+static gb_routes routes_of(gb_device *device, const gb_product *product,
+                           const gb_matmul_algo *only) {
   static const gb_matmul_algo *const algos[] = {&gb_matmul_direct, &gb_matmul_wgmma};
   gb_routes routes = {0};
   gb_plain_product plain;
@@ -18,6 +26,7 @@ gb_routes gb_routes_of(gb_device *device, const gb_product *product, const gb_ma
   for (size_t i = 0; i < GB_COUNT(algos); i++)
     if ((!only || only == algos[i]) && can_run(algos[i], device, product, &bytes, GB_IGNORED))
       algos[i]->offer(device, product, &plain, &routes);
+  GB_EACH (route, routes) route->microseconds = gb_price_of(device, *product, route);
   return routes;
 }
 
@@ -41,7 +50,7 @@ static const gb_matmul_algo *general_algo(gb_device *device, const gb_product *p
 
 static gb_route best_route(gb_device *device, const gb_product *product,
                            const gb_route_request *request) {
-  gb_routes routes = gb_routes_of(device, product, request->algo);
+  gb_routes routes = routes_of(device, product, request->algo);
   gb_route best = {0};
   GB_EACH (route, routes)
     if (request->route ? strcmp(gb_name_of_route(route).text, request->route) == 0
@@ -106,7 +115,7 @@ static int by_cost(const void *first, const void *second) {
 
 void gb_list_routes(gb_device *device, const gb_product *product, const gb_matmul_algo *algo,
                     gb_strings *names) {
-  gb_routes routes = gb_routes_of(device, product, algo);
+  gb_routes routes = routes_of(device, product, algo);
   if (routes.count) qsort(routes.items, routes.count, sizeof(gb_route), by_cost);
   GB_EACH (route, routes) gb_strings_add(names, gb_name_of_route(route).text);
   gb_list_free(&routes);

@@ -13,8 +13,8 @@ typedef struct {
 bool gb_choose_route(gb_device *device, const gb_product *product, const gb_route_request *request,
                      gb_route *route, gb_error *err);
 
-/* The routes of the algorithm `only`, or of all if it is NULL. The caller frees them. */
-gb_routes gb_routes_of(gb_device *device, const gb_product *product, const gb_matmul_algo *only);
+/* The microseconds that the cost model gives one of the product's routes. */
+double gb_price_of(const gb_device *device, gb_product product, const gb_route *route);
 
 /* Adds the names of the routes of `algo`, or of all if it is NULL, in the order of their costs. */
 void gb_list_routes(gb_device *device, const gb_product *product, const gb_matmul_algo *algo,

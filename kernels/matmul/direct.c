@@ -45,21 +45,22 @@ static gb_direct_block block_of(const gb_product *p, const gb_plain_product *pla
                                   (int64_t)sizeof(float) * teams * sums)};
 }
 
-static void offer_one(const gb_device *device, const gb_product *p, const gb_plain_product *plain,
-                      gb_route route, gb_routes *routes) {
-  gb_direct_block block = block_of(p, plain, &route);
-  if (!block.stretch) return;
-  route.microseconds = gb_direct_cost(device, p, plain, &route, &block);
-  gb_list_push(routes, route);
+static double price(const gb_device *device, const gb_product *p, const gb_plain_product *plain,
+                    const gb_route *route) {
+  if (route->shallow) return gb_price_shallow(device, p, &plain->c, route);
+  if (route->threads) return gb_shared_dots_cost(device, p, route->threads);
+  if (route->rows == 1) return gb_dots_cost(p);
+  gb_direct_block block = block_of(p, plain, route);
+  return gb_direct_cost(device, p, plain, route, &block);
 }
 
 /* Parts are as many as give each SM a whole number of blocks. */
-static void offer_tile(const gb_device *device, const gb_product *p, const gb_plain_product *plain,
-                       gb_route route, gb_routes *routes) {
+static void offer_tile(const gb_device *device, const gb_product *p, gb_route route,
+                       gb_routes *routes) {
   static const int blocks_on_an_sm[] = {1, 2, 3, 4, 6, 8};
   for (const int *splits = gb_cluster_sizes; *splits; splits++) {
     route.splits = *splits;
-    offer_one(device, p, plain, route, routes);
+    if (gb_stretch_of(p->k, *splits, 16)) gb_list_push(routes, route);
   }
   route.splits = 1;
   for (size_t i = 0; i < GB_COUNT(blocks_on_an_sm); i++) {
@@ -69,33 +70,31 @@ static void offer_tile(const gb_device *device, const gb_product *p, const gb_pl
     if (!parts || parts == route.parts) continue;
     route.parts = parts;
     route.workspace_bytes = gb_parts_bytes(p, parts);
-    offer_one(device, p, plain, route, routes);
+    gb_list_push(routes, route);
   }
 }
 
-static void offer_dots(const gb_device *device, const gb_product *p, gb_routes *routes) {
+static void offer_dots(const gb_product *p, gb_routes *routes) {
   enum { MOST_FOR_A_THREAD = 64, MOST_BLOCKS = 1 << 15 };
   int64_t count = gb_tile_count(p, 1, 1);
-  gb_route route = {&gb_matmul_direct, 1, 1, 1, .microseconds = gb_dots_cost(p)};
+  gb_route route = {&gb_matmul_direct, 1, 1, 1};
   if (p->k <= MOST_FOR_A_THREAD && count <= INT32_MAX) gb_list_push(routes, route);
   for (route.threads = 32; route.threads <= gb_min(1024, 4 * p->k) && count <= MOST_BLOCKS;
-       route.threads *= 2) {
-    route.microseconds = gb_shared_dots_cost(device, p, route.threads);
+       route.threads *= 2)
     gb_list_push(routes, route);
-  }
 }
 
 static void offer(const gb_device *device, const gb_product *product, const gb_plain_product *as_is,
                   gb_routes *routes) {
   gb_product p = *product;
   gb_plain_product plain = *as_is;
-  offer_dots(device, &p, routes);
-  gb_offer_shallow(device, &p, &plain.c, routes);
+  offer_dots(&p, routes);
+  gb_offer_shallow(&p, &plain.c, routes);
   for (int turned = 0; turned <= 1; turned++, gb_turn(&p, &plain))
     for (const gb_direct_tile *t = tiles; t < tiles + GB_COUNT(tiles); t++)
       if (!turned || t->rows != t->columns)
-        offer_tile(device, &p, &plain,
-                   (gb_route){&gb_matmul_direct, t->rows, t->columns, .turned = turned}, routes);
+        offer_tile(device, &p, (gb_route){&gb_matmul_direct, t->rows, t->columns, .turned = turned},
+                   routes);
 }
 
 static gb_direct_operand operand_of(const gb_operand *operand, const gb_plain *plain,
@@ -157,5 +156,5 @@ static bool run_route(gb_device *device, const gb_product *p, const gb_route *ro
                          : launch_dots(device, p, route, c, err);
 }
 
-const gb_matmul_algo gb_matmul_direct = {gb_needs_hopper, plan, .offer = offer,
+const gb_matmul_algo gb_matmul_direct = {gb_needs_hopper, plan, .offer = offer, .price = price,
                                          .run_route = run_route};

@@ -54,7 +54,8 @@ extern const int gb_cluster_sizes[];
 int64_t gb_clusters_at_once(const gb_device *device, int blocks);
 
 /* The part of `direct` that is in shallow.c. */
-void gb_offer_shallow(const gb_device *device, const gb_product *product, const gb_plain *c,
-                      gb_routes *routes);
+void gb_offer_shallow(const gb_product *product, const gb_plain *c, gb_routes *routes);
+double gb_price_shallow(const gb_device *device, const gb_product *product, const gb_plain *c,
+                        const gb_route *route);
 bool gb_run_shallow(gb_device *device, const gb_product *product, const gb_plain *c,
                     const gb_route *route, gb_error *err);

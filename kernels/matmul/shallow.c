@@ -36,8 +36,13 @@ static gb_shallow_params params_of(const gb_product *p, const gb_plain *c, const
   return params;
 }
 
-static void offer_width(const gb_device *device, const gb_product *p, const gb_plain *c,
-                        int columns, gb_routes *routes) {
+double gb_price_shallow(const gb_device *device, const gb_product *p, const gb_plain *c,
+                        const gb_route *route) {
+  gb_shallow_params params = params_of(p, c, route);
+  return gb_shallow_cost(device, p, &params);
+}
+
+static void offer_width(const gb_product *p, const gb_plain *c, int columns, gb_routes *routes) {
   enum { LEAST_BYTES = 4 << 10, MOST_BYTES = 32 << 10, MOST_ROWS = 512, MOST_SHARED = 112 << 10 };
   gb_route route = {&gb_matmul_direct, .columns = columns, .splits = 1, .shallow = true};
   for (int bytes = LEAST_BYTES; bytes <= MOST_BYTES; bytes *= 2) {
@@ -47,18 +52,16 @@ static void offer_width(const gb_device *device, const gb_product *p, const gb_p
     route.rows = rows;
     gb_shallow_params params = params_of(p, c, &route);
     if (gb_shallow_shared_bytes(&params) > MOST_SHARED) break;
-    route.microseconds = gb_shallow_cost(device, p, &params);
     gb_list_push(routes, route);
   }
 }
 
-void gb_offer_shallow(const gb_device *device, const gb_product *p, const gb_plain *c,
-                      gb_routes *routes) {
+void gb_offer_shallow(const gb_product *p, const gb_plain *c, gb_routes *routes) {
   enum { MOST_OF_K = 96, NARROWEST = 64, WIDEST = 512 };
   if (p->k > MOST_OF_K || p->c.dtype != p->a.dtype || gb_tile_count(p, 16, 32) > INT32_MAX) return;
   for (int columns = NARROWEST; columns <= WIDEST && columns < p->n; columns *= 2)
-    offer_width(device, p, c, columns, routes);
-  if (p->n <= WIDEST) offer_width(device, p, c, rounded_up(p->n, GB_SHALLOW_UNIT_COLUMNS), routes);
+    offer_width(p, c, columns, routes);
+  if (p->n <= WIDEST) offer_width(p, c, rounded_up(p->n, GB_SHALLOW_UNIT_COLUMNS), routes);
 }
 
 bool gb_run_shallow(gb_device *device, const gb_product *p, const gb_plain *c,

@@ -43,7 +43,6 @@ static void offer_one(const gb_device *device, const gb_product *p, const gb_pla
                       gb_route route, gb_routes *routes) {
   route.overlapped = should_overlap(device, p, plain, &route);
   route.bands = gb_wgmma_bands(p, &route);
-  route.microseconds = gb_wgmma_cost(device, p, plain, &route);
   gb_list_push(routes, route);
 }
 
@@ -194,4 +193,4 @@ static bool run_route(gb_device *device, const gb_product *product, const gb_rou
 }
 
 const gb_matmul_algo gb_matmul_wgmma = {gb_needs_hopper, plan, .offer = offer,
-                                        .run_route = run_route};
+                                        .price = gb_wgmma_cost, .run_route = run_route};

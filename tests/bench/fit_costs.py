@@ -8,6 +8,7 @@ and standard error says how much time the choice of route loses on those, before
 
 import ctypes
 import json
+import random
 import sys
 import textwrap
 from pathlib import Path
@@ -17,7 +18,7 @@ import numpy as np
 sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
 from harness import BUILD  # noqa: E402
 
-MOST_ROUTES, NAME_BYTES, ROUNDS = 4096, 96, 8
+ROUNDS = 10
 ROW = "m n k mask batch offset a_stride b_stride c_stride".split()
 # A route that is this far from the best, by its time and by its price, counts half.
 NEAR = 0.1
@@ -58,57 +59,59 @@ class Model:
         )
 
 
-class Product:
-    """One case. Its times and prices are logarithms of microseconds."""
+class Routes:
+    """The timed routes of some cases, each case's together. Times and prices are logarithms of
+    microseconds. The library holds the routes of the newest instance alone."""
 
-    def __init__(self, model, case, device):
-        row = (ctypes.c_int64 * len(ROW))(*(case["params"].get(key) or 0 for key in ROW))
-        self._prices = np.empty(MOST_ROUTES)
-        self._price = model.library.price_routes
-        self._arguments = (
-            row,
-            case["bench"].startswith("f32"),
-            device["sm_count"],
-            ctypes.c_double(device["peak_bytes_per_s"]),
-            ctypes.c_size_t(MOST_ROUTES),
-            self._prices.ctypes.data_as(ctypes.c_void_p),
-        )
-        names = np.zeros(MOST_ROUTES, f"S{NAME_BYTES}")
-        count = self._price(*self._arguments, names.ctypes.data_as(ctypes.c_void_p))
-        self.names = [name.partition(b"\0")[0].decode() for name in names[:count]]
-        medians = {m["name"]: m["median"] for m in case["measurements"]}
-        self.timed = [i for i, name in enumerate(self.names) if name in medians]
-        self.times = np.log([1e6 * medians[self.names[i]] for i in self.timed])
+    def __init__(self, model, cases):
+        self.library, times, owners = model.library, [], []
+        self.library.forget_routes()
+        self.library.add_route.restype = ctypes.c_bool
+        for number, (case, device) in enumerate(cases):
+            row = (ctypes.c_int64 * len(ROW))(*(case["params"].get(key) or 0 for key in ROW))
+            is_f32, bandwidth = case["bench"].startswith("f32"), device["peak_bytes_per_s"]
+            product = row, is_f32, device["sm_count"], ctypes.c_double(bandwidth)
+            for measurement in case["measurements"]:
+                if self.library.add_route(*product, measurement["name"].encode()):
+                    times.append(1e6 * measurement["median"])
+                    owners.append(number)
+        self.times = np.log(times)
+        _, self.firsts, self.owners = np.unique(owners, return_index=True, return_inverse=True)
 
     def prices(self):
-        self._price(*self._arguments, None)
-        return np.log(np.maximum(self._prices[self.timed], 1e-3))
+        prices = np.empty(len(self.times))
+        self.library.price_routes(prices.ctypes.data_as(ctypes.c_void_p))
+        return np.log(np.maximum(prices, 1e-3))
+
+    def behind(self, values):
+        """How far each is above the least of its case."""
+        return values - np.minimum.reduceat(values, self.firsts)[self.owners]
 
     def weights(self):
-        prices = self.prices()
-        behind = np.minimum(self.times - self.times.min(), prices - prices.min())
+        behind = np.minimum(self.behind(self.times), self.behind(self.prices()))
         return 1 / np.sqrt(1 + (behind / NEAR) ** 2)
 
     def errors(self, weights):
         errors = self.prices() - self.times
-        return weights * (errors - (1 - COMMON) * np.average(errors, weights=weights))
+        common = np.bincount(self.owners, weights * errors) / np.bincount(self.owners, weights)
+        return weights * (errors - (1 - COMMON) * common[self.owners])
 
-    def loss(self):
-        """How much longer the cheapest of the timed routes takes than the quickest."""
-        return np.expm1(self.times[self.prices().argmin()] - self.times.min())
+    def losses(self):
+        """For each case, how much longer its cheapest route takes than its quickest."""
+        cheapest = np.lexsort((self.prices(), self.owners))[self.firsts]
+        return np.expm1(self.behind(self.times)[cheapest])
 
 
-def fit(model, products):
+def fit(model, routes):
     """By Gauss and Newton's method, in the logarithms of the constants."""
     start = np.log(model.values)
     point, unit = start, np.eye(len(start))
     for _ in range(ROUNDS):
-        weights = [product.weights() for product in products]
+        weights = routes.weights()
 
         def errors(at):
             model.values[:] = np.exp(at)
-            of_each = [product.errors(w) for product, w in zip(products, weights)]
-            return np.concatenate([*of_each, PULL * (at - start)])
+            return np.concatenate([routes.errors(weights), PULL * (at - start)])
 
         here = errors(point)
         slopes = np.stack([(errors(point + 1e-4 * along) - here) / 1e-4 for along in unit], 1)
@@ -118,9 +121,8 @@ def fit(model, products):
         model.values[:] = np.exp(point)
 
 
-def report(when, products):
-    losses = 100 * np.array([product.loss() for product in products])
-    errors = np.concatenate([product.prices() - product.times for product in products])
+def report(when, routes):
+    losses, errors = 100 * routes.losses(), routes.prices() - routes.times
     print(
         f"{when}: prices are off by {100 * np.sqrt(np.square(errors).mean()):.1f} %; the choice loses "
         f"{losses.mean():.1f} % on average, {np.percentile(losses, 95):.1f} % at the 95th percentile "
@@ -130,20 +132,19 @@ def report(when, products):
 
 
 def main(paths):
-    model, products = Model(), []
+    model, cases = Model(), []
     for path in paths:
         results = json.loads(Path(path).read_bytes())
-        cases = [case for case in results["cases"] if case["measurements"]]
-        products += [Product(model, case, results["devices"][case["device"]]) for case in cases]
-    products = [product for product in products if product.timed]
-    if len(products) < 5:
+        timed = [case for case in results["cases"] if case["measurements"]]
+        cases += [(case, results["devices"][case["device"]]) for case in timed]
+    if len(cases) < 5:
         sys.exit(f"there are too few products with timed routes\n\n{__doc__}")
     # The survey's rows repeat their kinds in fours and fives.
-    order = np.random.default_rng(0).permutation(len(products))
-    kept_out, fitted = ([products[i] for i in part] for part in np.split(order, [len(order) // 5]))
-    report("before", kept_out)
-    fit(model, fitted)
-    report("after", kept_out)
+    random.Random(0).shuffle(cases)
+    kept_out, fitted = cases[: len(cases) // 5], cases[len(cases) // 5 :]
+    report("before", Routes(model, kept_out))
+    fit(model, Routes(model, fitted))
+    report("after", Routes(model, kept_out))
     print(model.source())
 
 

@@ -27,10 +27,18 @@ static gb_operand matrix(const survey_row *row, gb_dtype dtype, int64_t rows, in
                       dtype};
 }
 
-/* Returns how many routes it priced. Their order does not depend on the constants. `names` may be
- * NULL. */
-EXPORT size_t price_routes(const survey_row *row, bool is_f32, int sm_count, double bytes_per_s,
-                           size_t room, double *prices, gb_route_name *names) {
+typedef struct {
+  gb_device device;
+  gb_product product;
+  gb_route route;
+} priced_route;
+static GB_LIST(priced_route) added;
+
+EXPORT void forget_routes(void) { gb_list_free(&added); }
+
+/* False if the product has no route of that name. */
+EXPORT bool add_route(const survey_row *row, bool is_f32, int sm_count, double bytes_per_s,
+                      const char *name) {
   gb_dtype dtype = is_f32 ? GB_F32 : GB_BF16;
   gb_product product = {matrix(row, dtype, row->m, row->k, row->a_stride, !(row->mask & 1)),
                         matrix(row, dtype, row->n, row->k, row->b_stride, row->mask & 2),
@@ -43,13 +51,15 @@ EXPORT size_t price_routes(const survey_row *row, bool is_f32, int sm_count, dou
   gb_device *device = gb_dry_open(90);
   device->info.sm_count = sm_count;
   device->info.peak_bytes_per_s = bytes_per_s;
-  gb_routes routes = gb_routes_of(device, &product, NULL);
-  size_t count = routes.count < room ? routes.count : room;
-  for (size_t i = 0; i < count; i++) {
-    prices[i] = routes.items[i].microseconds;
-    if (names) names[i] = gb_name_of_route(&routes.items[i]);
-  }
-  gb_list_free(&routes);
+  priced_route found = {{.info = device->info}, product};
+  bool exists = gb_choose_route(device, &product, &(gb_route_request){NULL, name, SIZE_MAX},
+                                &found.route, GB_IGNORED);
+  if (exists) gb_list_push(&added, found);
   gb_device_close(device);
-  return count;
+  return exists;
+}
+
+/* One for each route, in the order in which they were added. */
+EXPORT void price_routes(double *prices) {
+  GB_EACH (one, added) *prices++ = gb_price_of(&one->device, one->product, &one->route);
 }

@@ -24,10 +24,20 @@ def model():
     made.values[:] = before
 
 
-def product_of(model, case):
-    product = fit_costs.Product(model, case, CARD)
-    product.timed = list(range(len(product.names)))
-    return product
+def listed_cases(plain, count):
+    """The script's cases, each with all its routes in gbrun's order, as if they had been timed."""
+    script = (ROOT / "tests/bench/route_times.lua").read_text()
+    plain.write("s.lua", script.replace("for i = 1,", 'print("routes", table.unpack(routes)) for i = 1,'))
+    done = plain("check", "s.lua", "-D", f"cases={count}", "-D", "cheapest=0", "--json", "r.json")
+    printed = [line.split()[1:] for line in done.text.splitlines() if line.startswith("routes")]
+    cases = plain.load("r.json")["cases"]
+    for case, names in zip(cases, printed, strict=True):
+        case["measurements"] = [{"name": name, "median": 1} for name in names]
+    return cases
+
+
+def prices_of(model, case):
+    return list(fit_costs.Routes(model, [(case, CARD)]).prices())
 
 
 def test_it_wrote_the_constants_that_are_built(model):
@@ -35,25 +45,19 @@ def test_it_wrote_the_constants_that_are_built(model):
 
 
 def test_it_prices_the_products_that_the_script_times(plain, model):
-    script = (ROOT / "tests/bench/route_times.lua").read_text()
-    plain.write("s.lua", script.replace("for i = 1,", 'print("routes", table.unpack(routes)) for i = 1,'))
-    done = plain("check", "s.lua", "-D", "cases=20", "-D", "cheapest=0", "--json", "r.json")
-    printed = [line.split()[1:] for line in done.text.splitlines() if line.startswith("routes")]
-    assert len(printed) == 100
-    for case, listed in zip(plain.load("r.json")["cases"], printed):
-        product = product_of(model, case)
-        prices = dict(zip(product.names, product.prices()))
-        assert sorted(listed) == sorted(product.names)
-        assert [prices[name] for name in listed] == sorted(product.prices())
+    cases = listed_cases(plain, 20)
+    assert len(cases) == 100
+    for case in cases:
+        prices = prices_of(model, case)
+        assert len(prices) == len(case["measurements"]) and prices == sorted(prices)
 
 
-@pytest.mark.slow
 def test_it_learns_a_card_with_other_constants(plain, model):
-    cases = plain.cases("check", ROOT / "tests/bench/route_times.lua", "-D", "cases=40")
+    cases = listed_cases(plain, 40)
     model.values *= np.exp(np.random.default_rng(1).normal(0, 0.3, len(model.values)))
     for case in cases:
-        product = product_of(model, case)
-        quickest = sorted(zip(np.exp(product.prices()) / 1e6, product.names))[:24]
+        names = [measurement["name"] for measurement in case["measurements"]]
+        quickest = sorted(zip(np.exp(prices_of(model, case)) / 1e6, names))[:24]
         case["measurements"] = [{"name": name, "median": time} for time, name in quickest]
     plain.write("r.json", json.dumps({"devices": [CARD], "cases": cases}))
     command = [sys.executable, fit_costs.__file__, plain.folder / "r.json"]
