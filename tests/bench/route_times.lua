@@ -1,5 +1,6 @@
--- Times the routes of random products, for fit_costs.py: the cheapest by today's constants, and a
--- few of the others. --seed draws the products.
+-- Times the routes of random products, for fit_costs.py: the cheapest by today's constants, and
+-- then the cheapest of some other kinds. cuBLAS is timed too, to show what any choice could reach.
+-- --seed draws the products.
 local gb = require "gb"
 local Problem = require "gb.matmul.problem"
 local matmul = require "gb.matmul"
@@ -19,11 +20,15 @@ for _, kind in ipairs(kinds) do
     run = function(p)
       local problem = Problem.new(p, { dtype = dtype })
       local routes, check = gb.ops.matmul.routes(problem.args), problem:check()
-      for i = 1, math.min(cheapest + others, #routes) do
-        local rank = i <= cheapest and 1 or math.random(math.min(#routes, 64))
-        local route = table.remove(routes, rank)
-        gb.measure(problem:runner("auto", route), { name = route, check = check })
+      local seen, left = {}, others
+      for rank, route in ipairs(routes) do
+        local family = route:gsub("_turned", ""):gsub("%d", "")
+        if rank <= cheapest or (left > 0 and not seen[family]) then
+          seen[family], left = true, rank <= cheapest and left or left - 1
+          gb.measure(problem:runner("auto", route), { name = route, check = check })
+        end
       end
+      gb.measure(problem:runner "cublas", { name = "cublas", check = check })
     end,
   }
 end

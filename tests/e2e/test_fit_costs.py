@@ -27,7 +27,7 @@ def model():
 def listed_cases(plain, count):
     """The script's cases, each with all its routes in gbrun's order, as if they had been timed."""
     script = (ROOT / "tests/bench/route_times.lua").read_text()
-    plain.write("s.lua", script.replace("for i = 1,", 'print("routes", table.unpack(routes)) for i = 1,'))
+    plain.write("s.lua", script.replace("local seen", 'print("routes", table.unpack(routes)) local seen'))
     done = plain("check", "s.lua", "-D", f"cases={count}", "-D", "cheapest=0", "--json", "r.json")
     printed = [line.split()[1:] for line in done.text.splitlines() if line.startswith("routes")]
     cases = plain.load("r.json")["cases"]
