@@ -52,11 +52,15 @@ bool gb_product_suits_hopper(const gb_product *product, gb_plain_product *plain,
 
 gb_output gb_output_of(const gb_product *product, const gb_plain *c);
 
-/* Copies those of A and B that the copy engine cannot read, or that are fp8 across k, to the
- * workspace, and rewrites the product to use the copies. It needs 0 bytes if there are none. */
-int64_t gb_repack_bytes(gb_product product, gb_plain_product plain);
-bool gb_repack(gb_device *device, gb_product *product, gb_plain_product *plain, char *workspace,
-               gb_error *err);
+typedef struct {
+  bool a, b;
+} gb_operands;
+
+/* Copies those operands to aligned lines in the workspace, which for fp8 run along k, and rewrites
+ * the product to use the copies. It needs 0 bytes if there are none. */
+int64_t gb_repack_bytes(gb_product product, gb_plain_product plain, gb_operands which);
+bool gb_repack(gb_device *device, gb_product *product, gb_plain_product *plain, gb_operands which,
+               char *workspace, gb_error *err);
 
 /* "nn", "nt", "tn" or "tt", as the transposes of a row-major product are known. */
 static inline const char *gb_transposes_name(const gb_plain_product *plain) {

@@ -15,7 +15,7 @@
   own_a, own_b, split_b, l2_stack, l2_both, /* and in them */                                      \
   full_bands, overhang, cluster_drift, one_group,                                                  \
   latency, fresh_latency, stack_latency,                                                           \
-  word_multiply, word_fetch, word_latency,                                                         \
+  word_multiply, word_fetch, beside_words, word_latency,                                           \
   store, skewed_store, ragged_store, turned_store, busy_store,                                     \
   next, overlapped_next, second_wave, /* between a block's tiles */                                \
   last_store, drain, busy_drain, /* after them */                                                  \

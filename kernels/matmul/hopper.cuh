@@ -15,6 +15,11 @@ INLINE void barrier_arrive_expecting(uint32_t barrier, uint32_t bytes) {
                : "memory");
 }
 
+INLINE void barrier_expect(uint32_t barrier, uint32_t bytes) {
+  asm volatile("mbarrier.expect_tx.shared::cta.b64 [%0], %1;" ::"r"(barrier), "r"(bytes)
+               : "memory");
+}
+
 // Arrives at the barrier of that address in block `rank` of the cluster.
 INLINE void barrier_arrive_in(uint32_t barrier, uint32_t rank) {
   asm volatile("{ .reg .b32 there; mapa.shared::cluster.u32 there, %0, %1; "

@@ -6,15 +6,17 @@ extern const gb_builtin gb_repack_kernels;
 
 enum { ALIGNMENT = 256 };
 
-/* Rewrites the operand as its copy at `to`, if it needs one. */
+/* Rewrites the operand as its copy at `to`. Short lines that need only be readable are padded less.
+ */
 static gb_repacking plan_one(gb_operand *operand, gb_plain *plain, int64_t batch, char *to) {
   int size = gb_dtype_bytes(operand->dtype);
-  bool turned = size == 1 && !plain->by_rows;
-  if (!turned && gb_lines_are_aligned(operand, plain, 16)) return (gb_repacking){0};
+  bool turned = size == 1 && !plain->by_rows,
+       is_readable = !turned && gb_lines_are_aligned(operand, plain, 16);
   int64_t matrices = operand->batch_stride ? batch : 1,
           lines = turned ? plain->length : plain->lines,
-          length = turned ? plain->lines : plain->length * size, unit = length > 512 ? 128 : 16,
-          pitch = gb_cdiv(length, unit) * unit, vectors = matrices * lines * pitch / 16,
+          length = turned ? plain->lines : plain->length * size,
+          unit = length > 512 || is_readable ? 128 : 16, pitch = gb_cdiv(length, unit) * unit,
+          vectors = matrices * lines * pitch / 16,
           span = (matrices - 1) * operand->batch_stride + (plain->lines - 1) * plain->leading +
                  plain->length,
           blocks = turned
@@ -39,25 +41,26 @@ static gb_repacking plan_one(gb_operand *operand, gb_plain *plain, int64_t batch
   return copy;
 }
 
-static int64_t plan_both(gb_product *product, gb_plain_product *plain, char *to,
+static int64_t plan_both(gb_product *product, gb_plain_product *plain, gb_operands which, char *to,
                          gb_repacking *both) {
-  both[0] = plan_one(&product->a, &plain->a, product->batch, to);
+  both[0] = both[1] = (gb_repacking){0};
+  if (which.a) both[0] = plan_one(&product->a, &plain->a, product->batch, to);
   int64_t first = gb_cdiv(16 * (int64_t)both[0].vectors, ALIGNMENT) * ALIGNMENT;
-  both[1] = plan_one(&product->b, &plain->b, product->batch, to ? to + first : NULL);
+  if (which.b) both[1] = plan_one(&product->b, &plain->b, product->batch, to ? to + first : NULL);
   return first + 16 * (int64_t)both[1].vectors;
 }
 
-int64_t gb_repack_bytes(gb_product product, gb_plain_product plain) {
+int64_t gb_repack_bytes(gb_product product, gb_plain_product plain, gb_operands which) {
   gb_repacking both[2];
-  int64_t bytes = plan_both(&product, &plain, NULL, both);
+  int64_t bytes = plan_both(&product, &plain, which, NULL, both);
   return bytes ? bytes + ALIGNMENT : 0;
 }
 
-bool gb_repack(gb_device *device, gb_product *product, gb_plain_product *plain, char *workspace,
-               gb_error *err) {
+bool gb_repack(gb_device *device, gb_product *product, gb_plain_product *plain, gb_operands which,
+               char *workspace, gb_error *err) {
   gb_repacking both[2];
   char *to = workspace ? workspace + -(uintptr_t)workspace % ALIGNMENT : NULL;
-  if (!plan_both(product, plain, to, both)) return true;
+  if (!plan_both(product, plain, which, to, both)) return true;
   gb_launch launch = {.grid = {(int64_t)both[0].blocks + both[1].blocks},
                       .block = {GB_REPACK_THREADS}};
   return gb_builtin_launch(device, &gb_repack_kernels, "gb_repack", launch, (void *[]){both}, err);

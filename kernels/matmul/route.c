@@ -10,9 +10,10 @@ gb_route_name gb_name_of_route(const gb_route *route) {
   if (route->shallow) snprintf(sharing, sizeof sharing, "_shallow");
   if (route->threads) snprintf(sharing, sizeof sharing, "_threads%d", route->threads);
   if (route->parts) snprintf(sharing, sizeof sharing, "_parts%d", route->parts);
-  snprintf(name.text, sizeof name.text, "%s_%dx%d%s%s%s%s",
+  snprintf(name.text, sizeof name.text, "%s_%dx%d%s%s%s%s%s",
            route->algo == &gb_matmul_direct ? "direct" : "wgmma", route->rows, route->columns,
-           route->turned ? "_turned" : "", route->by_words ? "_words" : "", stack, sharing);
+           route->turned ? "_turned" : "", route->by_words ? "_words" : "",
+           route->aligned ? "_aligned" : "", stack, sharing);
   return name;
 }
 

@@ -12,9 +12,11 @@ typedef struct gb_route {
   int threads;       /* that share the k of a 1 x 1 tile; 0 if one has it all */
   bool turned;       /* its rows are C's columns */
   bool shallow;      /* all of k is fetched at once, by the kernel of shallow.cu */
-  bool by_words;   /* threads fetch A and B in place of the copy engine, and nothing is repacked */
-  bool overlapped; /* a block stores each tile while it multiplies the next */
-  gb_bands bands;  /* of `wgmma`'s tiles */
+  bool by_words;     /* threads fetch what the copy engine cannot read */
+  bool aligned; /* an operand that could be read in place is repacked, as it is read so often */
+  gb_operands repacked; /* of the product as the tile sees it */
+  bool overlapped;      /* a block stores each tile while it multiplies the next */
+  gb_bands bands;       /* of `wgmma`'s tiles */
   size_t workspace_bytes;
   double microseconds; /* as the cost model has it */
 } gb_route;
@@ -27,6 +29,13 @@ static inline int gb_stretches_of(const gb_route *route) {
 /* The workspace holds either parts or copies of the operands. */
 static inline size_t gb_repacked_bytes_of(const gb_route *route) {
   return route->parts ? 0 : route->workspace_bytes;
+}
+
+/* Those that are neither repacked nor such that the copy engine can read them. */
+static inline gb_operands gb_fetched_by_words(const gb_product *p, const gb_plain_product *plain,
+                                              const gb_route *route) {
+  return (gb_operands){!route->repacked.a && !gb_lines_are_aligned(&p->a, &plain->a, 16),
+                       !route->repacked.b && !gb_lines_are_aligned(&p->b, &plain->b, 16)};
 }
 
 typedef struct gb_routes {

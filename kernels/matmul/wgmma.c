@@ -10,6 +10,31 @@
 
 extern const gb_builtin gb_wgmma_kernels;
 
+static bool engine_reads(const gb_operand *operand, const gb_plain *plain) {
+  return gb_lines_are_aligned(operand, plain, 16) && (plain->by_rows || !gb_is_fp8(operand->dtype));
+}
+
+static bool is_in_words(const gb_operand *operand, const gb_plain *plain) {
+  return !gb_is_fp8(operand->dtype) && gb_lines_are_aligned(operand, plain, 4) &&
+         plain->length % 2 == 0 && plain->leading <= INT32_MAX;
+}
+
+/* Each of its elements is multiplied `uses` times. */
+static bool is_repacked(const gb_operand *operand, const gb_plain *plain, int64_t uses,
+                        const gb_route *route) {
+  enum { WORTH_A_COPY = 1024 };
+  if (route->aligned && uses >= WORTH_A_COPY && !gb_lines_are_aligned(operand, plain, 128))
+    return true;
+  return !engine_reads(operand, plain) && !(route->by_words && is_in_words(operand, plain));
+}
+
+static gb_route with_copies(const gb_product *p, const gb_plain_product *plain, gb_route route) {
+  route.repacked = (gb_operands){is_repacked(&p->a, &plain->a, p->n, &route),
+                                 is_repacked(&p->b, &plain->b, p->m, &route)};
+  route.workspace_bytes = (size_t)gb_repack_bytes(*p, *plain, route.repacked);
+  return route;
+}
+
 static bool plan(gb_device *device, const gb_product *product, size_t *workspace_bytes,
                  gb_error *err) {
   gb_dtype dtype = product->a.dtype;
@@ -18,7 +43,7 @@ static bool plan(gb_device *device, const gb_product *product, size_t *workspace
     return gb_fail(err, "it takes f16, bf16 and fp8, summed in f32");
   gb_plain_product plain;
   return gb_product_suits_hopper(product, &plain, err) &&
-         (gb_repack_bytes(*product, plain) < INT64_C(1) << 35 ||
+         (with_copies(product, &plain, (gb_route){0}).workspace_bytes < UINT64_C(1) << 35 ||
           gb_fail(err, "it copies at most 32 GiB of operands that are not aligned"));
 }
 
@@ -72,41 +97,42 @@ static void offer_stack(const gb_device *device, const gb_product *p, const gb_p
   }
 }
 
-static void offer_tile(const gb_device *device, const gb_product *p, const gb_plain_product *plain,
-                       gb_route route, gb_routes *routes) {
-  int64_t highest = route.by_words ? 1 : gb_min(4, 2 * gb_cdiv(p->m, route.rows) - 1);
-  for (route.stack = 1; route.stack <= highest; route.stack *= 2)
-    offer_stack(device, p, plain, route, routes);
-}
-
-static bool is_in_words(const gb_operand *operand, const gb_plain *plain) {
-  return gb_lines_are_aligned(operand, plain, 4) && plain->length % 2 == 0 &&
-         plain->leading <= INT32_MAX;
-}
-
-static void offer(const gb_device *device, const gb_product *product, const gb_plain_product *as_is,
-                  gb_routes *routes) {
+static void offer_tiles(const gb_device *device, const gb_product *p, const gb_plain_product *plain,
+                        gb_route route, gb_routes *routes) {
 #define ROW(rows, columns) {rows, columns},
   static const int common[][2] = {GB_WGMMA_COMMON_TILES(ROW)},
                    all[][2] = {GB_WGMMA_COMMON_TILES(ROW) GB_WGMMA_OTHER_TILES(ROW)},
                    worded[][2] = {GB_WGMMA_WORD_TILES(ROW)};
+  gb_operands by_words = gb_fetched_by_words(p, plain, &route);
+  if (route.by_words && !by_words.a && !by_words.b) return;
+  const int(*tiles)[2] = route.by_words ? worded : all;
+  size_t count = route.by_words          ? GB_COUNT(worded)
+                 : gb_is_fp8(p->a.dtype) ? GB_COUNT(common)
+                                         : GB_COUNT(all);
+  for (size_t i = 0; i < count; i++) {
+    route.rows = tiles[i][0], route.columns = tiles[i][1];
+    int64_t highest = route.by_words ? 1 : gb_min(4, 2 * gb_cdiv(p->m, route.rows) - 1);
+    for (route.stack = 1; route.stack <= highest; route.stack *= 2)
+      offer_stack(device, p, plain, route, routes);
+  }
+}
+
+/* Copies that a product could do without take at most a GiB. */
+static void offer(const gb_device *device, const gb_product *product, const gb_plain_product *as_is,
+                  gb_routes *routes) {
   gb_product p = *product;
   gb_plain_product plain = *as_is;
-  bool fp8 = gb_is_fp8(p.a.dtype), turns = !fp8 && p.c.dtype != GB_F32;
-  size_t bytes = (size_t)gb_repack_bytes(p, plain);
-  bool has_words = bytes && !fp8 && is_in_words(&p.a, &plain.a) && is_in_words(&p.b, &plain.b);
-  for (int turned = 0; turned <= turns; turned++, gb_turn(&p, &plain)) {
-    for (size_t i = 0; i < (fp8 ? GB_COUNT(common) : GB_COUNT(all)); i++)
-      offer_tile(device, &p, &plain,
-                 (gb_route){&gb_matmul_wgmma, all[i][0], all[i][1], .turned = turned,
-                            .workspace_bytes = bytes},
-                 routes);
-    for (size_t i = 0; has_words && i < GB_COUNT(worded); i++)
-      offer_tile(device, &p, &plain,
-                 (gb_route){&gb_matmul_wgmma, worded[i][0], worded[i][1], .turned = turned,
-                            .by_words = true},
-                 routes);
-  }
+  bool turns = !gb_is_fp8(p.a.dtype) && p.c.dtype != GB_F32;
+  for (int turned = 0; turned <= turns; turned++, gb_turn(&p, &plain))
+    for (int by_words = 0; by_words <= 1; by_words++) {
+      gb_route route = {&gb_matmul_wgmma, .turned = turned, .by_words = by_words},
+               in_place = with_copies(&p, &plain, route);
+      offer_tiles(device, &p, &plain, in_place, routes);
+      route.aligned = true;
+      route = with_copies(&p, &plain, route);
+      if (route.workspace_bytes > in_place.workspace_bytes && route.workspace_bytes <= 1 << 30)
+        offer_tiles(device, &p, &plain, route, routes);
+    }
 }
 
 static bool describe(gb_device *device, const gb_operand *operand, const gb_plain *plain,
@@ -137,17 +163,17 @@ static bool describe_all(gb_device *device, const gb_product *p, const gb_plain_
   /* The engine is slow to fill a box with zeros. The rows of a panel past m may hold anything. */
   params->a_lines = plain->a.by_rows ? (int)gb_min(64, p->m) : 64;
   params->b_lines = (plain->b.by_rows ? route->columns : 64) / route->stack;
-  if (route->by_words) {
-    params->a_words = lines_of(&p->a, &plain->a, p->m);
-    params->b_words = lines_of(&p->b, &plain->b, p->n);
-  }
+  gb_operands by_words = gb_fetched_by_words(p, plain, route);
+  if (by_words.a) params->a_words = lines_of(&p->a, &plain->a, p->m);
+  if (by_words.b) params->b_words = lines_of(&p->b, &plain->b, p->n);
   const gb_output *out = &params->out;
   gb_operand c = {.data = out->data, .dtype = out->dtype, .batch_stride = out->batch_stride};
   gb_plain rows = {true, out->leading, out->n, out->m};
   int64_t matrices = p->batch * gb_max(route->parts, 1);
-  return (route->by_words ||
-          (describe(device, &p->a, &plain->a, p->batch, params->a_lines, 128, params->a, err) &&
-           describe(device, &p->b, &plain->b, p->batch, params->b_lines, 128, params->b, err))) &&
+  return (by_words.a ||
+          describe(device, &p->a, &plain->a, p->batch, params->a_lines, 128, params->a, err)) &&
+         (by_words.b ||
+          describe(device, &p->b, &plain->b, p->batch, params->b_lines, 128, params->b, err)) &&
          (!out->in_vectors ||
           (describe(device, &c, &rows, matrices, 16, 128, params->c, err) &&
            (route->columns % 64 == 0 ||
@@ -158,11 +184,10 @@ static bool run_route(gb_device *device, const gb_product *product, const gb_rou
                       char *workspace, gb_error *err) {
   gb_product p = *product;
   gb_plain_product plain;
-  if (!gb_product_as_plain(&p, &plain, err) ||
-      (!route->by_words && !gb_repack(device, &p, &plain, workspace, err)))
-    return false;
+  if (!gb_product_as_plain(&p, &plain, err)) return false;
   gb_output out = route->parts ? gb_output_for_parts(&p, workspace) : gb_output_of(&p, &plain.c);
   if (route->turned) gb_turn(&p, &plain);
+  if (!gb_repack(device, &p, &plain, route->repacked, workspace, err)) return false;
   gb_tile_order tiles = gb_tile_order_of(
       (uint32_t)p.batch, (uint32_t)gb_cdiv(p.m, (int64_t)route->rows * route->stack),
       (uint32_t)gb_cdiv(p.n, route->columns), route->bands);

@@ -11,7 +11,7 @@
 // the other, each of which fetches a slice of their common B for all. Along y it splits their k,
 // for products that have few tiles. Or the grid splits k along z, into parts for the workspace.
 //
-// BY_WORDS, the first warpgroup copies the panels itself, from lines that the engine cannot read.
+// BY_WORDS, the first warpgroup itself copies the panels whose lines the engine cannot read.
 #include "kernels/matmul/warpgroup.cuh"
 #include "kernels/matmul/wgmma_store.cuh"
 #include "kernels/matmul/wgmma_words.cuh"
@@ -68,21 +68,29 @@ struct Block {
              filled(stage), blocks);
   }
 
-  __device__ void fetch_stage(Tile tile, int k) {
-    const int a_batch = params.a_is_batched ? int(tile.batch) : 0,
-              b_batch = params.b_is_batched ? int(tile.batch) : 0;
-    const uint16_t all = stack > 1 ? ((1 << stack) - 1) << blockIdx.y * stack : 0;
-    const int slice = rank * params.b_lines;
-    barrier_arrive_expecting(filled(stage),
-                             GROUPS * params.a_lines * LINE_BYTES + STAGE_BYTES - A_BYTES);
+  __device__ int a_bytes() const { return GROUPS * params.a_lines * LINE_BYTES; }
+
+  __device__ void fetch_a(Tile tile, int k) {
+    const int batch = params.a_is_batched ? int(tile.batch) : 0;
 #pragma unroll
     for (int i = 0; i < GROUPS; i++)
-      fetch<A_ALONG_K>(i * PANEL_BYTES, params.a, int(tile.row) + 64 * i, k, a_batch, 0);
+      fetch<A_ALONG_K>(i * PANEL_BYTES, params.a, int(tile.row) + 64 * i, k, batch, 0);
+  }
+
+  __device__ void fetch_b(Tile tile, int k) {
+    const int batch = params.b_is_batched ? int(tile.batch) : 0, slice = rank * params.b_lines;
+    const uint16_t all = stack > 1 ? ((1 << stack) - 1) << blockIdx.y * stack : 0;
 #pragma unroll
     for (int i = 0; i < B_BOXES; i++)
       fetch<B_ALONG_K>(A_BYTES + i * PANEL_BYTES + slice * LINE_BYTES, params.b,
                        int(tile.column) + (B_ALONG_K ? slice : 64 * i), k + (B_ALONG_K ? 0 : slice),
-                       b_batch, all);
+                       batch, all);
+  }
+
+  __device__ void fetch_stage(Tile tile, int k) {
+    barrier_arrive_expecting(filled(stage), a_bytes() + STAGE_BYTES - A_BYTES);
+    fetch_a(tile, k);
+    fetch_b(tile, k);
   }
 
   // The whole warp runs the loop, so that its values stay in the uniform registers, from which the
@@ -96,14 +104,21 @@ struct Block {
     turn -= steps;
   }
 
-  __device__ void produce_by_words(Tile tile) {
+  // At most one operand is the engine's.
+  __device__ void produce_by_words(Tile tile, int warp) {
+    const gb_wgmma_lines &a = params.a_words, &b = params.b_words;
 #pragma unroll 1
     for (int k = first_k; k < first_k + steps * DEPTH; k += DEPTH, advance()) {
       const uint32_t to = ring + stage * STAGE_BYTES;
       barrier_wait(emptied(stage), parity ^ 1);
-      fetch_words<ROWS, A_ALONG_K>(to, params.a_words, tile.batch, int(tile.row), k, params.k - k);
-      fetch_words<COLUMNS, B_ALONG_K>(to + A_BYTES, params.b_words, tile.batch, int(tile.column), k,
-                                      params.k - k);
+      if (!(a.data && b.data) && warp == 0 && elect_one()) {
+        barrier_expect(filled(stage), b.data ? a_bytes() : STAGE_BYTES - A_BYTES);
+        b.data ? fetch_a(tile, k) : fetch_b(tile, k);
+      }
+      if (a.data) fetch_words<ROWS, A_ALONG_K>(to, a, tile.batch, int(tile.row), k, params.k - k);
+      if (b.data)
+        fetch_words<COLUMNS, B_ALONG_K>(to + A_BYTES, b, tile.batch, int(tile.column), k,
+                                        params.k - k);
       barrier_arrive_after_words(filled(stage));
     }
   }
@@ -240,7 +255,8 @@ struct Block {
   __device__ void run_word_producer(int warp) {
     if (elect_one()) set_up_barriers(warp);
     cluster_arrive();
-    for_each_tile(true, [&](Tile tile) { produce_by_words(tile); });
+    wait_for_previous_kernel();
+    for_each_tile(true, [&](Tile tile) { produce_by_words(tile, warp); });
     asm volatile("cp.async.wait_all;" ::: "memory");
   }
 

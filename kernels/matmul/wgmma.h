@@ -29,7 +29,7 @@
 /* The tiles that have the registers to keep one while they multiply the next. */
 #define GB_WGMMA_CAN_OVERLAP(rows, columns) ((rows) * (columns) <= 128 * 256)
 
-/* An operand that is fetched by words. */
+/* An operand that is fetched by words. One that the copy engine fetches has no `data`. */
 typedef struct {
   const char *data;
   int64_t batch_stride; /* in bytes, as is the next */

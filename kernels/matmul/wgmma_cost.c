@@ -19,9 +19,8 @@ static double lines_by_words(int64_t size, int tile, bool along_k) {
 
 /* How badly the lines of an operand that the copy engine reads in place lie: across two of L2's, or
  * also from the middle of a sector. */
-static double skew_of(const gb_operand *operand, const gb_plain *plain) {
-  if (!gb_lines_are_aligned(operand, plain, 16) || gb_lines_are_aligned(operand, plain, 128))
-    return 0;
+static double skew_of(const gb_operand *operand, const gb_plain *plain, bool is_repacked) {
+  if (is_repacked || gb_lines_are_aligned(operand, plain, 128)) return 0;
   return gb_lines_are_aligned(operand, plain, 32) ? gb_costs.wgmma.whole_sectors : 1;
 }
 
@@ -66,15 +65,18 @@ static double wgmma_step(const gb_product *p, const gb_plain_product *plain, con
       stages = GB_WGMMA_RING_BYTES(route->rows, route->by_words) / bytes;
   double area = route->rows * route->columns / 16384.0;
   if (route->by_words) {
-    double lines = lines_by_words(p->m, route->rows, plain->a.by_rows) +
-                   lines_by_words(p->n, route->columns, b_along_k);
+    gb_operands by_words = gb_fetched_by_words(p, plain, route);
+    double lines = (by_words.a ? lines_by_words(p->m, route->rows, plain->a.by_rows)
+                               : c->beside_words * route->rows) +
+                   (by_words.b ? lines_by_words(p->n, route->columns, b_along_k)
+                               : c->beside_words * route->columns);
     return longest3(c->word_multiply * area, c->word_fetch * lines / 256, c->word_latency / stages);
   }
   int64_t down = gb_cdiv(p->m, route->rows);
-  double a = route->rows, skew_a = skew_of(&p->a, &plain->a),
-         b = (bytes / 128.0 - a) *
-             (1 + c->straddle * straddles + c->skew_b * skew_of(&p->b, &plain->b) +
-              c->skew_apart * skew_a * (route->splits == 1)),
+  double a = route->rows, skew_a = skew_of(&p->a, &plain->a, route->repacked.a),
+         b = (bytes / 128.0 - a) * (1 + c->straddle * straddles +
+                                    c->skew_b * skew_of(&p->b, &plain->b, route->repacked.b) +
+                                    c->skew_apart * skew_a * (route->splits == 1)),
          past = ((plain->a.by_rows && p->m < 64 ? 0 : c->past_a * lines_past(p->m, route->rows)) +
                  c->past_b * lines_past(p->n, route->columns)) *
                 (c->past_alone + 3 * busy * busy),

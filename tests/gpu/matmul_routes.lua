@@ -19,6 +19,8 @@ local shapes = {
   { m = 75, n = 1013, k = 19, c_stride = 1015, offset = 3 },
   { m = 3, n = 1, k = 5, batch = 2 },
   { m = 1, n = 33, k = 1 },
+  { m = 1030, n = 46, k = 202 },
+  { m = 40, n = 1032, k = 136, batch = 2 },
 }
 local kinds = {
   bf16 = { dtype = "bf16" },

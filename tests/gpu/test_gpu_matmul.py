@@ -35,12 +35,13 @@ def test_each_tiling_of_simt_is_right_on_ragged_sizes(gpu, m, n, k, kernel):
 
 def test_every_route_is_right_and_repeats(gpu):
     results = gpu.results(ROUTES, "--guard")
-    assert statuses(results["cases"]) == ["pass"] * 288
+    assert statuses(results["cases"]) == ["pass"] * 336
     if results["devices"][0]["sm"] != 90:
         pytest.skip("only Hopper has routes")
     proved = " ".join(case["records"]["routes"] for case in results["cases"])
     kinds = "1x1_threads _turned_split _parts _stack2 _stack4 wgmma_192x96 _shallow _words_split"
-    for kind in [*kinds.split(), "_stack2_split3", "_stack4_parts", "wgmma_128x160_parts"]:
+    kinds += " _stack2_split3 _stack4_parts wgmma_128x160_parts _words_aligned _aligned_stack2"
+    for kind in kinds.split():
         assert kind in proved
     assert "direct_1x1" in proved.split()
 
