@@ -10,8 +10,9 @@
   straddle, skew_a, skew_b, skew_apart, whole_sectors, /* what a layout adds to a line */          \
   ask, copy, multicast, /* the copy engine, and a stack's saving there */                          \
   past_a, past_b, past_alone, /* a line past an edge, which is dearer on a busy GPU */             \
-  l2, l2_fresh, one_row, /* L2 */                                                                  \
-  patch, patch_a, drift, odd_drift, low_bands, /* its lines, outside clusters */                   \
+  tail_along, tail_across, /* zeros past the end of k, by how the lines run */                     \
+  l2, l2_fresh, one_row, same_line, /* L2 */                                                       \
+  patch, patch_a, drift, odd_drift, low_bands, scattered, /* its lines, outside clusters */        \
   own_a, own_b, split_b, l2_stack, l2_both, /* and in them */                                      \
   full_bands, overhang, cluster_drift, one_group,                                                  \
   latency, fresh_latency, stack_latency,                                                           \
@@ -28,9 +29,9 @@
 /* The work of an SM is for 64 of k, and for 64 x 64 of C. */
 #define GB_DIRECT_COSTS                                                                            \
   multiply, many_warps, /* the tensor cores, which wait more at a larger block's barrier */        \
-  read, shifted_read, /* of shared memory */                                                       \
+  read, shifted_along, shifted_across, /* of shared memory */                                      \
   fetch, shifted_fetch, across_k, /* 128 rows, and what their layout adds */                       \
-  turn, block, in_cluster, /* the overhead of a stage, and of a block */                           \
+  turn, edge, block, in_cluster, /* the overhead of a stage, a partial one, and a block */         \
   idle, absent, /* what a warp and a line past an edge cost, if one within costs 1 */              \
   team, store, ragged_store,                                                                       \
   smoothing, uneven, /* how evenly blocks, and clusters, are dealt out */                          \

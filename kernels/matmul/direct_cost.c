@@ -12,6 +12,10 @@ static double lines_fetched(const gb_direct_costs *c, double present, int tile,
          (1 + c->shifted_fetch * shifted);
 }
 
+static double shifted_read(const gb_direct_costs *c, const gb_plain *plain) {
+  return plain->by_rows ? c->shifted_along : c->shifted_across;
+}
+
 /* The time for which one block keeps its SM busy. */
 static double direct_block_time(const gb_direct_costs *c, const gb_product *p,
                                 const gb_plain_product *plain, const gb_route *route,
@@ -19,7 +23,8 @@ static double direct_block_time(const gb_direct_costs *c, const gb_product *p,
   const gb_direct_tile *t = &block->tile;
   int step = 32 / gb_dtype_bytes(p->a.dtype);
   bool a_shifted = !gb_lines_are_aligned(&p->a, &plain->a, 16),
-       b_shifted = !gb_lines_are_aligned(&p->b, &plain->b, 16);
+       b_shifted = !gb_lines_are_aligned(&p->b, &plain->b, 16),
+       ends_in_a_stage = gb_min(block->stretch, p->k) * gb_dtype_bytes(p->a.dtype) % t->depth_bytes;
   double k = (double)(gb_cdiv(gb_min(block->stretch, p->k), step) * step) / 64,
          rows = (double)p->m / (double)gb_cdiv(p->m, t->rows),
          columns = (double)p->n / (double)gb_cdiv(p->n, t->columns),
@@ -28,16 +33,20 @@ static double direct_block_time(const gb_direct_costs *c, const gb_product *p,
          multiply = k * slots * t->warp_rows * t->warp_columns / 4096 * c->multiply *
                     (1 + c->many_warps * (t->warps > 4)),
          read = k * warps * (t->warp_rows + t->warp_columns) / 256 *
-                (c->read + c->shifted_read * (a_shifted + b_shifted) / 2),
+                (c->read +
+                 (shifted_read(c, &plain->a) * a_shifted + shifted_read(c, &plain->b) * b_shifted) /
+                     2),
          lines = lines_fetched(c, rows, t->rows, &plain->a, a_shifted) +
                  lines_fetched(c, columns, t->columns, &plain->b, b_shifted),
          store = c->team * block->teams + (is_ragged(p, plain) ? c->ragged_store : c->store);
   return hypot(multiply, read + k * lines / 128 * c->fetch + stages * t->warps / 8 * c->turn) +
-         t->rows * t->columns / 4096.0 * store + c->block * t->warps / 8 +
+         t->rows * t->columns / 4096.0 * store +
+         (c->block + c->edge * ends_in_a_stage) * t->warps / 8 +
          c->in_cluster * (route->splits > 1);
 }
 
-/* The limits are the busiest SM, the latency of blocks that follow one another, and DRAM. */
+/* The limits are the busiest SM, the latency of blocks that follow one another, and DRAM. Clusters
+ * leave some SMs of a GPC over, so the others get more than their share. */
 double gb_direct_cost(const gb_device *device, const gb_product *p, const gb_plain_product *plain,
                       const gb_route *route, const gb_direct_block *block) {
   const gb_direct_tile *t = &block->tile;
@@ -50,8 +59,9 @@ double gb_direct_cost(const gb_device *device, const gb_product *p, const gb_pla
   double stages = (double)gb_cdiv(gb_min(block->stretch, p->k) * size, t->depth_bytes),
          busy = direct_block_time(c, p, plain, route, block, stages),
          share = (double)(clusters * route->splits) / device->info.sm_count,
-         most = (ceil(share) + c->smoothing * (share - ceil(share))) *
-                (1 + c->uneven * (route->splits > 2 && share > 0.5)),
+         in_gpcs = (double)clusters / (double)gb_clusters_at_once(device, route->splits),
+         most = ceil(share) + c->smoothing * (share - ceil(share)) +
+                c->uneven * (ceil(in_gpcs) - ceil(share)),
          waves = (double)gb_cdiv(clusters, resident * gb_clusters_at_once(device, route->splits)),
          alone = stages * c->stage + busy * (c->alone + c->few_warps * (t->warps == 4)) +
                  (route->splits > 1) * (c->split + c->each_split * route->splits),

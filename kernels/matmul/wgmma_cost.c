@@ -25,7 +25,7 @@ static double skew_of(const gb_operand *operand, const gb_plain *plain, bool is_
 }
 
 /* What L2 does for a block whose stage has `a` and `b` lines, in lines. A long k drives apart the
- * blocks that would be served together. */
+ * blocks that would be served together, and after a repack they start on whichever SMs are free. */
 static double l2_lines(const gb_product *p, const gb_route *route, double a, double b, double steps,
                        double waves) {
   const gb_wgmma_costs *c = &gb_costs.wgmma;
@@ -37,7 +37,8 @@ static double l2_lines(const gb_product *p, const gb_route *route, double a, dou
         gb_lines_from_l2(down, gb_cdiv(p->n, route->columns), route->bands, c->patch_a * a, b);
     return rows * (a + b + c->patch * patch) *
            (1 + length * (c->drift + c->odd_drift * (height > 1 && height % 2))) *
-           (1 + c->low_bands * (waves > 1) / (double)height);
+           (1 + c->low_bands * (waves > 1) / (double)height) *
+           (1 + c->scattered * (gb_repacked_bytes_of(route) > 0));
   }
   double overhang = (double)(stacks * route->stack) / (double)down - 1,
          own_a = c->own_a * (1 - c->full_bands * (stacks >= GB_BAND)),
@@ -92,6 +93,30 @@ static double wgmma_step(const gb_product *p, const gb_plain_product *plain, con
       (c->latency + c->fresh_latency * fresh + c->stack_latency * (stacked && area < 2)) / stages);
 }
 
+/* How many other lines of an operand lie in the same line of L2. */
+static double neighbours_of(const gb_operand *operand, const gb_plain *plain) {
+  return fmax(0, 128.0 / (double)(plain->leading * gb_dtype_bytes(operand->dtype)) - 1);
+}
+
+/* L2 is slow to serve one line again and again, as when many tiles fetch the same short lines. */
+static double wgmma_same_line(const gb_product *p, const gb_plain_product *plain,
+                              const gb_route *route) {
+  double a = neighbours_of(&p->a, &plain->a) * (double)gb_cdiv(p->n, route->columns),
+         b = neighbours_of(&p->b, &plain->b) * (double)gb_cdiv(p->m, route->rows);
+  return gb_costs.wgmma.same_line * fmin(1, fmax(a, b) / 1024);
+}
+
+/* What a tile loses where k ends within a stage, and the engine fills the rest with zeros. */
+static double wgmma_tail(const gb_product *p, const gb_plain_product *plain,
+                         const gb_route *route) {
+  const gb_wgmma_costs *c = &gb_costs.wgmma;
+  if (route->by_words) return 0;
+  double missing = (double)(-p->k * gb_dtype_bytes(p->a.dtype) & 127) / 128;
+  return missing / 256 *
+         (route->rows * (plain->a.by_rows ? c->tail_along : c->tail_across) +
+          route->columns * (plain->b.by_rows ? c->tail_along : c->tail_across) / route->stack);
+}
+
 /* From the last product to the end, where k is shared. */
 static double wgmma_totals(const gb_product *p, const gb_route *route, double area, double busy) {
   const gb_wgmma_costs *c = &gb_costs.wgmma;
@@ -120,8 +145,10 @@ double gb_wgmma_cost(const gb_device *device, const gb_product *p, const gb_plai
          store = stored * (c->store + c->skewed_store * skewed + c->turned_store * route->turned) +
                  ragged_store + c->busy_store * area * area * busy,
          next = store + (route->overlapped ? c->overlapped_next : c->next),
-         work = waves * steps * wgmma_step(p, plain, route, busy, steps, waves) +
-                (waves - 1) * next + c->second_wave * (waves > 1),
+         tile =
+             steps * wgmma_step(p, plain, route, busy, steps, waves) + wgmma_tail(p, plain, route),
+         work = waves * tile + wgmma_same_line(p, plain, route) + (waves - 1) * next +
+                c->second_wave * (waves > 1),
          end = parts * route->splits > 1
                    ? wgmma_totals(p, route, area, busy) +
                          2 * c->last_store * ragged_store * (parts > 1)

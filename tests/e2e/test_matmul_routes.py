@@ -29,6 +29,7 @@ def product(dtype, m, n, k):
         ((3, 2, 3001), "direct_1x1_threads", 0),
         ((9001, 1003, 3), "_shallow", 0),
         ((150, 4234, 402), "_words", 0),
+        ((3651, 113, 10966), "_words", 10966 * 240),
     ],
 )
 def test_the_route_suits_the_shape(standin, shape, part, copied):
@@ -37,10 +38,14 @@ def test_the_route_suits_the_shape(standin, shape, part, copied):
     assert found["bytes"] == (copied and copied + 256)
 
 
+def test_clusters_that_would_not_spread_evenly_are_avoided(standin):
+    assert records(standin, product("f32", 512, 512, 512))["route"].endswith("_split2")
+
+
 def test_auto_makes_do_with_the_workspace_that_it_is_given(standin):
     found = records(
         standin,
-        product("bf16", 1000, 1001, 1002)
+        product("bf16", 1000, 1001, 1003)
         + """args.workspace = gb.tensor("u8", 64)
         gb.record("with little", gb.ops.matmul.workspace_bytes(args))
         args.algo = "wgmma"
