@@ -90,7 +90,8 @@ SPOILS_WHEN(spoils_one_in_seven, calls % 7 == 0)
 SPOILS_WHEN(spoils_one_under_a_judge, calls % 6 == 0)
 SPOILS_WHEN(spoils_the_first_of_three, calls % 3 == 1)
 SPOILS_WHEN(spoils_once, calls == 9)
-SPOILS_WHEN(spoils_in_batches, calls > 40)
+/* The proof and the probes before the first batch make up to about 45 calls. */
+SPOILS_WHEN(spoils_in_batches, calls > 60)
 
 RIVAL(works_only_at_first) {
   COUNT_CALLS;
