@@ -20,6 +20,7 @@ local shapes = {
   { m = 3, n = 1, k = 5, batch = 2 },
   { m = 1, n = 33, k = 1 },
   { m = 1030, n = 46, k = 202 },
+  { m = 262, n = 197, k = 714, batch = 40 },
   { m = 40, n = 1032, k = 136, batch = 2 },
 }
 local kinds = {

@@ -35,7 +35,7 @@ def test_each_tiling_of_simt_is_right_on_ragged_sizes(gpu, m, n, k, kernel):
 
 def test_every_route_is_right_and_repeats(gpu):
     results = gpu.results(ROUTES, "--guard")
-    assert statuses(results["cases"]) == ["pass"] * 336
+    assert statuses(results["cases"]) == ["pass"] * 360
     if results["devices"][0]["sm"] != 90:
         pytest.skip("only Hopper has routes")
     proved = " ".join(case["records"]["routes"] for case in results["cases"])
