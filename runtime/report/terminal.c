@@ -387,6 +387,15 @@ static void say_scores(const gb_screen *s, const json_t *scores) {
   }
 }
 
+/* Their messages may have scrolled away under the later benchmarks' tables. */
+static void say_failed_benchmarks(const gb_screen *s, const gb_results *results) {
+  GB_EACH (group, results->groups) {
+    if (results->groups.count == 1 || !gb_some_failed(&group->counts)) continue;
+    gb_say(s, RED, "failed: ");
+    gb_say(s, PLAIN, "%s%s%s\n", group->script, *group->bench ? " › " : "", group->bench);
+  }
+}
+
 void gb_terminal_end(FILE *out, const gb_results *results, const gb_style *style) {
   const gb_screen s = {out, style};
   int code = gb_results_exit_code(results);
@@ -397,6 +406,7 @@ void gb_terminal_end(FILE *out, const gb_results *results, const gb_style *style
   say_changes(&s, results);
   say_scores(&s, json_object_get(results->header, "scores"));
   fputc('\n', out);
+  if (!style->quiet) say_failed_benchmarks(&s, results);
   say_list(&s, results->header, "warnings", YELLOW, "warning: ");
   say_list(&s, results->header, "problems", RED, "error: ");
   gb_text text = {0};

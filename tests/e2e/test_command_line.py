@@ -246,6 +246,15 @@ def test_the_rerun_command_runs_just_that_case(gbrun):
     assert again.returncode == 2 and "\n1 error in" in again.stdout
 
 
+def test_a_run_of_several_benchmarks_ends_by_naming_those_that_failed(gbrun):
+    script = gbrun.script(
+        """gb.bench { name = "bad", run = function() error "no" end }
+      gb.bench { name = "good", run = function() end }"""
+    )
+    assert gbrun(script, code=2).out.splitlines()[-3:-1] == ["", "failed: s.lua › bad"]
+    assert "failed:" not in gbrun(script, "-b", "bad", code=2).out
+
+
 def test_fail_fast(gbrun):
     script = gbrun.script(
         """gb.bench { name = "b", axes = { gb.axis("i", gb.range(1, 9)) },
