@@ -68,7 +68,9 @@ def test_compiled_files_and_a_ready_made_library(gpu):
 
 
 def test_shipped_scripts(gpu):
-    cases = gpu.cases(ROOT / "scripts")
+    cases = gpu.cases(ROOT / "scripts", code=None)
+    assert [f"{c['rerun']}: {c['message']}" for c in cases if "rerun" in c] == []
+    assert {c["status"] for c in cases} == {"pass", "skip"}
     timed = [m for c in cases if c["script"] != "noisy_bench.lua" for m in c["measurements"]]
     assert len(timed) > 400 and all(m["proved"] for m in timed)
     assert not [c for c in cases if c["status"] == "skip" and "auto" in c["bench"]]
