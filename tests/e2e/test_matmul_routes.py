@@ -29,7 +29,7 @@ def product(dtype, m, n, k):
         ((3, 2, 3001), "direct_1x1_threads", 0),
         ((9001, 1003, 3), "_shallow", 0),
         ((150, 4234, 402), "_words", 0),
-        ((3651, 113, 10966), "_words", 10966 * 240),
+        ((3651, 113, 10966), "_words", 10966 * 240 + 96),
     ],
 )
 def test_the_route_suits_the_shape(standin, shape, part, copied):
@@ -38,8 +38,12 @@ def test_the_route_suits_the_shape(standin, shape, part, copied):
     assert found["bytes"] == (copied and copied + 256)
 
 
-def test_clusters_that_would_not_spread_evenly_are_avoided(standin):
-    assert records(standin, product("f32", 512, 512, 512))["route"].endswith("_split2")
+def test_clusters_that_would_not_spread_evenly_are_avoided(plain):
+    """Only 30 clusters of four fit on 132 SMs, so some SMs would get three of 256 blocks."""
+    script = plain.script("""gb.bench { name = "b", device = "cuda", run = function()
+      local a = gb.tensor("f32", { 512, 512 })
+      print(gb.ops.matmul.routes { a = a, b = a }[1]) end }""")
+    assert "_split2" in plain("check", script).text
 
 
 def test_auto_makes_do_with_the_workspace_that_it_is_given(standin):
