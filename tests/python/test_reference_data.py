@@ -85,7 +85,8 @@ def test_rows_with_structure_are_rotated_if_nothing_else_can_change():
 
 
 def test_strict_rotates_integers_if_it_must():
-    keys = np.random.default_rng(0).permutation(5000)
+    """A CPU can learn the branches of a shorter sort, which is then slower on new keys."""
+    keys = np.random.default_rng(0).permutation(100_000)
     r = gb.measure(np.argsort, args=(keys,), reference=np.argsort, strict=True, **QUICK)
     assert r.proved and "fresh data" in r.checks
 
