@@ -1,3 +1,4 @@
+import json
 import subprocess
 
 import pytest
@@ -68,9 +69,10 @@ def test_compiled_files_and_a_ready_made_library(gpu):
 
 
 def test_shipped_scripts(gpu):
-    cases = gpu.cases(ROOT / "scripts", code=None)
+    done = gpu(ROOT / "scripts", "--json", "-", code=None)
+    cases = json.loads(done.out)["cases"]
     assert [f"{c['rerun']}: {c['message']}" for c in cases if "rerun" in c] == []
-    assert {c["status"] for c in cases} == {"pass", "skip"}
+    assert done.returncode == 0, done.err[-4000:]
     timed = [m for c in cases if c["script"] != "noisy_bench.lua" for m in c["measurements"]]
     assert len(timed) > 400 and all(m["proved"] for m in timed)
     assert not [c for c in cases if c["status"] == "skip" and "auto" in c["bench"]]
