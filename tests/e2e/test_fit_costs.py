@@ -54,7 +54,7 @@ def test_it_prices_the_products_that_the_script_times(plain, model):
 
 def test_it_learns_a_card_with_other_constants(plain, model):
     cases = listed_cases(plain, 40)
-    model.values *= np.exp(np.random.default_rng(1).normal(0, 0.3, len(model.values)))
+    model.values *= np.exp(np.random.default_rng(1).normal(0, 0.4, len(model.values)))
     for case in cases:
         names = [measurement["name"] for measurement in case["measurements"]]
         quickest = sorted(zip(np.exp(prices_of(model, case)) / 1e6, names))[:24]
@@ -63,4 +63,4 @@ def test_it_learns_a_card_with_other_constants(plain, model):
     command = [sys.executable, fit_costs.__file__, plain.folder / "r.json"]
     done = subprocess.run(command, capture_output=True, text=True, check=True)
     before, after = (np.float64(re.findall(r"([\d.]+) %", s)) for s in done.stderr.splitlines())
-    assert before[0] > 6 and after[0] < 3 and after[1] < before[1] / 3, done.stderr
+    assert before[0] > 8 and after[0] < 3 and after[1] < before[1] / 3, done.stderr
