@@ -131,11 +131,15 @@ def report(when, routes):
     )
 
 
+def has_timed_routes(case):
+    return any(m["name"].startswith(("direct_", "wgmma_")) for m in case["measurements"])
+
+
 def main(paths):
     model, cases = Model(), []
     for path in paths:
         results = json.loads(Path(path).read_bytes())
-        timed = [case for case in results["cases"] if case["measurements"]]
+        timed = [case for case in results["cases"] if has_timed_routes(case)]
         cases += [(case, results["devices"][case["device"]]) for case in timed]
     if len(cases) < 5:
         sys.exit(f"there are too few products with timed routes\n\n{__doc__}")
