@@ -44,6 +44,11 @@ bool gb_product_as_plain(const gb_product *product, gb_plain_product *plain, gb_
 /* Whether every line of every matrix of the batch starts at a multiple of `bytes`. */
 bool gb_lines_are_aligned(const gb_operand *operand, const gb_plain *plain, int bytes);
 
+/* Whether `wgmma`'s copy engine can read it where it is. */
+static inline bool gb_engine_reads(const gb_operand *operand, const gb_plain *plain) {
+  return gb_lines_are_aligned(operand, plain, 16) && (plain->by_rows || !gb_is_fp8(operand->dtype));
+}
+
 bool gb_needs_sm(const gb_device *device, int sm, gb_error *err);
 bool gb_needs_hopper(gb_device *device, gb_error *err);
 

@@ -10,8 +10,7 @@ enum { ALIGNMENT = 256 };
  */
 static gb_repacking plan_one(gb_operand *operand, gb_plain *plain, int64_t batch, char *to) {
   int size = gb_dtype_bytes(operand->dtype);
-  bool turned = size == 1 && !plain->by_rows,
-       is_readable = !turned && gb_lines_are_aligned(operand, plain, 16);
+  bool turned = size == 1 && !plain->by_rows, is_readable = gb_engine_reads(operand, plain);
   int64_t matrices = operand->batch_stride ? batch : 1,
           lines = turned ? plain->length : plain->lines,
           length = turned ? plain->lines : plain->length * size,

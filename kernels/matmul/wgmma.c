@@ -10,10 +10,6 @@
 
 extern const gb_builtin gb_wgmma_kernels;
 
-static bool engine_reads(const gb_operand *operand, const gb_plain *plain) {
-  return gb_lines_are_aligned(operand, plain, 16) && (plain->by_rows || !gb_is_fp8(operand->dtype));
-}
-
 static bool is_in_words(const gb_operand *operand, const gb_plain *plain) {
   return !gb_is_fp8(operand->dtype) && gb_lines_are_aligned(operand, plain, 4) &&
          plain->length % 2 == 0 && plain->leading <= INT32_MAX;
@@ -25,7 +21,7 @@ static bool is_repacked(const gb_operand *operand, const gb_plain *plain, int64_
   enum { WORTH_A_COPY = 1024 };
   if (route->aligned && uses >= WORTH_A_COPY && !gb_lines_are_aligned(operand, plain, 128))
     return true;
-  return !engine_reads(operand, plain) && !(route->by_words && is_in_words(operand, plain));
+  return !gb_engine_reads(operand, plain) && !(route->by_words && is_in_words(operand, plain));
 }
 
 static gb_route with_copies(const gb_product *p, const gb_plain_product *plain, gb_route route) {
