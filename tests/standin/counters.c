@@ -21,8 +21,7 @@ PLAIN(ProfilerInitialize) PLAIN(DeviceGetChipName) PLAIN(ProfilerGetCounterAvail
 PLAIN(ProfilerHostDeinitialize) PLAIN(ProfilerHostGetConfigImageSize)
 PLAIN(ProfilerHostGetConfigImage) PLAIN(RangeProfilerEnable) PLAIN(RangeProfilerDisable)
 PLAIN(RangeProfilerGetCounterDataSize) PLAIN(RangeProfilerCounterDataImageInitialize)
-PLAIN(RangeProfilerPushRange)
-PLAIN(RangeProfilerPopRange) PLAIN(RangeProfilerDecodeData) PLAIN(PCSamplingEnable)
+PLAIN(RangeProfilerStart) PLAIN(RangeProfilerDecodeData) PLAIN(PCSamplingEnable)
 PLAIN(PCSamplingDisable) PLAIN(PCSamplingStart)
 PLAIN(SassMetricsEnable) PLAIN(SassMetricsDisable)
 PLAIN(PmSamplingDisable) PLAIN(PmSamplingSetConfig) PLAIN(PmSamplingStart)
@@ -46,16 +45,22 @@ cuptiProfilerHostConfigAddMetrics(CUpti_Profiler_Host_ConfigAddMetrics_Params *p
   return has_refused ? CUPTI_ERROR_INVALID_METRIC_NAME : CUPTI_SUCCESS;
 }
 
-/* A range for each launch of a pass, while there is room. */
+/* A range for each launch within the one that is pushed, while there is room. */
 static size_t ranges, most_ranges;
 
 CUptiResult cuptiRangeProfilerSetConfig(CUpti_RangeProfiler_SetConfig_Params *pParams) {
+  ranges = 0;
   most_ranges = pParams->maxRangesPerPass;
   return CUPTI_SUCCESS;
 }
 
-CUptiResult cuptiRangeProfilerStart(CUpti_RangeProfiler_Start_Params *pParams) {
+CUptiResult cuptiRangeProfilerPushRange(CUpti_RangeProfiler_PushRange_Params *pParams) {
   standin_launches = 0;
+  return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiRangeProfilerPopRange(CUpti_RangeProfiler_PopRange_Params *pParams) {
+  ranges = standin_launches < most_ranges ? standin_launches : most_ranges;
   return CUPTI_SUCCESS;
 }
 
@@ -66,7 +71,6 @@ cuptiRangeProfilerGetCounterDataInfo(CUpti_RangeProfiler_GetCounterDataInfo_Para
 }
 
 CUptiResult cuptiRangeProfilerStop(CUpti_RangeProfiler_Stop_Params *pParams) {
-  ranges = standin_launches < most_ranges ? standin_launches : most_ranges;
   pParams->isAllPassSubmitted = 1;
   return CUPTI_SUCCESS;
 }

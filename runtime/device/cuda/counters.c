@@ -38,11 +38,11 @@ static bool enable(collection *c, gb_error *err) {
                              .numNestingLevels = 1, .minNestingLevel = 1, .targetNestingLevel = 1));
 }
 
-/* The range is closed even if the call fails. */
-static bool call_in_one_range(const collection *c, gb_error *err) {
+/* CUPTI 12 gives kernels their own ranges only within one that is pushed. The range is closed even
+ * if the call fails. */
+static bool call_in_a_range(const collection *c, gb_error *err) {
   gb_error later;
-  if (!GB_PROFILED(&c->cuda->device, c->job->subject, prepare, err) ||
-      !GB_CUPTI(err, RangeProfilerPushRange,
+  if (!GB_CUPTI(err, RangeProfilerPushRange,
                 &GB_PARAMS(RangeProfiler_PushRange, .pRangeProfilerObject = c->profiler,
                            .pRangeName = "call")))
     return false;
@@ -61,8 +61,8 @@ static bool run_pass(const collection *c, bool *last, gb_error *err) {
                 &GB_PARAMS(RangeProfiler_Start, .pRangeProfilerObject = c->profiler)))
     return false;
   gb_error later;
-  bool ok =
-      each ? GB_PROFILED(&c->cuda->device, c->job->subject, call, err) : call_in_one_range(c, err);
+  bool ok = (each || GB_PROFILED(&c->cuda->device, c->job->subject, prepare, err)) &&
+            call_in_a_range(c, err);
   CUpti_RangeProfiler_Stop_Params stop =
       GB_PARAMS(RangeProfiler_Stop, .pRangeProfilerObject = c->profiler);
   ok = GB_CUPTI(ok ? err : &later, RangeProfilerStop, &stop) && ok;
