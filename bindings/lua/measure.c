@@ -177,7 +177,7 @@ static int l_contrast(lua_State *L) {
     gb_lua_fail(L, "a contrast has 2 to %d sides", GB_MAX_SIDES);
   open_request(L, &r, "gb.contrast", GB_NAMES("tolerance", "gate"));
   r.step.measurement.tolerance = gb_lua_opt_amount(L, 2, "tolerance", 1);
-  r.step.gate = gb_lua_opt_flag(L, 2, "gate");
+  r.step.measurement.gate = gb_lua_opt_flag(L, 2, "gate");
   for (int64_t i = 1; i <= count; i++) read_side(&r, i);
   const gb_summaries *summaries = gb_lua_take_step(L, "gb.contrast", &r.step);
   lua_newtable(L);

@@ -40,7 +40,6 @@ typedef struct {
   gb_measurement measurement;
   const char *origin; /* "file:line: ", or "" */
   bool timed;         /* otherwise it is only proved, and has no summaries */
-  bool gate;          /* a side that is slower than the first is a miss */
   /* If not NULL, it makes second instances of this step alone, in place of the case's. */
   const gb_case_source *apart;
 } gb_step;

@@ -55,7 +55,7 @@ static bool measure(const gb_case_run *run, gb_record *record, const gb_step *st
     return false;
   }
   if (run->source->heap->dry) return true;
-  for (size_t i = 0; step->gate && !m.options.profile && i < summaries->count; i++)
+  for (size_t i = 0; m.gate && !m.options.profile && i < summaries->count; i++)
     apply_gate(record, summaries->items[i], step->origin);
   return gb_record_measurements(record, summaries, err);
 }

@@ -73,15 +73,23 @@ static bool rule_is_met(const gb_measurement *m, const gb_sampler *sampler, size
   return true;
 }
 
-/* Whether every side has a verdict, and whether every speed-up is as precise as a time must be. */
+/* A speed-up this near to the tolerance falls on either side of it from run to run. */
+static bool is_borderline(const gb_measurement *m, double half_width) {
+  return half_width > 0 && half_width <= m->tolerance / 3 && !m->gate &&
+         !gb_measure_option_given(&m->options, "timeout");
+}
+
+/* Whether every side has a verdict or is borderline, and whether every speed-up is as precise as a
+ * time must be. */
 static void judge_contrast(const gb_measurement *m, const gb_sampler *sampler, bool *clear,
                            bool *precise) {
   *clear = true;
   *precise = sampler->count > 1;
   for (size_t i = 1; i < sampler->count; i++) {
     gb_contrast contrast = gb_sampler_contrast(sampler, &sampler->tracks[i], m->tolerance);
-    if (contrast.verdict == GB_UNCLEAR) *clear = false;
-    if (100 * (contrast.hi / contrast.speedup - 1) > m->options.precision) *precise = false;
+    double half_width = 100 * (contrast.hi / contrast.speedup - 1);
+    if (contrast.verdict == GB_UNCLEAR && !is_borderline(m, half_width)) *clear = false;
+    if (half_width > m->options.precision) *precise = false;
   }
 }
 

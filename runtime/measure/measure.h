@@ -17,6 +17,7 @@ typedef struct {
   double to_beat;
   bool explained;                 /* even if its run is not */
   const struct gb_remote *remote; /* if the one side runs elsewhere: see case/remote.h */
+  bool gate;                      /* a side that is slower than the first is a miss */
 } gb_measurement;
 
 /* Appends a summary for each side in each mode that could serve, mode by mode. */

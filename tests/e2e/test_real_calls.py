@@ -48,6 +48,14 @@ def test_a_contrast_says_when_a_loop_has_another_order(standin):
     assert "order" not in warnings(measurements(standin, body % 5)[1])
 
 
+def test_only_a_gate_waits_for_a_verdict_at_the_tolerance(standin):
+    body = """gb.contrast({ { "a", function() sleep(1000) end },
+      { "b", function() sleep(1009 + 2 * math.random()) end } }, { %s })"""
+    plain, gated = (measurements(standin, body % o, code=None)[1] for o in ("", "gate = true"))
+    assert (plain["verdict"], plain["stop"]) == ("unclear", "precision")
+    assert plain["samples"] < gated["samples"]
+
+
 @pytest.mark.parametrize("strict,us", [([], 21), (["--strict"], 28)])
 def test_a_side_that_waits_is_compared_without_the_hosts_time(standin, strict, us):
     body = """local x = gb.tensor("f32", 1)
