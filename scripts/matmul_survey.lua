@@ -37,9 +37,16 @@ local function survey(dtype, kind, rows)
     timeout = 0.03,
     run = function(p)
       local problem = Problem.new(p, { dtype = dtype })
+      local cublas, auto, check = problem:runner "cublas", problem:runner "auto", problem:check()
+      local c, wanted = problem.args.c, check[problem.args.c]
+      cublas()
+      if not gb.agrees(c, wanted.ref, { rtol = wanted.rtol, atol = wanted.atol }) then
+        gb.check(auto, check)
+        gb.skip "cuBLAS's answer is wrong, so there is no time to compare with; auto's is right"
+      end
       gb.contrast(
-        { { "cublas", problem:runner "cublas" }, { "auto", problem:runner "auto" } },
-        { flops = problem.flops, check = problem:check() }
+        { { "cublas", cublas }, { "auto", auto } },
+        { flops = problem.flops, check = check }
       )
     end,
     after = summarise,
