@@ -24,8 +24,9 @@ ROW = "m n k mask batch offset a_stride b_stride c_stride".split()
 NEAR = 0.1
 # What a product's common error counts. It changes no choice.
 COMMON = 0.3
-# The pull towards today's constants, which holds those that the results say little about.
-PULL = 0.03
+# The pull towards today's constants, as a multiple of a typical error. It holds those that the
+# results say little about, which would otherwise make routes cheap that were never timed.
+PULL = 16
 
 
 class Model:
@@ -108,10 +109,11 @@ def fit(model, routes):
     point, unit = start, np.eye(len(start))
     for _ in range(ROUNDS):
         weights = routes.weights()
+        pull = PULL * np.sqrt(np.square(routes.errors(weights)).mean())
 
         def errors(at):
             model.values[:] = np.exp(at)
-            return np.concatenate([routes.errors(weights), PULL * (at - start)])
+            return np.concatenate([routes.errors(weights), pull * (at - start)])
 
         here = errors(point)
         slopes = np.stack([(errors(point + 1e-4 * along) - here) / 1e-4 for along in unit], 1)
