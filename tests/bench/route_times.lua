@@ -1,20 +1,18 @@
--- Times the routes of random products, for fit_costs.py: the cheapest by today's constants, and
--- then the cheapest of some other kinds. cuBLAS is timed too, to show what any choice could reach.
--- --seed draws the products.
+-- Times routes for fit_costs.py: the cheapest by today's constants, and then the cheapest of some
+-- other kinds. cuBLAS is timed too, to show what any choice could reach. The products are random,
+-- by --seed, and those that people try first: a transformer's, and cubes.
 local gb = require "gb"
 local Problem = require "gb.matmul.problem"
 local matmul = require "gb.matmul"
 
 local cases = gb.param("cases", 150)
 local cheapest, others = gb.param("cheapest", 16), gb.param("others", 8)
-local kinds = { { "bf16", 64 }, { "bf16", 8 }, { "bf16", 1 }, { "f32", 64 }, { "f32", 1 } }
 
-for _, kind in ipairs(kinds) do
-  local dtype, unit = table.unpack(kind)
+local function time_routes(dtype, kind, rows)
   gb.bench {
-    name = ("%s_by_%d"):format(dtype, unit),
+    name = dtype .. "_" .. kind,
     device = "cuda",
-    axes = { gb.axis(Problem.members, matmul.survey_args(cases, unit)) },
+    axes = { gb.axis(Problem.members, rows) },
     precision = 1,
     timeout = 0.01,
     run = function(p)
@@ -32,3 +30,17 @@ for _, kind in ipairs(kinds) do
     end,
   }
 end
+
+for _, unit in ipairs { 64, 8, 1 } do
+  time_routes("bf16", "by_" .. unit, matmul.survey_args(cases, unit))
+end
+for _, unit in ipairs { 64, 1 } do
+  time_routes("f32", "by_" .. unit, matmul.survey_args(cases, unit))
+end
+time_routes("bf16", "llm", matmul.llm_args())
+local cubes = {}
+for i, size in ipairs(gb.pow2(9, 13)) do
+  cubes[i] = { m = size, n = size, k = size }
+end
+time_routes("bf16", "cubes", cubes)
+time_routes("f32", "cubes", cubes)

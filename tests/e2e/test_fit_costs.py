@@ -46,7 +46,7 @@ def test_it_wrote_the_constants_that_are_built(model):
 
 def test_it_prices_the_products_that_the_script_times(plain, model):
     cases = listed_cases(plain, 20)
-    assert len(cases) == 100
+    assert len(cases) == 5 * 20 + 40 + 2 * 5
     for case in cases:
         prices = prices_of(model, case)
         assert len(prices) == len(case["measurements"]) and prices == sorted(prices)
