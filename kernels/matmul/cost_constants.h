@@ -5,13 +5,13 @@
 // clang-format off
 /* A stage has 128 bytes of k. An area is in tiles of 128 x 128, and lines are in 256s. */
 #define GB_WGMMA_COSTS                                                                             \
-  multiply, half_panel, three_groups, /* the tensor cores */                                       \
+  multiply, half_panel, thin_tile, three_groups, /* the tensor cores */                            \
   busy_multiply, reused_multiply, unstacked, /* what draws power, and so slows them */             \
   straddle, skew_a, skew_b, skew_apart, whole_sectors, /* what a layout adds to a line */          \
   ask, copy, multicast, /* the copy engine, and a stack's saving there */                          \
   past_a, past_b, past_alone, /* a line past an edge, which is dearer on a busy GPU */             \
   tail_along, tail_across, /* zeros past the end of k, by how the lines run */                     \
-  l2, l2_fresh, one_row, same_line, /* L2 */                                                       \
+  l2, l2_fresh, one_row, same_line, same_sector, /* L2 */                                          \
   patch, patch_a, drift, odd_drift, low_bands, scattered, /* its lines, outside clusters */        \
   own_a, own_b, split_b, l2_stack, l2_both, /* and in them */                                      \
   full_bands, overhang, cluster_drift, one_group,                                                  \
@@ -24,7 +24,7 @@
   parts, each_part, part_area, busy_part, totals,                                                  \
   launch, few_steps, in_order, short_way, busy_launch, stack_launch, word_launch, repack,          \
   repack_dram,                                                                                     \
-  dram_read, dram_reused, dram_write, dram_skewed, dram_ragged, evicted, kept_bytes
+  dram_read, dram_reused, dram_thin, dram_write, dram_skewed, dram_ragged, evicted, kept_bytes
 
 /* The work of an SM is for 64 of k, and for 64 x 64 of C. */
 #define GB_DIRECT_COSTS                                                                            \

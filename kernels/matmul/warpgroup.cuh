@@ -66,7 +66,8 @@ template <bool ALONG_K> INLINE uint64_t step_descriptor(uint32_t panels, int ste
 // d = (accumulate ? d : 0) + a b, for 64 rows, 2 * COUNT columns and 32 bytes of k.
 template <gb_dtype A, gb_dtype B, bool A_ALONG_K, bool B_ALONG_K, int COUNT>
 INLINE void wgmma(float (&d)[COUNT], uint64_t a, uint64_t b, bool accumulate) {
-  static_assert(COUNT >= 32 && COUNT <= 128 && COUNT % 16 == 0);
+  static_assert(COUNT <= 128 && COUNT % 16 == 0);
+  WGMMA(16, 32, 16, 17, 18, 19, 20)
   WGMMA(32, 64, 32, 33, 34, 35, 36)
   WGMMA(48, 96, 48, 49, 50, 51, 52)
   WGMMA(64, 128, 64, 65, 66, 67, 68)

@@ -156,9 +156,10 @@ static gb_wgmma_lines lines_of(const gb_operand *operand, const gb_plain *plain,
 
 static bool describe_all(gb_device *device, const gb_product *p, const gb_plain_product *plain,
                          const gb_route *route, gb_wgmma_params *params, gb_error *err) {
-  /* The engine is slow to fill a box with zeros. The rows of a panel past m may hold anything. */
+  /* The engine is slow to fill a box with zeros. A panel's lines past m or n may hold anything. */
   params->a_lines = plain->a.by_rows ? (int)gb_min(64, p->m) : 64;
   params->b_lines = (plain->b.by_rows ? route->columns : 64) / route->stack;
+  if (plain->b.by_rows && route->stack == 1) params->b_lines = (int)gb_min(route->columns, p->n);
   gb_operands by_words = gb_fetched_by_words(p, plain, route);
   if (by_words.a) params->a_words = lines_of(&p->a, &plain->a, p->m);
   if (by_words.b) params->b_words = lines_of(&p->b, &plain->b, p->n);

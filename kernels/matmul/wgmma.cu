@@ -16,6 +16,8 @@
 #include "kernels/matmul/wgmma_store.cuh"
 #include "kernels/matmul/wgmma_words.cuh"
 
+constexpr int MOST_STAGES = 17;
+
 template <gb_dtype A, gb_dtype B, int ROWS, int COLUMNS, bool BY_WORDS, bool A_ALONG_K,
           bool B_ALONG_K>
 struct Block {
@@ -28,6 +30,7 @@ struct Block {
                        STAGES = RING_BYTES / STAGE_BYTES;
   static constexpr int PRODUCERS = GB_WGMMA_PRODUCERS(ROWS, COLUMNS);
   static_assert(PRODUCERS <= STAGES, "a parity cannot tell a warp that is a whole round ahead");
+  static_assert(STAGES <= MOST_STAGES);
 
   const gb_wgmma_params &params;
   uint32_t ring, barriers, rank, stack; // `rank` is among the `stack` blocks that share B
@@ -69,6 +72,9 @@ struct Block {
   }
 
   __device__ int a_bytes() const { return GROUPS * params.a_lines * LINE_BYTES; }
+  __device__ int b_bytes() const {
+    return B_ALONG_K ? stack * params.b_lines * LINE_BYTES : B_BOXES * PANEL_BYTES;
+  }
 
   __device__ void fetch_a(Tile tile, int k) {
     const int batch = params.a_is_batched ? int(tile.batch) : 0;
@@ -88,7 +94,7 @@ struct Block {
   }
 
   __device__ void fetch_stage(Tile tile, int k) {
-    barrier_arrive_expecting(filled(stage), a_bytes() + STAGE_BYTES - A_BYTES);
+    barrier_arrive_expecting(filled(stage), a_bytes() + b_bytes());
     fetch_a(tile, k);
     fetch_b(tile, k);
   }
@@ -112,7 +118,7 @@ struct Block {
       const uint32_t to = ring + stage * STAGE_BYTES;
       barrier_wait(emptied(stage), parity ^ 1);
       if (!(a.data && b.data) && warp == 0 && elect_one()) {
-        barrier_expect(filled(stage), b.data ? a_bytes() : STAGE_BYTES - A_BYTES);
+        barrier_expect(filled(stage), b.data ? a_bytes() : b_bytes());
         b.data ? fetch_a(tile, k) : fetch_b(tile, k);
       }
       if (a.data) fetch_words<ROWS, A_ALONG_K>(to, a, tile.batch, int(tile.row), k, params.k - k);
@@ -296,7 +302,7 @@ INLINE uint32_t settled(uint32_t address) { return __shfl_sync(~0U, address, 0);
   extern "C" __global__ void __launch_bounds__(128 + 2 * ROWS, 1)                             \
       name(const __grid_constant__ gb_wgmma_params params) {                                  \
     extern __shared__ char memory[];                                                          \
-    __shared__ uint64_t barriers[32];                                                         \
+    __shared__ uint64_t barriers[2 * MOST_STAGES];                                            \
     Block<A, B, ROWS, __VA_ARGS__>{params, settled((shared_address(memory) + 1023) & ~1023U), \
                                    settled(shared_address(barriers)),                         \
                                    __clusterRelativeBlockIdx().x, __clusterDim().x}           \

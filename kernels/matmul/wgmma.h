@@ -7,8 +7,8 @@
 // clang-format off
 #define GB_WGMMA_COMMON_TILES(X) X(128, 256) X(128, 128) X(64, 128) X(64, 64)
 #define GB_WGMMA_OTHER_TILES(X) \
-  X(192, 192) X(192, 128) X(192, 96) X(128, 192) X(128, 160) X(128, 96) X(128, 64) \
-  X(64, 256) X(64, 192) X(64, 96)
+  X(192, 192) X(128, 224) X(128, 192) X(128, 160) X(128, 64) X(128, 32) \
+  X(64, 192) X(64, 160) X(64, 96) X(64, 32)
 #define GB_WGMMA_WORD_TILES(X) X(128, 128) X(128, 96) X(128, 64) X(64, 128) X(64, 64)
 // clang-format on
 
@@ -43,7 +43,7 @@ typedef struct __attribute__((aligned(64))) {
   unsigned char a[128], b[128], c[128], half_c[128];
   gb_tile_order tiles;
   int k, stretch;       /* of k, for each block along y or z */
-  int a_lines, b_lines; /* in a box: 64 unless A has fewer rows; this block's slice of B */
+  int a_lines, b_lines; /* in a box, which for B is this block's slice */
   bool a_is_batched, b_is_batched;
   bool turned;     /* `a` is the product's B, so a tile's rows are C's columns */
   bool overlapped; /* each tile is stored during the next */

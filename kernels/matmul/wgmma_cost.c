@@ -79,30 +79,37 @@ static double wgmma_step(const gb_product *p, const gb_plain_product *plain, con
                                     c->skew_b * skew_of(&p->b, &plain->b, route->repacked.b) +
                                     c->skew_apart * skew_a * (route->splits == 1)),
          past = ((plain->a.by_rows && p->m < 64 ? 0 : c->past_a * lines_past(p->m, route->rows)) +
-                 c->past_b * lines_past(p->n, route->columns)) *
+                 (b_along_k && !stacked && p->n < route->columns
+                      ? 0
+                      : c->past_b * lines_past(p->n, route->columns))) *
                 (c->past_alone + 3 * busy * busy),
          fresh = (a / (double)gb_cdiv(p->n, route->columns) + b / (double)down) / (a + b),
          from_l2 = l2_lines(p, route, a * (1 + c->skew_a * skew_a), b, steps, waves),
-         multiply =
-             c->multiply + c->busy_multiply * busy + c->half_panel * (route->columns % 64 > 0) +
-             c->reused_multiply * reused_of(p, route) + c->three_groups * (route->rows == 192) +
-             c->unstacked * !stacked * fmin(1, waves * steps / 1024);
+         multiply = c->multiply + c->busy_multiply * busy +
+                    c->half_panel * (route->columns % 64 > 0) +
+                    c->reused_multiply * reused_of(p, route) +
+                    c->three_groups * (route->rows == 192) + c->thin_tile * (route->columns == 32) +
+                    c->unstacked * !stacked * fmin(1, waves * steps / 1024);
   return longest4(
       area * multiply, c->ask + (a + b / pow(route->stack, c->multicast) + past) / 256 * c->copy,
       from_l2 / 256 * busy * (c->l2 + c->l2_fresh * fresh),
       (c->latency + c->fresh_latency * fresh + c->stack_latency * (stacked && area < 2)) / stages);
 }
 
-/* How many other lines of an operand lie in the same line of L2. */
-static double neighbours_of(const gb_operand *operand, const gb_plain *plain) {
-  return fmax(0, 128.0 / (double)(plain->leading * gb_dtype_bytes(operand->dtype)) - 1);
+/* How many other lines of an operand lie in the same line of L2. One that shares a sector counts
+ * for more. */
+static double neighbours_of(const gb_operand *operand, const gb_plain *plain, bool is_repacked) {
+  return fmax(0, 128.0 / (double)(plain->leading * gb_dtype_bytes(operand->dtype)) - 1) +
+         gb_costs.wgmma.same_sector * (!is_repacked && !gb_lines_are_aligned(operand, plain, 32));
 }
 
 /* L2 is slow to serve one line again and again, as when many tiles fetch the same short lines. */
 static double wgmma_same_line(const gb_product *p, const gb_plain_product *plain,
                               const gb_route *route) {
-  double a = neighbours_of(&p->a, &plain->a) * (double)gb_cdiv(p->n, route->columns),
-         b = neighbours_of(&p->b, &plain->b) * (double)gb_cdiv(p->m, route->rows);
+  double a = neighbours_of(&p->a, &plain->a, route->repacked.a) *
+             (double)gb_cdiv(p->n, route->columns),
+         b = neighbours_of(&p->b, &plain->b, route->repacked.b) *
+             (double)gb_cdiv(p->m, (int64_t)route->rows * route->stack);
   return gb_costs.wgmma.same_line * fmin(1, fmax(a, b) / 1024);
 }
 
@@ -157,8 +164,10 @@ double gb_wgmma_cost(const gb_device *device, const gb_product *p, const gb_plai
          write = ragged   ? c->dram_ragged
                  : skewed ? c->dram_skewed
                           : c->dram_write,
-         dram = dram_time(device, p, c->dram_read * (1 - c->dram_reused * reused_of(p, route)),
-                          write + c->evicted * written / (written + c->kept_bytes)),
+         read = c->dram_read * (1 - c->dram_reused * reused_of(p, route)) *
+                (1 + c->dram_thin * (route->columns == 32)),
+         dram =
+             dram_time(device, p, read, write + c->evicted * written / (written + c->kept_bytes)),
          repacked = (double)gb_repacked_bytes_of(route),
          repack = repacked
                       ? c->repack + c->repack_dram * repacked / dram_bytes_per_microsecond(device)

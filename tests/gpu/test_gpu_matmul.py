@@ -39,7 +39,7 @@ def test_every_route_is_right_and_repeats(gpu):
     if results["devices"][0]["sm"] != 90:
         pytest.skip("only Hopper has routes")
     proved = " ".join(case["records"]["routes"] for case in results["cases"])
-    kinds = "1x1_threads _turned_split _parts _stack2 _stack4 wgmma_192x96 _shallow _words_split"
+    kinds = "1x1_threads _turned_split _parts _stack2 _stack4 wgmma_64x32 _shallow _words_split"
     kinds += " _stack2_split3 _stack4_parts wgmma_128x160_parts _words_aligned _aligned_stack2"
     for kind in kinds.split():
         assert kind in proved
