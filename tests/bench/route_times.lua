@@ -37,6 +37,12 @@ end
 for _, unit in ipairs { 64, 1 } do
   time_routes("f32", "by_" .. unit, matmul.survey_args(cases, unit))
 end
+-- Few random products have operands larger than L2, and there a poor route loses the most.
+local function exceeds_l2(row) return (row.batch or 1) * (row.m + row.n) * row.k >= 2 ^ 25 end
+for _, unit in ipairs { 64, 8 } do
+  local rows = matmul.filter(matmul.survey_args(4 * cases, unit), exceeds_l2)
+  time_routes("bf16", "large_by_" .. unit, rows)
+end
 time_routes("bf16", "llm", matmul.llm_args())
 local cubes = {}
 for i, size in ipairs(gb.pow2(9, 13)) do

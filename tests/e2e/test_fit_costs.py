@@ -46,7 +46,9 @@ def test_it_wrote_the_constants_that_are_built(model):
 
 def test_it_prices_the_products_that_the_script_times(plain, model):
     cases = listed_cases(plain, 20)
-    assert len(cases) == 5 * 20 + 40 + 2 * 5
+    large = [case["params"] for case in cases if "_large_" in case["bench"]]
+    assert large and all(2 * (p.get("batch") or 1) * (p["m"] + p["n"]) * p["k"] > 50e6 for p in large)
+    assert len(cases) - len(large) == 5 * 20 + 40 + 2 * 5
     for case in cases:
         prices = prices_of(model, case)
         assert len(prices) == len(case["measurements"]) and prices == sorted(prices)
