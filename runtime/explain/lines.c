@@ -11,8 +11,12 @@ typedef struct {
 } ranked_line;
 typedef GB_LIST(ranked_line) ranking;
 
+static bool is_same_line(gb_place a, gb_place b) {
+  return a.file >= 0 && a.file == b.file && a.line == b.line;
+}
+
 static bool is_on_line_of(const gb_instruction *a, const gb_instruction *b) {
-  return a == b || (a->file >= 0 && a->file == b->file && a->line == b->line);
+  return a == b || is_same_line(a->place, b->place);
 }
 
 static int by_share(const void *a, const void *b) {
@@ -27,7 +31,7 @@ static ranking rank(const gb_code *code, gb_blame *blame) {
   GB_EACH (instruction, code->instructions) {
     double own = blame(instruction);
     if (own <= 0) continue;
-    size_t at = instruction->file < 0 ? lines.count : 0;
+    size_t at = instruction->place.file < 0 ? lines.count : 0;
     while (at < lines.count && !is_on_line_of(lines.items[at].heaviest, instruction)) at++;
     if (at == lines.count) gb_list_push(&lines, (ranked_line){instruction});
     if (own > blame(lines.items[at].heaviest)) lines.items[at].heaviest = instruction;
@@ -47,11 +51,11 @@ static json_t *cut_text(const char *text) {
 }
 
 /* Where the source cannot be read, the text is the instruction's. */
-static json_t *place_of(const gb_code *code, const gb_instruction *instruction) {
-  const gb_source_file *file = instruction->file < 0 ? NULL : &code->files.items[instruction->file];
-  const char *text = file ? gb_source_line(file, instruction->line) : NULL;
+static json_t *place_json(const gb_code *code, const gb_instruction *instruction, gb_place at) {
+  const gb_source_file *file = at.file < 0 ? NULL : &code->files.items[at.file];
+  const char *text = file ? gb_source_line(file, at.line) : NULL;
   json_t *place =
-      file ? json_pack("{so si}", "file", gb_json_text(file->path), "line", instruction->line)
+      file ? json_pack("{so si}", "file", gb_json_text(file->path), "line", at.line)
            : json_pack("{si}", "address",
                        (int)(instruction - code->instructions.items) * GB_INSTRUCTION_BYTES);
   json_object_set_new(place, "text",
@@ -64,7 +68,7 @@ static json_t *first_lines(const gb_code *code, const ranking *lines, size_t mos
   json_t *places = json_array();
   GB_EACH (line, *lines) {
     if (line_index == most || line->share < lines->items[0].share / 4) break;
-    json_t *place = place_of(code, line->heaviest);
+    json_t *place = place_json(code, line->heaviest, line->heaviest->place);
     gb_json_set_number(place, "share", line->share);
     json_array_append_new(places, place);
   }
@@ -96,21 +100,42 @@ static void add_wait(json_t *place, const gb_code *code, const gb_instruction *l
   gb_json_set_text(place, "stall", gb_stall_names[stall]);
   gb_json_set_text(place, "waits_for", gb_stall_in_words(stall));
   const gb_instruction *awaited = gb_awaited_for(code, waiter, stall);
-  if (awaited) json_object_set_new(place, "awaited", place_of(code, awaited));
+  if (awaited) json_object_set_new(place, "awaited", place_json(code, awaited, awaited->place));
+}
+
+/* Where more of a line's samples fall in one line of a library's code than in the line itself. */
+static void add_inlined(json_t *place, const gb_code *code, const ranked_line *line) {
+  const gb_instruction *hottest = NULL;
+  double most = 0, all = 0;
+  GB_EACH (each, code->instructions) {
+    if (!is_on_line_of(each, line->heaviest) || !own_samples(each)) continue;
+    double samples = 0;
+    GB_EACH (other, code->instructions)
+      if (is_on_line_of(other, each) && is_same_line(other->inner, each->inner))
+        samples += own_samples(other);
+    if (samples > most) hottest = each, most = samples;
+    all += own_samples(each);
+  }
+  if (!hottest || is_same_line(hottest->inner, hottest->place)) return;
+  json_t *inlined = place_json(code, hottest, hottest->inner);
+  gb_json_set_number(inlined, "share", line->share * most / all);
+  json_object_set_new(place, "inlined", inlined);
 }
 
 json_t *gb_hot_lines(const gb_code *code) {
   ranking lines = rank(code, own_samples);
   json_t *places = first_lines(code, &lines, MOST_HOT);
-  for (size_t i = 0; i < json_array_size(places); i++)
+  for (size_t i = 0; i < json_array_size(places); i++) {
     add_wait(json_array_get(places, i), code, lines.items[i].heaviest);
+    add_inlined(json_array_get(places, i), code, &lines.items[i]);
+  }
   free(lines.items);
   return places;
 }
 
 static double share_at(const ranking *lines, int file, int line) {
   GB_EACH (each, *lines)
-    if (each->heaviest->file == file && each->heaviest->line == line) return each->share;
+    if (is_same_line(each->heaviest->place, (gb_place){file, line})) return each->share;
   return 0;
 }
 
@@ -119,8 +144,8 @@ static json_t *shade_file(const gb_code *code, int index, const ranking *own,
   const gb_source_file *file = &code->files.items[index];
   bool *is_shown = gb_alloc(file->lines.count + 1, sizeof *is_shown);
   GB_EACH (each, code->instructions)
-    for (int line = each->line - CONTEXT;
-         each->file == index && each->weight && line <= each->line + CONTEXT; line++)
+    for (int line = each->place.line - CONTEXT;
+         each->place.file == index && each->weight && line <= each->place.line + CONTEXT; line++)
       if (gb_source_line(file, line)) is_shown[line] = true;
   json_t *rows = json_array();
   for (int line = 1; line <= (int)file->lines.count; line++) {

@@ -53,7 +53,7 @@ typedef struct {
   gb_code *code;
   uint64_t code_hash;
   GB_LIST(label) labels;
-  int file, line;
+  gb_place place, inner;
   bool is_among_frames; /* the last line that was read named a place in the source */
   bool is_in_division;  /* in a subroutine for one of 64 bits */
 } reader;
@@ -75,11 +75,12 @@ static void unescape(char *path) {
 static void read_frame(reader *r, const char *path) {
   static const char middle[] = "\", line ";
   const char *end = strstr(path, middle);
-  if (!end || (r->is_among_frames && r->code->files.items[r->file].is_users)) return;
+  if (!end || (r->is_among_frames && r->code->files.items[r->place.file].is_users)) return;
   char *name = gb_strndup(path, (size_t)(end - path));
   unescape(name);
-  r->file = gb_source_file_at(&r->code->files, name, r->code_hash);
-  r->line = (int)strtol(end + strlen(middle), NULL, 10);
+  r->place = (gb_place){gb_source_file_at(&r->code->files, name, r->code_hash),
+                        (int)strtol(end + strlen(middle), NULL, 10)};
+  if (!r->is_among_frames) r->inner = r->place;
   r->is_among_frames = true;
   free(name);
 }
@@ -100,7 +101,7 @@ static void read_instruction(reader *r, char *text) {
   gb_list_push(&r->code->instructions,
                (gb_instruction){
                    gb_strdup(text), r->is_in_division ? GB_DIVISION : operation_of(name, opcode),
-                   bytes_of(opcode), -1, .file = r->file, .line = r->line, .awaited = -1});
+                   bytes_of(opcode), -1, .place = r->place, .inner = r->inner, .awaited = -1});
   r->is_among_frames = false;
 }
 
@@ -147,7 +148,7 @@ static void mark_divisions(gb_code *code) {
 }
 
 void gb_code_read(gb_code *code, const char *disassembly, uint64_t code_hash) {
-  reader r = {code, code_hash, .file = -1};
+  reader r = {code, code_hash, .place.file = -1, .inner.file = -1};
   gb_strings lines = {0};
   gb_strings_split(&lines, disassembly, '\n');
   GB_EACH (line, lines) read_line(&r, *line);

@@ -19,6 +19,11 @@
 typedef enum { GB_OPERATIONS(GB_OPERATION_CONSTANT) GB_OPERATION_COUNT } gb_operation;
 extern const char *const gb_operation_names[GB_OPERATION_COUNT];
 
+/* `file` is an index into the code's files, or -1 for none. */
+typedef struct {
+  int file, line;
+} gb_place;
+
 typedef struct {
   char *text;
   gb_operation operation;
@@ -26,7 +31,8 @@ typedef struct {
   int target;      /* the instruction that it branches to, or -1 */
   unsigned sets;   /* the bit of the scoreboard that is set until its result has come */
   unsigned awaits; /* the scoreboards that must be clear before it is issued */
-  int file, line;  /* the innermost of the user's, if there is one; `file` is -1 for none */
+  gb_place place;  /* the innermost of the user's frames, or else the outermost of all */
+  gb_place inner;  /* the innermost frame, which may be in a library's header */
   gb_instruction_profile profile;
 
   /* gb_code_weigh sets this. It is in proportion to how often warps executed the instruction. */

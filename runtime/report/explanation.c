@@ -28,10 +28,15 @@ static bool is_same_place(const json_t *a, const json_t *b) {
 
 static void say_hot_lines(const gb_screen *s, const json_t *kernel) {
   GB_JSON_EACH (line, kernel, "lines") {
-    const json_t *awaited = json_object_get(line, "awaited");
+    const json_t *awaited = json_object_get(line, "awaited"),
+                 *inlined = json_object_get(line, "inlined");
     fprintf(s->out, "%s      %3.0f %%  ", line_index ? "" : "      where the time goes:\n",
             100 * number(line, "share"));
     say_place(s, line);
+    if (inlined) {
+      fprintf(s->out, "             %.0f %% in the inlined ", 100 * number(inlined, "share"));
+      say_place(s, inlined);
+    }
     gb_say(s, PLAIN, "             waits for %s", gb_json_get_text(line, "waits_for"));
     if (awaited && !is_same_place(line, awaited)) {
       fputs(", at ", s->out);

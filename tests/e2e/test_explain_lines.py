@@ -14,6 +14,13 @@ LISTING = """\t//## File "/no/such/header.h", line 99 inlined at "{path}", line 
 /*0010*/ STG.E [R4], R1 ;
 /* 0x0041c00000000000 */
 """
+# Here the store is in a header too, which is called through another.
+INLINED = LISTING.replace(
+    '\t//## File "{path}", line 3',
+    """\t//## File "/no/such/store.h", line 7 inlined at "/no/such/header.h", line 50
+\t//## File "/no/such/header.h", line 50 inlined at "{path}", line 3
+\t//## File "{path}", line 3""",
+)
 STALLED, COUNTED = "smsp__pcsamp_warps_issue_stalled_", "smsp__sass_"
 PROFILE = f"""10 {STALLED}long_scoreboard 90  0 {STALLED}selected 10
   0 {COUNTED}inst_executed 10000  0 {COUNTED}thread_inst_executed_pred_on 320000
@@ -49,10 +56,19 @@ def test_the_line_that_waits_and_its_load_are_named_in_each_case(explain):
         [line] = explanation["kernels"][0]["lines"]
         assert (line["line"], line["share"], line["stall"]) == (3, 0.9, "long_scoreboard")
         assert (line["awaited"]["line"], line["awaited"]["text"]) == (2, "float v = x[i * 32];")
+        assert "inlined" not in line
         assert [at["line"] for at in finding(explanation, "uncoalesced access")["lines"]] == [2]
     assert "waits for a load from global memory, at k.cu:2  float v = x[i * 32];\n" in text
     assert "90 %  k.cu:3  out[i] = v;" in text and "\x1b" not in text
     assert text.count("could be gained") == 2 and "if the declared bytes moved once" in text
+
+
+def test_the_inlined_line_that_holds_the_samples_is_named_below_the_users(explain):
+    text, [explanation, _] = explain("k.cu", INLINED)
+    [line] = explanation["kernels"][0]["lines"]
+    assert (line["line"], line["share"]) == (3, 0.9)
+    assert [line["inlined"][key] for key in ("file", "line", "share")] == ["/no/such/store.h", 7, 0.9]
+    assert "90 % in the inlined store.h:7  STG.E [R4], R1\n" in text
 
 
 def test_a_kernel_from_python_gets_tritons_remedies(explain):
@@ -68,15 +84,16 @@ def test_without_lines_the_machine_code_is_shown(explain):
 
 
 def test_the_page_shades_the_source(explain, standin):
-    explain("k.cu")
+    explain("k.cu", INLINED)
     rows = in_chromium(
         standin,
         "r.json",
-        """[...all("table.source")[0].rows].slice(1).map((row) =>
+        """[...all("table.source")].slice(0, 2).flatMap((t) => [...t.rows].slice(1)).map((row) =>
       [row.style.getPropertyValue("--cost"), ...[...row.cells].map((cell) => cell.textContent)])""",
     )
     assert rows == [
         ["0%", "", "", "1", "// é"],
         ["66%", "10 %", "90 %", "2", "  float v = x[i * 32];"],
         ["66%", "90 %", "", "3", "  out[i] = v; // </script>\x1b[2J"],
+        ["66%", "90 %", "", "store.h:7", "STG.E [R4], R1"],
     ]

@@ -41,13 +41,16 @@ function shadedLines(lines) {
 }
 
 /** @param {Object} kernel @returns {Element[]} */
-function sourceOf(kernel) {
-  if (kernel.source)
-    return kernel.source.flatMap(({ file, lines }) => [
-      el("h3", {}, file),
-      shadedLines(lines.map(([line, ...rest]) => [String(line), ...rest])),
-    ]);
-  return kernel.lines ? [shadedLines(kernel.lines.map((line) => [placeName(line), line.share, 0, line.text]))] : [];
+function sourceOf({ source, lines: hot = [] }) {
+  const files = source?.flatMap(({ file, lines }) => [
+    el("h3", {}, file),
+    shadedLines(lines.map(([line, ...rest]) => [String(line), ...rest])),
+  ]);
+  const listed = (places) => shadedLines(places.map((place) => [placeName(place), place.share, 0, place.text]));
+  const inlined = hot
+    .filter((line) => line.inlined)
+    .flatMap((line) => [el("h3", {}, `Inlined at ${placeName(line)}`), listed([line.inlined])]);
+  return [...(files ?? (hot.length > 0 ? [listed(hot)] : [])), ...inlined];
 }
 
 /** A kernel's source is drawn when it is first opened. @param {Row} row @returns {Element[]} */
