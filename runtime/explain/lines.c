@@ -103,23 +103,35 @@ static void add_wait(json_t *place, const gb_code *code, const gb_instruction *l
   if (awaited) json_object_set_new(place, "awaited", place_json(code, awaited, awaited->place));
 }
 
-/* Where more of a line's samples fall in one line of a library's code than in the line itself. */
-static void add_inlined(json_t *place, const gb_code *code, const ranked_line *line) {
-  const gb_instruction *hottest = NULL;
-  double most = 0, all = 0;
+/* The part of a line, by its frames at that depth of inlining, that has most of its samples. */
+static ranked_line hottest_part(const gb_code *code, const ranked_line *line, size_t depth) {
+  ranked_line hottest = {line->heaviest};
+  double all = 0;
   GB_EACH (each, code->instructions) {
     if (!is_on_line_of(each, line->heaviest) || !own_samples(each)) continue;
     double samples = 0;
     GB_EACH (other, code->instructions)
-      if (is_on_line_of(other, each) && is_same_line(other->inner, each->inner))
+      if (is_on_line_of(other, each) && is_same_line(other->inlined[depth], each->inlined[depth]))
         samples += own_samples(other);
-    if (samples > most) hottest = each, most = samples;
+    if (samples > hottest.share) hottest = (ranked_line){each, samples};
     all += own_samples(each);
   }
-  if (!hottest || is_same_line(hottest->inner, hottest->place)) return;
-  json_t *inlined = place_json(code, hottest, hottest->inner);
-  gb_json_set_number(inlined, "share", line->share * most / all);
-  json_object_set_new(place, "inlined", inlined);
+  return (ranked_line){hottest.heaviest, line->share * hottest.share / all};
+}
+
+static void add_inlined(json_t *place, const gb_code *code, const ranked_line *line) {
+  gb_place own = line->heaviest->place, named = own;
+  json_t *parts = json_array();
+  for (size_t depth = 0; own.file >= 0 && depth < GB_COUNT(line->heaviest->inlined); depth++) {
+    ranked_line part = hottest_part(code, line, depth);
+    gb_place at = part.heaviest->inlined[depth];
+    if (is_same_line(at, own) || is_same_line(at, named)) continue;
+    json_t *inlined = place_json(code, part.heaviest, named = at);
+    gb_json_set_number(inlined, "share", part.share);
+    json_array_append_new(parts, inlined);
+  }
+  if (json_array_size(parts)) json_object_set(place, "inlined", parts);
+  json_decref(parts);
 }
 
 json_t *gb_hot_lines(const gb_code *code) {

@@ -53,7 +53,7 @@ typedef struct {
   gb_code *code;
   uint64_t code_hash;
   GB_LIST(label) labels;
-  gb_place place, inner;
+  gb_place place, called, inner;
   bool is_among_frames; /* the last line that was read named a place in the source */
   bool is_in_division;  /* in a subroutine for one of 64 bits */
 } reader;
@@ -78,9 +78,10 @@ static void read_frame(reader *r, const char *path) {
   if (!end || (r->is_among_frames && r->code->files.items[r->place.file].is_users)) return;
   char *name = gb_strndup(path, (size_t)(end - path));
   unescape(name);
-  r->place = (gb_place){gb_source_file_at(&r->code->files, name, r->code_hash),
-                        (int)strtol(end + strlen(middle), NULL, 10)};
-  if (!r->is_among_frames) r->inner = r->place;
+  gb_place frame = {gb_source_file_at(&r->code->files, name, r->code_hash),
+                    (int)strtol(end + strlen(middle), NULL, 10)};
+  if (!r->is_among_frames) r->place = r->inner = frame;
+  r->called = r->place, r->place = frame;
   r->is_among_frames = true;
   free(name);
 }
@@ -99,9 +100,10 @@ static void read_instruction(reader *r, char *text) {
   sscanf(start, " %126s", opcode);
   opcode[strlen(opcode)] = '.';
   gb_list_push(&r->code->instructions,
-               (gb_instruction){
-                   gb_strdup(text), r->is_in_division ? GB_DIVISION : operation_of(name, opcode),
-                   bytes_of(opcode), -1, .place = r->place, .inner = r->inner, .awaited = -1});
+               (gb_instruction){gb_strdup(text),
+                                r->is_in_division ? GB_DIVISION : operation_of(name, opcode),
+                                bytes_of(opcode), -1, .place = r->place,
+                                .inlined = {r->called, r->inner}, .awaited = -1});
   r->is_among_frames = false;
 }
 
@@ -148,7 +150,7 @@ static void mark_divisions(gb_code *code) {
 }
 
 void gb_code_read(gb_code *code, const char *disassembly, uint64_t code_hash) {
-  reader r = {code, code_hash, .place.file = -1, .inner.file = -1};
+  reader r = {code, code_hash, .place.file = -1, .called.file = -1, .inner.file = -1};
   gb_strings lines = {0};
   gb_strings_split(&lines, disassembly, '\n');
   GB_EACH (line, lines) read_line(&r, *line);

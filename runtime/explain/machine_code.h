@@ -32,7 +32,8 @@ typedef struct {
   unsigned sets;   /* the bit of the scoreboard that is set until its result has come */
   unsigned awaits; /* the scoreboards that must be clear before it is issued */
   gb_place place;  /* the innermost of the user's frames, or else the outermost of all */
-  gb_place inner;  /* the innermost frame, which may be in a library's header */
+  /* The outermost and the innermost of the frames within that one. With none, both are `place`. */
+  gb_place inlined[2];
   gb_instruction_profile profile;
 
   /* gb_code_weigh sets this. It is in proportion to how often warps executed the instruction. */

@@ -28,12 +28,11 @@ static bool is_same_place(const json_t *a, const json_t *b) {
 
 static void say_hot_lines(const gb_screen *s, const json_t *kernel) {
   GB_JSON_EACH (line, kernel, "lines") {
-    const json_t *awaited = json_object_get(line, "awaited"),
-                 *inlined = json_object_get(line, "inlined");
+    const json_t *awaited = json_object_get(line, "awaited");
     fprintf(s->out, "%s      %3.0f %%  ", line_index ? "" : "      where the time goes:\n",
             100 * number(line, "share"));
     say_place(s, line);
-    if (inlined) {
+    GB_JSON_EACH (inlined, line, "inlined") {
       fprintf(s->out, "             %.0f %% in the inlined ", 100 * number(inlined, "share"));
       say_place(s, inlined);
     }

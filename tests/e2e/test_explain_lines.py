@@ -63,12 +63,21 @@ def test_the_line_that_waits_and_its_load_are_named_in_each_case(explain):
     assert text.count("could be gained") == 2 and "if the declared bytes moved once" in text
 
 
-def test_the_inlined_line_that_holds_the_samples_is_named_below_the_users(explain):
+def test_the_inlined_lines_that_hold_the_samples_are_named_below_the_users(explain):
     text, [explanation, _] = explain("k.cu", INLINED)
     [line] = explanation["kernels"][0]["lines"]
     assert (line["line"], line["share"]) == (3, 0.9)
-    assert [line["inlined"][key] for key in ("file", "line", "share")] == ["/no/such/store.h", 7, 0.9]
+    assert [(part["file"], part["line"], part["share"]) for part in line["inlined"]] == [
+        ("/no/such/header.h", 50, 0.9),
+        ("/no/such/store.h", 7, 0.9),
+    ]
     assert "90 % in the inlined store.h:7  STG.E [R4], R1\n" in text
+
+
+def test_a_line_that_is_inlined_once_is_named_once(explain):
+    direct = "".join(line for line in INLINED.splitlines(True) if "store.h" not in line)
+    text, _ = explain("k.cu", direct)
+    assert text.count("in the inlined") == text.count("in the inlined header.h:50") == 2
 
 
 def test_a_kernel_from_python_gets_tritons_remedies(explain):
@@ -95,5 +104,6 @@ def test_the_page_shades_the_source(explain, standin):
         ["0%", "", "", "1", "// é"],
         ["66%", "10 %", "90 %", "2", "  float v = x[i * 32];"],
         ["66%", "90 %", "", "3", "  out[i] = v; // </script>\x1b[2J"],
+        ["66%", "90 %", "", "header.h:50", "STG.E [R4], R1"],
         ["66%", "90 %", "", "store.h:7", "STG.E [R4], R1"],
     ]

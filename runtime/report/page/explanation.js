@@ -49,7 +49,7 @@ function sourceOf({ source, lines: hot = [] }) {
   const listed = (places) => shadedLines(places.map((place) => [placeName(place), place.share, 0, place.text]));
   const inlined = hot
     .filter((line) => line.inlined)
-    .flatMap((line) => [el("h3", {}, `Inlined at ${placeName(line)}`), listed([line.inlined])]);
+    .flatMap((line) => [el("h3", {}, `Inlined at ${placeName(line)}`), listed(line.inlined)]);
   return [...(files ?? (hot.length > 0 ? [listed(hot)] : [])), ...inlined];
 }
 
