@@ -1,12 +1,13 @@
--- Times routes for fit_costs.py: the cheapest by today's constants, and then the cheapest of some
--- other kinds. cuBLAS is timed too, to show what any choice could reach. The products are random,
--- by --seed, and those that people try first: a transformer's, and cubes.
+-- Times routes for fit_costs.py: the cheapest by today's constants, dearer ones at growing
+-- intervals, and the cheapest of some other kinds. cuBLAS is timed too, to show what any choice
+-- could reach. The products are random, by --seed, and those that people try first: a
+-- transformer's, and cubes.
 local gb = require "gb"
 local Problem = require "gb.matmul.problem"
 local matmul = require "gb.matmul"
 
 local cases = gb.param("cases", 150)
-local cheapest, others = gb.param("cheapest", 16), gb.param("others", 8)
+local cheapest, others = gb.param("cheapest", 20), gb.param("others", 5)
 
 local function time_routes(dtype, kind, rows)
   gb.bench {
@@ -18,11 +19,15 @@ local function time_routes(dtype, kind, rows)
     run = function(p)
       local problem = Problem.new(p, { dtype = dtype })
       local routes, check = gb.ops.matmul.routes(problem.args), problem:check()
-      local seen, left = {}, others
+      local seen, left, ranked, due = {}, others, 0, 1
       for rank, route in ipairs(routes) do
         local family = route:gsub("_turned", ""):gsub("%d", "")
-        if rank <= cheapest or (left > 0 and not seen[family]) then
-          seen[family], left = true, rank <= cheapest and left or left - 1
+        local is_due = rank == due and ranked < cheapest
+        if is_due then
+          ranked, due = ranked + 1, due + math.max(1, due // 4)
+        end
+        if is_due or (left > 0 and not seen[family]) then
+          seen[family], left = true, is_due and left or left - 1
           gb.measure(problem:runner("auto", route), { name = route, check = check })
         end
       end
