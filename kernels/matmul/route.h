@@ -2,6 +2,7 @@
 #pragma once
 
 #include "kernels/matmul/algo.h"
+#include "kernels/matmul/wgmma.h"
 
 typedef struct gb_route {
   const gb_matmul_algo *algo;
@@ -17,6 +18,7 @@ typedef struct gb_route {
   gb_operands repacked; /* of the product as the tile sees it */
   bool overlapped;      /* a block stores each tile while it multiplies the next */
   gb_bands bands;       /* of `wgmma`'s tiles */
+  gb_wgmma_ring ring;
   size_t workspace_bytes;
   double microseconds; /* as the cost model has it */
 } gb_route;

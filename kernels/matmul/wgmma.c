@@ -46,11 +46,27 @@ static bool plan(gb_device *device, const gb_product *product, size_t *workspace
 /* Elements in a line of a panel. */
 static int depth_of(gb_dtype dtype) { return 128 / gb_dtype_bytes(dtype); }
 
+/* Those of the kernel whose tile is cut. */
+static int whole_columns(const gb_route *route) { return (int)gb_cdiv(route->columns, 64) * 64; }
+
+/* A line of a panel holds 128 bytes, and only lines along k can be left out of B's last panel.
+ *
+ * One warp cannot ask as fast as the smallest tiles use their stages. But the requests of several
+ * are mixed, so that the first stage comes late. */
+static gb_wgmma_ring ring_of(const gb_product *p, const gb_plain_product *plain,
+                             const gb_route *route) {
+  bool is_short = (plain->b.by_rows || gb_is_fp8(p->b.dtype)) && !route->by_words;
+  int bytes = 128 * (route->rows + (is_short ? route->columns : whole_columns(route))),
+      stages = GB_WGMMA_RING_BYTES(route->rows, route->by_words) / bytes;
+  return (gb_wgmma_ring){(int)gb_min(stages, GB_WGMMA_MOST_STAGES), bytes,
+                         route->rows * route->columns >= 64 * 128 ? 1 : 2};
+}
+
 /* It stores only straight, aligned 16-bit rows, and each piece of a tile needs a step of the next.
  * Its code is the shortest, so from a cold start it also suits a lone tile, if that is not wide. */
 static bool should_overlap(const gb_device *device, const gb_product *p,
                            const gb_plain_product *plain, const gb_route *route) {
-  if (!GB_WGMMA_CAN_OVERLAP(route->rows, route->columns) || gb_is_fp8(p->a.dtype) ||
+  if (!GB_WGMMA_CAN_OVERLAP(route->rows, whole_columns(route)) || gb_is_fp8(p->a.dtype) ||
       route->by_words || route->turned || route->splits > 1 || route->parts ||
       p->c.dtype == GB_F32 || !gb_output_of(p, &plain->c).in_vectors)
     return false;
@@ -62,6 +78,7 @@ static bool should_overlap(const gb_device *device, const gb_product *p,
 
 static void offer_one(const gb_device *device, const gb_product *p, const gb_plain_product *plain,
                       gb_route route, gb_routes *routes) {
+  route.ring = ring_of(p, plain, &route);
   route.overlapped = should_overlap(device, p, plain, &route);
   route.bands = gb_wgmma_bands(p, &route);
   gb_list_push(routes, route);
@@ -93,6 +110,13 @@ static void offer_stack(const gb_device *device, const gb_product *p, const gb_p
   }
 }
 
+/* A cut that leaves half a panel keeps lines in whole halves of L2's. Any other is worth trying
+ * only if no deeper one covers n with as few tiles. */
+static bool is_worth_a_cut(const gb_product *p, int columns) {
+  return columns % 32 == 0 || columns == GB_WGMMA_CUT ||
+         gb_cdiv(p->n, columns - GB_WGMMA_CUT) > gb_cdiv(p->n, columns);
+}
+
 static void offer_tiles(const gb_device *device, const gb_product *p, const gb_plain_product *plain,
                         gb_route route, gb_routes *routes) {
 #define ROW(rows, columns) {rows, columns},
@@ -106,10 +130,13 @@ static void offer_tiles(const gb_device *device, const gb_product *p, const gb_p
                  : gb_is_fp8(p->a.dtype) ? GB_COUNT(common)
                                          : GB_COUNT(all);
   for (size_t i = 0; i < count; i++) {
-    route.rows = tiles[i][0], route.columns = tiles[i][1];
+    route.rows = tiles[i][0];
+    int narrowest = gb_is_fp8(p->a.dtype) ? tiles[i][1] : tiles[i][1] - 64 + GB_WGMMA_CUT;
     int64_t highest = route.by_words ? 1 : gb_min(4, 2 * gb_cdiv(p->m, route.rows) - 1);
-    for (route.stack = 1; route.stack <= highest; route.stack *= 2)
-      offer_stack(device, p, plain, route, routes);
+    for (route.columns = tiles[i][1]; route.columns >= narrowest; route.columns -= GB_WGMMA_CUT)
+      for (route.stack = 1; route.stack <= highest && is_worth_a_cut(p, route.columns);
+           route.stack *= 2)
+        offer_stack(device, p, plain, route, routes);
   }
 }
 
@@ -134,14 +161,14 @@ static void offer(const gb_device *device, const gb_product *product, const gb_p
 static bool describe(gb_device *device, const gb_operand *operand, const gb_plain *plain,
                      int64_t batch, int box_lines, int line_bytes, unsigned char *to,
                      gb_error *err) {
-  enum { SWIZZLE_64 = 2, SWIZZLE_128, PROMOTE_128 = 2 };
+  enum { SWIZZLE_128 = 3, PROMOTE_128 = 2 };
   bool one = !operand->batch_stride;
   gb_layout layout = {3,
                       {one ? 1 : batch, plain->lines, plain->length},
                       {one ? plain->leading : operand->batch_stride, plain->leading, 1}};
   gb_tensor_map_spec spec = {{operand->data, operand->dtype, layout},
                              {1, box_lines, line_bytes / gb_dtype_bytes(operand->dtype)},
-                             .swizzle = line_bytes == 64 ? SWIZZLE_64 : SWIZZLE_128,
+                             .swizzle = SWIZZLE_128,
                              .l2_promotion = PROMOTE_128};
   gb_tensor_map map;
   if (!gb_gpu_tensor_map(device, &spec, &map, err)) return false;
@@ -167,14 +194,19 @@ static bool describe_all(gb_device *device, const gb_product *p, const gb_plain_
   gb_operand c = {.data = out->data, .dtype = out->dtype, .batch_stride = out->batch_stride};
   gb_plain rows = {true, out->leading, out->n, out->m};
   int64_t matrices = p->batch * gb_max(route->parts, 1);
+  int b_line = plain->b.by_rows ? 128 : (int)gb_min(128, 2 * route->columns),
+      b_cut = plain->b.by_rows || route->columns < 64 ? 0 : route->columns * 2 % 128,
+      c_cut = route->turned ? 0 : route->columns * gb_dtype_bytes(c.dtype) % 128;
   return (by_words.a ||
           describe(device, &p->a, &plain->a, p->batch, params->a_lines, 128, params->a, err)) &&
          (by_words.b ||
-          describe(device, &p->b, &plain->b, p->batch, params->b_lines, 128, params->b, err)) &&
+          describe(device, &p->b, &plain->b, p->batch, params->b_lines, b_line, params->b, err)) &&
+         (by_words.b || !b_cut ||
+          describe(device, &p->b, &plain->b, p->batch, params->b_lines, b_cut, params->cut_b,
+                   err)) &&
          (!out->in_vectors ||
           (describe(device, &c, &rows, matrices, 16, 128, params->c, err) &&
-           (route->columns % 64 == 0 ||
-            describe(device, &c, &rows, matrices, 16, 64, params->half_c, err))));
+           (!c_cut || describe(device, &c, &rows, matrices, 16, c_cut, params->cut_c, err))));
 }
 
 static bool run_route(gb_device *device, const gb_product *product, const gb_route *route,
@@ -190,6 +222,8 @@ static bool run_route(gb_device *device, const gb_product *product, const gb_rou
       (uint32_t)gb_cdiv(p.n, route->columns), route->bands);
   gb_wgmma_params params = {
       .tiles = tiles,
+      .columns = route->columns,
+      .ring = route->ring,
       .k = (int)p.k,
       .stretch = (int)gb_stretch_of(p.k, gb_stretches_of(route), depth_of(p.a.dtype)),
       .a_is_batched = p.a.batch_stride,
@@ -202,8 +236,8 @@ static bool run_route(gb_device *device, const gb_product *product, const gb_rou
   char symbol[64];
   bool mixed = p.a.dtype != p.b.dtype;
   snprintf(symbol, sizeof symbol, "gb_wgmma_%s%s%s_%dx%d_%s%s", gb_dtype_names[p.a.dtype],
-           mixed ? "_" : "", mixed ? gb_dtype_names[p.b.dtype] : "", route->rows, route->columns,
-           route->by_words ? "words_" : "", gb_transposes_name(&plain));
+           mixed ? "_" : "", mixed ? gb_dtype_names[p.b.dtype] : "", route->rows,
+           whole_columns(route), route->by_words ? "words_" : "", gb_transposes_name(&plain));
   int64_t clusters = gb_clusters_to_launch(&tiles, gb_clusters_at_once(device, route->stack));
   gb_launch launch = {.grid = {clusters * route->stack, route->splits, route->parts},
                       .block = {128 + 2 * route->rows},

@@ -6,17 +6,18 @@
 // arrive while this one is being stored.
 //
 // A tile of 128 x 256 has the most arithmetic for each byte fetched that registers allow. The other
-// tiles are there so that one of them fills the last wave. Their rows come only in 64s, so a tile
-// can also be turned, to lie the other way in C. Along x a cluster is a stack of tiles one above
-// the other, each of which fetches a slice of their common B for all. Along y it splits their k,
-// for products that have few tiles. Or the grid splits k along z, into parts for the workspace.
+// tiles are there so that one of them fills the last wave, and for that a launch may also cut up to
+// 48 of a tile's columns. Its rows come only in 64s, so a tile can be turned, to lie the other way
+// in C.
+//
+// Along x a cluster is a stack of tiles one above the other, each of which fetches a slice of their
+// common B for all. Along y it splits their k, for products that have few tiles. Or the grid splits
+// k along z, into parts for the workspace.
 //
 // BY_WORDS, the first warpgroup itself copies the panels whose lines the engine cannot read.
 #include "kernels/matmul/warpgroup.cuh"
 #include "kernels/matmul/wgmma_store.cuh"
 #include "kernels/matmul/wgmma_words.cuh"
-
-constexpr int MOST_STAGES = 17;
 
 template <gb_dtype A, gb_dtype B, int ROWS, int COLUMNS, bool BY_WORDS, bool A_ALONG_K,
           bool B_ALONG_K>
@@ -24,30 +25,29 @@ struct Block {
   static constexpr bool FP8 = A == GB_E4M3 || A == GB_E5M2;
   static constexpr gb_dtype NARROW = FP8 ? GB_BF16 : A;
   static constexpr int DEPTH = FP8 ? 128 : 64, GROUPS = ROWS / 64, A_BYTES = GROUPS * PANEL_BYTES,
-                       STAGE_BYTES = GB_WGMMA_STAGE_BYTES(ROWS, COLUMNS, B_ALONG_K),
-                       B_BOXES = B_ALONG_K ? 1 : (COLUMNS + 63) / 64,
-                       RING_BYTES = GB_WGMMA_RING_BYTES(ROWS, BY_WORDS),
-                       STAGES = RING_BYTES / STAGE_BYTES;
-  static constexpr int PRODUCERS = GB_WGMMA_PRODUCERS(ROWS, COLUMNS);
-  static_assert(PRODUCERS <= STAGES, "a parity cannot tell a warp that is a whole round ahead");
-  static_assert(STAGES <= MOST_STAGES);
+                       B_BOXES = B_ALONG_K ? 1 : COLUMNS / 64,
+                       RING_BYTES = GB_WGMMA_RING_BYTES(ROWS, BY_WORDS);
 
   const gb_wgmma_params &params;
   uint32_t ring, barriers, rank, stack; // `rank` is among the `stack` blocks that share B
   const int first_k = (blockIdx.y + blockIdx.z) * params.stretch,
             steps = (min(params.stretch, params.k - first_k) + DEPTH - 1) / unsigned(DEPTH);
+  const int stages = params.ring.stages, stage_bytes = params.ring.stage_bytes,
+            producers = params.ring.producers;
   uint32_t stage = 0, parity = 0, buffer = 0;
 
   __device__ uint32_t filled(uint32_t at) const { return barriers + 8 * at; }
-  __device__ uint32_t emptied(uint32_t at) const { return barriers + 8 * (STAGES + at); }
+  __device__ uint32_t emptied(uint32_t at) const {
+    return barriers + 8 * (GB_WGMMA_MOST_STAGES + at);
+  }
 
-  __device__ void advance(int stages = 1) {
-    stage += stages;
-    if (stage >= STAGES) stage -= STAGES, parity ^= 1;
+  __device__ void advance(int by = 1) {
+    stage += by;
+    if (stage >= stages) stage -= stages, parity ^= 1;
   }
 
   __device__ Tile tile_of(unsigned index) const {
-    Tile tile = tile_at(params.tiles, index, ROWS * stack, COLUMNS);
+    Tile tile = tile_at(params.tiles, index, ROWS * stack, params.columns);
     tile.row += rank * ROWS;
     return tile;
   }
@@ -67,13 +67,16 @@ struct Block {
 
   template <bool ALONG_K>
   __device__ void fetch(int at, const void *map, int row, int k, int batch, uint16_t blocks) {
-    tma_load(ring + stage * STAGE_BYTES + at, map, ALONG_K ? k : row, ALONG_K ? row : k, batch,
+    tma_load(ring + stage * stage_bytes + at, map, ALONG_K ? k : row, ALONG_K ? row : k, batch,
              filled(stage), blocks);
   }
 
   __device__ int a_bytes() const { return GROUPS * params.a_lines * LINE_BYTES; }
   __device__ int b_bytes() const {
-    return B_ALONG_K ? stack * params.b_lines * LINE_BYTES : B_BOXES * PANEL_BYTES;
+    return (B_ALONG_K ? stack * params.b_lines : params.columns) * LINE_BYTES;
+  }
+  __device__ const void *b_map(int box) const {
+    return box > 0 && box == B_BOXES - 1 && params.columns < COLUMNS ? params.cut_b : params.b;
   }
 
   __device__ void fetch_a(Tile tile, int k) {
@@ -88,7 +91,7 @@ struct Block {
     const uint16_t all = stack > 1 ? ((1 << stack) - 1) << blockIdx.y * stack : 0;
 #pragma unroll
     for (int i = 0; i < B_BOXES; i++)
-      fetch<B_ALONG_K>(A_BYTES + i * PANEL_BYTES + slice * LINE_BYTES, params.b,
+      fetch<B_ALONG_K>(A_BYTES + i * PANEL_BYTES + slice * LINE_BYTES, b_map(i),
                        int(tile.column) + (B_ALONG_K ? slice : 64 * i), k + (B_ALONG_K ? 0 : slice),
                        batch, all);
   }
@@ -103,7 +106,7 @@ struct Block {
   // copy engine takes its arguments. `turn` is the first step of the tile that is this warp's.
   __device__ void produce(Tile tile, int &turn) {
 #pragma unroll 1
-    for (; turn < steps; turn += PRODUCERS, advance(PRODUCERS)) {
+    for (; turn < steps; turn += producers, advance(producers)) {
       barrier_wait(emptied(stage), parity ^ 1);
       if (elect_one()) fetch_stage(tile, first_k + turn * DEPTH);
     }
@@ -115,16 +118,16 @@ struct Block {
     const gb_wgmma_lines &a = params.a_words, &b = params.b_words;
 #pragma unroll 1
     for (int k = first_k; k < first_k + steps * DEPTH; k += DEPTH, advance()) {
-      const uint32_t to = ring + stage * STAGE_BYTES;
+      const uint32_t to = ring + stage * stage_bytes;
       barrier_wait(emptied(stage), parity ^ 1);
       if (!(a.data && b.data) && warp == 0 && elect_one()) {
         barrier_expect(filled(stage), b.data ? a_bytes() : b_bytes());
         b.data ? fetch_a(tile, k) : fetch_b(tile, k);
       }
-      if (a.data) fetch_words<ROWS, A_ALONG_K>(to, a, tile.batch, int(tile.row), k, params.k - k);
+      if (a.data) fetch_words<A_ALONG_K>(to, a, tile.batch, int(tile.row), ROWS, k, params.k - k);
       if (b.data)
-        fetch_words<COLUMNS, B_ALONG_K>(to + A_BYTES, b, tile.batch, int(tile.column), k,
-                                        params.k - k);
+        fetch_words<B_ALONG_K>(to + A_BYTES, b, tile.batch, int(tile.column), params.columns, k,
+                               params.k - k);
       barrier_arrive_after_words(filled(stage));
     }
   }
@@ -135,18 +138,30 @@ struct Block {
       barrier_arrive_in(emptied(at), blockIdx.y * stack + threadIdx.x % 128);
   }
 
-  // Issues the products of this stage, for the columns from `column` on.
-  template <int COUNT>
+  // Issues the products of this stage, for WIDTH columns from `column` on.
+  template <int WIDTH, int COUNT>
   __device__ void multiply(float (&sums)[COUNT], int group, int column, bool accumulate) {
-    const uint32_t a = panel_descriptor(ring + group * PANEL_BYTES) + stage * (STAGE_BYTES / 16),
+    const uint32_t a = panel_descriptor(ring + group * PANEL_BYTES) + stage * (stage_bytes / 16u),
                    b = panel_descriptor(ring + A_BYTES + column * LINE_BYTES) +
-                       stage * (STAGE_BYTES / 16);
+                       stage * (stage_bytes / 16u);
     asm volatile("wgmma.fence.sync.aligned;" ::: "memory");
 #pragma unroll
     for (int step = 0; step < 4; step++)
-      wgmma<A, B, A_ALONG_K, B_ALONG_K>(sums, step_descriptor<A_ALONG_K>(a, step),
-                                        step_descriptor<B_ALONG_K>(b, step), accumulate || step);
+      wgmma<A, B, A_ALONG_K, B_ALONG_K, WIDTH / 2>(sums, step_descriptor<A_ALONG_K>(a, step),
+                                                   step_descriptor<B_ALONG_K>(b, step),
+                                                   accumulate || step);
     asm volatile("wgmma.commit_group.sync.aligned;" ::: "memory");
+  }
+
+  // The instruction's width is part of its code, so `work` is compiled for each cut.
+  template <int WIDTH> struct Width { static constexpr int value = WIDTH; };
+  template <class Work> __device__ void as_cut(Work work) const {
+    constexpr int CUT = GB_WGMMA_CUT;
+    if (params.columns > COLUMNS - 2 * CUT)
+      params.columns < COLUMNS ? work(Width<COLUMNS - CUT>()) : work(Width<COLUMNS>());
+    else
+      params.columns < COLUMNS - 2 * CUT ? work(Width<COLUMNS - 3 * CUT>())
+                                         : work(Width<COLUMNS - 2 * CUT>());
   }
 
   // One group of products stays in flight while the next is issued.
@@ -158,17 +173,19 @@ struct Block {
     for (float &sum : sums) sum = 0;
     pin(sums);
 #endif
+    as_cut([&](auto width) {
 #pragma unroll 1
-    do {
-      barrier_wait(filled(stage), parity);
-      if constexpr (BY_WORDS) let_engine_see_stores();
-      multiply(sums, group, 0, step);
-      wgmma_wait<1>();
-      if (step) release(previous);
-      meanwhile(step);
-      previous = stage;
-      advance();
-    } while (++step < steps);
+      do {
+        barrier_wait(filled(stage), parity);
+        if constexpr (BY_WORDS) let_engine_see_stores();
+        multiply<decltype(width)::value>(sums, group, 0, step);
+        wgmma_wait<1>();
+        if (step) release(previous);
+        meanwhile(step);
+        previous = stage;
+        advance();
+      } while (++step < steps);
+    });
     wgmma_wait<0>();
     pin(sums);
     release(previous);
@@ -187,7 +204,7 @@ struct Block {
 #pragma unroll
       for (int first = 0; first < COLUMNS / 2; first += COUNT) {
         pin(part);
-        multiply(part, group, 2 * first, false);
+        multiply<2 * COUNT>(part, group, 2 * first, false);
         wgmma_wait<0>();
         pin(part);
         if (first + COUNT == COLUMNS / 2) release(stage);
@@ -212,7 +229,7 @@ struct Block {
   // The tensor cores would idle while a tile is stored. So it is kept, rounded, and a piece of it
   // goes out in each of the next tile's first steps.
   __device__ void consume_all_overlapped(int warp) {
-    constexpr int PIECES = (COLUMNS + 63) / 64;
+    constexpr int PIECES = COLUMNS / 64;
     uint32_t words[COLUMNS / 4];
     Storer<NARROW, ROWS, COLUMNS, uint32_t> kept = {params, words, {}, warp, ring + RING_BYTES,
                                                     buffer};
@@ -232,9 +249,13 @@ struct Block {
     kept.template store_straight<uint16_t, false>();
   }
 
+  // For the narrowest cut's ring, so that this need not wait for the parameters.
   __device__ void set_up_barriers(int warp) const {
+    constexpr int B_LINES = B_ALONG_K && !FP8 && !BY_WORDS ? COLUMNS - 64 + GB_WGMMA_CUT : COLUMNS,
+                  FIT = RING_BYTES / LINE_BYTES / (ROWS + B_LINES),
+                  MOST_STAGES = FIT < GB_WGMMA_MOST_STAGES ? FIT : GB_WGMMA_MOST_STAGES;
 #pragma unroll 1
-    for (int i = warp; i < STAGES; i += 4) {
+    for (int i = warp; i < MOST_STAGES; i += 4) {
       barrier_init(filled(i), BY_WORDS ? 128 : 1);
       barrier_init(emptied(i), GROUPS * stack);
     }
@@ -245,16 +266,15 @@ struct Block {
                         CAN_OVERLAP = GB_WGMMA_CAN_OVERLAP(ROWS, COLUMNS) && !FP8 && !BY_WORDS;
 
   __device__ void run_producer(int warp) {
-    if (threadIdx.x == 0) prefetch_map(params.a), prefetch_map(params.b);
     if (elect_one()) set_up_barriers(warp);
     cluster_arrive();
     if constexpr (TRADES_REGISTERS) asm volatile("setmaxnreg.dec.sync.aligned.u32 40;");
     int turn = stage = warp;
     wait_for_previous_kernel();
-    for_each_tile(warp < PRODUCERS, [&](Tile tile) { produce(tile, turn); });
+    for_each_tile(warp < producers, [&](Tile tile) { produce(tile, turn); });
     // The block must outlive the other blocks' last arrivals at its barriers.
 #pragma unroll 1
-    for (; stack > 1 && warp < PRODUCERS && turn < STAGES; turn += PRODUCERS, advance(PRODUCERS))
+    for (; stack > 1 && warp < producers && turn < stages; turn += producers, advance(producers))
       barrier_wait(emptied(stage), parity ^ 1);
   }
 
@@ -268,10 +288,12 @@ struct Block {
 
   __device__ void run_consumer(int warp) {
     cluster_arrive();
+    if (threadIdx.x == 160 && b_map(B_BOXES - 1) != params.b) prefetch_map(params.cut_b);
     if (gridDim.z > 1) let_next_kernel_start();
     if (threadIdx.x == 128 && params.out.in_vectors) {
       prefetch_map(params.c);
-      if (COLUMNS % 64) prefetch_map(params.half_c);
+      if (params.columns * (params.out.dtype == GB_F32 ? 4 : 2) % LINE_BYTES && !params.turned)
+        prefetch_map(params.cut_c);
     }
     if constexpr (TRADES_REGISTERS)
       asm volatile("setmaxnreg.inc.sync.aligned.u32 %0;" ::"n"(GROUPS == 2 ? 232 : 152));
@@ -302,7 +324,8 @@ INLINE uint32_t settled(uint32_t address) { return __shfl_sync(~0U, address, 0);
   extern "C" __global__ void __launch_bounds__(128 + 2 * ROWS, 1)                             \
       name(const __grid_constant__ gb_wgmma_params params) {                                  \
     extern __shared__ char memory[];                                                          \
-    __shared__ uint64_t barriers[2 * MOST_STAGES];                                            \
+    __shared__ uint64_t barriers[2 * GB_WGMMA_MOST_STAGES];                                   \
+    if (threadIdx.x == 0) prefetch_map(params.a), prefetch_map(params.b);                     \
     Block<A, B, ROWS, __VA_ARGS__>{params, settled((shared_address(memory) + 1023) & ~1023U), \
                                    settled(shared_address(barriers)),                         \
                                    __clusterRelativeBlockIdx().x, __clusterDim().x}           \

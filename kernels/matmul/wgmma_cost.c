@@ -62,8 +62,7 @@ static double wgmma_step(const gb_product *p, const gb_plain_product *plain, con
   const gb_wgmma_costs *c = &gb_costs.wgmma;
   bool b_along_k = plain->b.by_rows || gb_is_fp8(p->b.dtype), stacked = route->stack > 1,
        straddles = !b_along_k && route->columns % 64 && p->n > route->columns;
-  int bytes = GB_WGMMA_STAGE_BYTES(route->rows, route->columns, b_along_k),
-      stages = GB_WGMMA_RING_BYTES(route->rows, route->by_words) / bytes;
+  int stages = route->ring.stages;
   double area = route->rows * route->columns / 16384.0;
   if (route->by_words) {
     gb_operands by_words = gb_fetched_by_words(p, plain, route);
@@ -75,9 +74,9 @@ static double wgmma_step(const gb_product *p, const gb_plain_product *plain, con
   }
   int64_t down = gb_cdiv(p->m, route->rows);
   double a = route->rows, skew_a = skew_of(&p->a, &plain->a, route->repacked.a),
-         b = (bytes / 128.0 - a) * (1 + c->straddle * straddles +
-                                    c->skew_b * skew_of(&p->b, &plain->b, route->repacked.b) +
-                                    c->skew_apart * skew_a * (route->splits == 1)),
+         b = route->columns * (1 + c->straddle * straddles +
+                               c->skew_b * skew_of(&p->b, &plain->b, route->repacked.b) +
+                               c->skew_apart * skew_a * (route->splits == 1)),
          past = ((plain->a.by_rows && p->m < 64 ? 0 : c->past_a * lines_past(p->m, route->rows)) +
                  (b_along_k && !stacked && p->n < route->columns
                       ? 0
@@ -88,7 +87,7 @@ static double wgmma_step(const gb_product *p, const gb_plain_product *plain, con
          multiply = c->multiply + c->busy_multiply * busy +
                     c->half_panel * (route->columns % 64 > 0) +
                     c->reused_multiply * reused_of(p, route) +
-                    c->three_groups * (route->rows == 192) + c->thin_tile * (route->columns == 32) +
+                    c->three_groups * (route->rows == 192) + c->thin_tile * (route->columns <= 32) +
                     c->unstacked * !stacked * fmin(1, waves * steps / 1024);
   return longest4(
       area * multiply, c->ask + (a + b / pow(route->stack, c->multicast) + past) / 256 * c->copy,
@@ -140,7 +139,7 @@ double gb_wgmma_cost(const gb_device *device, const gb_product *p, const gb_plai
   int cluster = route->stack * route->splits;
   bool ragged = is_ragged(p, plain),
        skewed = !ragged && !gb_lines_are_aligned(&p->c, &plain->c, 32);
-  bool in_order = !route->by_words && GB_WGMMA_PRODUCERS(route->rows, route->columns) == 1;
+  bool in_order = !route->by_words && route->ring.producers == 1;
   int64_t parts = gb_max(route->parts, 1),
           clusters = parts * gb_tile_count(p, route->rows * route->stack, route->columns);
   double waves = (double)gb_cdiv(clusters, gb_clusters_at_once(device, cluster)),
@@ -165,7 +164,7 @@ double gb_wgmma_cost(const gb_device *device, const gb_product *p, const gb_plai
                  : skewed ? c->dram_skewed
                           : c->dram_write,
          read = c->dram_read * (1 - c->dram_reused * reused_of(p, route)) *
-                (1 + c->dram_thin * (route->columns == 32)),
+                (1 + c->dram_thin * (route->columns <= 32)),
          dram =
              dram_time(device, p, read, write + c->evicted * written / (written + c->kept_bytes)),
          repacked = (double)gb_repacked_bytes_of(route),

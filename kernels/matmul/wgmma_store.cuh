@@ -5,7 +5,8 @@
 #include "kernels/matmul/totals.cuh"
 #include "kernels/matmul/wgmma.h"
 
-// A Sum is a float, or a word with two that are already rounded.
+// A Sum is a float, or a word with two that are already rounded. Those past the cut hold anything,
+// and are not stored.
 template <gb_dtype NARROW, int ROWS, int COLUMNS, class Sum = float> struct Storer {
   static constexpr int BUFFER_BYTES = 16 * LINE_BYTES;
 
@@ -45,13 +46,10 @@ template <gb_dtype NARROW, int ROWS, int COLUMNS, class Sum = float> struct Stor
       STMATRIX("");
   }
 
-  // Lays 16 columns from `first + column` into the buffer, at `column`. Half lines, which only
-  // 16-bit sums have, are in the 64-byte swizzle.
-  template <class Element> __device__ void lay_out(int first, int column, bool half) const {
+  // Lays 16 columns from `first + column` into the buffer, at `column`.
+  template <class Element> __device__ void lay_out(int first, int column) const {
     if constexpr (sizeof(Element) == 2) {
-      const int line = lane % 16, chunk = column / 8 + lane / 16;
-      lay_squares<false>(buffer_of(warp) + (half ? 64 * line + (chunk ^ line / 2 % 4) * 16
-                                                 : swizzled(line, chunk)),
+      lay_squares<false>(buffer_of(warp) + swizzled(lane % 16, column / 8 + lane / 16),
                          first + column);
     } else {
       const float *s = sums + (first + column) / 2;
@@ -74,7 +72,7 @@ template <gb_dtype NARROW, int ROWS, int COLUMNS, class Sum = float> struct Stor
     const auto word_at = [&](int line, int word) {
       return reinterpret_cast<const uint32_t *>(from + swizzled(line, word / 4))[word % 4];
     };
-    const int rows = min(16, c.m - row), columns = min(min(width, 32 * IN_WORD), c.n - column);
+    const int rows = min(16, c.m - row), columns = min(width, c.n - column);
     Element *to = reinterpret_cast<Element *>(c.data) + tile.batch * c.batch_stride +
                   row * c.leading + column;
 #pragma unroll 1
@@ -97,28 +95,32 @@ template <gb_dtype NARROW, int ROWS, int COLUMNS, class Sum = float> struct Stor
     }
   }
 
-  // The warp's buffer goes to that place in C. It holds `width` columns, or a line of them.
-  template <class Element, bool RAGGED>
-  __device__ void send(int row, int column, int width, bool half) const {
+  // The warp's buffer goes to that place in C. It holds `width` columns, a line of them at most.
+  template <class Element, bool RAGGED> __device__ void send(int row, int column, int width) const {
     if constexpr (RAGGED)
       copy_out<Element>(row, column, width);
     else if (lane == 0)
-      tma_store(half ? params.half_c : params.c, column, row, int(tile.batch), buffer_of(warp));
+      tma_store(width * sizeof(Element) < LINE_BYTES ? params.cut_c : params.c, column, row,
+                int(tile.batch), buffer_of(warp));
+  }
+
+  // How many of the `most` columns from `first` on are left after the cut. It may be negative.
+  __device__ int columns_from(int first, int most) const {
+    return first + most <= COLUMNS - 64 + GB_WGMMA_CUT ? most : min(most, params.columns - first);
   }
 
   // A line's worth of columns.
   template <class Element, bool RAGGED> __device__ void store_piece(int first) {
     constexpr int WIDTH = LINE_BYTES / sizeof(Element);
-    const bool half = first + WIDTH > COLUMNS && !RAGGED;
+    const int width = columns_from(first, WIDTH);
+    if (first % 64 && width <= 0) return;
     take_next_buffer();
     __syncwarp();
 #pragma unroll
-    for (int column = 0; column < WIDTH && first + column < COLUMNS; column += 16)
-      lay_out<Element>(first, column, half);
+    for (int column = 0; column < WIDTH; column += 16) lay_out<Element>(first, column);
     let_engine_see_stores();
     __syncwarp();
-    send<Element, RAGGED>(int(tile.row) + 16 * warp, int(tile.column) + first, COLUMNS - first,
-                          half);
+    send<Element, RAGGED>(int(tile.row) + 16 * warp, int(tile.column) + first, width);
     if (lane == 0) tma_commit();
   }
 
@@ -136,15 +138,15 @@ template <gb_dtype NARROW, int ROWS, int COLUMNS, class Sum = float> struct Stor
       take_next_buffer();
       sync_threads<128>(2 + group);
 #pragma unroll
-      for (int i = 0; i < 4 && first + 16 * i < COLUMNS; i++)
+      for (int i = 0; i < 4; i++)
         lay_squares<true>(buffer_of(4 * group + i) +
                               swizzled(lane / 16 * 8 + lane % 8, 2 * quarter + lane / 8 % 2),
                           first + 16 * i);
       let_engine_see_stores();
       sync_threads<128>(2 + group);
-      if (first + 16 * quarter < COLUMNS)
+      if (16 * quarter < columns_from(first, 64))
         send<uint16_t, RAGGED>(int(tile.column) + first + 16 * quarter, int(tile.row) + 64 * group,
-                               64, false);
+                               64);
       if (lane == 0) tma_commit();
     }
   }
@@ -165,8 +167,11 @@ template <gb_dtype NARROW, int ROWS, int COLUMNS, class Sum = float> struct Stor
       else
         *reinterpret_cast<float2 *>(pair) = {sums[2 * i], sums[2 * i + 1]};
     }
+    gb_output to_the_cut = params.out;
+    int &end = TURNED ? to_the_cut.m : to_the_cut.n;
+    end = int(min(int64_t(end), tile.column + params.columns));
     store_totals_of_cluster<NARROW, HEIGHT, WIDTH, 2 * ROWS>(
-        params.out, TURNED ? Tile{tile.batch, tile.column, tile.row} : tile, totals,
+        to_the_cut, TURNED ? Tile{tile.batch, tile.column, tile.row} : tile, totals,
         threadIdx.x - 128);
   }
 

@@ -27,16 +27,15 @@ INLINE void fetch_lines(uint32_t panel, const char *from, uint32_t leading, int 
   }
 }
 
-// ROWS rows from `row`, for the stage from `k`, after which k has `depth` elements. Rows past the
-// edge may hold anything.
-template <int ROWS, bool ALONG_K>
+// `count` rows from `row`, for the stage from `k`, after which k has `depth` elements. The rest of
+// their last panel may hold anything.
+template <bool ALONG_K>
 INLINE void fetch_words(uint32_t panels, const gb_wgmma_lines &operand, int64_t batch, int row,
-                        int k, int depth) {
-  static_assert(ROWS % 32 == 0);
+                        int count, int k, int depth) {
   const char *corner = operand.data + batch * operand.batch_stride +
                        int64_t(ALONG_K ? row : k) * operand.leading +
                        2 * int64_t(ALONG_K ? k : row);
-  const int rows = min(ROWS, operand.rows - row);
+  const int rows = min(count, operand.rows - row);
   if constexpr (ALONG_K) {
     fetch_lines(panels, corner, operand.leading, depth, rows, rows);
   } else {
