@@ -70,6 +70,7 @@ struct gb_device {
   bool has_rested;   /* its clock has been seen at rest, or waited for */
   double rested_hz;  /* the rate to wait for before a sample */
   double highest_hz; /* that its clock can keep up; 0 until it is asked for */
+  double zeroed_at;  /* when the driver will have zeroed the memory that it was given back */
   gb_block scratch;
   GB_LIST(gb_move) moves;
   GB_LIST(gb_attachment) attachments;

@@ -128,6 +128,25 @@ def test_ncu_sees_only_the_sample(gpu):
         assert ["scale" in row["Kernel Name"] for row in rows] == [True], done.stdout + done.stderr
 
 
+@pytest.mark.parametrize("holder", ["gbrun", "torch"])
+def test_memory_that_one_case_gave_back_does_not_slow_the_next(gpu, holder):
+    if holder == "torch":
+        pytest.importorskip("torch")
+    gpu.write("hold.py", "import torch\ndef hold(n): torch.empty(n // 4, device='cuda')")
+    hold = {
+        "gbrun": 'gb.tensor("u8", bytes, { fill = 0 })',
+        "torch": 'gb.python { file = "hold.py" }.hold(bytes)',
+    }
+    script = gpu.script(f"""gb.bench {{ name = "b", axes = {{ gb.axis("turn", gb.range(1, 3)) }},
+      run = function(p)
+        local src, dst = gb.tensor("u8", 1 << 28), gb.tensor("u8", 1 << 28)
+        local bytes = gb.device.memory_bytes // 4
+        gb.measure(function() gb.ops.copy {{ src = src, dst = dst }} end)
+        if p.turn == 2 then {hold[holder]} end end }}""")
+    _, before, after = (case["measurements"][0]["median"] for case in gpu.cases(script))
+    assert after == pytest.approx(before, rel=0.03)
+
+
 def test_power_after_a_load_is_not_the_loads(gpu):
     script = gpu.script("""gb.bench { name = "b", run = function()
       local a, c = gb.tensor("bf16", { 4096, 4096 }), gb.tensor("bf16", { 4096, 4096 })

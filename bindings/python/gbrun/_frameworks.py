@@ -9,6 +9,7 @@ import functools
 import gc
 import random
 import sys
+import time
 from collections.abc import Callable
 from types import SimpleNamespace
 from typing import Any
@@ -16,6 +17,7 @@ from typing import Any
 from . import _dlpack
 
 _NO_PROFILER, _IDLE_PROFILER, _ACTIVE_PROFILER = range(3)
+_ZEROED_BYTES_PER_S = 2e11
 
 SEEDERS: dict[str, Callable[[Any, int], object]] = {
     "random": lambda _, seed: random.seed(seed),
@@ -113,12 +115,17 @@ class MemoryWatch:
 def give_memory_back(collect: bool) -> None:
     """gbrun cannot have what a framework keeps in reserve. A little is left, for speed."""
     torch, cupy = _on_gpu()
-    if torch and torch.cuda.memory_reserved() > 2**31:
+    freed = 0
+    if torch and (reserved := torch.cuda.memory_reserved()) > 2**31:
         if collect:
             gc.collect()
         torch.cuda.empty_cache()
-    if cupy and cupy.get_default_memory_pool().free_bytes() > 2**31:
+        freed += reserved - torch.cuda.memory_reserved()
+    if cupy and (reserved := cupy.get_default_memory_pool().free_bytes()) > 2**31:
         cupy.get_default_memory_pool().free_all_blocks()
+        freed += reserved
+    # The driver zeroes it in the background, which would slow the next samples.
+    time.sleep(freed / _ZEROED_BYTES_PER_S)
 
 
 def scrub() -> None:

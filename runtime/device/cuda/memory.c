@@ -1,9 +1,13 @@
 /* GPU memory. Freeing it in the driver waits for the device, which would break a hold and would
  * dominate small cases, so released blocks go to a pool and are handed out again in stream order.
  */
+#include "runtime/core/clock.h"
 #include "runtime/device/cuda/context.h"
 
 enum { MOST_POOLED_BLOCKS = 512 };
+
+/* The driver zeroes freed memory in the background, with at least this share of DRAM's rate. */
+static const double zeroing_share = 0.06;
 
 /* Sizes are rounded up to one of eight steps in each doubling, so that blocks fit again. */
 static size_t size_class(size_t bytes) {
@@ -61,6 +65,9 @@ static void empty_pool(gb_device *device) {
     } else {
       gb_cu.MemFree(address);
     }
+    if (device->info.peak_bytes_per_s)
+      device->zeroed_at = fmax(device->zeroed_at, gb_now()) +
+                          (double)bytes / (zeroing_share * device->info.peak_bytes_per_s);
   }
   cuda->pool.count = 0;
 }
