@@ -9,33 +9,36 @@
   busy_multiply, reused_multiply, unstacked, /* what draws power, and so slows them */             \
   straddle, skew_a, skew_b, skew_apart, whole_sectors, /* what a layout adds to a line */          \
   ask, copy, multicast, /* the copy engine, and a stack's saving there */                          \
+  skewed_copy, across_copy, /* what A's layout adds there */                                       \
   past_a, past_b, past_alone, /* a line past an edge, which is dearer on a busy GPU */             \
   tail_along, tail_across, /* zeros past the end of k, by how the lines run */                     \
   l2, l2_fresh, one_row, same_line, same_sector, /* L2 */                                          \
   patch, patch_a, drift, odd_drift, low_bands, scattered, /* its lines, outside clusters */        \
   own_a, own_b, split_b, l2_stack, l2_both, /* and in them */                                      \
   full_bands, overhang, cluster_drift, one_group,                                                  \
-  latency, fresh_latency, stack_latency,                                                           \
+  latency, fresh_latency, pair_latency, stack_latency,                                             \
   word_multiply, word_fetch, beside_words, word_latency,                                           \
   store, skewed_store, ragged_store, turned_store, busy_store,                                     \
   next, overlapped_next, second_wave, /* between a block's tiles */                                \
   last_store, drain, busy_drain, /* after them */                                                  \
   split, many_splits, straight_split, split_area, busy_split,                                      \
   parts, each_part, part_area, busy_part, totals,                                                  \
-  launch, few_steps, in_order, short_way, busy_launch, stack_launch, word_launch, repack,          \
-  repack_dram,                                                                                     \
-  dram_read, dram_reused, dram_thin, dram_write, dram_skewed, dram_ragged, evicted, kept_bytes
+  launch, few_steps, in_order, short_way, busy_launch, pair_launch, stack_launch, word_launch,     \
+  repack, repack_dram,                                                                             \
+  dram_read, dram_reused, dram_thin, dram_apart,                                                   \
+  dram_write, dram_skewed, dram_ragged, evicted, kept_bytes
 
 /* The work of an SM is for 64 of k, and for 64 x 64 of C. */
 #define GB_DIRECT_COSTS                                                                            \
   multiply, many_warps, /* the tensor cores, which wait more at a larger block's barrier */        \
-  read, shifted_along, shifted_across, /* of shared memory */                                      \
-  fetch, shifted_fetch, across_k, /* 128 rows, and what their layout adds */                       \
+  read, shifted_along, shifted_across, across_read, /* of shared memory */                         \
+  fetch, shifted_fetch, across_k, along_k, fresh, /* 128 rows; what their layout and DRAM add */   \
   turn, edge, block, in_cluster, /* the overhead of a stage, a partial one, and a block */         \
   idle, absent, /* what a warp and a line past an edge cost, if one within costs 1 */              \
   team, store, ragged_store,                                                                       \
-  smoothing, uneven, /* how evenly blocks, and clusters, are dealt out */                          \
+  smoothing, uneven, one_wave, /* how evenly blocks, and clusters, are dealt out */                \
   stage, alone, few_warps, split, each_split, /* the latencies of a lone block */                  \
+  crowded, /* and how they grow with its neighbours on the SM */                                   \
   dram_read, short_lines, dram_write, dram_ragged,                                                 \
   launch, parts, each_part, part_traffic, totals
 

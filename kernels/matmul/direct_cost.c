@@ -9,7 +9,7 @@ static int64_t blocks_that_fit(int64_t shared_bytes) { return (228 << 10) / (sha
 static double lines_fetched(const gb_direct_costs *c, double present, int tile,
                             const gb_plain *plain, bool shifted) {
   return (present + c->absent * (tile - present) + 16 * c->across_k * !plain->by_rows) *
-         (1 + c->shifted_fetch * shifted);
+         (1 + c->shifted_fetch * shifted + c->along_k * plain->by_rows);
 }
 
 static double shifted_read(const gb_direct_costs *c, const gb_plain *plain) {
@@ -33,11 +33,13 @@ static double direct_block_time(const gb_direct_costs *c, const gb_product *p,
          multiply = k * slots * t->warp_rows * t->warp_columns / 4096 * c->multiply *
                     (1 + c->many_warps * (t->warps > 4)),
          read = k * warps * (t->warp_rows + t->warp_columns) / 256 *
-                (c->read +
+                (c->read + c->across_read * !plain->b.by_rows +
                  (shifted_read(c, &plain->a) * a_shifted + shifted_read(c, &plain->b) * b_shifted) /
                      2),
-         lines = lines_fetched(c, rows, t->rows, &plain->a, a_shifted) +
-                 lines_fetched(c, columns, t->columns, &plain->b, b_shifted),
+         lines = lines_fetched(c, rows, t->rows, &plain->a, a_shifted) *
+                     (1 + c->fresh * columns / (double)p->n) +
+                 lines_fetched(c, columns, t->columns, &plain->b, b_shifted) *
+                     (1 + c->fresh * rows / (double)p->m),
          store = c->team * block->teams + (is_ragged(p, plain) ? c->ragged_store : c->store);
   return hypot(multiply, read + k * lines / 128 * c->fetch + stages * t->warps / 8 * c->turn) +
          t->rows * t->columns / 4096.0 * store +
@@ -65,6 +67,7 @@ double gb_direct_cost(const gb_device *device, const gb_product *p, const gb_pla
          waves = (double)gb_cdiv(clusters, resident * gb_clusters_at_once(device, route->splits)),
          alone = stages * c->stage + busy * (c->alone + c->few_warps * (t->warps == 4)) +
                  (route->splits > 1) * (c->split + c->each_split * route->splits),
+         neighbours = fmax(1, fmin(share, (double)resident)),
          in_pieces =
              plain->a.by_rows ? 0 : 128.0 / (t->rows * size) * (double)p->m / (double)(p->m + p->n),
          dram = dram_time(device, p, c->dram_read * (1 + c->short_lines * in_pieces),
@@ -72,7 +75,10 @@ double gb_direct_cost(const gb_device *device, const gb_product *p, const gb_pla
          millions = (double)gb_tile_count(p, 1, 1) / 1e6,
          total = c->parts + route->parts * (c->each_part + millions * c->part_traffic) +
                  millions * c->totals;
-  return c->launch + longest3(most * busy, waves * alone, dram) + (route->parts ? total : 0);
+  return c->launch +
+         longest3(most * busy * (1 + c->one_wave * (waves == 1)),
+                  waves * alone * pow(neighbours, c->crowded), dram) +
+         (route->parts ? total : 0);
 }
 
 double gb_dots_cost(const gb_product *p) {

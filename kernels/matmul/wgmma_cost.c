@@ -54,9 +54,18 @@ static double reused_of(const gb_product *p, const gb_route *route) {
          (1 - 1 / (double)gb_cdiv(p->n, route->columns));
 }
 
+/* The share of the operands whose lines of L2 are split between stages, or between tiles that no
+ * tall stack keeps in step. */
+static double fetched_apart(const gb_product *p, const gb_plain_product *plain,
+                            const gb_route *route) {
+  if (route->stack == 4 && !plain->a.by_rows) return 0;
+  return skew_of(&p->a, &plain->a, route->repacked.a) * (double)p->m / (double)(p->m + p->n);
+}
+
 /* One stage of one block, when the share `busy` of the SMs works. The limits are the tensor cores,
  * the copy engine, L2, and the latency that the ring can cover. The share `fresh` of a stage comes
- * from DRAM. The blocks of a stack wait for each other, unless their tiles are the largest. */
+ * from DRAM. The blocks of a stack wait for each other, unless their tiles are the largest. A tile
+ * of 16 columns multiplies no sooner than one of 32. */
 static double wgmma_step(const gb_product *p, const gb_plain_product *plain, const gb_route *route,
                          double busy, double steps, double waves) {
   const gb_wgmma_costs *c = &gb_costs.wgmma;
@@ -88,11 +97,13 @@ static double wgmma_step(const gb_product *p, const gb_plain_product *plain, con
                     c->half_panel * (route->columns % 64 > 0) +
                     c->reused_multiply * reused_of(p, route) +
                     c->three_groups * (route->rows == 192) + c->thin_tile * (route->columns <= 32) +
-                    c->unstacked * !stacked * fmin(1, waves * steps / 1024);
-  return longest4(
-      area * multiply, c->ask + (a + b / pow(route->stack, c->multicast) + past) / 256 * c->copy,
-      from_l2 / 256 * busy * (c->l2 + c->l2_fresh * fresh),
-      (c->latency + c->fresh_latency * fresh + c->stack_latency * (stacked && area < 2)) / stages);
+                    c->unstacked * !stacked * fmin(1, waves * steps / 1024),
+         copied = a * (1 + c->skewed_copy * skew_a + c->across_copy * !plain->a.by_rows) +
+                  b / pow(route->stack, c->multicast) + past,
+         waiting = (stacked && area < 2) * (route->stack == 2 ? c->pair_latency : c->stack_latency);
+  return longest4(fmax(area, route->rows / 512.0) * multiply, c->ask + copied / 256 * c->copy,
+                  from_l2 / 256 * busy * (c->l2 + c->l2_fresh * fresh),
+                  (c->latency + c->fresh_latency * fresh + waiting) / stages);
 }
 
 /* How many other lines of an operand lie in the same line of L2. One that shares a sector counts
@@ -164,7 +175,8 @@ double gb_wgmma_cost(const gb_device *device, const gb_product *p, const gb_plai
                  : skewed ? c->dram_skewed
                           : c->dram_write,
          read = c->dram_read * (1 - c->dram_reused * reused_of(p, route)) *
-                (1 + c->dram_thin * (route->columns <= 32)),
+                (1 + c->dram_thin * (route->columns <= 32)) *
+                (1 + c->dram_apart * fetched_apart(p, plain, route)),
          dram =
              dram_time(device, p, read, write + c->evicted * written / (written + c->kept_bytes)),
          repacked = (double)gb_repacked_bytes_of(route),
@@ -173,6 +185,6 @@ double gb_wgmma_cost(const gb_device *device, const gb_product *p, const gb_plai
                       : 0;
   return c->launch - c->few_steps / steps - c->short_way * (route->overlapped && waves == 1) +
          (c->busy_launch - c->in_order * in_order * fmin(area, 1)) * busy +
-         c->stack_launch * (route->stack > 1) + c->word_launch * route->by_words + repack +
-         longest3(work, dram, 0) + end;
+         c->pair_launch * (route->stack == 2) - c->stack_launch * (route->stack == 4) +
+         c->word_launch * route->by_words + repack + longest3(work, dram, 0) + end;
 }
