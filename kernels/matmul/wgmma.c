@@ -194,7 +194,7 @@ static bool describe_all(gb_device *device, const gb_product *p, const gb_plain_
   gb_operand c = {.data = out->data, .dtype = out->dtype, .batch_stride = out->batch_stride};
   gb_plain rows = {true, out->leading, out->n, out->m};
   int64_t matrices = p->batch * gb_max(route->parts, 1);
-  int b_line = plain->b.by_rows ? 128 : (int)gb_min(128, 2 * route->columns),
+  int b_line = plain->b.by_rows ? 128 : 2 * (int)gb_min(64, route->columns),
       b_cut = plain->b.by_rows || route->columns < 64 ? 0 : route->columns * 2 % 128,
       c_cut = route->turned ? 0 : route->columns * gb_dtype_bytes(c.dtype) % 128;
   return (by_words.a ||
