@@ -53,9 +53,8 @@ static int whole_columns(const gb_route *route) { return (int)gb_cdiv(route->col
  *
  * One warp cannot ask as fast as the smallest tiles use their stages. But the requests of several
  * are mixed, so that the first stage comes late. */
-static gb_wgmma_ring ring_of(const gb_product *p, const gb_plain_product *plain,
-                             const gb_route *route) {
-  bool is_short = (plain->b.by_rows || gb_is_fp8(p->b.dtype)) && !route->by_words;
+static gb_wgmma_ring ring_of(const gb_plain_product *plain, const gb_route *route) {
+  bool is_short = plain->b.by_rows && !route->by_words;
   int bytes = 128 * (route->rows + (is_short ? route->columns : whole_columns(route))),
       stages = GB_WGMMA_RING_BYTES(route->rows, route->by_words) / bytes;
   return (gb_wgmma_ring){(int)gb_min(stages, GB_WGMMA_MOST_STAGES), bytes,
@@ -78,7 +77,7 @@ static bool should_overlap(const gb_device *device, const gb_product *p,
 
 static void offer_one(const gb_device *device, const gb_product *p, const gb_plain_product *plain,
                       gb_route route, gb_routes *routes) {
-  route.ring = ring_of(p, plain, &route);
+  route.ring = ring_of(plain, &route);
   route.overlapped = should_overlap(device, p, plain, &route);
   route.bands = gb_wgmma_bands(p, &route);
   gb_list_push(routes, route);
@@ -133,10 +132,11 @@ static void offer_tiles(const gb_device *device, const gb_product *p, const gb_p
     route.rows = tiles[i][0];
     int narrowest = gb_is_fp8(p->a.dtype) ? tiles[i][1] : tiles[i][1] - 64 + GB_WGMMA_CUT;
     int64_t highest = route.by_words ? 1 : gb_min(4, 2 * gb_cdiv(p->m, route.rows) - 1);
-    for (route.columns = tiles[i][1]; route.columns >= narrowest; route.columns -= GB_WGMMA_CUT)
-      for (route.stack = 1; route.stack <= highest && is_worth_a_cut(p, route.columns);
-           route.stack *= 2)
+    for (route.columns = tiles[i][1]; route.columns >= narrowest; route.columns -= GB_WGMMA_CUT) {
+      if (!is_worth_a_cut(p, route.columns)) continue;
+      for (route.stack = 1; route.stack <= highest; route.stack *= 2)
         offer_stack(device, p, plain, route, routes);
+    }
   }
 }
 
