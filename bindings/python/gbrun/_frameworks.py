@@ -124,8 +124,9 @@ def give_memory_back(collect: bool) -> None:
     if cupy and (reserved := cupy.get_default_memory_pool().free_bytes()) > 2**31:
         cupy.get_default_memory_pool().free_all_blocks()
         freed += reserved
-    # The driver zeroes it in the background, which would slow the next samples.
-    time.sleep(freed / _ZEROED_BYTES_PER_S)
+    if freed:
+        # The driver zeroes it in the background, which would slow the next samples.
+        time.sleep(freed / _ZEROED_BYTES_PER_S)
 
 
 def scrub() -> None:
