@@ -4,8 +4,6 @@
 #include "runtime/core/clock.h"
 #include "runtime/core/units.h"
 
-#include <errno.h>
-
 static void ask_for_quiet(lua_State *L) { gb_ask_for_quiet(gb_script_of(L)->context->progress); }
 
 static int l_timeit(lua_State *L) {
@@ -61,8 +59,7 @@ static int l_sleep(lua_State *L) {
   double seconds = gb_lua_number(L, 1, "the pause");
   if (!(seconds >= 0 && seconds <= 1e6))
     gb_lua_wrong_type(L, 1, "the pause", "from 0 to 1e6 seconds");
-  for (struct timespec left = gb_timespec(seconds); nanosleep(&left, &left) != 0 && errno == EINTR;)
-    continue;
+  gb_pause(seconds);
   return 0;
 }
 

@@ -126,7 +126,7 @@ static bool queue_sample(gb_sampler *sampler, chunk *c, size_t slot, bool audite
        !device->timing->hold(device, gb_hold_patience(sampler, track, seconds), err)))
     return false;
   bool ok = (!late || prepare(sampler, track, true, err)) && queue_calls(sampler, c, slot, err);
-  if (late) nanosleep((struct timespec[]){gb_timespec(seconds)}, NULL);
+  if (late) gb_pause(seconds);
   bool kept = !track->held || device->timing->release(device);
   c->is_whole = kept || sampler->once;
   c->ends_holding[slot] =

@@ -25,9 +25,8 @@ static bool check_mode(const gb_sampler *sampler, const gb_side *side, gb_error 
 /* A thread that the function left running gets a moment to show itself. */
 static bool read_trace(gb_sampler *sampler, gb_track *track, gb_marks marks, gb_span *span,
                        gb_error *err) {
-  const struct timespec moment = gb_timespec(0.001);
   gb_device *device = sampler->device;
-  if (device->foreign_work && !sampler->once) nanosleep(&moment, NULL);
+  if (device->foreign_work && !sampler->once) gb_pause(0.001);
   if (!device->ops->synchronize(device, err)) return false;
   marks.settled = device->timing->mark(device);
   gb_marks own[GB_MAX_SIDES] = {0};

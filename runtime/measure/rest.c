@@ -67,16 +67,10 @@ static bool raise_idle_clock(gb_sampler *sampler, gb_error *err) {
   return true;
 }
 
-static void await_zeroing(const gb_device *device) {
-  double left = device->zeroed_at - gb_now();
-  if (left > 0) nanosleep((struct timespec[]){gb_timespec(left)}, NULL);
-}
-
 /* A rate that does not come back in that time is the card's rate from then on. */
 bool gb_rest(gb_sampler *sampler, gb_error *err) {
-  const struct timespec pause = gb_timespec(0.005);
   if (!has_clock(sampler)) return true;
-  await_zeroing(sampler->device);
+  gb_pause(sampler->device->zeroed_at - gb_now());
   if (!sampler->device->has_rested && !raise_idle_clock(sampler, err)) return false;
   double start = gb_now();
   while (read_clock(sampler, err)) {
@@ -90,7 +84,7 @@ bool gb_rest(gb_sampler *sampler, gb_error *err) {
       sampler->clock.waited += gb_now() - start;
       return true;
     }
-    if (sampler->clock.hz > idle_share * sampler->device->rested_hz) nanosleep(&pause, NULL);
+    if (sampler->clock.hz > idle_share * sampler->device->rested_hz) gb_pause(0.005);
     gb_report_progress(sampler->progress);
   }
   return false;

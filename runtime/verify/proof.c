@@ -29,8 +29,7 @@ static bool may_be_unwritten(const gb_workload *workload, gb_poison poison) {
 bool gb_blame_late_work(gb_workload *workload, gb_poison poison, gb_error *wrong) {
   gb_device *device = workload->device;
   if (!device->foreign_work) return false;
-  const struct timespec pause = gb_timespec(may_be_unwritten(workload, poison) ? 0.05 : 0.001);
-  nanosleep(&pause, NULL);
+  gb_pause(may_be_unwritten(workload, poison) ? 0.05 : 0.001);
   device->epoch++;
   workload->diagnosis->muted++;
   bool right =

@@ -131,12 +131,11 @@ double gb_cuda_average_power(gb_device *device) {
 /* The counter steps about ten times a second, so only the moments of its steps are exact. */
 static void *follow_energy(void *context) {
   gb_cuda_sensors *sensors = context;
-  const struct timespec pause = gb_timespec(0.001);
   for (unsigned long long last = 0, now = 0; sensors->metering; last = now) {
     if (nvml.nvmlDeviceGetTotalEnergyConsumption(sensors->gpu, &now) != 0) break;
     if (last && now != last)
       gb_list_push(&sensors->steps, (struct gb_energy_step){gb_now(), (double)now / 1e3});
-    nanosleep(&pause, NULL);
+    gb_pause(0.001);
   }
   return NULL;
 }
