@@ -1,12 +1,13 @@
 """The sections of tests/bench/run on explanations and energy. Each returns titles and rows."""
 
 import csv
+import os
 import re
 import statistics
 import time
 from pathlib import Path
 
-from harness import BUILD, ROOT, Gbrun, run
+from harness import ROOT, Gbrun, run
 
 HERE = Path(__file__).resolve().parent
 SLOW = ROOT / "tests/cases/slow.lua"
@@ -30,19 +31,23 @@ def timed(function, *args):
     return function(*args), time.perf_counter() - start
 
 
-def under_ncu(bench, kernel, *options):
+def under_ncu(gbrun, script, kernel, *options):
     ncu = ["ncu", "--clock-control", "none", "--target-processes", "all", "-k", kernel, "-c", 1]
-    return run(*ncu, *options, BUILD / "gbrun", SLOW, "-b", bench, "--profile")
+    return run(*ncu, *options, gbrun.program, *script, "--profile", env={**os.environ, **gbrun.env})
 
 
 def beside_ncu(work):
-    gbrun, names, rows = Gbrun("gbrun", work), metrics(), []
+    """Both profile one kernel that has run before. Only gbrun builds it again, to get its lines."""
+    names, rows = metrics(), []
     for bench, kernel in SUBJECTS.items():
-        gbrun(SLOW, "-b", bench)
-        [case], ours = timed(gbrun.cases, "explain", SLOW, "-b", bench)
-        _, theirs = timed(under_ncu, bench, kernel, "--set", "full")
+        gbrun = Gbrun("gbrun", work, XDG_CACHE_HOME=str(work / f"cache of {kernel}"))
+        script = [SLOW, "-b", bench, "-D", "alone=true"]
+        gbrun(*script)
+        [case], first = timed(gbrun.cases, "explain", *script)
+        _, again = timed(gbrun.cases, "explain", *script)
+        _, theirs = timed(under_ncu, gbrun, script, kernel, "--set", "full")
         asked = ["--csv", "--print-units", "base", "--metrics", ",".join(names.values())]
-        lines = csv.reader(under_ncu(bench, kernel, *asked).splitlines())
+        lines = csv.reader(under_ncu(gbrun, script, kernel, *asked).splitlines())
         wanted = {
             r[-3]: float(r[-1].replace(",", "")) for r in lines if len(r) > 3 and "__" in r[-3]
         }
@@ -52,8 +57,10 @@ def beside_ncu(work):
             for key, name in names.items()
             if abs(counters[key] - wanted[name]) > 0.05 * wanted[name]
         ]
-        rows.append([kernel, f"{ours:.2f}", f"{theirs:.2f}", "; ".join(apart) or "none"])
-    return ["kernel", "explain, s", "ncu --set full, s", "counters over 5 % from ncu's"], rows
+        seconds = [f"{each:.2f}" for each in (first, again, theirs)]
+        rows.append([kernel, *seconds, "; ".join(apart) or "none"])
+    times = ["first explain, s", "explain again, s", "ncu --set full, s"]
+    return ["kernel", *times, "counters over 5 % from ncu's"], rows
 
 
 def large_pattern(work):

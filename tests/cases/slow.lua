@@ -1,6 +1,8 @@
 -- Contrasts of a kernel that has one planted cause of slowness with its repaired version, and
--- kernels that have none.
+-- kernels that have none. With -D alone=true, the repaired versions are not measured.
 local gb = require "gb"
+
+local alone = gb.param("alone", false)
 
 local N, SMS = 2 ^ 24, gb.device.sm_count
 local WHOLE, PART = { grid = N / 256, block = 256 }, { grid = N / 4096, block = 256 }
@@ -48,7 +50,11 @@ local function contrast(cause, name, sides)
     precision = 2,
     run = function()
       local slow, repaired, options = sides()
-      gb.contrast({ { "planted", slow }, { "repaired", repaired } }, options)
+      if alone then
+        gb.measure(slow, options)
+      else
+        gb.contrast({ { "planted", slow }, { "repaired", repaired } }, options)
+      end
     end,
   }
 end
