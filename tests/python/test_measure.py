@@ -47,8 +47,13 @@ def test_an_output_that_was_right_already_is_poisoned(x):
 
 def test_the_timed_calls_are_checked(x):
     calls = iter(range(10**6))
-    with pytest.raises(gb.WrongAnswer, match=r"wrong in \d+ of \d+"):
-        gb.measure(lambda: np.exp(x) + (next(calls) == 9), returns=np.exp(x), **QUICK)
+
+    def wrong_once():
+        time.sleep(0.001)  # short calls are batched, and only a batch's last is checked
+        return np.exp(x) + (next(calls) == 9)
+
+    with pytest.raises(gb.WrongAnswer, match=r"wrong in 1 of \d+"):
+        gb.measure(wrong_once, returns=np.exp(x), **QUICK)
 
 
 @pytest.mark.parametrize(
